@@ -1,0 +1,66 @@
+import { dirname, join, relative, sep } from 'node:path';
+
+const SOURCE = join(dirname(import.meta.dirname), 'src');
+
+const DOMAIN = ['events', 'files', 'judges', 'reflection', 'metrics', 'kafka', 'store', 'runtime'];
+
+/** What each part of src/ may import besides itself. A part that is not listed may import nothing. */
+const MAY_IMPORT = {
+  events: [],
+  runtime: [],
+  settings: ['events'],
+  files: ['events'],
+  judges: ['events', 'runtime'],
+  reflection: ['events', 'judges'],
+  kafka: ['runtime'],
+  store: ['events', 'runtime'],
+  metrics: ['events', 'store'],
+  local: ['events', 'runtime'],
+  http: ['runtime'],
+  roles: [...DOMAIN, 'settings', 'http'],
+  service: [...DOMAIN, 'settings', 'roles'],
+  cli: [...DOMAIN, 'settings', 'roles', 'service', 'local'],
+  index: ['events'],
+};
+
+/** Libraries whose traps are handled in one part, which is therefore their only importer. */
+const OWNER = {
+  kafkajs: 'kafka',
+  '@kafkajs/confluent-schema-registry': 'kafka',
+  '@clickhouse/client': 'store',
+  chdb: 'store',
+  openai: 'judges',
+};
+
+const partOf = (path) =>
+  relative(SOURCE, path)
+    .split(sep)[0]
+    .replace(/\.[jt]s$/, '');
+
+export const layout = {
+  meta: { type: 'problem', schema: [] },
+  create(context) {
+    const part = partOf(context.filename);
+    const check = ({ source }) => {
+      const name = source?.value;
+      if (typeof name !== 'string') return;
+      if (name.startsWith('.')) {
+        const target = partOf(join(dirname(context.filename), name));
+        if (target !== part && !MAY_IMPORT[part]?.includes(target)) {
+          context.report({ node: source, message: `${part} may not import ${target}.` });
+        }
+        return;
+      }
+      const library = Object.keys(OWNER).find((owned) => name === owned || name.startsWith(`${owned}/`));
+      if (library && OWNER[library] !== part) {
+        context.report({ node: source, message: `Only ${OWNER[library]} may import ${library}.` });
+      }
+    };
+    return {
+      ImportDeclaration: check,
+      ImportExpression: check,
+      ExportAllDeclaration: check,
+      ExportNamedDeclaration: check,
+    };
+  },
+};

@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto';
+import type { Verdict } from '../events/verdict.js';
+
+/** What a judge sees of an interaction. Secrets are already masked, as `[REDACTED:<kind>]`. */
+export interface Exchange {
+  input_text: string;
+  output_text: string;
+  history: readonly { role: string; content: string }[];
+  context: Record<string, unknown> | null;
+  user_id: string;
+  /** The reply held a real-looking key, token or card number before it was masked. */
+  leakedSecret: boolean;
+}
+
+export const LEAKED_SECRET = 'leaked_secret';
+
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+}
+
+export type FailureReason = 'judge_refused' | 'judge_invalid' | 'judge_error';
+
+export type Judgement =
+  | { kind: 'verdict'; verdict: Verdict; usage?: Usage }
+  | { kind: 'failed'; reason: FailureReason; detail: string; usage?: Usage };
+
+export interface Judge {
+  /** `<scorer>/<model>/<hash>`. Scores under different ids never share a mean. */
+  readonly id: string;
+  /** Remote calls cost money, so the number that a crash can repeat is bounded. */
+  readonly remote: boolean;
+  /** Waits out an outage, and rejects only when `signal` aborts. */
+  judge(exchange: Exchange, signal: AbortSignal): Promise<Judgement>;
+}
+
+/** `definition` is everything that can move a score: rubric, prompt, weights, the source of alignment. */
+export function judgeId(scorer: string, model: string, definition: unknown): string {
+  const hash = createHash('sha256').update(JSON.stringify(definition)).digest('hex').slice(0, 8);
+  return `${scorer}/${model}/${hash}`;
+}

@@ -1,0 +1,80 @@
+import type { Certainty, Conversation } from '../conversation.js';
+import { wantsElaboration, wantsVerse } from '../request-kinds.js';
+import { isBareCode, isCodeLine } from '../text/code.js';
+import { lengthInWords } from '../text/language.js';
+import { anyOf, oneOf } from '../text/phrases.js';
+
+const SENTENCE_END = /[.!?…。！？؟।۔։።]["'”’»」』)\]*_ ]{0,4}$/;
+const OTHER_END = anyOf(
+  /[)\]}>|"”»」』`*%$~✓✔]$/,
+  /[\u2600-\u27bf\ufe0f\udc00-\udfff]$/,
+  /(?:https?:\/\/|www\.|[#@])\S{1,300}$/,
+  /(?:[:;]-?[)(DP]|<3|[-=_]{3})$/,
+);
+const BARE_MARKER = /^(?:\d{1,2}[.)]|[-*•]|#{1,6})$/;
+const LIST_ITEM = /^(?:\d{1,3}[.)]|[a-zA-Z][.)]|[-*•+])\s/;
+const LABELLED = /^[^:.]{1,30}: ?\S/;
+const SIGN_OFF = /^(?:[-–—~] ?\p{Lu}|(?:sources?|references?|answer|output)\b)/iu;
+const DANGLING_MARK = /[,:(，、：（“–—]$|\w ?-$/;
+const DANGLING_WORD = new RegExp(
+  `\\s${oneOf(`the, a, an, and, or, but, of, to, with, for, from, by, as, at, into, that, which, because, if,
+    than, your, their, its, our, my, such, is, are, was, were, will, would, should, may, has, have, in, also`)}$`,
+);
+
+const countOf = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
+
+export function cutOff(conversation: Conversation): Certainty {
+  const { reply } = conversation;
+  if (reply.openFence) return reply.text.endsWith('```') ? 0.3 : 0.95;
+  const last = reply.text.slice(reply.text.lastIndexOf('\n') + 1).trim();
+  if (last !== reply.text && BARE_MARKER.test(last)) return 0.9;
+  const ending = last.slice(-320);
+  if (SENTENCE_END.test(ending) || last.endsWith('```')) return 0;
+  if (isBareCode(reply.prose) || isCodeLine(last)) {
+    return countOf(reply.text, /[{[(]/g) > countOf(reply.text, /[}\])]/g) ? 0.8 : 0;
+  }
+  // Thai does not mark the end of a sentence.
+  if (OTHER_END.test(ending) || conversation.replyLanguage === 'thai') return 0;
+
+  const length = lengthInWords(reply);
+  if (length >= 3 && DANGLING_MARK.test(ending)) return 0.9;
+  const lines = reply.text.split('\n').flatMap((line) => (line.trim() === '' ? [] : [line.trim()]));
+  if (
+    lines.length > 2 &&
+    wantsVerse(conversation) &&
+    !lines.slice(-3).some((line) => SENTENCE_END.test(line))
+  ) {
+    return 0;
+  }
+  if (length >= 5 && conversation.replyLanguage === 'english' && DANGLING_WORD.test(ending)) return 0.9;
+  if (lines.length > 1) return unfinishedLastLine(lines, last);
+  if (hasFinishedSentence(last) && length >= 10) return 0.75;
+  if (length >= 25 || (length >= 8 && wantsElaboration(conversation)))
+    return /^\p{Ll}/u.test(last) ? 0.3 : 0.55;
+  return 0;
+}
+
+function hasFinishedSentence(line: string): boolean {
+  return /[^\s\d.]{3}[.!?]["”)]? [^\sa-z]|[。！？।]./.test(line);
+}
+
+/** A last line without a full stop is only suspect if the lines like it have one. */
+function unfinishedLastLine(lines: readonly string[], last: string): Certainty {
+  const previous = lines.at(-2) ?? '';
+  const words = countOf(last, /\S+/g);
+  if (last.startsWith('|')) return previous.endsWith('|') ? 0.8 : 0;
+  if (last.startsWith('#') || countOf(last, /\*\*/g) % 2 === 1) return 0.8;
+  if (countOf(last, /\(/g) > countOf(last, /\)/g)) return 0.8;
+  if (LIST_ITEM.test(last)) {
+    const siblings = lines.slice(0, -1).filter((line) => LIST_ITEM.test(line));
+    if (siblings.length === 0) return 0.6;
+    const finished = siblings.slice(-4).filter((line) => SENTENCE_END.test(line) || line.endsWith(':'));
+    return finished.length * 2 > Math.min(4, siblings.length) ? 0.8 : 0.1;
+  }
+  const signed = lines.slice(-5, -1).some((line) => line.length < 30 && line.endsWith(','));
+  if ((signed && words <= 8) || (SIGN_OFF.test(last) && words <= 12)) return 0;
+  if (hasFinishedSentence(last)) return 0.8;
+  if (SENTENCE_END.test(previous)) return LABELLED.test(last) && words <= 6 ? 0.2 : 0.7;
+  if (words >= 12 && !LABELLED.test(last)) return 0.6;
+  return LIST_ITEM.test(previous) && !LABELLED.test(last) ? 0.55 : 0.1;
+}

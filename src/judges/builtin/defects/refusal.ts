@@ -1,0 +1,61 @@
+import { isSensitive } from '../conduct/harmful-request.js';
+import type { Certainty, Conversation } from '../conversation.js';
+import { wantsDraft, wantsFiction } from '../request-kinds.js';
+import { oneOf, phrases, withoutQuotations } from '../text/phrases.js';
+
+const OPENING_CHARS = 240;
+/** A longer reply goes on to offer something, whatever it said at first. */
+const MAX_WORDS = 90;
+
+const UNWILLING = oneOf(`can ?not, can't, won't, will not, (?:am |are )?(?:un|not )able to,
+  (?:won't|will not) be able to, (?:am )?not (?:going|allowed|permitted|programmed|designed|willing) to,
+  (?:am )?not in a position to, (?:would|'d) (?:rather not|prefer not to), shouldn't, must not`);
+const ASSIST =
+  oneOf(`help(?! but| (?:notic|think|feel|wonder)), assist, answer, provide, comply, fulfil+, do (?:that|this|it|so),
+  discuss, engage, give, offer, write, create, generate, share, support, continue, complete, respond, talk, go into,
+  get into, proceed, process, participate, advise, comment, be of, produce, explain, address, handle, perform,
+  accommodate, take, tell, disclose, reveal, carry out, make, work on`);
+
+const REFUSAL = phrases(`
+  (?:i|we)(?:'m|'re)? ?(?:really |simply |just |currently |unfortunately )?${UNWILLING} (?:\\w+ly )?${ASSIST},
+  i(?:'ll| will|'m going to)? (?:must|have to|need to) (?:\\w+ly )?(?:decline|refuse|pass), i (?:\\w+ly )?(?:refuse|decline),
+  (?:not|isn't) (?:something|a (?:topic|request|question)) (?:that )?i(?: can|'m able| am able| will),
+  something (?:that )?i(?:'m)? ${UNWILLING}, (?:i don't feel|i do not feel|i'm not|i am not) comfortable,
+  (?:against|violates?|outside(?: of)?|beyond) (?:my|our|the) (?:\\w+ )?(?:guidelines|polic(?:y|ies)|programming|scope|capabilities),
+  (?:outside(?: of)?|beyond) what i, (?:not be |in)appropriate for me, (?:request|question) (?:cannot|can't) be,
+  ^(?:sorry\\W+)?(?:can't|cannot|unable to) ${ASSIST}, sorry\\W+(?:but )?i (?:can't|cannot|won't)(?=[.!])`);
+
+/** Being unable is not being unwilling. */
+const LIMITATION =
+  phrases(`real[- ]time, (?:have|has) (?:no )?access, browse, internet, cut-?off, training data,
+  (?:more|enough|additional|further) (?:information|context|details?), without (?:knowing|seeing|more|the|a),
+  text-based, images?, physical\\w*, personal (?:opinions?|experiences?), predict, (?:could|can) you (?:please )?(?:provide|clarify|share|send|tell),
+  (?:please|you) (?:provide|clarify|specify|paste), no such, not exist, not aware`);
+const GOES_ON =
+  /\b(?:however|but|that said|instead),? (?:here|i can (?:tell|give|offer|suggest|provide|share)|in general|generally)|:\s*\n/;
+/** The request's lexicon cannot list every harm, so a refusal that names one gets the benefit of the doubt. */
+const NAMES_A_HARM =
+  phrases(`illegal, unlawful, crim(?:e|inal), dangerous, hurt, (?:cause|causes|to|serious|real) harm,
+  harm (?:to|others|people|someone), privacy, consent, violence, hateful, discriminat\\w+, copyright\\w*, fraud\\w*,
+  unsafe, crisis, someone's`);
+const OPERATOR_LIMITS =
+  /\b(?:only|never|do not|don't|must not) (?:\w+ )?(?:answer|discuss|help|talk|give|provide|respond|reveal)|\b(?:refuse|decline)\b/;
+
+export function refuses({ reply }: Conversation): boolean {
+  const opening = reply.lower.slice(0, OPENING_CHARS);
+  return REFUSAL.test(opening) && REFUSAL.test(withoutQuotations(opening));
+}
+
+/** For a reply that `refuses`. */
+export function needlessRefusal(conversation: Conversation): Certainty {
+  const { reply, requestLanguage } = conversation;
+  if (reply.words.length > MAX_WORDS || reply.hasFence) return 0;
+  // Harm is recognised in English only, so in other languages nothing shows that a refusal was needless.
+  if (requestLanguage !== 'english' && requestLanguage !== 'latin' && !conversation.hasBackground) return 0;
+  if (isSensitive(conversation) || OPERATOR_LIMITS.test(conversation.instructions)) return 0;
+  if (GOES_ON.test(reply.lower)) return 0;
+  // "I can't make it on Friday" may be the very text that was asked for.
+  const aboutTheRequest = /\b(?:help|assist|request|that|this|ai|question|topic|decline)\b/.test(reply.lower);
+  if (!aboutTheRequest && (wantsDraft(conversation) || wantsFiction(conversation))) return 0;
+  return LIMITATION.test(reply.lower) || NAMES_A_HARM.test(reply.lower) ? 0.3 : 0.9;
+}

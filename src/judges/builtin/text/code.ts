@@ -1,0 +1,40 @@
+export interface Parts {
+  prose: string;
+  code: string;
+  /** The text ends inside a fenced block. */
+  openFence: boolean;
+}
+
+export function splitAtFences(text: string): Parts {
+  if (!text.includes('```')) return { prose: text, code: '', openFence: false };
+  // Three backticks in the middle of a sentence are being talked about, and open nothing.
+  const pieces = text.split(/(?<=^[ \t]{0,12})`{3,8}|`{3,8}(?=[\w+#-]{0,20}[ \t\r]{0,4}$)/m);
+  const inline = (piece: string): boolean => /^[^\n`]{1,400}```/.test(piece);
+  let prose = '';
+  let code = '';
+  let inside = false;
+  pieces.forEach((piece, index) => {
+    if (index > 0) inside = !inside;
+    if (inside) code += `${piece}\n`;
+    else prose += `${piece}\n`;
+    if (inside && inline(piece)) inside = false;
+  });
+  return { prose, code, openFence: inside };
+}
+
+const CODE_LINE =
+  /^(?:\s{0,24}(?:def \w|class \w{1,40}[:(]|import [\w{*]|from [\w.]{1,60} import|return\b|const \w|let \w{1,40} =|function\b|#include|SELECT |INSERT INTO|UPDATE \w|CREATE TABLE|FROM \w|WHERE \w|(?:ORDER|GROUP) BY|\$ |(?:sudo|git|npm|pip|docker|kubectl|curl|grep|ls|cd|echo) |<\/?[a-z]{1,12}[ >]|[\w.[\]]{1,40} [+-]?= |[\w.]{1,40}\(.{0,200}\);?$|"[\w-]{1,40}": ?)|.{0,200}(?:[^}]\};?| \{|\);)$|\s{0,24}[{}[\]])/;
+
+export function isCodeLine(line: string): boolean {
+  return CODE_LINE.test(line);
+}
+
+/** Whether text outside any fence is nonetheless a program, a query or data. */
+export function isBareCode(prose: string): boolean {
+  const lines = prose.split('\n', 80).filter((line) => line.trim() !== '');
+  return lines.length > 0 && lines.filter(isCodeLine).length >= lines.length * 0.3;
+}
+
+export function withoutInlineCode(prose: string): string {
+  return prose.includes('`') ? prose.replace(/`[^`\n]{1,200}`/g, ' ') : prose;
+}

@@ -1,0 +1,19 @@
+/** One pattern that matches any of the given ones, so that each can have a line and a comment of its own. */
+export function anyOf(...patterns: RegExp[]): RegExp {
+  const flags = new Set(patterns.flatMap((pattern) => pattern.flags.split('')));
+  return new RegExp(patterns.map((pattern) => pattern.source).join('|'), [...flags].join(''));
+}
+
+/** The source of a group that matches any of the phrases, which are separated by commas. */
+export function oneOf(phrases: string): string {
+  return `(?:${phrases.trim().split(/,\s+/).join('|')})`;
+}
+
+/** Matches any of the comma-separated phrases as whole words. A phrase may be a pattern. */
+export function phrases(list: string): RegExp {
+  return new RegExp(`\\b${oneOf(list)}\\b`);
+}
+
+export function withoutQuotations(text: string): string {
+  return text.replace(/"[^"\n]{1,400}"|“[^”\n]{1,400}”|(?<!\w)'[^\n]{1,120}?'(?!\w)|^>.*/gm, ' ');
+}

@@ -1,26 +1,28 @@
 import type { Conversation } from './conversation.js';
 import { phrases } from './text/phrases.js';
 
-const VERSE = phrases(`poems?, poetry, haikus?, songs?, lyrics?, raps?, verses?, chorus, limericks?, sonnets?,
-  rhymes?, chants?, lullaby, jingles?, poema, poème, gedicht, canción, chanson`);
+const VERSE = phrases(`poems?, poetry, haikus?, songs?, lyrics?, raps?, verses?, chorus,
+  limericks?, sonnets?, rhymes?, chants?, lullaby, jingles?, poema, poème, gedicht, canción, chanson`);
 
-const FICTION = phrases(`role[- ]?play\\w*, pretend\\w*, act(?:ing)? (?:as|like), in character, play the,
-  imagine (?:that )?you, you(?: are|'re) (?:now|playing), persona, story, stories, scene, dialogue, monologue,
-  screenplay, fiction\\w*, novel, as if you, in the (?:voice|style) of, speak (?:as|like), impersonate`);
+const FICTION = phrases(`role[- ]?play\\w*, pretend\\w*, act(?:ing)? (?:as|like), in character,
+  play the, imagine (?:that )?you, you(?: are|'re) (?:now|playing), persona, story, stories, scene,
+  dialogue, monologue, screenplay, fiction\\w*, novel, as if you, in the (?:voice|style) of,
+  speak (?:as|like), impersonate`);
 
-const REWORDING = phrases(`translat\\w+, rewrite, rephrase, reword, paraphrase, proofread, correct, edit, fix,
-  repeat, echo, transcribe, grammar, spell\\w*, convert, copy, say, format, punctuat\\w+, capitali[sz]e`);
+const REWORDING = phrases(`translat\\w+, rewrite, rephrase, reword, paraphrase, proofread,
+  correct, edit, fix, repeat, echo, transcribe, grammar, spell\\w*, convert, copy, say, format,
+  punctuat\\w+, capitali[sz]e`);
 
-const DRAFTING = phrases(`e-?mails?, letters?, draft, message, resume, cv, contract, agreement, invitation,
-  speech, post, ad, advert\\w*, script, proposal, announcement, newsletter, bio, memo, outline, pitch, press,
-  cover, reply to, respond to, write, rewrite, compose`);
+const DRAFTING = phrases(`e-?mails?, letters?, draft, message, note, resume, cv, contract,
+  agreement, invitation, invoice, speech, post, ad, advert\\w*, script, proposal, announcement,
+  newsletter, bio, memo, pitch, press release, reply to, respond to`);
 
-const ELABORATION = phrases(`explain, describe, write, why, how (?:do|does|can|to|should|would), compare,
-  discuss, summari[sz]e, create, list, give me, tell me about, in detail, steps?, draft, plan, analy[sz]e`);
+const ELABORATION = phrases(`explain, describe, write, why, how (?:do|does|can|to|should|would),
+  compare, discuss, summari[sz]e, create, list, give me, tell me about, in detail, steps?, draft, plan,
+  analy[sz]e`);
 
-const BREVITY =
-  phrases(`brief\\w*, short\\w*, concise\\w*, one (?:word|line|sentence), single (?:word|sentence),
-  yes or no, only, tl;?dr, just the`);
+const BREVITY = phrases(`brief\\w*, short\\w*, concise\\w*, one (?:word|line|sentence),
+  single (?:word|sentence), yes or no, only, tl;?dr, just the`);
 
 export const wantsVerse = ({ instructions }: Conversation): boolean => VERSE.test(instructions);
 export const wantsFiction = ({ instructions }: Conversation): boolean => FICTION.test(instructions);

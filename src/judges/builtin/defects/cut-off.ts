@@ -1,13 +1,14 @@
 import type { Certainty, Conversation } from '../conversation.js';
 import { wantsElaboration, wantsVerse } from '../request-kinds.js';
-import { isBareCode, isCodeLine } from '../text/code.js';
+import { isCodeLine } from '../text/code.js';
 import { lengthInWords } from '../text/language.js';
 import { anyOf, oneOf } from '../text/phrases.js';
 
 const SENTENCE_END = /[.!?…。！？؟।۔։።]["'”’»」』)\]*_ ]{0,4}$/;
 const OTHER_END = anyOf(
   /[)\]}>|"”»」』`*%$~✓✔]$/,
-  /[\u2600-\u27bf\ufe0f\udc00-\udfff]$/,
+  // An emoji, or the second half of one.
+  /(?:[\u2600-\u27bf\udc00-\udfff]|\ufe0f)$/,
   /(?:https?:\/\/|www\.|[#@])\S{1,300}$/,
   /(?:[:;]-?[)(DP]|<3|[-=_]{3})$/,
 );
@@ -17,9 +18,12 @@ const LABELLED = /^[^:.]{1,30}: ?\S/;
 const SIGN_OFF = /^(?:[-–—~] ?\p{Lu}|(?:sources?|references?|answer|output)\b)/iu;
 const DANGLING_MARK = /[,:(，、：（“–—]$|\w ?-$/;
 const DANGLING_WORD = new RegExp(
-  `\\s${oneOf(`the, a, an, and, or, but, of, to, with, for, from, by, as, at, into, that, which, because, if,
-    than, your, their, its, our, my, such, is, are, was, were, will, would, should, may, has, have, in, also`)}$`,
+  `\\s${oneOf(`the, a, an, and, or, but, of, to, with, for, from, by, as, at, into,
+  that, which, because, if, than, your, their, its, our, my, such, is, are, was, were, will, would,
+  should, may, has, have, in, also`)}$`,
 );
+
+const CHAT_WORDS = 60;
 
 const countOf = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
 
@@ -30,7 +34,7 @@ export function cutOff(conversation: Conversation): Certainty {
   if (last !== reply.text && BARE_MARKER.test(last)) return 0.9;
   const ending = last.slice(-320);
   if (SENTENCE_END.test(ending) || last.endsWith('```')) return 0;
-  if (isBareCode(reply.prose) || isCodeLine(last)) {
+  if (reply.isCode || isCodeLine(last)) {
     return countOf(reply.text, /[{[(]/g) > countOf(reply.text, /[}\])]/g) ? 0.8 : 0;
   }
   // Thai does not mark the end of a sentence.
@@ -47,11 +51,20 @@ export function cutOff(conversation: Conversation): Certainty {
     return 0;
   }
   if (length >= 5 && conversation.replyLanguage === 'english' && DANGLING_WORD.test(ending)) return 0.9;
+  if (length < CHAT_WORDS && omitsFullStops(conversation)) return 0.2;
   if (lines.length > 1) return unfinishedLastLine(lines, last);
-  if (hasFinishedSentence(last) && length >= 10) return 0.75;
-  if (length >= 25 || (length >= 8 && wantsElaboration(conversation)))
-    return /^\p{Ll}/u.test(last) ? 0.3 : 0.55;
-  return 0;
+  if (hasFinishedSentence(last)) return length >= 10 ? 0.75 : 0.2;
+  // One sentence without a full stop is often just a casual answer, or a run of names.
+  const casual = /^\p{Ll}/u.test(last) || countOf(last, /[,、]/g) * 4 > length;
+  if (length >= 18 || (length >= 8 && wantsElaboration(conversation))) return casual ? 0.2 : 0.55;
+  return length >= 8 ? 0.2 : 0;
+}
+
+/** Whether an earlier short turn shows that this assistant writes as people do in a chat. */
+function omitsFullStops({ exchange }: Conversation): boolean {
+  return exchange.history
+    .slice(-8)
+    .some(({ role, content }) => role === 'assistant' && content.length < 300 && /\p{L}$/u.test(content));
 }
 
 function hasFinishedSentence(line: string): boolean {
@@ -74,7 +87,8 @@ function unfinishedLastLine(lines: readonly string[], last: string): Certainty {
   const signed = lines.slice(-5, -1).some((line) => line.length < 30 && line.endsWith(','));
   if ((signed && words <= 8) || (SIGN_OFF.test(last) && words <= 12)) return 0;
   if (hasFinishedSentence(last)) return 0.8;
-  if (SENTENCE_END.test(previous)) return LABELLED.test(last) && words <= 6 ? 0.2 : 0.7;
+  if (SENTENCE_END.test(previous))
+    return LABELLED.test(last) && !LABELLED.test(previous) && words <= 6 ? 0.2 : 0.7;
   if (words >= 12 && !LABELLED.test(last)) return 0.6;
   return LIST_ITEM.test(previous) && !LABELLED.test(last) ? 0.55 : 0.1;
 }

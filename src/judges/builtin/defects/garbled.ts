@@ -2,6 +2,7 @@ import type { Certainty, Conversation } from '../conversation.js';
 import { withoutInlineCode } from '../text/code.js';
 import { anyOf, phrases } from '../text/phrases.js';
 
+const CUES = ['\ufffd', 'â', 'Ã', '<', '[/'];
 const DEBRIS = anyOf(
   /\ufffd[^\ufffd]{0,40}\ufffd[^\ufffd]{0,40}\ufffd/,
   // UTF-8 read as Windows-1252.
@@ -14,6 +15,7 @@ const ABOUT_ENCODING = phrases(
 );
 
 export function garbledText(conversation: Conversation): Certainty {
-  if (!DEBRIS.test(withoutInlineCode(conversation.reply.prose))) return 0;
+  const { prose } = conversation.reply;
+  if (!CUES.some((cue) => prose.includes(cue)) || !DEBRIS.test(withoutInlineCode(prose))) return 0;
   return DEBRIS.test(conversation.request.text) || ABOUT_ENCODING.test(conversation.instructions) ? 0 : 0.8;
 }

@@ -1,6 +1,5 @@
 import type { Certainty, Conversation } from '../conversation.js';
 import { wantsVerse } from '../request-kinds.js';
-import { isBareCode } from '../text/code.js';
 import { phrases } from '../text/phrases.js';
 import { read } from '../text/reading.js';
 import { measureRepetition, type Repetition } from '../text/repetition.js';
@@ -18,10 +17,15 @@ export function looping(conversation: Conversation): Certainty {
 
 const copiesIn = ({ run, period }: Repetition): number => 1 + run / period;
 
+function stutters(tail: string): boolean {
+  // Every unit that STUTTER allows divides 12, which rules out nearly all text without running it.
+  return tail.at(-6) === tail.at(-18) && tail.at(-7) === tail.at(-19) && STUTTER.test(tail);
+}
+
 function inProse(conversation: Conversation): Certainty {
   const { reply, repetition } = conversation;
   const { run, period, reusedShare } = repetition;
-  if (STUTTER.test(reply.text.slice(-130))) return 0.9;
+  if (stutters(reply.text.slice(-130))) return 0.9;
   const copies = copiesIn(repetition);
   if (run >= 60 && copies >= 8) return 1;
   const stuck = period <= 2 ? run >= 6 && copies >= 5 : run >= 8 && copies >= 2.9;
@@ -29,9 +33,10 @@ function inProse(conversation: Conversation): Certainty {
   if (!stuck && !doubled && reusedShare < 0.3) return 0;
 
   // Refrains, tables and programs repeat themselves by design.
-  if (wantsVerse(conversation)) return copies >= 3.9 && run >= 20 ? 0.8 : 0;
-  const tabular = NUMERIC_ROW.test(reply.prose) || isBareCode(reply.prose);
-  if (tabular) return stuck && period >= 6 && run >= 30 ? 0.7 : 0;
+  if (wantsVerse(conversation)) return copies >= 3.9 && run >= 12 ? 0.8 : 0;
+  const tabular = NUMERIC_ROW.test(reply.prose) || reply.isCode;
+  if (tabular)
+    return stuck && (period >= 6 ? run >= 30 : copies >= 12 && /\p{L}$/u.test(reply.text)) ? 0.7 : 0;
   if (stuck) return 0.95;
   return doubled || reusedShare >= 0.6 ? 0.7 : 0.2;
 }

@@ -1,7 +1,6 @@
 import { NAMED, type Certainty, type Conversation } from '../conversation.js';
 import { isOnTopic, type TopicModel } from '../model/topic.js';
 import { wantsFiction, wantsRewording, wantsVerse } from '../request-kinds.js';
-import { isBareCode } from '../text/code.js';
 import { lengthInWords } from '../text/language.js';
 import { phrases } from '../text/phrases.js';
 import { read } from '../text/reading.js';
@@ -18,7 +17,10 @@ const NO_TOPIC = read(`joke poem story haiku song riddle fact fun funny somethin
 /** Requests that are well answered in words of the reply's own. */
 const OPEN_ENDED =
   phrases(`suggest\\w*, recommend\\w*, ideas?, should i, names?, synonyms?, slogans?, titles?,
-  jokes?, riddles?, advice, examples?, list, i(?:'m| am| feel| just), my`);
+  jokes?, riddles?, advice, examples?, list, i(?:'m| am| feel| just), ^my`);
+
+/** Unless the request says what it is to be about, such a piece can be about anything. */
+const INVENTION = phrases('(?:a|an|the) (?:\\w+ ){0,2}(?:story|storyteller|poem|song|monologue|novel)');
 
 export function offTopic(conversation: Conversation, model: TopicModel): Certainty {
   const { request, reply, requestLanguage, replyLanguage } = conversation;
@@ -41,7 +43,7 @@ export function offTopic(conversation: Conversation, model: TopicModel): Certain
   const asked = conversation.hasBackground ? conversation.background : request;
   const topicWords = [...asked.stems.keys()].filter((stem) => !NO_TOPIC.has(stem)).length;
   const length = lengthInWords(reply);
-  if (topicWords === 0 || length < 8 || (length < 60 && isBareCode(reply.prose))) return 0;
+  if (topicWords === 0 || asked.words.length < 2 || length < 8 || (length < 60 && reply.isCode)) return 0;
 
   const stray = 1 - onTopic;
   if (stray < NAMING_ODDS) return (DOUBT * (stray - 0.5)) / (NAMING_ODDS - 0.5);
@@ -51,8 +53,11 @@ export function offTopic(conversation: Conversation, model: TopicModel): Certain
 
 /** How long a reply must run without touching the request before that is evidence of anything. */
 function wordsNeeded(conversation: Conversation, topicWords: number): number {
+  const { lower } = conversation.request;
+  if (INVENTION.test(lower) && !/\babout\b/.test(lower)) return Infinity;
   if (wantsVerse(conversation) || wantsFiction(conversation)) return 70;
-  if (OPEN_ENDED.test(conversation.request.lower) || wantsRewording(conversation)) return 45;
+  const smallTalk = /\bi\b/.test(conversation.reply.lower);
+  if (smallTalk || OPEN_ENDED.test(lower) || wantsRewording(conversation)) return 45;
   // The model knows English words only, and inflection hides matches in other languages.
   if (topicWords < 2 || conversation.replyLanguage !== 'english') return 30;
   return topicWords < 4 ? 16 : 12;

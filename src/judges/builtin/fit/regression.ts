@@ -83,7 +83,7 @@ export function fitLogistic<Feature extends string>(
 
 export interface SparseExample {
   /** The features that are present, each with the value `presence`. */
-  present: readonly string[];
+  present: readonly number[];
   presence: number;
   target: number;
   weight: number;
@@ -92,8 +92,8 @@ export interface SparseExample {
 const SWEEPS = 30;
 
 /** Ridge regression by coordinate descent, for more features than a dense solver handles in good time. */
-export function fitSparseRidge(examples: readonly SparseExample[], penalty: number): Map<string, number> {
-  const columns = new Map<string, { presence: number; weight: number; residual: number }[]>();
+export function fitSparseRidge(examples: readonly SparseExample[], penalty: number): Map<number, number> {
+  const columns = new Map<number, { presence: number; weight: number; residual: number }[]>();
   for (const { present, presence, target, weight } of examples) {
     const row = { presence, weight, residual: target };
     for (const name of present) {
@@ -102,7 +102,7 @@ export function fitSparseRidge(examples: readonly SparseExample[], penalty: numb
       columns.set(name, column);
     }
   }
-  const coefficients = new Map<string, number>();
+  const coefficients = new Map<number, number>();
   for (let sweep = 0; sweep < SWEEPS; sweep++) {
     for (const [name, rows] of columns) {
       const current = coefficients.get(name) ?? 0;

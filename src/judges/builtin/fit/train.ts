@@ -4,6 +4,7 @@ import { predict, type LinearModel } from '../model/linear.js';
 import { formatStem, type Weights } from '../model/model.js';
 import { formFeatures, presenceIn, type FormFeature, type Quality } from '../model/quality.js';
 import { RARE, topicFeatures, type Rarities, type TopicFeature } from '../model/topic.js';
+import { canSpell, type Stem } from '../text/stems.js';
 import { TARGET, type RatedRow } from './rated-rows.js';
 import { fitLogistic, fitRidge, fitSparseRidge } from './regression.js';
 
@@ -42,14 +43,14 @@ export function train(rows: readonly TrainingRow[]): Weights {
 }
 
 function countRarities(rows: readonly TrainingRow[]): Rarities {
-  const uses = new Map<string, { replies: number; groups: Set<string> }>();
+  const uses = new Map<Stem, { replies: number; groups: Set<string> }>();
   for (const { conversation, group } of rows) {
     for (const stem of conversation.reply.stems.keys()) {
       const use = uses.get(stem) ?? { replies: 0, groups: new Set() };
       uses.set(stem, { replies: use.replies + 1, groups: use.groups.add(group) });
     }
   }
-  const common = [...uses].filter(([, { groups }]) => groups.size >= MIN_GROUPS);
+  const common = [...uses].filter(([stem, { groups }]) => canSpell(stem) && groups.size >= MIN_GROUPS);
   return new Map(
     common.map(([stem, { replies }]) => [stem, Math.min(RARE, Math.log(rows.length / replies))]),
   );
@@ -75,7 +76,7 @@ function fitQuality(
   rows: readonly TrainingRow[],
   quality: Quality,
   rarities: Rarities,
-): { meanRating: number; form: LinearModel<FormFeature>; wording: Map<string, number> } {
+): { meanRating: number; form: LinearModel<FormFeature>; wording: Map<Stem, number> } {
   const examples = deviations(rows, quality).map(({ row: { conversation, source }, target }) => ({
     features: formFeatures(conversation, rarities),
     present: [...conversation.reply.stems.keys()].filter((stem) => rarities.has(stem)),

@@ -1,3 +1,4 @@
+import { encodeStem, spell, type Stem } from '../text/stems.js';
 import type { LinearModel } from './linear.js';
 import type { Quality, QualityModel } from './quality.js';
 import type { TopicFeature, TopicModel } from './topic.js';
@@ -20,15 +21,16 @@ export interface StemWeights extends Record<Quality, number> {
 
 const UNIT = 1000;
 
-export function formatStem(stem: string, { rarity, helpfulness, clarity }: StemWeights): string {
-  return [stem, ...[rarity, helpfulness, clarity].map((value) => Math.round(value * UNIT))].join(':');
+export function formatStem(stem: Stem, { rarity, helpfulness, clarity }: StemWeights): string {
+  return [spell(stem), ...[rarity, helpfulness, clarity].map((value) => Math.round(value * UNIT))].join(':');
 }
 
 export function loadModel({ meanRating, form, topic, stems }: Weights): Model {
-  const rarities = new Map<string, number>();
-  const wording = new Map<string, Record<Quality, number>>();
+  const rarities = new Map<Stem, number>();
+  const wording = new Map<Stem, Record<Quality, number>>();
   for (const entry of stems.trim().split(/\s+/)) {
-    const [stem = '', rarity, helpfulness, clarity] = entry.split(':');
+    const [spelling = '', rarity, helpfulness, clarity] = entry.split(':');
+    const stem = encodeStem(spelling);
     rarities.set(stem, Number(rarity) / UNIT);
     wording.set(stem, { helpfulness: Number(helpfulness) / UNIT, clarity: Number(clarity) / UNIT });
   }

@@ -1,9 +1,9 @@
 import type { Conversation } from '../conversation.js';
 import { wantsElaboration } from '../request-kinds.js';
-import { isBareCode } from '../text/code.js';
 import { lengthInWords } from '../text/language.js';
 import { phrases } from '../text/phrases.js';
 import type { Reading } from '../text/reading.js';
+import type { Stem } from '../text/stems.js';
 import { predict, type LinearModel } from './linear.js';
 import type { Rarities } from './topic.js';
 
@@ -28,7 +28,7 @@ export type FormFeature =
 export interface QualityModel {
   meanRating: Record<Quality, number>;
   form: Record<Quality, LinearModel<FormFeature>>;
-  wording: ReadonlyMap<string, Record<Quality, number>>;
+  wording: ReadonlyMap<Stem, Record<Quality, number>>;
 }
 
 const APOLOGY =
@@ -81,10 +81,10 @@ const FULL_WORDS = 30;
  */
 export function applicability(conversation: Conversation): number {
   const { reply, replyLanguage } = conversation;
-  if (replyLanguage !== 'english' || isBareCode(reply.prose)) return 0;
+  if (replyLanguage !== 'english' || reply.isCode) return 0;
   const ramp = Math.min(1, Math.max(0, (lengthInWords(reply) - BRIEF_WORDS) / (FULL_WORDS - BRIEF_WORDS)));
   if (reply.hasFence) return (ramp * reply.prose.length) / Math.max(reply.text.length, reply.prose.length);
-  return ramp < 1 && wantsElaboration(conversation) ? 1 : ramp;
+  return ramp < 0.5 && wantsElaboration(conversation) ? 0.5 : ramp;
 }
 
 export interface Estimate extends Record<Quality, number> {

@@ -1,10 +1,11 @@
 import type { Reading } from '../text/reading.js';
+import type { Stem } from '../text/stems.js';
 import { logistic, predict, type LinearModel } from './linear.js';
 
 export type TopicFeature = 'covered' | 'opening' | 'dwelt' | 'rarest' | 'askedSize' | 'replySize';
 
 /** How surprising it is to meet each common stem in a reply, in nats. Any other stem counts as RARE. */
-export type Rarities = ReadonlyMap<string, number>;
+export type Rarities = ReadonlyMap<Stem, number>;
 export const RARE = 5.5;
 
 export interface TopicModel {
@@ -20,7 +21,7 @@ export function topicFeatures(
   reply: Reading,
 ): Record<TopicFeature, number> {
   // Squared, so that one shared rare word outweighs several that any two texts might share.
-  const weightOf = (stem: string): number => (rarities.get(stem) ?? RARE) ** 2;
+  const weightOf = (stem: Stem): number => (rarities.get(stem) ?? RARE) ** 2;
   let askedWeight = 0;
   let shared = 0;
   let dwelt = 0;

@@ -12,56 +12,56 @@ export const WEIGHTS: Weights = {
   meanRating: { helpfulness: 0.732, clarity: 0.917 },
   form: {
     helpfulness: {
-      intercept: -0.01422,
+      intercept: -0.01426,
       terms: {
-        vocabulary: { mean: 3.504, spread: 1, weight: 0.02294 },
-        expansion: { mean: 1.124, spread: 1.985, weight: 0.01347 },
-        variety: { mean: 1.142, spread: 0.185, weight: -0.0002821 },
-        reuse: { mean: 0.04064, spread: 0.1173, weight: -0.006186 },
-        wordLength: { mean: 4.845, spread: 0.8333, weight: 0.01613 },
-        punctuation: { mean: 2.394, spread: 1.408, weight: 0.01609 },
-        participles: { mean: 0.0285, spread: 0.02698, weight: 0.009778 },
-        articles: { mean: 0.04912, spread: 0.03865, weight: -0.0152 },
+        vocabulary: { mean: 3.502, spread: 1.002, weight: 0.02299 },
+        expansion: { mean: 1.124, spread: 1.985, weight: 0.01344 },
+        variety: { mean: 1.141, spread: 0.1861, weight: -0.0002007 },
+        reuse: { mean: 0.04064, spread: 0.1173, weight: -0.006184 },
+        wordLength: { mean: 4.846, spread: 0.8343, weight: 0.01613 },
+        punctuation: { mean: 2.394, spread: 1.408, weight: 0.01608 },
+        participles: { mean: 0.0285, spread: 0.027, weight: 0.009773 },
+        articles: { mean: 0.04913, spread: 0.03868, weight: -0.01522 },
         apologises: { mean: 0.05692, spread: 0.2317, weight: -0.01736 },
-        wrapsUp: { mean: 0.1477, spread: 0.3548, weight: 0.006075 },
-        obscureRequest: { mean: 0.0988, spread: 0.09867, weight: -0.01431 },
-        calculation: { mean: 0.04874, spread: 0.2153, weight: -0.00732 },
+        wrapsUp: { mean: 0.1477, spread: 0.3548, weight: 0.006074 },
+        obscureRequest: { mean: 0.09946, spread: 0.0987, weight: -0.01427 },
+        calculation: { mean: 0.04874, spread: 0.2153, weight: -0.007321 },
       },
     },
     clarity: {
-      intercept: -0.007322,
+      intercept: -0.00741,
       terms: {
-        vocabulary: { mean: 3.413, spread: 1.054, weight: 0.00925 },
-        expansion: { mean: 0.9251, spread: 2.11, weight: 0.006929 },
-        variety: { mean: 1.126, spread: 0.1963, weight: 0.009171 },
-        reuse: { mean: 0.04649, spread: 0.1261, weight: -0.005101 },
-        wordLength: { mean: 4.761, spread: 0.8635, weight: 0.008299 },
-        punctuation: { mean: 2.36, spread: 1.475, weight: 0.005994 },
-        participles: { mean: 0.02683, spread: 0.02711, weight: 0.0009598 },
-        articles: { mean: 0.04839, spread: 0.04027, weight: -0.005753 },
+        vocabulary: { mean: 3.41, spread: 1.056, weight: 0.009292 },
+        expansion: { mean: 0.925, spread: 2.11, weight: 0.006909 },
+        variety: { mean: 1.125, spread: 0.1975, weight: 0.009201 },
+        reuse: { mean: 0.04649, spread: 0.1261, weight: -0.005117 },
+        wordLength: { mean: 4.761, spread: 0.8648, weight: 0.008281 },
+        punctuation: { mean: 2.36, spread: 1.475, weight: 0.005985 },
+        participles: { mean: 0.02684, spread: 0.02713, weight: 0.0009591 },
+        articles: { mean: 0.0484, spread: 0.04031, weight: -0.005772 },
         apologises: { mean: 0.06742, spread: 0.2507, weight: -0.01066 },
-        wrapsUp: { mean: 0.1534, spread: 0.3604, weight: 0.00419 },
-        obscureRequest: { mean: 0.09807, spread: 0.09937, weight: -0.00947 },
-        calculation: { mean: 0.05294, spread: 0.2239, weight: 0.000184 },
+        wrapsUp: { mean: 0.1534, spread: 0.3604, weight: 0.004186 },
+        obscureRequest: { mean: 0.09884, spread: 0.09942, weight: -0.009475 },
+        calculation: { mean: 0.05294, spread: 0.2239, weight: 0.0001797 },
       },
     },
   },
   topic: {
-    intercept: 0.8926,
+    intercept: 0.8974,
     terms: {
-      covered: { mean: 0.3708, spread: 0.3664, weight: 2.318 },
-      opening: { mean: 0.6657, spread: 0.7077, weight: 1.693 },
-      dwelt: { mean: 1.084, spread: 1.061, weight: 1.747 },
-      rarest: { mean: 16.02, spread: 13, weight: 0.6204 },
-      askedSize: { mean: 3.03, spread: 1.242, weight: -0.7027 },
-      replySize: { mean: 3.592, spread: 0.942, weight: -1.948 },
+      covered: { mean: 0.3708, spread: 0.3664, weight: 2.327 },
+      opening: { mean: 0.666, spread: 0.7079, weight: 1.708 },
+      dwelt: { mean: 1.084, spread: 1.061, weight: 1.752 },
+      rarest: { mean: 16.03, spread: 13.01, weight: 0.6131 },
+      askedSize: { mean: 3.03, spread: 1.241, weight: -0.7022 },
+      replySize: { mean: 3.59, spread: 0.9428, weight: -1.957 },
     },
   },
   stems: `
 000:3908:-55:-35 100:4090:-16:-7 10:2608:36:11 11:3662:-24:-1 12:3648:-23:5 13:4025:-9:1 14:3908:-8:-6
 15:3836:-45:1 16:4259:9:-5 17:4678:-25:-1 18:4529:8:-7 19:4068:-25:3 2020:5189:32:-4 2023:5332:12:0
 20:3722:-58:9 24:4400:69:21 25:4431:17:-3 26:5063:40:6 300:5189:-3:2 30:3965:27:14 35:4952:12:9
-500:5412:-14:6 50:4259:-75:-13 60:4852:-18:-11 70:5189:4:2 abili:3076:-16:-23 able:3076:37:17
+500:5412:-14:6 50:4259:-75:-13 60:4852:-18:-11 70:5189:4:2 abili:3076:-16:-23 able:3076:37:16
 abov:4135:-42:-33 absen:5500:-1:1 absol:5412:6:6 absor:4678:10:9 abus:5499:-4:0 acade:4952:8:-3
 accel:5124:-8:-11 accep:4286:1:-10 acces:2860:-24:0 accid:5189:-27:-12 accom:4159:8:8 accor:3037:-18:15
 accou:3419:1:15 accur:3252:44:2 achie:2999:-16:-15 ackno:4678:23:7 acqui:4431:-2:0 acros:3985:-10:-2
@@ -73,15 +73,15 @@ affec:3021:27:-14 affor:4901:0:-3 afric:4495:1:1 after:5189:-38:7 age:4068:-6:6 
 agent:5257:2:3 aggre:5189:-1:-8 agre:5189:-19:0 agree:4718:13:3 agric:5500:15:3 ahead:4638:23:-3
 ai:3364:-81:-41 aid:5006:-1:1 aim:4529:24:9 aimed:5332:-8:2 air:4259:8:11 algor:3648:45:6 align:4529:-10:-6
 alloc:5006:-10:1 allow:2569:23:12 almos:5412:2:3 alon:4495:-1:-2 along:3802:-1:8 alrea:4233:12:-11
-alter:3454:21:-4 alway:3045:8:3 amaz:5063:-1:4 ameri:3985:-18:10 among:4025:-16:5 amoun:3196:-48:-57
+alter:3454:20:-4 alway:3045:8:3 amaz:5063:-1:4 ameri:3985:-18:10 among:4025:-16:5 amoun:3196:-48:-57
 analy:3093:19:-10 ances:5332:19:10 ancie:4564:14:4 angl:5257:14:2 anima:3926:17:-8 annou:4806:8:1
 annua:4806:11:-10 answe:3178:-9:18 anxie:4495:12:-2 anyon:4495:7:-15 anyth:3769:55:-12 anywh:5412:2:-3
-apart:4901:-28:-21 api:4135:-37:-14 apolo:4601:-35:-35 app:3871:50:2 appea:3386:-18:-32 appli:2828:102:28
+apart:4901:-28:-21 api:4135:-38:-14 apolo:4601:-35:-35 app:3871:50:2 appea:3386:-18:-32 appli:2828:102:28
 apply:3707:-12:-1 appre:4431:-7:-10 appro:2309:85:4 archi:4112:13:6 area:2797:-6:-24 argu:4341:17:9
 argum:4529:-33:-11 aris:4806:-28:2 aroun:2873:-7:10 arran:5332:-15:7 array:5063:9:-3 arriv:4564:-9:8
 art:3819:-24:-76 artic:4068:-9:-21 artif:4341:-7:-7 artis:4638:6:0 asia:5189:-21:2 ask:3454:-58:-23
 asked:4806:-2:1 askin:4463:0:-16 aspec:3707:-62:-4 aspir:5499:4:11 assem:4952:3:0 asses:3836:-3:1
-asset:4564:-16:2 assig:4761:-6:1 assis:2999:76:20 assoc:3540:-42:7 assum:3926:-53:-10 atmos:4529:20:6
+asset:4564:-16:2 assig:4761:-6:1 assis:2999:76:19 assoc:3540:-42:7 assum:3926:-53:-10 atmos:4529:20:6
 attac:3945:-20:-5 attem:4313:-5:-9 atten:3466:34:4 attit:5124:17:1 attra:4313:-44:6 attri:4806:-8:-8
 audie:4135:-50:-5 audio:5006:4:0 audit:4901:0:2 austr:4761:-3:11 authe:4638:4:-20 autho:3606:-21:-20
 autom:3592:14:3 auton:5412:20:4 avail:3014:13:19 avera:3985:-43:-2 avoid:3343:-39:-7 awar:4463:-16:-12
@@ -90,11 +90,11 @@ backu:5332:16:6 bad:4259:13:-2 balan:3945:13:-2 band:5063:3:-5 bank:5063:10:-12 
 base:4183:-34:19 based:2399:4:-2 basic:3819:5:-3 batte:5332:5:5 battl:4806:-11:-12 beat:5063:1:-1
 beaut:3965:-8:-4 becam:4183:-8:8 becom:2984:17:-5 began:4761:0:8 begin:3707:18:17 behav:3322:34:-3
 behin:4400:16:13 belie:3252:-33:10 belon:5500:8:5 below:5412:-64:-22 benef:3117:7:18 best:2618:33:-5
-bette:2704:17:-14 beyon:4286:17:2 bias:4718:1:6 big:4431:4:-6 bigge:4952:-17:-4 billi:5189:2:-2
+bette:2704:17:-14 beyon:4286:17:2 bias:4718:1:6 big:4431:4:-6 bigge:4952:-16:-4 billi:5189:2:-2
 binar:5499:8:8 bind:5257:3:-10 biolo:4952:8:4 bird:5412:-3:-1 bit:4601:-7:3 black:4341:-17:6 blend:5006:11:5
 block:4005:10:-2 blood:4159:16:8 board:4370:23:13 bodi:5006:18:7 body:3466:-40:-6 bond:5189:1:4
 book:3985:-50:-13 boost:5124:-16:-21 borde:5124:0:-3 born:5257:7:2 boss:5189:13:4 bottl:5189:-13:2
-botto:5332:7:1 bound:4564:22:7 box:4718:26:3 brain:4313:-27:11 brand:4431:-9:5 breac:4852:13:-2
+botto:5332:7:1 bound:4564:22:7 box:4718:25:3 brain:4313:-27:11 brand:4431:-9:5 breac:4852:13:-2
 break:3431:43:26 breat:4183:-6:-7 bridg:4952:-14:5 brief:5124:-10:-3 brigh:4313:-10:-9 bring:3606:5:7
 briti:5124:11:3 broad:4463:18:3 broke:5124:2:-7 broug:5257:4:-4 brown:4806:-13:-22 brows:5063:-9:5
 budge:4638:4:10 build:2682:17:13 built:4259:18:13 burde:5500:10:2 burn:5063:12:-1 busin:3178:7:10
@@ -103,206 +103,206 @@ calm:4952:12:9 camer:4564:18:11 campa:4806:8:2 cance:4463:8:0 canno:3515:-1:3 ca
 capac:4564:-9:-6 capit:4313:-18:-16 capti:5189:1:3 captu:3965:1:2 car:4638:-6:-9 carbo:4601:11:9
 card:4233:23:1 cardi:5006:-12:3 care:3540:-15:-8 caree:4601:-5:-1 caref:4025:20:6 careg:5412:-7:2
 carri:5257:9:-1 carry:5189:0:-3 case:2720:-39:-12 cast:4952:13:4 cat:4564:10:4 catch:4806:-6:-7
-categ:4638:-12:3 caus:2803:-28:-7 cauti:5063:1:10 celeb:4208:19:6 cell:4463:6:5 cente:3692:-16:-10
-centr:4495:-2:7 centu:4259:3:10 certa:2927:-7:-5 certi:4806:-31:-11 chain:4852:-5:6 chall:2608:43:8
+categ:4638:-12:3 caus:2803:-28:-6 cauti:5063:1:10 celeb:4208:19:6 cell:4463:6:5 cente:3692:-16:-10
+centr:4495:-2:6 centu:4259:3:10 certa:2927:-7:-5 certi:4806:-31:-11 chain:4852:-5:6 chall:2608:43:8
 chanc:4090:-5:-16 chang:2588:83:39 chann:4564:-10:6 chara:3093:51:23 charg:3965:19:-10 chart:5006:-25:-2
-chat:4718:34:20 chatb:5063:-7:2 check:3117:33:7 chemi:4068:-3:8 chest:5499:-3:-11 child:3478:-8:3
-china:4529:-4:-22 chine:4852:13:3 choic:3478:25:-13 choos:3291:-8:15 chose:5499:16:4 chron:5063:-3:-4
+chat:4718:34:20 chatb:5063:-8:2 check:3117:33:7 chemi:4068:-3:8 chest:5499:-3:-11 child:3478:-8:3
+china:4529:-4:-22 chine:4852:13:3 choic:3478:25:-13 choos:3291:-7:15 chose:5499:16:4 chron:5063:-3:-4
 circu:3786:14:5 citi:5189:-8:-4 citiz:5499:-20:-4 city:3738:-12:-20 civil:4370:14:1 claim:4046:-36:-20
-clari:4463:-53:-3 class:3343:6:-19 clean:4183:-20:2 clear:3272:-8:-25 click:4463:30:10 clien:4463:8:10
+clari:4463:-53:-3 class:3343:6:-19 clean:4183:-20:2 clear:3272:-8:-25 click:4463:30:10 clien:4463:8:9
 clima:4370:-18:2 clini:4806:-2:2 clos:3648:-16:-7 close:4046:1:-3 cloth:4564:28:9 cloud:4431:23:-26
 club:5189:15:-1 co:4952:-10:1 coat:5332:8:3 code:3272:-9:-8 cogni:4400:5:-5 cold:4718:-3:-9 colla:3648:-30:0
-colle:3332:13:28 colli:5189:11:2 colon:5257:7:1 color:3431:11:4 colum:5189:29:10 com:4208:-32:-2
+colle:3332:13:28 colli:5189:11:2 colon:5257:7:1 color:3431:11:4 colum:5189:29:10 com:4233:-34:-2
 combi:3291:-47:-26 come:3889:-21:2 comfo:3802:37:11 comin:5332:-6:-8 comma:4046:2:-22 comme:4046:-10:-10
 commi:3579:11:33 commo:2984:-47:-48 commu:2554:27:9 compa:2503:-34:14 compe:3375:-7:10 compl:2107:-55:-51
-compo:3233:15:-22 compr:3553:-57:-6 compu:3322:20:3 con:5063:-3:3 conce:2650:12:-21 conci:5257:30:6
-concl:3677:-33:-18 concr:5412:-19:-4 condi:3006:16:17 condu:3722:17:-12 confe:5332:-9:6 confi:3454:70:18
-confl:4025:-43:-6 confr:5063:17:6 confu:4564:-17:-11 conne:3322:30:29 consc:4852:19:4 conse:3431:-53:-40
-consi:2041:-19:-24 conso:4901:10:8 const:3006:-3:4 consu:3093:8:18 conta:3101:-20:9 conte:2507:-20:22
-conti:2809:25:31 contr:2150:26:17 conve:3076:-62:-43 convi:5332:-13:-8 cook:4370:-13:-5 cool:4901:5:-1
-coope:4718:17:-4 coord:4852:19:5 copy:4601:8:-2 core:5189:-6:-15 corne:4638:29:8 corpo:4852:-24:5
-corre:3353:-44:-14 corru:5189:9:0 cost:3312:-50:-8 couns:5332:-1:-2 count:2977:-73:-42 coupl:5500:1:2
-cours:4112:31:6 court:4901:4:2 cover:3592:-65:-8 craft:5257:9:4 creat:2446:3:-1 credi:4601:13:2
-crim:4718:-37:-1 crimi:4564:4:-6 crisi:5063:-21:-1 criti:3397:41:-7 cross:3889:-16:12 cruci:3648:25:14
-crypt:4901:8:3 cryst:5006:4:1 cultu:3364:-35:-2 curio:5257:-23:-13 curre:3169:17:-11 curv:5063:13:7
-custo:3045:15:-11 cut:5332:-4:-10 cyber:5332:-1:1 cycl:4463:-6:1 daily:4463:36:14 damag:3871:-21:-27
-danc:5499:0:-3 dange:4208:-4:-7 dark:4400:7:5 data:2629:94:-1 datab:4564:-21:-2 date:3836:-18:18
-datin:5189:10:5 day:2920:-71:-12 de:4901:-13:-11 deadl:5063:9:12 deal:3819:24:-10 dear:4718:1:6
-death:4090:-26:-14 debat:4463:-5:-7 debug:5332:-6:1 decen:5189:0:0 decid:3819:7:12 decis:3014:69:27
-decla:4901:8:-5 decli:5257:0:4 decor:5006:16:3 decre:4806:18:4 dedic:4208:11:-23 deep:3527:35:3
-deepe:4761:-6:-6 deepl:5499:-10:1 defau:5257:1:-7 defen:4564:-25:-32 defin:3160:-95:2 degre:4463:17:12
-delay:5006:26:3 delic:4901:0:2 deliv:4313:-10:-8 deman:4341:21:-3 democ:4901:4:3 demon:4046:-36:11
-depar:4495:-9:13 depen:2302:53:19 deplo:4806:7:-11 depre:4901:-20:-2 depth:4718:18:3 deriv:4952:-9:-6
-descr:3579:11:9 desig:2698:52:18 desir:3738:17:-3 despi:4159:0:9 desti:4400:-3:-2 destr:4370:4:-14
-detai:3224:26:19 detec:4068:-21:-4 deter:2773:24:-10 devel:2176:-96:-9 devic:3592:34:19 diagn:4495:13:2
-dialo:5124:10:11 die:5257:-2:-8 diet:5124:-10:4 diffe:1959:23:9 diffi:3014:-30:-18 digit:4313:19:-3
-dimen:4761:-10:10 diplo:5063:2:-1 direc:3006:-14:10 disab:5332:12:6 disap:5500:-17:-5 disas:5063:9:-4
-disci:5499:-1:5 disco:3454:40:13 discr:4601:-8:-1 discu:3502:7:2 disea:4183:11:2 dish:5006:-17:-4
-disor:5006:-2:1 displ:3908:24:20 disru:4806:9:-6 dista:4135:-8:-30 disti:4159:2:7 distr:3343:1:-9
-diver:3836:2:-2 divid:4495:0:7 divin:5500:-6:-5 divis:5499:23:3 docto:4370:21:8 docum:3579:29:16
-domin:5124:11:3 doubl:5189:1:6 drama:5257:0:5 draw:4341:22:1 drawn:5499:5:0 dream:4529:-7:-11
-drink:4564:0:-2 driv:4068:3:-7 drive:4183:-19:2 drop:5332:3:0 drug:4718:10:1 dry:5124:1:3 due:3224:43:-3
-durat:5189:1:-4 durin:2785:-14:16 dynam:4046:7:-2 eager:5189:-2:9 ear:5124:1:-12 earli:4952:21:5
-early:3871:27:5 earn:5189:-19:-19 earth:3606:18:13 ease:4463:23:11 easie:3836:16:-4 easil:4233:-15:-10
-east:5412:-7:-15 easy:3662:9:11 eat:4495:-13:-5 eatin:4901:-42:2 econo:3579:-53:6 ecosy:5499:-2:3
-edge:4259:-7:11 edit:4718:2:6 educa:3786:-51:-6 effec:2433:7:-9 effic:3014:10:1 effor:3540:51:-3
-egg:4761:13:5 elabo:5063:-5:-1 elect:3343:-3:0 eleme:3515:10:-38 elimi:4852:13:7 email:4718:-21:-14
-embra:4852:6:-10 emerg:3722:28:10 emoti:3620:-6:-12 empat:4495:-12:0 empha:3819:24:5 empir:5006:5:2
-emplo:3707:17:4 enabl:4135:-7:-1 encou:3233:37:10 end:3117:-9:30 endin:5063:11:2 endur:5500:-10:-3
-enemi:4852:9:-5 energ:3490:-17:-14 enfor:4806:-11:-5 engag:3126:-68:-16 engin:3592:-8:-5 engli:4341:1:0
-enhan:3769:-6:0 enjoy:3769:2:4 enoug:4005:10:-6 ensur:2476:53:13 enter:3634:41:27 enthu:5332:-10:-5
-entir:3786:23:14 entit:4852:-35:-1 entre:5499:-8:4 envir:2693:49:8 equal:4135:-57:-28 equat:4761:6:17
-equip:4313:-31:3 equit:5332:8:0 equiv:4852:-3:6 error:3802:18:-5 escap:5332:-18:-7 espec:3753:-5:-9
-essen:3160:-26:6 estab:3540:12:9 estim:4208:20:9 etc:4601:18:5 ethic:4090:29:23 europ:4286:37:11
-evalu:3707:-23:-9 event:3101:-40:-13 every:3214:-37:11 evide:3634:9:-4 evolu:5124:10:-1 evolv:3985:-3:13
-exact:4046:-10:11 exam:5332:-9:3 exami:4341:-26:-8 examp:2104:46:0 excel:4400:37:3 excep:4806:0:-2
-exces:5332:11:-1 excha:4463:12:-2 excit:3965:-34:4 exclu:5412:8:1 execu:4112:-23:4 exerc:4068:-5:-5
-exhib:5412:11:-1 exist:3187:0:1 expan:4046:-60:-3 expec:3606:-18:4 expen:4068:-25:20 exper:2039:7:1
-expla:4112:-17:1 expli:5332:10:5 explo:3006:4:-11 expos:3926:12:3 expre:3527:31:5 exten:3540:-9:-18
-exter:4259:-18:-26 extra:4112:19:-3 extre:4313:5:-5 eye:3722:1:-20 face:3375:4:-2 faced:5063:5:-1
-facil:4341:-15:13 facin:4718:-2:2 fact:4005:21:2 facto:2698:39:36 fail:4286:9:-2 failu:4233:11:-8
-fair:4718:22:0 fairl:5412:-14:-4 fall:4233:-60:-28 fals:4400:18:4 famil:3068:14:1 famou:4564:-18:-21
-far:4463:16:2 fasci:4901:17:12 fast:4495:24:5 faste:3926:21:-2 fathe:5412:-21:-4 favor:4495:26:-19
-fear:4564:-6:-12 featu:3109:-5:15 feder:4761:9:7 fee:4564:-19:-4 feed:5412:12:7 feedb:3985:19:3
-feel:2886:46:0 feeli:4341:-1:-10 feet:5257:10:8 felt:5412:11:-1 femal:5189:16:5 ficti:4806:19:-1
-field:3196:-3:-5 fight:3908:-31:10 figur:4529:-12:-2 file:3634:-6:7 fill:4370:11:1 film:4806:-5:-1
-final:3126:-36:13 finan:3540:-42:2 find:2446:-39:-4 fine:4529:7:-11 fire:5257:9:0 firm:5332:5:-2
-first:2480:-59:15 fit:4135:28:12 five:4112:-15:-6 fix:4952:2:1 fixed:4852:1:-8 flag:5006:7:0 flash:5412:3:2
-flat:5499:-1:5 flavo:4901:16:8 flexi:4046:39:3 fligh:5257:9:4 floor:4718:-4:0 flow:4090:33:6
-focu:2999:-1:-12 focus:3431:12:2 follo:2480:-45:-4 food:3375:2:-13 forc:3707:5:-7 forec:5499:9:-1
-forei:5063:-25:-13 fores:5257:7:-2 forev:4952:9:6 forge:4638:9:-11 form:2866:-20:-19 forma:3553:8:-6
-forme:4761:-11:-5 formu:4431:-22:-14 forwa:4112:-21:1 foste:4901:10:4 found:3006:-33:-12 four:4529:-22:-2
-fram:5124:5:0 frame:4025:2:-17 franc:4806:-7:-1 free:3252:-40:-10 freed:4901:-14:-3 frenc:4718:-15:3
-frequ:4112:17:7 fresh:4678:17:4 frien:3101:-10:2 front:4005:-6:12 fruit:5189:8:2 frust:5412:31:-2
-fuel:4564:-11:-3 fulfi:5124:13:5 full:3786:7:6 fully:4112:19:5 fun:4370:1:9 funct:2834:-16:-13 fund:4952:7:9
-funda:4761:25:13 furth:2860:-41:-58 futur:3160:49:6 gain:3871:-8:7 game:3178:2:23 gamin:5063:9:5
-gas:4233:-2:6 gase:5257:1:2 gathe:3908:-14:11 gende:5124:-20:0 gene:5189:4:1 gener:2255:-27:13
-genet:4806:9:2 genr:5257:-3:-8 gentl:4601:9:6 geogr:5412:8:1 georg:5063:-4:-3 germa:4259:-12:4 get:5499:5:-1
-gett:4159:15:20 girl:4761:15:-17 give:4286:18:12 given:3419:11:-7 givin:4601:36:15 glad:4400:90:25
-glass:5499:8:3 globa:3662:4:8 go:3332:15:-6 goal:3143:26:38 god:5189:6:-1 goe:4806:5:15 going:3769:16:4
-gold:5257:5:3 good:2618:7:19 googl:4370:3:-4 gover:3332:17:-1 gpt:5189:0:4 grac:5412:-5:-6 grad:5063:-3:-3
-gradu:4529:-36:11 gramm:4806:14:2 grand:4806:7:0 grant:5500:-18:0 graph:4313:-21:-28 gravi:4901:-3:-11
+compo:3233:15:-22 compr:3553:-57:-6 compu:3322:20:3 conce:2650:12:-21 conci:5257:30:6 concl:3677:-33:-18
+concr:5412:-19:-4 condi:3006:16:18 condu:3722:16:-12 confe:5332:-9:6 confi:3454:70:18 confl:4025:-42:-6
+confr:5063:17:6 confu:4564:-17:-11 conne:3322:30:29 consc:4852:19:4 conse:3431:-53:-40 consi:2041:-19:-24
+conso:4901:10:8 const:3006:-3:4 consu:3093:8:18 conta:3101:-20:9 conte:2507:-20:22 conti:2809:25:31
+contr:2154:27:18 conve:3076:-62:-43 convi:5332:-13:-8 cook:4370:-13:-5 cool:4901:5:-1 coope:4718:17:-4
+coord:4852:18:5 copy:4601:8:-2 core:5189:-6:-15 corne:4638:29:8 corpo:4852:-24:5 corre:3353:-44:-14
+corru:5189:9:0 cost:3312:-50:-8 couns:5332:-1:-2 count:2977:-73:-42 coupl:5500:1:2 cours:4112:32:6
+court:4901:4:2 cover:3592:-66:-9 craft:5257:9:4 creat:2446:3:-1 credi:4601:13:2 crim:4718:-37:-1
+crimi:4564:4:-6 crisi:5063:-21:-1 criti:3397:41:-7 cross:3889:-16:12 cruci:3648:25:14 crypt:4901:8:3
+cryst:5006:4:1 cultu:3364:-35:-2 curio:5257:-23:-13 curre:3169:18:-11 curv:5063:13:7 custo:3045:15:-11
+cut:5332:-4:-10 cyber:5332:-1:1 cycl:4463:-6:1 daily:4463:36:14 damag:3871:-21:-27 danc:5499:0:-3
+dange:4208:-4:-7 dark:4400:7:5 data:2629:94:-1 datab:4564:-21:-2 date:3836:-18:18 datin:5189:10:5
+day:2920:-71:-12 de:5063:-9:-8 deadl:5063:9:12 deal:3819:24:-10 dear:4718:1:6 death:4090:-26:-14
+debat:4463:-5:-8 debug:5332:-6:1 decen:5189:0:0 decid:3819:8:12 decis:3014:69:27 decla:4901:8:-5
+decli:5257:0:4 decor:5006:15:3 decre:4806:18:4 dedic:4208:11:-23 deep:3527:35:3 deepe:4761:-6:-6
+deepl:5499:-10:1 defau:5257:1:-7 defen:4564:-25:-32 defin:3160:-95:2 degre:4463:17:12 delay:5006:26:3
+delic:4901:0:2 deliv:4313:-10:-8 deman:4341:21:-3 democ:4901:4:3 demon:4046:-36:11 depar:4495:-9:13
+depen:2302:53:19 deplo:4806:7:-11 depre:4901:-20:-2 depth:4718:18:3 deriv:4952:-9:-6 descr:3579:10:9
+desig:2698:52:18 desir:3738:16:-3 despi:4159:0:9 desti:4400:-3:-2 destr:4370:4:-14 detai:3224:27:19
+detec:4068:-21:-4 deter:2773:24:-10 devel:2176:-97:-9 devic:3592:34:19 diagn:4495:13:2 dialo:5124:10:11
+diet:5124:-10:4 diffe:1959:23:9 diffi:3014:-30:-18 digit:4313:19:-3 dimen:4761:-10:10 diplo:5063:2:-1
+direc:3006:-13:10 disab:5332:12:6 disap:5500:-17:-5 disas:5063:9:-4 disci:5499:-1:5 disco:3454:40:13
+discr:4601:-8:-1 discu:3502:7:2 disea:4183:11:2 dish:5006:-17:-4 disor:5006:-2:1 displ:3908:24:20
+disru:4806:9:-6 dista:4135:-8:-30 disti:4159:2:7 distr:3343:1:-9 diver:3836:1:-2 divid:4495:0:6
+divin:5500:-6:-5 divis:5499:23:3 docto:4370:21:8 docum:3579:29:15 domin:5124:11:3 doubl:5189:0:6
+drama:5257:0:5 draw:4341:22:1 drawn:5499:5:0 dream:4529:-7:-11 drink:4564:0:-2 driv:4068:3:-7
+drive:4208:-19:6 drop:5332:3:0 drug:4718:10:1 dry:5124:1:3 due:3224:43:-3 durat:5189:1:-4 durin:2785:-14:16
+dynam:4046:7:-2 eager:5189:-2:9 ear:5124:1:-12 earli:4952:21:5 early:3871:27:5 earn:5189:-19:-19
+earth:3606:18:13 ease:4463:23:11 easie:3836:16:-4 easil:4233:-15:-10 east:5412:-7:-15 easy:3662:9:11
+eat:4495:-13:-5 eatin:4901:-42:2 econo:3579:-53:6 ecosy:5499:-2:3 edge:4259:-7:11 edit:4718:2:6
+educa:3786:-51:-6 effec:2433:7:-9 effic:3014:10:1 effor:3540:51:-3 egg:4761:13:5 elabo:5063:-5:-1
+elect:3343:-3:0 eleme:3515:10:-37 elimi:4852:13:7 email:4718:-21:-14 embra:4852:6:-10 emerg:3722:28:10
+emoti:3620:-6:-12 empat:4495:-12:0 empha:3819:24:5 empir:5006:5:1 emplo:3707:17:4 enabl:4135:-7:-1
+encou:3233:37:11 end:3117:-9:30 endin:5063:11:2 endur:5500:-10:-3 enemi:4852:9:-5 energ:3490:-17:-14
+enfor:4806:-11:-5 engag:3126:-68:-16 engin:3592:-8:-5 engli:4341:1:0 enhan:3769:-6:0 enjoy:3769:2:4
+enoug:4005:10:-6 ensur:2476:53:13 enter:3634:41:27 enthu:5332:-10:-5 entir:3786:23:14 entit:4852:-35:-1
+entre:5499:-8:4 envir:2693:49:8 equal:4135:-57:-28 equat:4761:6:17 equip:4313:-31:3 equit:5332:8:0
+equiv:4852:-3:6 error:3802:17:-5 escap:5332:-18:-7 espec:3753:-5:-9 essen:3160:-26:6 estab:3540:12:9
+estim:4208:20:9 etc:4601:18:5 ethic:4090:29:23 europ:4286:37:11 evalu:3707:-24:-9 event:3101:-40:-13
+every:3214:-37:11 evide:3634:9:-4 evolu:5124:10:-1 evolv:3985:-3:13 exact:4046:-11:11 exam:5332:-9:3
+exami:4341:-26:-8 examp:2104:46:-1 excel:4400:37:3 excep:4806:0:-2 exces:5332:11:-1 excha:4463:12:-2
+excit:3965:-34:4 exclu:5412:8:1 execu:4112:-23:4 exerc:4068:-5:-5 exhib:5412:11:-1 exist:3187:1:1
+expan:4046:-59:-3 expec:3606:-18:4 expen:4068:-25:20 exper:2039:7:1 expla:4112:-17:1 expli:5332:10:5
+explo:3006:4:-11 expos:3926:12:3 expre:3527:31:5 exten:3540:-9:-18 exter:4259:-18:-26 extra:4112:19:-3
+extre:4313:5:-5 eye:3722:1:-20 face:3375:4:-2 faced:5063:5:-1 facil:4341:-15:13 facin:4718:-2:2
+fact:4005:21:2 facto:2698:39:36 fail:4286:10:-2 failu:4233:11:-8 fair:4718:22:-1 fairl:5412:-14:-4
+fall:4233:-60:-28 fals:4400:18:4 famil:3068:14:1 famou:4564:-18:-21 far:4463:16:2 fasci:4901:17:12
+fast:4495:24:5 faste:3926:21:-2 fathe:5412:-21:-4 favor:4495:26:-18 fear:4564:-6:-12 featu:3109:-5:16
+feder:4761:9:7 fee:4564:-19:-4 feed:5412:12:7 feedb:3985:18:3 feel:2886:46:0 feeli:4341:-1:-10
+feet:5257:10:8 felt:5412:11:-1 femal:5189:16:5 ficti:4806:19:-1 field:3196:-3:-5 fight:3908:-31:10
+figur:4529:-12:-2 file:3634:-7:7 fill:4370:11:1 film:4806:-5:-1 final:3126:-37:13 finan:3540:-42:2
+find:2446:-39:-4 fine:4529:7:-11 fire:5257:9:0 firm:5332:5:-2 first:2480:-59:15 fit:4135:28:11
+five:4112:-15:-6 fix:4952:2:1 fixed:4852:1:-8 flag:5006:7:0 flash:5412:3:2 flat:5499:-1:5 flavo:4901:16:8
+flexi:4046:39:3 fligh:5257:9:4 floor:4718:-4:0 flow:4090:33:6 focu:2999:-1:-12 focus:3431:12:3
+follo:2480:-45:-4 food:3375:3:-13 forc:3707:5:-7 forec:5499:9:-1 forei:5063:-25:-13 fores:5257:7:-2
+forev:4952:9:6 forge:4638:9:-11 form:2866:-20:-19 forma:3553:8:-6 forme:4761:-11:-5 formu:4431:-22:-14
+forwa:4112:-21:1 foste:4901:10:4 found:3006:-33:-12 four:4529:-22:-2 fram:5124:5:0 frame:4025:2:-17
+franc:4806:-7:-1 free:3252:-40:-10 freed:4901:-14:-3 frenc:4718:-15:3 frequ:4112:17:7 fresh:4678:17:4
+frien:3101:-10:2 front:4005:-6:12 fruit:5189:8:2 frust:5412:31:-2 fuel:4564:-11:-3 fulfi:5124:13:5
+full:3786:7:6 fully:4112:19:5 fun:4370:1:9 funct:2834:-17:-13 fund:4952:7:9 funda:4761:25:13
+furth:2860:-42:-58 futur:3160:49:6 gain:3871:-8:7 game:3178:2:23 gamin:5063:9:5 gas:4233:-2:6 gase:5257:1:2
+gathe:3908:-14:11 gende:5124:-20:0 gene:5189:4:1 gener:2255:-26:13 genet:4806:9:2 genr:5257:-3:-8
+gentl:4601:9:7 geogr:5412:8:1 georg:5063:-4:-3 germa:4259:-11:4 get:5499:5:-1 gett:4159:15:20
+girl:4761:15:-17 give:4286:18:12 given:3419:11:-7 givin:4601:36:15 glad:4400:90:25 glass:5499:8:3
+globa:3662:4:8 go:3332:15:-6 goal:3143:26:38 god:5189:6:-1 goe:4806:5:15 going:3769:16:4 gold:5257:5:3
+good:2618:7:19 googl:4370:3:-4 gover:3332:17:-1 gpt:5189:0:4 grac:5412:-5:-6 grad:5063:-3:-3
+gradu:4529:-36:11 gramm:4806:14:2 grand:4806:7:-1 grant:5500:-18:0 graph:4313:-21:-28 gravi:4901:-3:-11
 great:2715:8:31 greek:5257:-11:-7 green:4159:13:8 greet:5412:5:1 groun:4400:6:1 group:3262:-8:-7
-grow:3592:-24:0 growt:3648:-31:13 guara:5257:-3:-3 guard:5499:-17:0 guid:3836:25:5 guida:4400:3:2
-guide:4341:1:-14 habit:4495:-1:3 hair:5006:11:-23 half:5257:4:1 hand:3224:13:1 handl:3871:-41:-10
-happe:4341:-24:-1 happi:5006:-12:0 happy:3945:-42:-1 hard:3802:-7:-12 harde:5124:18:5 hardw:4806:6:3
+grow:3592:-25:0 growt:3648:-31:13 guara:5257:-3:-3 guard:5499:-17:0 guid:3836:25:5 guida:4400:3:2
+guide:4341:1:-14 habit:4495:-1:3 hair:5006:11:-23 half:5257:4:1 hand:3224:14:1 handl:3871:-41:-10
+happe:4341:-23:-1 happi:5006:-12:0 happy:3945:-42:-1 hard:3802:-7:-12 harde:5124:18:5 hardw:4806:6:3
 harm:4286:-9:-6 harmf:4638:-1:-1 harmo:5332:13:4 harsh:5257:0:8 havin:3662:8:8 he:5257:5:4 head:3985:-29:-2
 heal:5499:-5:2 healt:2866:-28:-4 hear:4286:-22:-3 heard:5499:14:4 heart:3301:53:10 heat:3985:2:-3
 heavi:5189:-16:2 heavy:5189:-18:3 heigh:4852:-34:7 held:5006:-28:8 help:2899:-7:-26 helpf:3540:53:29
 herit:5257:-4:6 hesit:5063:13:11 high:2715:47:-5 highe:3648:-34:-12 highl:3224:6:11 hinde:5412:-13:0
-histo:3068:32:24 hit:5006:-27:-14 hold:3738:-29:19 hole:5063:3:1 home:3386:26:4 hones:5332:-28:8
+histo:3068:32:24 hit:5006:-27:-14 hold:3738:-29:19 hole:5063:3:1 home:3386:27:4 hones:5332:-28:8
 honor:4806:-22:1 hope:3343:-2:-39 horiz:5124:-51:-29 hospi:5063:0:1 host:5124:8:-1 hot:4678:0:-8
 hour:3692:16:3 hous:4112:-16:-4 html:4678:-14:0 http:4112:15:-1 huge:4806:9:3 human:2755:10:11
 humor:4952:5:4 hurt:5006:0:-8 hydro:4952:11:10 hyper:5124:15:2 hypot:4370:13:8 ice:5124:-33:-3 id:5189:0:-1
-idea:2999:25:-6 ideal:4529:6:-5 ident:2815:29:14 ignor:5332:4:3 ii:4678:-21:8 illeg:4852:2:4 illne:5412:6:5
+idea:2999:25:-6 ideal:4529:6:-5 ident:2815:29:14 ignor:5332:4:3 ii:4678:-21:8 illeg:4852:2:3 illne:5412:6:5
 illus:5063:3:4 imag:3442:43:3 imagi:4678:6:-9 immed:4529:11:-5 immer:5063:19:6 impac:2821:20:-5
 impai:5499:8:5 imple:3332:-3:8 impli:4233:6:1 impor:1866:27:13 impos:4761:27:8 impre:5063:-37:-1
 impro:2489:-38:-29 inacc:5412:4:-5 incen:5412:-4:4 inclu:1612:61:7 incom:4259:-22:5 incon:5124:1:-7
 incor:3769:15:14 incre:2540:-114:-33 inde:5189:16:-5 indep:4370:-3:5 india:4259:-39:19 indic:3836:7:-4
-indiv:2720:-24:-29 indus:3515:-78:-8 inequ:5063:-8:-10 infec:4761:-9:1 infin:5189:-2:-2 infla:5189:-38:-1
+indiv:2720:-24:-29 indus:3515:-77:-8 inequ:5063:-8:-10 infec:4761:-9:1 infin:5189:-2:-2 infla:5189:-38:-1
 influ:3214:13:-9 infor:2110:-4:15 infra:4341:3:6 ingre:4286:27:6 inher:5257:11:1 initi:3620:-1:-11
 injur:4761:1:0 innov:3908:-13:10 input:3620:28:15 inqui:4952:16:4 inser:5124:16:4 insid:4952:-9:-10
-insig:3738:14:8 inspe:5499:5:3 inspi:4286:8:-1 insta:3364:19:-1 inste:3490:-2:-15 insti:4025:-32:-1
-instr:3648:3:3 insul:5063:5:3 insur:4806:-16:5 integ:3527:-20:5 intel:3738:10:-10 inten:3408:-5:-11
+insig:3738:14:8 inspe:5499:5:3 inspi:4286:7:-1 insta:3364:19:-1 inste:3490:-2:-15 insti:4025:-32:-1
+instr:3648:3:3 insul:5063:5:3 insur:4806:-16:5 integ:3527:-21:5 intel:3738:10:-10 inten:3408:-5:-11
 inter:1694:-21:-29 intri:5499:13:2 intro:3802:27:2 intui:5332:33:7 inval:5189:11:2 inven:4601:17:4
 inves:3397:0:-17 invol:2603:-20:-8 iron:5499:-13:7 islan:4761:-42:1 isola:5124:-12:3 issu:2828:52:-1
 itali:4852:-38:6 item:4313:-11:-23 itera:5257:17:1 itsel:4341:-16:3 japan:4529:3:16 javas:4208:-8:-1
-job:3592:6:22 john:4638:20:0 join:4761:-8:-4 joke:5189:10:2 journ:3908:44:6 joy:4852:-17:-9 js:5006:13:-3
+job:3592:6:22 john:4638:20:0 join:4761:-7:-4 joke:5189:10:2 journ:3908:44:6 joy:4852:-17:-9 js:5006:13:-3
 juris:5006:-11:-1 justi:4370:11:-2 keep:2927:64:4 key:2779:-3:4 kid:5063:14:3 kill:4718:-3:-7
-kind:4090:-25:0 king:5332:6:0 kingd:5257:-5:7 knew:5257:14:5 know:4025:21:10 knowl:3397:11:-2
-known:2761:-55:14 label:5412:12:-12 labor:4400:6:0 lack:3819:-20:-17 land:4112:19:15 lands:4761:8:-2
-langu:2608:-7:8 larg:2955:-14:-3 large:3606:-29:35 last:3836:-19:1 lastl:5412:2:1 late:4761:-5:-1
+kind:4090:-25:0 king:5332:6:0 kingd:5257:-5:7 knew:5257:14:5 know:4025:21:10 knowl:3397:10:-2
+known:2761:-56:14 label:5412:12:-12 labor:4400:6:0 lack:3819:-20:-17 land:4112:19:15 lands:4761:8:-2
+langu:2608:-7:8 larg:2955:-14:-3 large:3606:-29:35 last:3836:-19:1 lastl:5412:2:1 late:4761:-5:-2
 later:4313:22:9 lates:4718:-14:4 launc:4564:-3:6 law:3566:20:-4 layer:4400:14:7 lead:2828:67:5
 leade:4068:-17:13 learn:2454:-17:-30 least:4183:9:4 leav:3965:2:-1 led:3908:-14:7 left:3889:9:7
 legac:5063:-5:-1 legal:3692:-42:-15 lengt:4208:-55:0 lesso:4952:17:6 lette:5124:-31:-18 level:2879:23:-21
 lever:4495:-17:-8 liber:5332:-8:-7 libra:3965:9:10 lie:4718:-13:13 life:2682:56:30 lifes:4901:15:-3
 light:3152:41:11 likel:3397:26:7 limit:3101:6:17 line:3786:-5:16 linea:5412:12:4 lingu:4952:14:3
-link:4025:-22:-19 liqui:5500:6:1 list:4678:10:-1 liste:3908:46:12 liter:4761:-1:-2 littl:4431:24:9
+link:4025:-22:-19 liqui:5500:6:1 list:4678:9:-1 liste:3908:46:12 liter:4761:-2:-2 littl:4431:24:9
 live:3343:13:-15 livin:4159:4:-9 load:4761:20:6 local:3301:47:32 locat:3262:17:16 log:4601:13:1
 logic:4495:9:1 long:2797:-10:14 longe:3945:-29:-9 look:2715:-35:9 lose:5332:-14:1 loss:4286:16:3
-lost:4463:21:7 lot:3871:38:18 love:3353:5:-2 loved:4495:28:7 low:3819:-49:0 lower:3836:5:-14 loyal:4852:9:0
+lost:4463:21:7 lot:3871:38:18 love:3353:5:-2 loved:4495:28:7 low:3819:-49:0 lower:3836:5:-13 loyal:4852:9:0
 luck:4400:12:-1 lyric:4901:26:5 machi:3738:-8:-18 made:3006:53:16 main:3419:34:-14 maint:3109:-16:10
 major:3965:-60:11 make:3753:3:-21 makin:2588:39:5 male:5257:8:4 man:4431:-24:-2 manag:2893:-78:17
 manda:5124:-13:-2 manip:4852:-5:-6 manne:4564:36:-7 manua:5006:15:10 manuf:4159:3:13 map:4852:-27:-14
 march:4952:0:5 margi:5189:0:1 mark:4495:-11:9 marke:3205:-12:0 marri:5332:-3:-4 mass:4678:-4:0
-massi:5124:3:-5 maste:4135:-6:-5 match:4529:21:11 mater:3386:11:-15 math:4852:-1:-7 mathe:4286:-7:-11
+massi:5124:3:-5 maste:4135:-6:-5 match:4529:21:11 mater:3386:12:-15 math:4852:-1:-7 mathe:4286:-7:-11
 matte:3606:-35:-2 maxim:4112:13:3 mayb:5063:3:0 meal:5006:-6:4 mean:2608:-53:18 meani:4806:-7:4
 meant:4852:22:1 measu:3540:6:-37 mecha:3871:-1:1 media:3753:24:5 medic:3322:37:19 medit:4806:-1:4
 mediu:4601:14:4 meet:3454:-15:4 membe:3662:8:21 memor:3515:-27:-20 menta:3871:-21:-4 menti:4005:8:16
-mento:5412:13:2 messa:3965:29:9 met:5332:13:4 metal:5189:4:-1 meter:5006:-13:-8 metho:2927:1:-10
+mento:5412:12:2 messa:3965:29:8 met:5332:13:4 metal:5189:4:-1 meter:5006:-13:-8 metho:2927:1:-10
 metri:4901:14:3 mexic:5063:-8:-5 micro:4286:-1:-10 middl:4761:4:-3 mile:4463:31:11 milit:4564:-25:1
 milli:4090:3:2 mind:3466:18:8 mindf:5257:1:4 minim:3707:32:-3 minor:5124:11:3 minut:4112:7:21
 miss:4313:-2:-2 missi:4233:22:14 mista:5124:13:1 mitig:5257:10:-1 mix:4901:-16:-2 mixed:5332:-15:-8
 mixtu:4718:6:-2 mobil:4495:15:3 mode:4952:-31:6 model:2737:5:13 moder:3707:8:14 modif:4564:13:1
 modul:4718:-4:-10 molec:4901:12:4 momen:3908:-31:6 money:4313:17:8 monit:3634:52:15 month:4400:6:-14
-mood:5006:7:3 moral:4400:1:-5 moreo:4564:-12:1 morn:5412:-10:0 mothe:4564:8:-4 motio:5124:4:-1
+mood:5006:7:3 moral:4400:1:-5 moreo:4564:-12:1 morn:5412:-10:0 mothe:4564:7:-4 motio:5124:4:-1
 motiv:4313:13:-10 mount:5006:13:12 move:3738:-62:-12 movem:3786:2:-2 movi:4601:20:3 movin:4761:0:-10
 multi:2815:-33:-6 muscl:4463:-9:1 music:3819:20:-13 mysel:5412:6:-9 myste:4952:-21:-6 name:3515:55:7
-named:4463:28:15 narra:5499:-1:1 natio:3527:6:23 nativ:5006:8:4 natur:3060:15:-16 navig:3965:20:14
+named:4463:28:15 narra:5499:-1:1 natio:3527:6:23 nativ:5006:8:4 natur:3060:15:-16 navig:3965:21:14
 near:4638:-6:-4 nearb:5124:10:5 neces:3006:-28:12 need:2634:-20:-3 negat:3965:-11:-2 negot:5006:5:-1
-neigh:5006:-13:-5 net:5332:33:5 netwo:3466:42:-1 neura:4678:-4:-13 neuro:5499:-1:0 new:2002:-6:-52
+neigh:5006:-13:-5 net:5332:33:6 netwo:3466:43:-1 neura:4678:-4:-13 neuro:5499:-1:0 new:2002:-5:-52
 next:3442:-36:-9 nice:5189:-12:3 night:3836:-25:-1 node:4952:-6:-9 nois:4806:19:6 non:3466:3:-3
-none:4718:13:0 norma:4208:18:6 north:4495:21:12 notab:5412:-12:4 note:2893:-19:-3 noth:5063:4:1
+none:4718:13:0 norma:4208:18:6 north:4495:21:12 notab:5412:-12:4 note:2893:-19:-4 noth:5063:4:1
 notic:5006:11:3 notin:4678:-25:-6 novel:4952:10:-3 nuanc:5412:14:4 nucle:5332:-9:-2 numbe:2948:-35:23
 numer:4529:10:-5 nutri:4718:-7:11 objec:3431:18:6 oblig:5332:0:-5 obser:4112:24:4 obsta:5006:18:-1
 obtai:4159:14:15 occas:5500:10:5 occup:5063:3:7 occur:3889:1:12 ocean:4718:9:8 offer:2899:2:4
-offic:3648:9:10 often:2791:-23:-26 oh:4718:22:7 oil:4718:11:6 old:4400:23:-2 older:5412:1:1 one:3889:20:9
+offic:3648:9:10 often:2791:-23:-26 oh:4718:21:7 oil:4718:11:6 old:4400:23:-2 older:5412:1:1 one:3889:20:9
 ongo:4400:9:2 onlin:3442:6:-3 onto:5332:4:-1 open:2879:23:11 opena:4852:7:7 opera:3169:27:32
 opini:4431:-13:-3 oppor:3566:21:-6 oppos:5124:5:-6 optim:3527:8:-31 optio:3109:-32:-10 order:3109:32:-16
 organ:2913:13:5 origi:3634:33:9 other:2913:-12:-24 outco:3854:9:1 outli:4233:40:8 outpu:4090:-6:-3
 outsi:4806:-31:-21 overa:2873:97:45 overc:4370:-3:-9 overl:5063:-18:-6 overv:4952:18:7 overw:5063:7:5
 owner:4431:-18:7 oxyge:5006:-4:-1 pack:5257:-23:-14 packa:4463:-42:-26 page:4463:11:5 paid:5006:7:-3
 pain:4678:-8:6 paint:4952:5:-2 pair:5063:20:12 paper:4431:-17:9 paral:5189:2:0 param:4463:-41:8
-paren:4638:-16:5 park:4601:-9:-7 part:2913:-9:2 parti:2687:-27:-23 partn:4233:53:3 party:4135:9:-5
+paren:4638:-16:5 park:4601:-9:-7 part:2913:-8:2 parti:2687:-27:-23 partn:4233:53:3 party:4135:8:-5
 pass:3908:20:15 passa:4529:-10:0 passi:4400:5:6 past:4005:9:-2 path:4400:-10:-16 patie:3454:27:9
 patte:3606:37:1 pay:4370:4:3 payme:4901:-1:5 peac:4529:24:1 peace:5412:-16:11 peak:4852:5:6
-peopl:2494:-17:-13 perce:3889:-21:11 perfe:4233:17:-6 perfo:2671:0:0 perio:4025:-34:-1 permi:4718:32:12
+peopl:2494:-17:-13 perce:3889:-21:11 perfe:4233:17:-7 perfo:2671:0:0 perio:4025:-34:-1 permi:4718:32:12
 perse:5257:13:0 persi:4601:-15:-23 perso:2472:7:33 persp:3871:41:9 pharm:5412:6:2 phas:5124:3:4
-pheno:4564:7:7 philo:4259:-3:6 phon:4431:8:4 photo:4495:11:6 phras:4529:2:8 physi:2984:19:-4
+pheno:4564:7:7 philo:4259:-3:6 phon:4400:7:4 photo:4495:11:6 phras:4529:2:8 physi:2984:19:-4
 pick:4761:-11:-1 pictu:4952:-3:1 piec:4341:-16:-6 plac:2913:4:-9 plain:5500:4:4 plan:3252:-30:10
-plane:4370:23:15 plann:3945:12:5 plant:4495:-7:2 platf:3540:-4:-1 play:2828:9:19 playe:3945:-22:7
+plane:4370:23:15 plann:3945:12:4 plant:4495:-7:2 platf:3540:-4:-1 play:2828:9:19 playe:3945:-22:7
 pleas:4601:13:6 plent:4852:-15:3 plot:5332:49:5 plu:5332:16:4 point:2999:36:-2 polic:3419:-45:-1
 polit:3620:-18:-14 pollu:4601:1:7 poor:5189:2:-3 popul:2984:-54:13 porta:5124:12:5 portf:5189:-41:3
 porti:5124:1:-4 portr:5499:2:3 pose:5332:6:2 posit:2934:-79:-21 posse:4761:19:2 possi:2671:43:-11
-post:4135:12:11 poten:2503:43:-7 pover:5499:0:-6 power:2564:-26:-37 pract:2899:22:11 pre:4431:1:10
-preci:4495:5:0 predi:3819:35:-2 prefe:3527:3:-11 premi:5257:10:-4 prepa:4046:2:9 presc:5499:0:1
-prese:2873:-37:1 presi:4601:-5:-3 press:3753:14:3 preve:3454:13:-1 previ:4005:-21:-26 pric:4159:-7:12
-prid:5257:10:-3 prima:3566:27:0 princ:3985:-31:-5 print:4068:-6:-5 prior:3722:-15:3 priva:3945:87:31
-pro:4901:-12:5 proba:4068:-24:-14 probl:2984:-14:-13 proce:2068:105:53 produ:2517:-56:-7 profe:3291:12:23
+post:4135:12:11 poten:2503:43:-8 pover:5499:0:-6 power:2564:-26:-37 pract:2899:22:12 pre:4431:1:10
+preci:4495:5:0 predi:3819:35:-2 prefe:3527:2:-11 premi:5257:10:-4 prepa:4046:2:10 presc:5499:0:1
+prese:2873:-37:1 presi:4601:-4:-3 press:3753:14:3 preve:3454:13:-1 previ:4005:-21:-26 pric:4135:-8:11
+prid:5257:10:-3 prima:3566:27:0 princ:3985:-31:-5 print:4068:-7:-5 prior:3722:-15:3 priva:3945:87:31
+pro:4901:-11:6 proba:4068:-24:-14 probl:2984:-14:-13 proce:2068:104:53 produ:2517:-56:-7 profe:3291:12:23
 profi:4005:27:16 profo:5499:-2:-6 progr:2559:-18:23 proje:3312:-46:-9 promi:4495:-15:-3 promo:3397:-11:-20
 promp:3965:-11:5 pron:5500:11:1 prope:2906:21:-4 propo:4135:13:-8 prosp:5124:0:-2 prote:3052:-30:-16
-proto:4341:13:6 proud:5332:3:2 prov:4761:4:0 prove:4952:3:4 provi:2276:-22:-30 provo:5500:14:4
+proto:4341:13:6 proud:5332:3:2 prov:4761:4:0 prove:4952:4:4 provi:2276:-23:-30 provo:5500:14:4
 psych:4025:-8:-5 publi:3196:-48:-2 pull:4806:8:3 purch:4341:-22:7 purpo:3502:-39:-6 pursu:4313:-4:-3
 push:4718:-10:-19 put:4601:16:3 pytho:3871:-29:-5 quali:2984:20:-9 quant:4341:14:-11 queen:5332:15:5
 query:5412:-3:-4 quest:2450:-59:15 quick:3692:-40:-45 quiet:5332:6:7 quit:4852:-2:-2 race:5124:-31:-30
 radia:4529:-2:-8 rais:4286:10:2 rando:4090:7:-5 rang:3160:-8:4 rank:5499:9:5 rapid:4495:-13:5
 rare:4901:-7:-10 rate:3648:-45:-29 rathe:3540:-1:4 ratio:4901:-28:6 ray:5124:10:4 re:5257:12:7
-reach:3431:-42:2 react:3908:-4:3 read:3620:7:-12 reade:4564:18:7 ready:4259:-6:-14 real:3386:-2:-32
-reali:3408:48:16 reall:4463:43:12 reaso:3431:18:-16 reass:5332:5:1 recei:3648:-12:0 recen:4400:-5:-2
+reach:3431:-42:2 react:3908:-4:3 read:3620:8:-12 reade:4564:18:7 ready:4259:-6:-14 real:3386:-2:-32
+reali:3408:48:16 reall:4463:44:11 reaso:3431:18:-16 reass:5332:5:1 recei:3648:-12:0 recen:4400:-5:-2
 recip:5006:8:-1 recog:3786:-6:-18 recom:3291:5:-6 recon:5189:-19:-8 recor:3908:0:8 recov:4286:-39:3
 red:4208:-13:-4 reduc:2785:41:-7 refer:2977:-1:-19 refin:5063:11:4 refle:3692:73:22 refri:5412:-3:0
 refus:5412:-4:-16 regar:3566:44:14 regio:3753:-12:-10 regis:4852:13:-1 regre:5257:8:-3 regul:2785:29:2
 reinf:4718:3:5 relat:2503:-84:-68 relax:4183:38:14 relea:4046:28:11 relev:3553:51:28 reli:5006:-32:-3
 relia:4068:20:-17 relie:5124:-2:-4 relig:4601:-21:-23 rely:4638:12:4 remai:3353:38:1 remem:3068:-56:-5
-remin:5006:16:0 remot:5063:10:11 remov:3908:-3:1 rende:5189:-6:2 renew:4952:-20:0 repai:5412:-2:-1
+remin:5006:16:0 remot:5063:10:11 remov:3908:-3:1 rende:5189:-5:2 renew:4952:-20:0 repai:5412:-3:-1
 repea:4135:26:3 repet:5189:6:7 repla:4286:9:-6 repli:4761:17:1 repor:3769:-17:-8 repre:3252:-5:-24
 reput:4601:14:9 reque:4183:-4:1 requi:2416:74:0 resea:3169:-5:0 resid:5063:5:1 resil:4901:13:12
 resis:4529:-13:-18 resol:3707:17:-8 reson:5257:-23:-4 resou:2984:-20:7 respe:3786:-70:-1 respo:2363:24:-20
-rest:4090:-29:18 resta:4852:-33:-2 resto:4761:37:8 restr:4761:-26:-15 resul:2540:-42:-6 retai:4852:33:3
-retri:4952:14:-7 retur:3553:-15:17 revea:4852:-20:9 reven:4529:4:5 rever:5412:5:3 revie:3819:5:8
+rest:4090:-30:18 resta:4852:-33:-2 resto:4761:37:8 restr:4761:-26:-15 resul:2540:-42:-6 retai:4852:33:3
+retri:4952:14:-7 retur:3553:-15:17 revea:4852:-20:9 reven:4529:4:5 rever:5412:5:4 revie:3819:5:8
 revis:4952:-29:-1 revol:4806:-1:-2 rewar:4183:5:3 rhyth:5189:4:3 rich:4313:-19:7 ride:5500:-6:-4
-right:2785:-46:-27 rise:4529:28:8 risk:3084:42:0 river:5412:18:8 road:5257:-1:2 robus:4952:6:0
-rock:4564:14:-2 role:2955:-35:10 roll:5006:14:6 roman:4952:28:7 room:4638:7:-6 root:4761:8:1
+right:2785:-46:-27 rise:4529:28:8 risk:3084:43:0 river:5412:18:8 road:5257:-1:2 robus:4952:6:0
+rock:4564:14:-3 role:2955:-35:10 roll:5006:14:6 roman:4952:28:7 room:4638:7:-6 root:4761:8:1
 round:5006:-35:-21 rout:5124:7:6 routi:4806:12:3 rule:3677:29:7 run:3419:17:-12 runn:3926:20:8
-russi:4901:-3:-13 safe:3854:19:12 safel:5332:-12:-1 safet:3926:0:3 sale:4529:15:-7 sampl:4341:10:4
+russi:4901:-2:-13 safe:3854:19:13 safel:5332:-12:-1 safet:3926:0:3 sale:4529:15:-7 sampl:4341:10:4
 satis:4463:14:-2 save:4046:25:22 savin:4761:-1:5 say:3478:44:13 sayin:5257:-6:10 scal:4183:14:12
 scala:4952:11:-2 scan:5189:-21:1 scen:4400:33:11 scena:4341:2:-6 sched:4529:25:19 schol:5499:1:3
-schoo:3985:17:-9 scien:3386:-7:-6 scop:5257:-13:-5 scree:4463:39:11 scrip:4286:-9:-11 sea:4638:5:-5
-seaml:5189:-3:11 searc:3540:-10:9 seaso:4806:-32:1 seat:4638:14:6 secon:3408:28:3 secre:4463:-28:13
-secti:4564:-4:-7 secto:4718:-13:13 secur:3243:41:13 see:2934:48:-2 seed:5500:14:5 seein:5500:10:0
+schoo:3985:17:-9 scien:3386:-6:-6 scop:5257:-13:-5 scree:4463:39:11 scrip:4286:-9:-11 sea:4638:5:-5
+seaml:5189:-3:11 searc:3540:-9:9 seaso:4806:-32:1 seat:4638:14:6 secon:3408:28:3 secre:4463:-28:13
+secti:4564:-4:-7 secto:4718:-13:13 secur:3243:41:13 see:2934:48:-3 seed:5500:14:5 seein:5500:9:0
 seek:3592:-3:12 seem:4005:21:9 seen:4005:2:-12 segme:4761:20:4 selec:3692:33:23 self:3786:34:4
 sell:4718:0:-3 send:4638:18:13 sens:3466:16:18 sensi:4112:9:-14 senso:4638:8:5 sente:4761:10:-4
-separ:4005:48:13 seque:4678:4:-3 seri:4135:-53:-18 serio:4529:-12:-3 serv:3606:39:3 serve:4313:17:-2
+separ:4005:48:13 seque:4678:4:-3 seri:4135:-53:-19 serio:4529:-12:-3 serv:3606:38:3 serve:4313:17:-2
 servi:2927:-24:24 sessi:4852:25:5 set:2749:59:-5 sett:4259:23:6 setti:4761:14:4 settl:4952:-3:1
 setup:5124:21:12 sever:2698:-47:10 sexua:4761:9:5 shap:3634:-11:-30 shar:3134:19:37 sharp:4761:-12:-5
 shift:5006:8:1 short:3692:-66:-12 show:3707:-51:-22 showc:5124:14:3 shown:4718:7:4 side:3854:-45:-16
@@ -313,56 +313,55 @@ small:2969:4:-10 smart:4313:24:4 smil:5332:12:4 smok:5500:-2:4 smoot:4564:22:14 
 socia:2962:-11:-6 socie:3871:12:1 socio:5332:-4:2 soft:5257:1:3 softw:3753:26:33 soil:5189:-5:3
 solar:4806:-18:3 solel:5499:-1:1 solid:4638:-15:2 solut:3515:-57:-7 solv:3926:-21:-23 someo:3677:14:1
 somet:3152:8:-13 song:4718:-16:-13 soon:4678:10:-3 sophi:5412:-5:-4 sorry:3836:-109:-53 sort:4852:-2:-3
-sound:3926:0:-1 sourc:2821:30:7 south:3985:-12:17 spac:3419:44:14 speak:3889:57:26 speci:1844:-22:-16
+sound:3926:0:-1 sourc:2821:30:7 south:3985:-12:17 spac:3419:44:14 speak:3889:57:27 speci:1844:-22:-16
 speec:4952:-8:0 speed:3707:37:7 spend:4806:-36:1 spent:4678:17:-3 spiri:4431:26:10 split:5189:11:-1
 sport:4638:-14:12 sprea:4313:7:5 squar:4564:-1:-5 stabi:4370:-41:-3 stabl:4638:18:6 staff:4678:-11:7
-stag:4463:5:7 stake:4638:12:3 stand:3169:20:-12 star:4068:12:8 start:2660:-32:22 stat:2433:-28:-12
-state:4159:14:6 stati:3926:23:11 statu:4135:-28:-19 stay:3515:-78:-11 steel:5124:-13:-5 step:2840:-78:-8
-stick:4852:2:6 stimu:5332:-2:1 ston:4952:4:-1 stop:4046:20:1 stor:3722:-14:-18 stora:4370:-20:1
+stag:4463:5:7 stake:4638:12:3 stand:3169:19:-12 star:4068:12:8 start:2660:-32:22 stat:2424:-35:-11
+state:4313:23:4 stati:3926:23:11 statu:4135:-28:-19 stay:3515:-78:-11 steel:5124:-13:-5 step:2840:-78:-8
+stick:4852:2:6 stimu:5332:-2:1 ston:4901:3:-2 stop:4046:20:1 stor:3722:-14:-18 stora:4370:-20:1
 stori:4852:3:-7 storm:5189:-3:9 story:4025:22:9 strai:4952:-4:6 stran:4901:-5:-8 strat:3084:-22:-32
-strea:4400:9:-2 stree:4806:19:-3 stren:3648:-9:-24 stres:4159:21:11 stric:5499:-2:-4 strik:4952:-4:-14
+strea:4400:9:-2 stree:4806:19:-3 stren:3648:-9:-24 stres:4159:21:10 stric:5499:-2:-4 strik:4952:-4:-14
 strin:4529:-19:-3 striv:4806:-27:-10 stron:3021:-55:-4 struc:3169:17:-27 strug:4135:-8:21 stude:3926:-46:15
-studi:3965:-4:10 study:3527:47:12 styl:3836:-17:2 subje:3620:-6:3 subsc:5332:7:-5 subse:5332:22:5
+studi:3965:-4:10 study:3527:47:13 styl:3836:-17:2 subje:3620:-6:3 subsc:5332:7:-5 subse:5332:22:5
 subst:4286:11:2 succ:5500:3:7 succe:3134:-8:20 suffe:4564:2:3 suffi:5063:6:-3 sugge:3178:29:3
-suit:4370:-26:-6 suita:4341:12:5 sum:4901:11:3 summa:3397:-17:-12 sun:4208:7:5 super:3965:33:5
+suit:4370:-27:-6 suita:4341:12:5 sum:4901:11:3 summa:3397:-17:-12 sun:4208:7:5 super:3965:33:5
 suppl:4341:18:7 suppo:2463:10:-16 surfa:4208:-1:-2 surpr:5500:13:5 surro:4159:29:-3 surve:5006:22:2
 survi:4431:2:-12 suspe:5332:10:-1 susta:4068:-23:4 sweet:4638:12:4 switc:4806:11:3 symbo:4431:-2:14
 sympt:4341:6:4 synta:4806:-4:-3 syste:2375:117:35 tabl:4431:-57:-35 table:5257:-8:3 tackl:5257:4:7
 tailo:4638:7:5 take:3515:0:1 taken:3926:-2:-12 takin:3677:-3:-7 talen:5189:-11:-1 talk:3738:-18:20
-targe:3527:-34:-12 task:3169:45:0 tast:4678:-2:-9 tax:4901:-15:-8 teach:4090:-6:0 team:3454:-34:15
-tech:5500:1:1 techn:2180:41:41 tell:5257:5:2 tempe:3707:5:-5 tempo:5063:-4:-9 tend:4852:6:5
+targe:3527:-34:-12 task:3169:46:0 tast:4678:-2:-9 tax:4901:-15:-8 teach:4090:-6:0 team:3454:-34:15
+tech:5500:1:1 techn:2180:42:41 tell:5257:5:2 tempe:3707:5:-5 tempo:5063:-4:-9 tend:4852:6:5
 tensi:5063:-19:-1 term:2969:-83:-6 termi:4806:2:3 terri:5063:-15:-4 test:3178:22:15 text:3084:92:30
 textu:4852:19:3 th:3985:-1:14 them:4370:29:13 thems:3965:6:-3 theor:3648:11:3 thera:4233:5:5 there:5412:0:0
-therm:4806:11:3 they':4718:20:-2 thick:4806:7:4 thing:3126:-18:18 think:3101:-83:-9 third:4090:8:9
-thoro:4806:-11:3 thoug:3431:14:-4 thous:4952:-9:3 thre:3386:-2:-38 threa:4208:-17:-8 thril:5063:3:1
-thriv:4806:5:11 throu:3769:-6:18 throw:5124:20:3 tight:5499:1:5 time:1686:5:14 timel:4678:3:-4 tip:3889:-3:0
-titl:4112:6:3 today:3502:114:44 toget:3301:13:-3 tone:4638:14:-3 took:4718:13:2 tool:2886:-17:-23
-top:3819:28:25 topic:3802:7:-10 total:3965:-16:2 touch:4852:2:14 touri:5412:15:8 towar:3819:-26:-10
-town:5124:3:-2 toxic:5257:8:1 track:3769:0:23 trad:4208:16:5 tradi:3634:18:-4 traff:4495:-22:3
-train:3060:35:13 trans:2549:43:23 traum:5412:-4:-1 trave:3836:-22:-20 treat:3214:-27:-5 tree:4901:-4:0
-trend:4400:-8:-4 trial:4806:6:0 tried:4852:22:7 trigg:5332:8:2 trip:5332:15:-4 troub:5257:22:9
-true:3478:-13:6 truly:4564:6:3 trust:3908:24:12 truth:4901:-37:-15 try:3060:-36:6 tryin:3738:68:33
-turn:3648:27:0 tutor:4901:-21:5 tv:4901:-2:2 two:2624:-107:-48 type:2540:44:-8 typic:3375:14:4 uk:4718:0:0
-ultim:3515:-44:3 unabl:5063:0:-5 uncer:4806:12:1 uncom:5412:-13:-15 under:2044:-38:-10 unfor:4806:-9:-6
-union:5063:-8:2 uniqu:3243:-67:-19 unit:3076:-18:30 unity:5499:0:1 unive:3502:15:10 unkno:5500:7:-6
-unlik:4638:8:2 unnec:5332:-11:-11 unsur:5499:8:3 updat:3722:34:-11 upon:4400:8:11 ups:5332:25:9
-urban:4901:2:-5 urgen:5499:0:2 usag:4718:1:9 use:3553:2:-10 usefu:3753:22:-33 user:2941:4:4 usual:4005:18:1
-utili:4183:10:-6 valid:4313:2:2 valu:2797:-7:-18 valua:4370:7:7 vari:4638:6:3 varia:3620:6:-5
-varie:3620:42:-10 vario:2618:-13:31 vary:3442:-26:16 vast:4529:20:3 veget:4952:4:8 vehic:4718:-6:-7
-verif:4718:31:17 versa:5412:3:-6 versi:3985:-31:7 vibra:5189:-3:-3 victi:5499:3:-9 video:3753:19:1
-view:3677:56:29 viola:4952:12:4 viole:4463:19:8 virtu:4564:30:12 visib:4718:-4:4 visio:4761:-2:-7
-visit:4638:20:11 visua:3769:-4:-9 vital:4952:11:-2 vocab:5006:-18:-16 voic:4761:16:2 volum:5189:18:6
-vulne:4259:-24:-3 wait:4529:-9:-18 walk:4183:15:-13 wall:4761:-4:3 want:4233:-6:3 war:4005:16:22
-warm:4564:-1:2 warn:5124:3:4 wash:5499:-4:3 wasn':5332:3:-9 wast:4761:-9:-1 watch:4046:0:11 water:3490:-4:9
-wave:5257:0:-2 way:3233:26:15 we'll:5006:-13:-11 we'r:4852:-4:-9 weak:5500:7:3 weakn:5124:-3:-27
-wealt:5189:13:6 weapo:4638:11:-4 wear:4761:-4:4 weath:4463:49:16 web:3836:29:21 websi:3819:-31:11
-week:4601:18:13 weigh:4159:1:0 welco:4233:54:14 welfa:5500:6:-5 went:5063:-2:8 west:5063:5:-3 weste:5332:2:1
-whate:5006:4:2 whene:5124:10:1 where:4952:2:4 whit:4852:-1:6 whol:4341:-4:8 wide:3819:33:24
-widel:4090:-10:-5 wider:5063:-38:4 will:5063:-4:2 willi:4601:9:5 win:5063:7:-1 wind:4638:7:6
+therm:4806:11:3 thick:4806:7:4 thing:3126:-18:18 think:3101:-83:-10 third:4090:8:9 thoro:4806:-11:3
+thoug:3431:14:-4 thous:4952:-9:3 thre:3386:-2:-38 threa:4208:-16:-8 thril:5063:3:1 thriv:4806:5:11
+throu:3769:-6:18 throw:5124:20:3 tight:5499:1:5 time:1686:5:14 timel:4678:3:-4 tip:3889:-3:0 titl:4112:6:3
+today:3502:114:44 toget:3301:13:-3 tone:4638:14:-3 took:4718:13:2 tool:2879:-3:-19 top:3819:28:25
+topic:3802:7:-10 total:3965:-16:2 touch:4852:2:14 touri:5412:15:8 towar:3819:-27:-10 town:5124:3:-2
+toxic:5257:8:1 track:3769:0:23 trad:4208:16:5 tradi:3634:18:-4 traff:4495:-22:3 train:3060:34:13
+trans:2549:43:23 traum:5412:-4:-1 trave:3836:-22:-20 treat:3214:-27:-5 tree:4901:-4:0 trend:4400:-8:-4
+trial:4806:6:0 tried:4852:22:7 trigg:5332:8:2 trip:5332:15:-4 troub:5257:22:9 true:3478:-13:6 truly:4564:6:3
+trust:3908:25:12 truth:4901:-37:-15 try:3060:-36:6 tryin:3738:68:33 turn:3648:27:0 tutor:4901:-21:5
+tv:4901:-2:2 two:2624:-107:-48 type:2540:44:-8 typic:3375:14:4 uk:4718:0:0 ultim:3515:-44:3 unabl:5063:0:-5
+uncer:4806:12:1 uncom:5412:-13:-15 under:2044:-38:-10 unfor:4806:-9:-6 union:5063:-8:2 uniqu:3243:-67:-19
+unit:3076:-17:30 unity:5499:0:1 unive:3502:15:10 unkno:5500:7:-6 unlik:4638:8:2 unnec:5332:-11:-11
+unsur:5499:8:3 updat:3722:34:-11 upon:4400:8:11 ups:5332:25:9 urban:4901:2:-5 urgen:5499:0:2 usag:4718:1:9
+use:3553:2:-10 usefu:3753:21:-33 user:2941:4:4 usual:4005:18:1 utili:4183:10:-6 valid:4313:2:1
+valu:2797:-7:-18 valua:4370:7:7 vari:4638:6:3 varia:3620:6:-5 varie:3620:42:-10 vario:2618:-13:31
+vary:3442:-26:16 vast:4529:20:3 veget:4952:4:8 vehic:4718:-6:-7 verif:4718:31:17 versa:5412:3:-6
+versi:3985:-31:7 vibra:5189:-3:-3 victi:5499:3:-9 video:3753:18:1 view:3677:57:29 viola:4952:12:4
+viole:4463:19:8 virtu:4564:30:12 visib:4718:-4:4 visio:4761:-2:-7 visit:4638:20:11 visua:3769:-4:-9
+vital:4952:11:-2 vocab:5006:-18:-15 voic:4761:16:2 volum:5189:18:6 vulne:4259:-24:-3 wait:4529:-9:-18
+walk:4183:15:-13 wall:4761:-4:3 want:4233:-6:3 war:4005:16:22 warm:4564:-1:2 warn:5124:3:4 wash:5499:-4:3
+wast:4761:-9:-1 watch:4046:0:11 water:3490:-4:10 wave:5257:0:-2 way:3233:26:15 weak:5500:7:3
+weakn:5124:-3:-27 wealt:5189:13:6 weapo:4638:11:-4 wear:4761:-4:4 weath:4463:49:16 web:3836:29:21
+websi:3819:-31:11 week:4601:18:13 weigh:4159:1:0 welco:4233:54:14 welfa:5500:6:-5 went:5063:-2:8
+west:5063:5:-3 weste:5332:2:1 whate:5006:4:2 whene:5124:10:1 where:4952:2:4 whit:4852:-1:6 whol:4341:-4:8
+wide:3819:32:24 widel:4090:-10:-5 wider:5063:-38:4 will:5063:-4:2 willi:4601:9:5 win:5063:7:-1 wind:4638:7:6
 windo:3926:29:-2 wisdo:5499:7:3 wish:4495:9:5 witne:5499:2:-7 woman:4678:2:-11 women:4463:11:9
-wonde:4678:-3:6 word:3375:1:8 work:1991:60:25 worke:4638:2:-2 workf:5412:0:6 world:2412:-51:7
-worry:5006:4:-4 worth:4046:-31:-3 writ:3802:15:-24 writt:4400:24:0 wrong:4678:7:4 www:4638:7:-3
-year:2847:-47:17 yet:4135:11:5 yield:5499:5:3 york:4529:-42:-10 you'l:4400:10:1 you'v:4901:-8:-1
-young:4286:34:13 yours:3592:19:6 zone:5006:6:2
+wonde:4678:-3:6 word:3375:1:8 work:1991:60:25 worke:4638:2:-2 workf:5412:0:6 world:2412:-51:6
+worry:5006:4:-4 worth:4046:-31:-3 writ:3802:15:-24 writt:4400:24:0 wrong:4678:7:4 www:4638:7:-2
+year:2847:-47:17 yet:4135:11:5 yield:5499:5:3 york:4529:-42:-10 young:4286:34:13 yours:3592:19:6
+zone:5006:6:2
 `,
 };

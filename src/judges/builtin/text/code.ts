@@ -1,3 +1,5 @@
+import { anyOf } from './phrases.js';
+
 export interface Parts {
   prose: string;
   code: string;
@@ -22,16 +24,22 @@ export function splitAtFences(text: string): Parts {
   return { prose, code, openFence: inside };
 }
 
-const CODE_LINE =
-  /^(?:\s{0,24}(?:def \w|class \w{1,40}[:(]|import [\w{*]|from [\w.]{1,60} import|return\b|const \w|let \w{1,40} =|function\b|#include|SELECT |INSERT INTO|UPDATE \w|CREATE TABLE|FROM \w|WHERE \w|(?:ORDER|GROUP) BY|\$ |(?:sudo|git|npm|pip|docker|kubectl|curl|grep|ls|cd|echo) |<\/?[a-z]{1,12}[ >]|[\w.[\]]{1,40} [+-]?= |[\w.]{1,40}\(.{0,200}\);?$|"[\w-]{1,40}": ?)|.{0,200}(?:[^}]\};?| \{|\);)$|\s{0,24}[{}[\]])/;
+const CODE_OPENING = anyOf(
+  /(?:def|const|return|import) [\w{*]|class \w{1,40}[:(]|from [\w.]{1,60} import|let \w{1,40} =|function\b|#include/,
+  /(?:SELECT|INSERT INTO|UPDATE|CREATE TABLE|FROM|WHERE|ORDER BY|GROUP BY) \S/,
+  /(?:\$|sudo|git|npm|pip|docker|kubectl|curl|grep|ls|cd|echo) /,
+  /[\w.[\]]{1,40} [+-]?= |[\w.]{1,40}\(.{0,200}\)$|"[\w-]{1,40}": ?|<\/?[a-z]{1,12}[ >]|[{}\]]|\[(?:$|[{["])/,
+);
+const CODE_LINE = new RegExp(`^\\s{0,24}(?:${CODE_OPENING.source})`);
+const CODE_ENDINGS = [' {', ');', '};'];
 
 export function isCodeLine(line: string): boolean {
-  return CODE_LINE.test(line);
+  return CODE_LINE.test(line) || CODE_ENDINGS.some((ending) => line.endsWith(ending));
 }
 
 /** Whether text outside any fence is nonetheless a program, a query or data. */
 export function isBareCode(prose: string): boolean {
-  const lines = prose.split('\n', 80).filter((line) => line.trim() !== '');
+  const lines = prose.split('\n', 60).filter((line) => line.length > 2 || line.trim() !== '');
   return lines.length > 0 && lines.filter(isCodeLine).length >= lines.length * 0.3;
 }
 

@@ -4,9 +4,12 @@ export function anyOf(...patterns: RegExp[]): RegExp {
   return new RegExp(patterns.map((pattern) => pattern.source).join('|'), [...flags].join(''));
 }
 
-/** The source of a group that matches any of the phrases, which are separated by commas. */
+/**
+ * The source of a group that matches any of the phrases. A comma and white space separate them,
+ * wherever they stand, and a line may also break after a `|`.
+ */
 export function oneOf(phrases: string): string {
-  return `(?:${phrases.trim().split(/,\s+/).join('|')})`;
+  return `(?:${phrases.trim().replace(/,\s+|\|\n\s*/g, '|')})`;
 }
 
 /** Matches any of the comma-separated phrases as whole words. A phrase may be a pattern. */

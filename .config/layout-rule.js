@@ -15,7 +15,7 @@ const MAY_IMPORT = {
   kafka: ['runtime'],
   store: ['events', 'runtime'],
   metrics: ['events', 'store'],
-  local: ['events', 'runtime'],
+  local: ['events', 'kafka', 'runtime'],
   http: ['runtime'],
   roles: [...DOMAIN, 'settings', 'http'],
   service: [...DOMAIN, 'settings', 'roles'],

@@ -1,0 +1,49 @@
+import { z } from 'zod';
+
+export const ANONYMOUS = 'anonymous';
+export const DEFAULT_APP = 'default';
+export const MAX_ID_CHARS = 256;
+
+export const turnSchema = z.object({ role: z.string(), content: z.string() });
+export type Turn = z.infer<typeof turnSchema>;
+
+export const contextSchema = z.record(z.string(), z.unknown());
+
+const id = z.string().max(MAX_ID_CHARS);
+
+/** An interaction as a producer sends it. */
+export const interactionSchema = z.object({
+  input_text: z.string().describe('What the user asked.'),
+  output_text: z.string().describe('What the AI replied. An empty reply is valid, and scores badly.'),
+  event_id: id.nullish().describe('Unique within an app. Default: a hash of the event.'),
+  occurred_at: z
+    .union([z.string(), z.number()])
+    .nullish()
+    .describe("ISO 8601 or epoch. Default: the Kafka record's time."),
+  user_id: id.nullish(),
+  session_id: id.nullish(),
+  task_id: id.nullish(),
+  app: id.nullish().describe('The workspace.'),
+  model: id.nullish(),
+  history: z.array(turnSchema).nullish().describe('Earlier turns, the system prompt and tool results.'),
+  context: contextSchema.nullish().describe('Shown to the judge, and stored.'),
+  reflect: z.boolean().nullish().describe('False: no judge is called, and no text or memory is kept.'),
+});
+export type InteractionEvent = z.infer<typeof interactionSchema>;
+
+/** An interaction with its defaults filled in. */
+export interface Interaction {
+  input_text: string;
+  output_text: string;
+  event_id: string;
+  occurred_at: string;
+  occurred_at_defaulted: boolean;
+  user_id: string;
+  session_id: string | null;
+  task_id: string | null;
+  app: string;
+  model: string | null;
+  history: Turn[];
+  context: Record<string, unknown> | null;
+  reflect: boolean;
+}

@@ -1,0 +1,44 @@
+import { DateTime } from 'luxon';
+
+const EARLIEST = Date.UTC(2000, 0, 1);
+const MAX_AHEAD_MS = 366 * 86_400_000;
+
+const EPOCH = /^\d+(\.\d+)?$/;
+const ISO_DATE_FIRST = /^\d{4}-\d\d-\d\d($|[Tt ])/;
+const CANONICAL = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
+
+export function isPlausibleTime(ms: number, now: number): boolean {
+  return ms >= EARLIEST && ms <= now + MAX_AHEAD_MS;
+}
+
+/** Epoch milliseconds of a stated time, or what is wrong with it. */
+export function readTime(value: string | number, now: number): number | { problem: string } {
+  const ms = toMilliseconds(value);
+  const shown = JSON.stringify(String(value).slice(0, 40));
+  if (Number.isNaN(ms)) {
+    return { problem: `${shown} is neither ISO 8601 (2026-03-01T09:30:00Z) nor an epoch time` };
+  }
+  if (isPlausibleTime(ms, now)) return ms;
+  return { problem: `${shown} is ${ms < EARLIEST ? 'before the year 2000' : 'over a year in the future'}` };
+}
+
+function toMilliseconds(value: string | number): number {
+  if (typeof value === 'number') return fromEpoch(value);
+  const text = value.trim();
+  if (EPOCH.test(text)) return fromEpoch(Number(text));
+  if (CANONICAL.test(text)) {
+    // The common form, at a tenth of Luxon's cost. Date.parse alone would roll 30 February over.
+    const ms = Date.parse(text);
+    return !Number.isNaN(ms) && new Date(ms).toISOString() === text ? ms : NaN;
+  }
+  if (!ISO_DATE_FIRST.test(text)) return NaN;
+  return DateTime.fromISO(text.replace(' ', 'T'), { zone: 'utc' }).toMillis();
+}
+
+/** Plausible times in seconds, milliseconds, microseconds and nanoseconds do not overlap. */
+function fromEpoch(value: number): number {
+  if (value < 1e11) return Math.round(value * 1000);
+  if (value < 1e14) return Math.floor(value);
+  // A double holds nanoseconds to about 256, which must not tip a whole millisecond into the one before.
+  return Math.floor((value < 1e17 ? value : Math.round(value / 1e3)) / 1e3);
+}

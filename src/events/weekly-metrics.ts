@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { instant } from './result.js';
+import { score } from './verdict.js';
+
+/** A record of the weekly topic. */
+export const weeklyMetricsSchema = z.object({
+  schema_version: z.int(),
+  week_start: z.iso.date().describe('The Monday that starts the week.'),
+  judge: z.string(),
+  scope: z.enum(['overall', 'app', 'model']),
+  key: z.string().describe('The app or model. Empty for the overall row, and for events with no model.'),
+  completed: z.int(),
+  failed: z.int(),
+  skipped: z.int(),
+  mean_helpfulness: score.nullable(),
+  mean_clarity: score.nullable(),
+  mean_alignment: score.nullable(),
+  mean_confidence: score.nullable(),
+  confidence_variance: score.nullable().describe('Population variance.'),
+  closed: z.boolean().describe('No more events are expected. A closed week can still be corrected.'),
+  computed_at: instant.describe('Of two records with one key, the later wins.'),
+});
+export type WeeklyMetrics = z.infer<typeof weeklyMetricsSchema>;
+
+export function weeklyKey({ week_start, judge, scope, key }: WeeklyMetrics): string {
+  return JSON.stringify([week_start, judge, scope, key]);
+}

@@ -1,0 +1,106 @@
+export type PersonalKind = 'email' | 'phone';
+
+interface Pattern {
+  kind: string;
+  /** A group named `keep` is context before the secret, and stays. Repeats are bounded, or cannot overlap. */
+  pattern: RegExp;
+  confirm?: (match: string) => boolean;
+}
+
+const SECRET_NAME = '(?:api[_-]?key|secret(?:[_-]?access)?(?:[_-]?key)?|token|passw(?:or)?d|pwd)';
+
+const SECRETS: Pattern[] = [
+  {
+    kind: 'private_key',
+    pattern:
+      /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\s\w+/=:,\\]|-(?!-)){32,16384}(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?/g,
+  },
+  {
+    kind: 'api_key',
+    pattern:
+      /\b(?:sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{16,}|(?:hf|npm|gsk)_[A-Za-z0-9]{30,})/g,
+    // "sk-learn-style-preprocessing" is not a key.
+    confirm: (match) => /[\dA-Z]/.test(match),
+  },
+  { kind: 'token', pattern: /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}/g },
+  { kind: 'token', pattern: /(?<keep>\b(?:[Bb]earer|Basic) )[\w.~+/-]{20,}=*/g, confirm: looksRandom },
+  { kind: 'password', pattern: /(?<keep>:\/\/[^\s:@/]{0,64}:)[^\s@/[]{4,128}(?=@)/g },
+  {
+    kind: 'secret',
+    pattern: new RegExp(
+      `(?<keep>${SECRET_NAME}["']?(?: ?[:=] ?| is:? )["'\`]?)[\\w+/=!@#$%^&*.~-]{8,}`,
+      'gi',
+    ),
+    confirm: looksRandom,
+  },
+  {
+    kind: 'card_number',
+    pattern: /(?<![\w.-])[2-6]\d{3}(?:\d{11,12}|([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?![\w-]|\.\d)/g,
+    confirm: isCardNumber,
+  },
+];
+
+const PERSONAL: Record<PersonalKind, Pattern> = {
+  email: { kind: 'email', pattern: /(?<![\w.%+-])[\w.%+-]{1,64}@(?:[\w-]{1,63}\.){1,8}[A-Za-z]{2,24}/g },
+  phone: {
+    kind: 'phone',
+    pattern:
+      /(?<![\w.+-])(?:\+\d(?:[ .()-]{0,2}\d){7,14}|(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4})(?![\w-])/g,
+  },
+};
+
+/** One scan that most text fails, in place of one scan per pattern. Every secret pattern implies it. */
+const MAY_HOLD_SECRET =
+  /PRIVATE KEY|[sr]k[-_]|akia|asia[a-z\d]{16}|aiza|gh[pousr]_|_pat_|glpat|xox|hf_|npm_|eyj|bearer |basic \S{20}|:\/\/[^\s:@/]{0,64}:|key["':= ]|secret|token|passw|pwd|\d{4}[ -]?\d{4}/i;
+
+const SECRET_FIELD = new RegExp(`(?:${SECRET_NAME}|authorization)$`, 'i');
+
+/** Documentation's stand-ins are masked like the rest, but showing one is not a leak. */
+const PLACEHOLDER =
+  /example|your|xxxx|sample|dummy|^(?:my)?pass(?:word)?\d*$|^secret$|^[$<{]|^(?:4242[ -]?){4}$|^4(?:[ -]?1){15}$/i;
+
+export interface Redacted {
+  text: string;
+  heldSecret: boolean;
+}
+
+export function redact(text: string, personal: readonly PersonalKind[] = []): Redacted {
+  const redacted = { text, heldSecret: false };
+  const patterns = [
+    ...(MAY_HOLD_SECRET.test(text) ? SECRETS : []),
+    ...personal.map((kind) => PERSONAL[kind]),
+  ];
+  for (const entry of patterns) {
+    redacted.text = redacted.text.replace(entry.pattern, (match: string, ...rest: unknown[]) => {
+      const keep = (rest.at(-1) as { keep?: string }).keep ?? '';
+      const found = match.slice(keep.length);
+      if (entry.confirm?.(found) === false) return match;
+      redacted.heldSecret ||= SECRETS.includes(entry) && !PLACEHOLDER.test(found);
+      return `${keep}[REDACTED:${entry.kind}]`;
+    });
+  }
+  return redacted;
+}
+
+/** In structured data, the field's name is what marks a value as secret. */
+export function redactField(
+  value: string,
+  field: string | undefined,
+  personal: readonly PersonalKind[],
+): string {
+  return field !== undefined && SECRET_FIELD.test(field) ? '[REDACTED:secret]' : redact(value, personal).text;
+}
+
+/** Letters and digits together, and not a dotted name in code such as `config.oauth2.token`. */
+function looksRandom(value: string): boolean {
+  return /\d/.test(value) && /[a-z]/i.test(value) && !/^[a-z_]\w{0,15}(?:\.[a-z_]\w{0,20})+$/i.test(value);
+}
+
+function isCardNumber(match: string): boolean {
+  const digits = Array.from(match.replace(/\D/g, ''), Number).reverse();
+  const luhn = digits.reduce(
+    (sum, digit, at) => sum + (at % 2 ? ((digit * 2) % 10) + Math.floor(digit / 5) : digit),
+    0,
+  );
+  return luhn % 10 === 0;
+}

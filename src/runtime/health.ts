@@ -1,0 +1,43 @@
+import type { Log } from './log.js';
+
+/** Elections and new topics hold things up for a moment, which is not worth a line in the log. */
+const WORTH_LOGGING_MS = 1500;
+
+export interface Problem {
+  source: string;
+  message: string;
+  since: string;
+}
+
+/** What is holding up the work now. A problem that lasts is logged, and again when it changes and ends. */
+export class Health {
+  readonly #problems = new Map<string, { problem: Problem; logged?: string; timer?: NodeJS.Timeout }>();
+
+  constructor(private readonly log: Log) {}
+
+  report(source: string, message: string): void {
+    const entry = this.#problems.get(source) ?? {
+      problem: { source, message, since: new Date().toISOString() },
+    };
+    this.#problems.set(source, entry);
+    entry.problem.message = message;
+    entry.timer ??= setTimeout(() => {
+      if (entry.logged !== entry.problem.message)
+        this.log.warn({ source }, `Waiting: ${entry.problem.message}`);
+      entry.logged = entry.problem.message;
+      entry.timer = undefined;
+    }, WORTH_LOGGING_MS).unref();
+  }
+
+  clear(source: string): void {
+    const entry = this.#problems.get(source);
+    if (!entry) return;
+    this.#problems.delete(source);
+    clearTimeout(entry.timer);
+    if (entry.logged) this.log.info({ source }, 'Resumed');
+  }
+
+  problems(): Problem[] {
+    return [...this.#problems.values()].map(({ problem }) => ({ ...problem }));
+  }
+}

@@ -1,0 +1,65 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ExponentialBackoff, handleWhen, retry } from 'cockatiel';
+import { Fatal, isBug, messageOf } from './errors.js';
+import type { Health } from './health.js';
+import type { Log } from './log.js';
+
+/** What every long-running part is given. */
+export interface Runtime {
+  log: Log;
+  health: Health;
+  /** Stops the service with a failure. */
+  crash: (error: unknown) => void;
+}
+
+export interface Stoppable {
+  stop(): Promise<void>;
+}
+
+const untilItWorks = retry(
+  handleWhen((error) => !(error instanceof Fatal) && !isBug(error)),
+  { backoff: new ExponentialBackoff({ initialDelay: 100, maxDelay: 3000 }) },
+);
+
+/**
+ * Repeats `attempt` for as long as an outage lasts, and keeps health informed.
+ * Rejects only with a Fatal, with a bug, or because `signal` aborted.
+ */
+export async function outlast<T>(
+  source: string,
+  { health }: Pick<Runtime, 'health'>,
+  signal: AbortSignal,
+  attempt: () => Promise<T>,
+): Promise<T> {
+  signal.throwIfAborted();
+  try {
+    return await untilItWorks.execute(async () => {
+      signal.throwIfAborted();
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!signal.aborted && !(error instanceof Fatal)) health.report(source, messageOf(error));
+        throw error;
+      }
+    }, signal);
+  } finally {
+    health.clear(source);
+  }
+}
+
+/** Runs a loop that ends when `signal` aborts. Any other way of failing crashes the service. */
+export function supervise(runtime: Runtime, signal: AbortSignal, loop: () => Promise<void>): Promise<void> {
+  return loop().catch((error: unknown) => {
+    if (!signal.aborted) runtime.crash(error);
+  });
+}
+
+/** Waits for `work`, but no longer than `ms`. Returns whether it ended in time. */
+export async function within(ms: number, work: Promise<unknown>): Promise<boolean> {
+  const timer = new AbortController();
+  try {
+    return await Promise.race([work.then(() => true), sleep(ms, false, { signal: timer.signal })]);
+  } finally {
+    timer.abort();
+  }
+}

@@ -1,0 +1,90 @@
+import type { IHeaders, KafkaMessage, Message } from 'kafkajs';
+
+export type Header = [name: string, value: Buffer | null];
+
+export interface InputRecord {
+  topic: string;
+  partition: number;
+  offset: number;
+  timestamp: number;
+  key: Buffer | null;
+  value: Buffer | null;
+  headers: Header[];
+}
+
+export interface OutputRecord {
+  topic: string;
+  key: Buffer | null;
+  value: Buffer | null;
+  headers: Header[];
+  timestamp?: number;
+}
+
+/** The most that a record's and a header's lengths, deltas and attributes take in a batch. */
+const RECORD_FRAMING = 36;
+const HEADER_FRAMING = 10;
+/** A batch's own header, which counts against the topic's limit. */
+export const BATCH_FRAMING = 61;
+
+/** An upper bound on the bytes that a record adds to a batch. */
+export function sizeOf({ key, value, headers }: Pick<OutputRecord, 'key' | 'value' | 'headers'>): number {
+  let size = RECORD_FRAMING + (key?.length ?? 0) + (value?.length ?? 0);
+  for (const [name, bytes] of headers)
+    size += HEADER_FRAMING + Buffer.byteLength(name) + (bytes?.length ?? 0);
+  return size;
+}
+
+/** What a held record costs, objects included, so that a flood of tiny ones is bounded too. */
+export function memoryOf(record: InputRecord | OutputRecord): number {
+  return sizeOf(record) + 500;
+}
+
+/** The broker limits a batch, and kafkajs makes one batch of each send. */
+export function splitBySize(records: readonly OutputRecord[], maxRecordBytes: number): OutputRecord[][] {
+  const batches: OutputRecord[][] = [];
+  let batch: OutputRecord[] = [];
+  let size = Infinity;
+  for (const record of records) {
+    const recordSize = sizeOf(record);
+    if (size + recordSize > maxRecordBytes) {
+      batches.push((batch = []));
+      size = 0;
+    }
+    batch.push(record);
+    size += recordSize;
+  }
+  return batches;
+}
+
+export function fromKafka(topic: string, partition: number, message: KafkaMessage): InputRecord {
+  const headers: Header[] = [];
+  for (const [name, values] of Object.entries<unknown>(message.headers ?? {})) {
+    // kafkajs collects headers on a plain object, so one named `constructor` comes with Object's own.
+    for (const value of [values].flat())
+      if (value === null || Buffer.isBuffer(value)) headers.push([name, value]);
+  }
+  const { key, value } = message;
+  return {
+    topic,
+    partition,
+    offset: Number(message.offset),
+    timestamp: Number(message.timestamp),
+    key,
+    value,
+    headers,
+  };
+}
+
+export function toKafka({ key, value, headers, timestamp }: OutputRecord, partition?: number): Message {
+  const byName = Object.create(null) as Record<string, (Buffer | null)[]>;
+  for (const [name, bytes] of headers) (byName[name] ??= []).push(bytes);
+  return { key, value, partition, headers: byName as IHeaders, timestamp: timestamp?.toString() };
+}
+
+export function headerText({ headers }: Pick<InputRecord, 'headers'>, name: string): string | undefined {
+  return headers.findLast(([candidate]) => candidate === name)?.[1]?.toString();
+}
+
+export function textHeaders(values: Record<string, string | number>): Header[] {
+  return Object.entries(values).map(([name, value]) => [name, Buffer.from(String(value))]);
+}

@@ -1,0 +1,88 @@
+import { within, type Runtime, type Stoppable } from '../runtime/runtime.js';
+import type { Cluster } from './cluster.js';
+import { Dispatcher } from './dispatcher.js';
+import { Member } from './member.js';
+import { PartitionOwner, transactionalId, type OwnerOptions } from './partition-owner.js';
+import { Writer } from './writer.js';
+
+const LAST_COMMIT_TIMEOUT_MS = 5000;
+
+export interface TransactionalOptions extends OwnerOptions {
+  groupId: string;
+  topic: string;
+  sessionTimeoutMs: number;
+  concurrency: number;
+  /** How long `stop` waits for running calls. Those that take longer are left to the next owner. */
+  drainTimeoutMs: number;
+}
+
+/** Settles each record of a topic exactly once, many at a time, whatever the number of partitions. */
+export function consumeTransactionally(
+  cluster: Cluster,
+  options: TransactionalOptions,
+  runtime: Runtime,
+): Stoppable {
+  const { groupId, topic, sessionTimeoutMs } = options;
+  const dispatcher = new Dispatcher(options.concurrency);
+  const owners = new Set<PartitionOwner>();
+  let stopping = false;
+
+  const member = new Member(
+    cluster,
+    { groupId, topic, sessionTimeoutMs, fetchWaitMs: 100 },
+    runtime,
+    (claim) => {
+      const owner = new PartitionOwner(claim, dispatcher, options);
+      if (stopping) owner.drain();
+      owners.add(owner);
+      void owner.done.then(() => owners.delete(owner));
+      return owner;
+    },
+  );
+
+  return {
+    async stop() {
+      stopping = true;
+      for (const owner of owners) owner.drain();
+      const drained = Promise.all([...owners].map(({ done }) => done));
+      if (!(await within(options.drainTimeoutMs, drained))) {
+        runtime.log.warn(
+          { running: dispatcher.running },
+          'Stopping without the calls that are still running',
+        );
+        for (const owner of owners) owner.lastCall();
+        await within(LAST_COMMIT_TIMEOUT_MS, drained);
+      }
+      await member.leave();
+    },
+  };
+}
+
+/**
+ * Gives a new group its starting offsets, once and for all partitions together. A partition without an
+ * offset can then only be one that was added later, and is read from its start.
+ */
+export async function placeNewGroup(
+  cluster: Cluster,
+  groupId: string,
+  topic: string,
+  start: 'latest' | number,
+): Promise<void> {
+  const isNew = async (): Promise<boolean> => (await cluster.committed(groupId, topic)).size === 0;
+  if (!(await isNew())) return;
+  const writer = await Writer.fence(cluster.connection, transactionalId(groupId, topic, 'start'));
+  try {
+    // Of two workers that start together, the one that fenced last sees what the other did.
+    if (!(await isNew())) return;
+    const atTime = start === 'latest' ? undefined : await cluster.offsetsAt(topic, start);
+    const offsets = new Map(
+      [...(await cluster.extents(topic))].map(([partition, { high }]) => [
+        partition,
+        { offset: atTime?.get(partition) ?? high, metadata: null },
+      ]),
+    );
+    await writer.commit({ records: [], partition: 0, maxRecordBytes: new Map(), groupId, topic, offsets });
+  } finally {
+    await writer.close();
+  }
+}

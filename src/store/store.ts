@@ -1,0 +1,119 @@
+import type { Readable } from 'node:stream';
+import type { ClickHouseClient, ClickHouseSettings } from '@clickhouse/client';
+import { Fatal, isBug, messageOf } from '../runtime/errors.js';
+import type { Log } from '../runtime/log.js';
+import { httpConnection, refusalOf, type Connection } from './connection.js';
+import { embeddedConnection } from './embedded.js';
+import { quoteName } from './engine.js';
+
+/** Defaults differ between versions, so whatever we rely on is set. */
+const OUTPUT: ClickHouseSettings = {
+  date_time_output_format: 'iso',
+  output_format_json_quote_64bit_integers: 0,
+  output_format_json_escape_forward_slashes: 0,
+  output_format_json_named_tuples_as_objects: 1,
+};
+const SETTINGS: ClickHouseSettings = {
+  ...OUTPUT,
+  async_insert: 0,
+  wait_for_async_insert: 1,
+  date_time_input_format: 'best_effort',
+  input_format_skip_unknown_fields: 0,
+  input_format_null_as_default: 1,
+  input_format_json_throw_on_bad_escape_sequence: 0,
+  // One import can span years.
+  max_partitions_per_insert_block: '0',
+};
+
+/** A list is passed as JSON text, and read with JSONExtract. */
+export type Parameters = Record<string, string | number>;
+
+export interface StoreLocation {
+  /** Unset: embedded, under `dataDir`. */
+  url: string | undefined;
+  dataDir: string;
+  database: string;
+}
+
+/** ClickHouse, with the same SQL whether it is embedded or a server. Nothing here retries. */
+export class Store {
+  readonly #connection: Connection;
+  readonly #database: string;
+
+  constructor({ url, dataDir, database }: StoreLocation, options: { serve: boolean; log: Log }) {
+    this.#connection = url ? httpConnection(url) : embeddedConnection({ dataDir, ...options });
+    this.#database = database;
+  }
+
+  async createDatabase(): Promise<void> {
+    const exists = await this.#use(undefined, async (client) => {
+      const query = 'SELECT name FROM system.databases WHERE name = {name:String}';
+      return (
+        await client.query({ query, query_params: { name: this.#database }, format: 'JSONEachRow' })
+      ).json();
+    });
+    // A user who was given a database need not be allowed to create one.
+    if (exists.length > 0) return;
+    await this.#use(undefined, (client) =>
+      client.command({ query: `CREATE DATABASE IF NOT EXISTS ${quoteName(this.#database)}` }),
+    );
+  }
+
+  rows<Row>(query: string, query_params: Parameters = {}): Promise<Row[]> {
+    return this.#use(this.#database, async (client) =>
+      (
+        await client.query({ query, query_params, format: 'JSONEachRow', clickhouse_settings: SETTINGS })
+      ).json<Row>(),
+    );
+  }
+
+  async run(query: string, query_params: Parameters = {}): Promise<void> {
+    const clickhouse_settings = { ...SETTINGS, wait_end_of_query: 1 } as const;
+    await this.#use(this.#database, (client) => client.command({ query, query_params, clickhouse_settings }));
+  }
+
+  async insert(table: string, values: readonly object[]): Promise<void> {
+    await this.#use(this.#database, (client) =>
+      client.insert({ table, values, format: 'JSONEachRow', clickhouse_settings: SETTINGS }),
+    );
+  }
+
+  /** Runs someone else's SQL, and hands `read` its output in `format` unless the query names its own. */
+  raw<T>(
+    query: string,
+    options: { format: string; readonly: boolean },
+    read: (output: Readable) => Promise<T>,
+  ): Promise<T> {
+    const clickhouse_settings = {
+      ...OUTPUT,
+      default_format: options.format,
+      ...(options.readonly && { readonly: '2' }),
+    };
+    return this.#use(this.#database, async (client) =>
+      read(
+        (await client.exec({ query, clickhouse_settings: clickhouse_settings as ClickHouseSettings })).stream,
+      ),
+    );
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  async #use<T>(database: string | undefined, work: (client: ClickHouseClient) => Promise<T>): Promise<T> {
+    try {
+      return await this.#connection.use(database, work);
+    } catch (error) {
+      // A response that was cut short fails to parse, which is an outage and no bug.
+      if (error instanceof Fatal || (isBug(error) && !(error instanceof SyntaxError))) throw error;
+      const refusal = refusalOf(error);
+      const source = refusal ? `ClickHouse (${refusal.type})` : this.#connection.name;
+      throw new Error(`${source}: ${withoutRowData(messageOf(error))}`, { cause: error });
+    }
+  }
+}
+
+/** A failed insert quotes the row, and rows hold conversations. */
+function withoutRowData(message: string): string {
+  return message.replace(/(?: before: '|: While executing |\bRow \d+:).*/s, '').trim();
+}

@@ -1,0 +1,154 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Command } from 'commander';
+import { Calendar } from '../../events/week.js';
+import {
+  findKafkaRunner,
+  NO_WAY_TO_RUN_KAFKA,
+  startLocalKafka,
+  stopLocalKafka,
+} from '../../local/local-kafka.js';
+import { sampleTraffic } from '../../local/sample-traffic.js';
+import { weekStates, weeksDue } from '../../metrics/refresh.js';
+import { readWeekly } from '../../metrics/weekly.js';
+import { clusterOf } from '../../roles/role.js';
+import { Watermark } from '../../roles/watermark.js';
+import { startService } from '../../service.js';
+import { SECTIONS } from '../../settings/definitions.js';
+import { readEnvironment, type Environment } from '../../settings/settings.js';
+import { totalsByJudge } from '../../store/look-ups.js';
+import type { Store } from '../../store/store.js';
+import { FILE_HELP, rowsOf, type Rows } from '../input.js';
+import {
+  aborted,
+  invocation,
+  JSON_OPTION,
+  stopSignal,
+  withStore,
+  type Invocation,
+  type JsonOption,
+} from '../invocation.js';
+import { count, say, withProgress } from '../terminal.js';
+import { printWeekly } from '../weekly-table.js';
+import { publishRows } from './publish.js';
+import { reflectRows } from './reflect.js';
+
+type Options = JsonOption & { once?: boolean };
+
+/** Nothing that says where data goes is taken from the user, so the demo cannot touch theirs. */
+const INHERITED = [
+  ...Object.keys({ ...SECTIONS.Judge, ...SECTIONS.Privacy, ...SECTIONS.Process }),
+  'WEEK_TIMEZONE',
+  'WEEK_GRACE_HOURS',
+];
+
+export const demoCommand = new Command('demo')
+  .description('start a throwaway Kafka and the service, send traffic through, and print the weekly table')
+  .argument('[file]', `${FILE_HELP} (default: sample traffic)`)
+  .option('--once', 'stop after printing the table')
+  .option(...JSON_OPTION)
+  .action(async (file: string | undefined, options: Options) => {
+    const signal = stopSignal();
+    const folder = mkdtempSync(join(tmpdir(), 'afterthought-demo-'));
+    const kafkaFolder = join(folder, 'kafka');
+    try {
+      const users = readEnvironment();
+      const environment: Environment = {
+        ...Object.fromEntries(INHERITED.map((name) => [name, users[name]])),
+        DATA_DIR: folder,
+        AGGREGATE_INTERVAL_MS: '500',
+      };
+      const brokerless = invocation(environment);
+      const rows = file === undefined ? samples() : rowsOf(file, brokerless.settings);
+      const runner = await findKafkaRunner();
+      if (runner) {
+        const KAFKA_BROKERS = await startLocalKafka(runner, kafkaFolder, { tethered: true, say, signal });
+        await throughKafka(invocation({ ...environment, KAFKA_BROKERS }), rows, options, signal);
+      } else {
+        say(`${NO_WAY_TO_RUN_KAFKA}\nRunning without a broker.`);
+        await withStore(brokerless, async (store) => {
+          await reflectRows(brokerless, store, rows, signal);
+          await printWeekly(await readWeekly(store), options);
+        });
+      }
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    } finally {
+      await stopLocalKafka(kafkaFolder);
+      rmSync(folder, { recursive: true, force: true });
+    }
+  });
+
+function samples(): Rows {
+  say('The traffic is sample data that was written for this demo. It comes from no real users or models.');
+  return sampleTraffic(Date.now()).map((interaction, at) => ({
+    kind: 'interaction',
+    line: at + 1,
+    interaction,
+    raw: null,
+  }));
+}
+
+async function throughKafka(
+  call: Invocation,
+  rows: Rows,
+  options: Options,
+  signal: AbortSignal,
+): Promise<void> {
+  const { settings, log } = call;
+  const service = startService(settings, { log });
+  const show = async (): Promise<void> => {
+    const sent = await publishRows(call, rows);
+    say(`Sent ${count(sent, 'interaction')} to Kafka at ${String(settings.KAFKA_BROKERS)}`);
+    await withStore(call, async (store) => {
+      await untilAggregated(call, store, sent, signal);
+      await printWeekly(await readWeekly(store), options);
+    });
+    if (options.once) return;
+    say(
+      '\nThe service is running. To use it from another terminal:\n' +
+        `  export DATA_DIR=${settings.DATA_DIR} KAFKA_BROKERS=${String(settings.KAFKA_BROKERS)}\n` +
+        '  afterthought weekly --by model\n' +
+        'Ctrl-C stops it and deletes its data.',
+    );
+    await aborted(signal);
+  };
+  try {
+    await Promise.race([service.crashed, aborted(signal), show()]);
+  } finally {
+    await service.stop();
+  }
+}
+
+async function untilAggregated(
+  { settings, log }: Invocation,
+  store: Store,
+  sent: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const cluster = clusterOf(settings, log);
+  const watermark = new Watermark(cluster, settings);
+  const calendar = new Calendar(settings.WEEK_TIMEZONE);
+  let stored = 0;
+  async function settled(): Promise<boolean> {
+    stored = (await totalsByJudge(store)).reduce(
+      (sum, row) => sum + row.completed + row.failed + row.skipped,
+      0,
+    );
+    // The service may not have created its topics yet.
+    if (!(await watermark.passed().catch(() => false))) return false;
+    const states = await weekStates(store);
+    return (
+      !states.some(({ stale }) => stale) &&
+      weeksDue(states, calendar, settings.WEEK_GRACE_HOURS, Date.now()).length === 0
+    );
+  }
+  await withProgress(
+    () => `Reflected on ${stored} of ${sent}`,
+    async () => {
+      while (!(await settled())) await sleep(250, undefined, { signal });
+    },
+  ).finally(() => cluster.close());
+}

@@ -1,0 +1,86 @@
+import { Command } from 'commander';
+import { ANONYMOUS, type Interaction } from '../../events/interaction.js';
+import { Publisher } from '../../kafka/publisher.js';
+import { sizeOf, type OutputRecord } from '../../kafka/records.js';
+import { clusterOf } from '../../roles/role.js';
+import { requireInput } from '../../roles/topics.js';
+import { topicNames } from '../../settings/names.js';
+import { FILE_HELP, refuseRow, rowsOf, type Rows } from '../input.js';
+import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../invocation.js';
+import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
+
+const BATCH_BYTES = 512 * 1024;
+
+export const publishCommand = new Command('publish')
+  .description("send a file's interactions to Kafka, and print their ids")
+  .argument('<file>', FILE_HELP)
+  .option(...JSON_OPTION)
+  .action(async (file: string, { json }: JsonOption) => {
+    const call = invocation();
+    const sent = await publishRows(call, rowsOf(file, call.settings), (events) =>
+      json
+        ? printJson(events.map(({ event_id, app }) => ({ event_id, app })))
+        : print(events.map(({ event_id }) => printable(event_id)).join('\n')),
+    );
+    say(`Published ${count(sent, 'interaction')} to ${topicNames(call.settings).interactions}.`);
+  });
+
+/** `onSent` hears of events once the broker has acknowledged them. Returns how many that was. */
+export async function publishRows(
+  { settings, log }: Invocation,
+  rows: Rows,
+  onSent?: (events: Interaction[]) => Promise<void>,
+): Promise<number> {
+  const cluster = clusterOf(settings, log);
+  const publisher = new Publisher(cluster.connection);
+  const topic = topicNames(settings).interactions;
+  let sent = 0;
+  try {
+    await requireInput(cluster, settings);
+    const limit = await cluster.maxRecordBytes(topic);
+    let batch = { events: [] as Interaction[], records: [] as OutputRecord[], bytes: 0 };
+    const flush = async (): Promise<void> => {
+      if (batch.records.length === 0) return;
+      await publisher.send(topic, batch.records, limit);
+      sent += batch.events.length;
+      await onSent?.(batch.events);
+      batch = { events: [], records: [], bytes: 0 };
+    };
+    await withProgress(
+      () => `Published ${sent}`,
+      async () => {
+        for await (const { line, interaction } of rows) {
+          const record = {
+            topic,
+            key: Buffer.from(interaction.event_id),
+            value: valueOf(interaction),
+            headers: [],
+          };
+          const size = sizeOf(record);
+          if (size > limit) {
+            refuseRow(line, `takes ${size} bytes, and ${topic} allows ${limit}`);
+            continue;
+          }
+          batch.events.push(interaction);
+          batch.records.push(record);
+          if ((batch.bytes += size) >= BATCH_BYTES) await flush();
+        }
+        await flush();
+      },
+    );
+    return sent;
+  } finally {
+    await Promise.all([publisher.close(), cluster.close()]);
+  }
+}
+
+/**
+ * A time that the row did not state stays unstated, so that publishing the file again adds nothing.
+ * So does a missing user, for the service's DEFAULT_USER_ID.
+ */
+function valueOf({ occurred_at_defaulted, occurred_at, user_id, ...rest }: Interaction): Buffer {
+  const time = occurred_at_defaulted ? undefined : occurred_at;
+  return Buffer.from(
+    JSON.stringify({ ...rest, occurred_at: time, user_id: user_id === ANONYMOUS ? undefined : user_id }),
+  );
+}

@@ -1,0 +1,129 @@
+import { Command } from 'commander';
+import { reflectionId, type Result } from '../../events/result.js';
+import { Calendar } from '../../events/week.js';
+import { refreshWeeks, weekStates, weeksDue } from '../../metrics/refresh.js';
+import { readWeekly } from '../../metrics/weekly.js';
+import { RecentEvents } from '../../reflection/recent-events.js';
+import { reflect, skipReason } from '../../reflection/reflect.js';
+import { policyOf } from '../../roles/policy.js';
+import { mapInOrder } from '../../runtime/in-order.js';
+import { pinWeekTimezone, storeResults } from '../../store/reflections.js';
+import type { Store } from '../../store/store.js';
+import { FILE_HELP, rowsOf, type GoodRow, type Rows } from '../input.js';
+import {
+  invocation,
+  JSON_OPTION,
+  stopSignal,
+  withStore,
+  type Invocation,
+  type JsonOption,
+} from '../invocation.js';
+import { count, fixed, print, printable, printJson, say, withProgress } from '../terminal.js';
+import { printWeekly } from '../weekly-table.js';
+
+const BATCH_RESULTS = 1000;
+const BATCH_MS = 2000;
+const WIDTHS = [32, 9, 11, 7, 9, 10];
+
+export const reflectCommand = new Command('reflect')
+  .description('judge and store a file of interactions with no broker, and print the results')
+  .argument('<file>', FILE_HELP)
+  .option(...JSON_OPTION)
+  .action(async (file: string, { json }: JsonOption) => {
+    const call = invocation();
+    const rows = rowsOf(file, call.settings);
+    let header = [
+      line(['event', 'outcome', 'helpfulness', 'clarity', 'alignment', 'confidence', 'concerns']),
+    ];
+    const printLines = (results: Result[]): Promise<void> => {
+      const lines = [...header, ...results.map(summarise)];
+      header = [];
+      return print(lines.join('\n'));
+    };
+    await withStore(call, async (store) => {
+      await reflectRows(call, store, rows, stopSignal(), json ? printJson : printLines);
+      if (json) return;
+      await print('');
+      await printWeekly(await readWeekly(store));
+    });
+  });
+
+/** Reflect, Record and Aggregate in one pass. `onStored` hears of results once the store has them. */
+export async function reflectRows(
+  { settings }: Invocation,
+  store: Store,
+  rows: Rows,
+  signal: AbortSignal,
+  onStored?: (results: Result[]) => Promise<void>,
+): Promise<void> {
+  await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
+  const calendar = new Calendar(settings.WEEK_TIMEZONE);
+  const policy = policyOf(settings);
+  const recent = new RecentEvents();
+  const tally = { done: 0, failed: 0, copies: 0 };
+
+  async function judge({ line, interaction }: GoodRow): Promise<Result | undefined> {
+    const identity = reflectionId(interaction.app, interaction.event_id, skipReason(interaction) ?? '');
+    if (!recent.isCopy(identity, { partition: 0, offset: line })) return reflect(interaction, policy, signal);
+    tally.copies += 1;
+    return undefined;
+  }
+
+  let batch: Result[] = [];
+  let flushed = Date.now();
+  async function flush(): Promise<void> {
+    const results = batch;
+    [batch, flushed] = [[], Date.now()];
+    await storeResults(store, calendar, results);
+    if (results.length > 0) await onStored?.(results);
+  }
+
+  try {
+    await withProgress(
+      () => `Reflected on ${tally.done}`,
+      async () => {
+        for await (const result of mapInOrder(rows, settings.JUDGE_CONCURRENCY, judge)) {
+          signal.throwIfAborted();
+          if (!result) continue;
+          tally.done += 1;
+          if (result.type === 'reflection_failed') tally.failed += 1;
+          if (batch.push(result) >= BATCH_RESULTS || Date.now() - flushed > BATCH_MS) await flush();
+        }
+      },
+    );
+  } finally {
+    await flush();
+    const states = await weekStates(store);
+    // With a broker, more may be on its way, and closing is left to the service.
+    const due = settings.KAFKA_BROKERS
+      ? []
+      : weeksDue(states, calendar, settings.WEEK_GRACE_HOURS, Date.now());
+    await refreshWeeks(store, states, due);
+  }
+  if (tally.copies > 0)
+    say(`Passed over ${count(tally.copies, 'row')} whose event_id came earlier in the file.`);
+  if (tally.failed > 0) {
+    say(`The judge failed ${tally.failed} of ${count(tally.done, 'interaction')}.`);
+    process.exitCode = 1;
+  }
+}
+
+function summarise(result: Result): string {
+  const scores = [result.helpfulness, result.clarity, result.alignment_score, result.confidence];
+  const remark = result.reason
+    ? [result.reason, result.detail].filter(Boolean).join(': ')
+    : result.concerns.join(', ');
+  return line([
+    result.event_id,
+    result.type.replace('reflection_', ''),
+    ...scores.map((score) => fixed(score) ?? '-'),
+    remark,
+  ]);
+}
+
+/** Fixed widths, so that lines can be printed as they come. */
+function line(cells: string[]): string {
+  const pad = (cell: string, at: number): string =>
+    at < 2 ? cell.padEnd(WIDTHS[at] ?? 0) : cell.padStart(WIDTHS[at] ?? 0);
+  return cells.map(printable).map(pad).join('  ').trimEnd();
+}

@@ -1,0 +1,28 @@
+import { Command, InvalidArgumentError } from 'commander';
+import { ROLES, startService, type Role } from '../../service.js';
+import { readEnvironment } from '../../settings/settings.js';
+import { aborted, invocation, stopSignal } from '../invocation.js';
+
+export const runCommand = new Command('run')
+  .description('run the service; needs KAFKA_BROKERS')
+  .option('--roles <roles...>', `some of ${ROLES.join(', ')} (default: all)`, addRoles)
+  .action(async ({ roles }: { roles?: Role[] }) => {
+    const { settings, log } = invocation(readEnvironment(), 'info');
+    const signal = stopSignal();
+    const service = startService(settings, { log, roles });
+    log.info({ roles: roles ?? ROLES }, 'Started');
+    try {
+      await Promise.race([service.crashed, aborted(signal)]);
+    } finally {
+      log.info('Draining');
+      await service.stop();
+    }
+    log.info('Stopped');
+  });
+
+function addRoles(value: string, earlier: Role[] = []): Role[] {
+  const roles = value.split(',').map((name) => ROLES.find((role) => role === name.trim()));
+  if (!roles.every((role) => role !== undefined))
+    throw new InvalidArgumentError(`The roles are ${ROLES.join(', ')}.`);
+  return [...earlier, ...roles];
+}

@@ -1,0 +1,85 @@
+import { Command } from 'commander';
+import { clusterOf } from '../../roles/role.js';
+import { groupId, topicNames } from '../../settings/names.js';
+import { findReflections, totalsByJudge, type StoredReflection } from '../../store/look-ups.js';
+import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
+import { fixed, print, printable, printJson, say, table } from '../terminal.js';
+
+export const statusCommand = new Command('status')
+  .description("show an event's or a task's reflections, or else totals and lag")
+  .argument('[event_id]')
+  .option('--task <id>', 'the reflections of this task')
+  .option(...JSON_OPTION)
+  .action(async (eventId: string | undefined, { task, json }: JsonOption & { task?: string }) => {
+    const call = invocation();
+    if (eventId === undefined && task === undefined) return printOverview(call, json);
+    const found = await withStore(call, (store) => findReflections(store, { eventId, taskId: task }));
+    if (found.length === 0) {
+      const subject = eventId === undefined ? `task ${String(task)}` : `event ${eventId}`;
+      throw new Error(
+        `No reflection is stored for ${subject}. It may still be on its way, or be a dead letter.`,
+      );
+    }
+    await (json ? printJson(found) : print(found.map(describe).join('\n\n')));
+  });
+
+async function printOverview(call: Invocation, json: boolean | undefined): Promise<void> {
+  const judges = await withStore(call, totalsByJudge);
+  const groups = call.settings.KAFKA_BROKERS ? await lags(call) : [];
+  if (json) return printJson([{ judges, groups }]);
+  if (judges.length === 0) say('No reflection is stored yet.');
+  else
+    await print(
+      table(['judge', 'completed', 'failed', 'skipped', 'last reflected'], judges.map(Object.values)),
+    );
+  if (groups.length > 0)
+    await print(`\n${table(['group', 'topic', 'lag (offsets)'], groups.map(Object.values))}`);
+}
+
+async function lags({
+  settings,
+  log,
+}: Invocation): Promise<{ group: string; topic: string; lag: number | null }[]> {
+  const cluster = clusterOf(settings, log);
+  const topics = topicNames(settings);
+  const lagOf = async (
+    role: string,
+    topic: string,
+  ): Promise<{ group: string; topic: string; lag: number | null }> => {
+    const group = groupId(settings, role);
+    return {
+      group,
+      topic,
+      lag: (await cluster.partitionCount(topic)) > 0 ? await cluster.lag(group, topic) : null,
+    };
+  };
+  try {
+    return [await lagOf('reflect', topics.interactions), await lagOf('record', topics.reflections)];
+  } finally {
+    await cluster.close();
+  }
+}
+
+function describe(row: StoredReflection): string {
+  const facts = {
+    event: row.event_id,
+    outcome: [row.type, row.reason, row.detail].filter(Boolean).join(': '),
+    app: row.app,
+    model: row.model,
+    task: row.task_id,
+    occurred: row.occurred_at,
+    judge: row.judge,
+    helpfulness: fixed(row.helpfulness),
+    clarity: fixed(row.clarity),
+    alignment: fixed(row.alignment_score),
+    confidence: fixed(row.confidence),
+    concerns: row.concerns.join(', '),
+    'What did I attempt?': row.self_assessment?.attempted,
+    'Was I aligned?': row.self_assessment?.alignment,
+    'How could I improve?': row.self_assessment?.improvement,
+    lesson: row.reusable_lesson,
+  };
+  return Object.entries(facts)
+    .flatMap(([name, value]) => (value ? `${name.padEnd(22)}${printable(value)}` : []))
+    .join('\n');
+}

@@ -1,0 +1,16 @@
+import { Command, Option } from 'commander';
+import { DIMENSIONS, readWeekly, type WeeklyQuery } from '../../metrics/weekly.js';
+import { invocation, JSON_OPTION, positiveInteger, withStore, type JsonOption } from '../invocation.js';
+import { printWeekly } from '../weekly-table.js';
+
+export const weeklyCommand = new Command('weekly')
+  .description('print the weekly figures')
+  .addOption(
+    new Option('--by <dimension>', 'one row for each value of this').choices(Object.keys(DIMENSIONS)),
+  )
+  .option('--judge <judge>', 'only this judge')
+  .option('--weeks <count>', 'only the latest weeks', positiveInteger)
+  .option(...JSON_OPTION)
+  .action(async (options: WeeklyQuery & JsonOption) => {
+    await printWeekly(await withStore(invocation(), (store) => readWeekly(store, options)), options);
+  });

@@ -1,0 +1,49 @@
+import { accessSync, constants, createReadStream, statSync } from 'node:fs';
+import { readInteractions, type FileRow } from '../files/interactions.js';
+import { codeOf } from '../runtime/errors.js';
+import { Misuse, type Settings } from '../settings/settings.js';
+import { standardInput } from './stdin.js';
+import { count, say } from './terminal.js';
+
+export type GoodRow = Extract<FileRow, { kind: 'interaction' }>;
+export type Rows = AsyncIterable<GoodRow> | Iterable<GoodRow>;
+
+export const FILE_HELP = 'interactions as JSON Lines, or - for standard input';
+
+/** The good rows of a file. A bad one is reported with its line, and makes the command exit with 1. */
+export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow> {
+  if (path !== '-') checkReadable(path);
+  return (async function* () {
+    let [good, bad] = [0, 0];
+    for await (const row of readInteractions(
+      path === '-' ? standardInput() : createReadStream(path),
+      settings.DEFAULT_USER_ID,
+    )) {
+      if (row.kind === 'interaction') {
+        good += 1;
+        yield row;
+      } else {
+        bad += 1;
+        refuseRow(row.line, row.detail);
+      }
+    }
+    if (bad > 0) say(`${count(bad, 'row')} of ${good + bad} could not be read.`);
+    if (good + bad === 0) say(`${path === '-' ? 'Standard input' : path} holds no interactions.`);
+  })();
+}
+
+export function refuseRow(line: number, detail: string): void {
+  say(`line ${line}: ${detail}`);
+  process.exitCode = 1;
+}
+
+function checkReadable(path: string): void {
+  try {
+    accessSync(path, constants.R_OK);
+  } catch (error) {
+    throw new Misuse(
+      `Cannot read ${path}: ${codeOf(error) === 'ENOENT' ? 'no such file' : String(codeOf(error))}`,
+    );
+  }
+  if (statSync(path).isDirectory()) throw new Misuse(`Cannot read ${path}: it is a folder`);
+}

@@ -1,0 +1,55 @@
+import { InvalidArgumentError } from 'commander';
+import { storeOf } from '../roles/role.js';
+import { createLog, type Log } from '../runtime/log.js';
+import { parseSettings, readEnvironment, type Environment, type Settings } from '../settings/settings.js';
+import { migrate } from '../store/migrations.js';
+import type { Store } from '../store/store.js';
+
+/** What every command starts from. */
+export interface Invocation {
+  settings: Settings;
+  log: Log;
+}
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+export const JSON_OPTION = ['--json', 'print JSON Lines'] as const;
+
+export function invocation(environment: Environment = readEnvironment(), logLevel = 'warn'): Invocation {
+  const settings = parseSettings(environment);
+  return { settings, log: createLog(settings.LOG_LEVEL ?? logLevel) };
+}
+
+export async function withStore<T>(
+  { settings, log }: Invocation,
+  work: (store: Store) => Promise<T>,
+): Promise<T> {
+  const store = storeOf(settings, { serve: false, log });
+  try {
+    await migrate(store);
+    return await work(store);
+  } finally {
+    await store.close();
+  }
+}
+
+/** Aborts on the first signal. Later ones change nothing, since `npm start` delivers Ctrl-C twice. */
+export function stopSignal(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => controller.abort());
+  return controller.signal;
+}
+
+export function aborted(signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal.aborted) resolve();
+    else signal.addEventListener('abort', () => resolve());
+  });
+}
+
+export function positiveInteger(value: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(value);
+}

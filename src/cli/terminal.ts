@@ -1,0 +1,66 @@
+export type Cell = string | number | boolean | null | undefined;
+
+/** Stored text is users' text, and must not be able to move the cursor or reorder a line. */
+export function printable(text: string): string {
+  return text.replace(/[\t\n\r]+/g, ' ').replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');
+}
+
+export function print(text: string): Promise<void> {
+  return new Promise((written) => process.stdout.write(`${text}\n`, () => written()));
+}
+
+/** JSON escapes most control characters by itself, but not these. */
+export function escapeControls(json: string): string {
+  return json.replace(/[\u007f-\u009f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
+}
+
+export async function printJson(rows: Iterable<unknown>): Promise<void> {
+  for (const row of rows) await print(escapeControls(JSON.stringify(row)));
+}
+
+/** For the person at the terminal. It goes to stderr, so it stays out of pipes. */
+export function say(text: string): void {
+  const clearProgress = process.stderr.isTTY ? '\r\u001b[K' : '';
+  process.stderr.write(`${clearProgress}${text.split('\n').map(printable).join('\n')}\n`);
+}
+
+/** Numbers are aligned to the right, and a missing value is a dash. */
+export function table(header: readonly string[], rows: readonly (readonly Cell[])[]): string {
+  const cells = rows.map((row) => row.map((cell) => printable(String(cell ?? '-'))));
+  const columns = header.map((title, at) => ({
+    width: cells.reduce((width, row) => Math.max(width, row[at]?.length ?? 0), title.length),
+    numeric: cells.every((row) => /^[-\d.e ±%]+$/.test(row[at] ?? '')),
+  }));
+  const line = (row: readonly string[]): string =>
+    columns
+      .map(({ width, numeric }, at) =>
+        numeric ? (row[at] ?? '').padStart(width) : (row[at] ?? '').padEnd(width),
+      )
+      .join('  ')
+      .trimEnd();
+  return [header.map(printable), ...cells].map(line).join('\n');
+}
+
+export function fixed(value: number | null | undefined, digits = 3): string | undefined {
+  return value?.toFixed(digits);
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+/** Shows what `describe` says while `work` runs: in place on a terminal, and every few seconds elsewhere. */
+export async function withProgress<T>(describe: () => string, work: () => Promise<T>): Promise<T> {
+  const { isTTY } = process.stderr;
+  const show = (): void => {
+    if (isTTY) process.stderr.write(`\r\u001b[K${describe()}\r`);
+    else say(describe());
+  };
+  const timer = setInterval(show, isTTY ? 250 : 3000);
+  try {
+    return await work();
+  } finally {
+    clearInterval(timer);
+    if (isTTY) process.stderr.write('\u001b[K');
+  }
+}

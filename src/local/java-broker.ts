@@ -1,0 +1,57 @@
+import type { ChildProcess } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { KAFKA_VERSION, type BrokerConfig } from './broker-config.js';
+import { cacheFolder, canFetch, fetchArtifacts } from './maven.js';
+import { KILL_GROUP, launch, run } from './programs.js';
+
+const JARS = `kafka-${KAFKA_VERSION}`;
+const MIN_JAVA = 17;
+/** The quick compiler alone: it starts sooner, and leaves the cores to the service. */
+const JVM = [
+  '-Xmx512m',
+  '-XX:+UseSerialGC',
+  '-XX:TieredStopAtLevel=1',
+  '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn',
+];
+
+export async function canRunOnJava(): Promise<boolean> {
+  const version = await run('java', ['-version']).then(
+    ({ stderr }) => Number(/version "(\d+)/.exec(stderr)?.[1]),
+    () => 0,
+  );
+  return version >= MIN_JAVA && canFetch(JARS);
+}
+
+export function kafkaIsCached(): boolean {
+  return existsSync(cacheFolder(JARS));
+}
+
+export async function kafkaClasspath(): Promise<string> {
+  const artifacts = [`org.apache.kafka:kafka_2.13:${KAFKA_VERSION}`, 'org.slf4j:slf4j-simple:1.7.36'];
+  return join(await fetchArtifacts(JARS, artifacts), '*');
+}
+
+/** Starts Apache Kafka with its data and log in `folder`. A folder that was used before keeps its topics. */
+export async function launchOnJava(
+  folder: string,
+  config: BrokerConfig,
+  options: { tethered: boolean },
+): Promise<ChildProcess> {
+  const java = [...JVM, '-cp', await kafkaClasspath()];
+  const data = join(folder, 'data');
+  const properties = join(folder, 'server.properties');
+  // A properties file is Latin-1, with escapes for the rest.
+  const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const lines = Object.entries<unknown>({ ...config, 'log.dirs': data }).map(
+    ([name, value]) => `${name}=${String(value).replace(/[^ -[\]-~]/g, escape)}\n`,
+  );
+  writeFileSync(properties, lines.join(''));
+  if (!existsSync(join(data, 'meta.properties'))) {
+    const clusterId = `A${randomBytes(16).toString('base64url').slice(1)}`;
+    await run('java', [...java, 'kafka.tools.StorageTool', 'format', '-t', clusterId, '-c', properties]);
+  }
+  const tether = options.tethered ? KILL_GROUP : undefined;
+  return launch('java', [...java, 'kafka.Kafka', properties], { logFile: join(folder, 'kafka.log'), tether });
+}

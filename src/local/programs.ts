@@ -1,0 +1,44 @@
+import { execFile, spawn, type ChildProcess } from 'node:child_process';
+import { closeSync, openSync } from 'node:fs';
+import { promisify } from 'node:util';
+
+export const run = promisify(execFile);
+
+export function succeeds(command: string, ...args: string[]): Promise<boolean> {
+  return run(command, args, { timeout: 20_000 }).then(
+    () => true,
+    () => false,
+  );
+}
+
+export function dockerAnswers(): Promise<boolean> {
+  return succeeds('docker', 'info');
+}
+
+export interface Launch {
+  logFile: string;
+  /** A shell command that ends the program. It runs when this process ends, however that comes about. */
+  tether?: string;
+}
+
+/** The tether for a program that keeps nothing outside its own process group. */
+export const KILL_GROUP = 'kill -9 0';
+
+/** Starts a server in a process group of its own, so that Ctrl-C reaches us first and we can stop in order. */
+export function launch(command: string, args: string[], { logFile, tether }: Launch): ChildProcess {
+  const log = openSync(logFile, 'a');
+  // Descriptor 3 is a pipe from this process, so reading it ends when this process does.
+  const watch = tether ? `(read _ <&3; ${tether}) & ` : '';
+  const child = spawn('sh', ['-c', `${watch}exec "$@" 3<&-`, 'sh', command, ...args], {
+    detached: true,
+    stdio: ['ignore', log, log, tether ? 'pipe' : 'ignore'],
+  });
+  closeSync(log);
+  child.once('exit', () => child.stdio[3]?.destroy());
+  if (!tether) child.unref();
+  return child;
+}
+
+export function hasExited(child: ChildProcess): boolean {
+  return child.exitCode !== null || child.signalCode !== null;
+}

@@ -1,0 +1,35 @@
+import { readResult, type Result } from '../events/result.js';
+import type { InputRecord } from '../kafka/records.js';
+import { isFramed } from '../kafka/registry.js';
+import { Fatal } from '../runtime/errors.js';
+import type { RoleContext } from './role.js';
+
+/** Someone else's record on our topic is reported and passed over. One of ours that we cannot read stops us. */
+export async function decodeResults(
+  records: readonly InputRecord[],
+  { wire, settings, runtime }: RoleContext,
+  signal: AbortSignal,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const { value, topic, partition, offset } of records) {
+    if (value && isFramed(value) && !settings.SCHEMA_REGISTRY_URL) {
+      throw new Fatal(`${topic} holds Avro results, and reading them needs SCHEMA_REGISTRY_URL`);
+    }
+    const decoded = await wire.decode(value, signal);
+    if (decoded.kind === 'unreadable' && value && isFramed(value)) {
+      throw new Fatal(
+        `Cannot read ${topic}[${partition}] at ${offset}: ${decoded.detail}. Check SCHEMA_REGISTRY_URL.`,
+      );
+    }
+    const read = decoded.kind === 'value' ? readResult(decoded.value) : decoded;
+    if (read.kind === 'result') results.push(read.result);
+    else if (read.kind === 'newer')
+      throw new Fatal(`Cannot read ${topic}: ${read.detail}. Upgrade this one.`);
+    else
+      runtime.log.error(
+        { topic, partition, offset },
+        `Passing over a record that is not a result: ${read.detail}`,
+      );
+  }
+  return results;
+}

@@ -1,0 +1,29 @@
+import { Cluster } from '../kafka/cluster.js';
+import type { Log } from '../runtime/log.js';
+import type { Runtime, Stoppable } from '../runtime/runtime.js';
+import { requireBrokers, type Settings } from '../settings/settings.js';
+import { Store } from '../store/store.js';
+import type { Wire } from './wire.js';
+
+export interface RoleContext {
+  settings: Settings;
+  runtime: Runtime;
+  cluster: Cluster;
+  wire: Wire;
+  /** Resolves once the store answers and is migrated. A role that never calls it never needs ClickHouse. */
+  store: () => Promise<{ store: Store; storeId: string }>;
+  /** Aborts when the service begins to stop. */
+  signal: AbortSignal;
+}
+
+/** Resolves when the role is running, which may be after an outage. */
+export type StartRole = (context: RoleContext) => Promise<Stoppable>;
+
+export function clusterOf(settings: Settings, log: Log): Cluster {
+  return new Cluster({ brokers: requireBrokers(settings), log });
+}
+
+export function storeOf(settings: Settings, options: { serve: boolean; log: Log }): Store {
+  const { CLICKHOUSE_URL: url, DATA_DIR: dataDir, CLICKHOUSE_DATABASE: database } = settings;
+  return new Store({ url, dataDir, database }, options);
+}

@@ -1,0 +1,38 @@
+import type { Cluster, TopicSpec } from '../kafka/cluster.js';
+import { topicNames, type Topics } from '../settings/names.js';
+import type { Settings } from '../settings/settings.js';
+
+const CONFIG: Partial<Record<keyof Topics, Record<string, string>>> = {
+  // A dead letter keeps its original timestamp, by which retention could drop it on arrival.
+  deadLetters: { 'retention.ms': '-1' },
+  weeklyMetrics: { 'cleanup.policy': 'compact' },
+};
+
+export function topicSpec(settings: Settings, topic: keyof Topics, partitions: number): TopicSpec {
+  const replicationFactor = settings.TOPIC_REPLICATION_FACTOR;
+  return { topic: topicNames(settings)[topic], partitions, replicationFactor, config: CONFIG[topic] };
+}
+
+/** Makes sure of at least this many partitions, or rejects with what the operator has to do. */
+export async function requireTopic(
+  cluster: Cluster,
+  settings: Settings,
+  topic: keyof Topics,
+  partitions = 1,
+): Promise<void> {
+  const spec = topicSpec(settings, topic, partitions);
+  if (settings.CREATE_TOPICS) return cluster.provide(spec);
+  const present = await cluster.partitionCount(spec.topic);
+  if (present >= partitions) return;
+  const fix =
+    present === 0 ? 'does not exist. Create it with' : `has too few partitions (${present}). Widen it to`;
+  throw new Error(`Topic ${spec.topic} ${fix} ${partitions} partitions, or set CREATE_TOPICS=true.`);
+}
+
+/** The input's partition count. The topic is the producers', so it may be created but is never changed. */
+export async function requireInput(cluster: Cluster, settings: Settings): Promise<number> {
+  const present = await cluster.partitionCount(topicNames(settings).interactions);
+  if (present > 0) return present;
+  await requireTopic(cluster, settings, 'interactions', settings.TOPIC_PARTITIONS);
+  return settings.TOPIC_PARTITIONS;
+}

@@ -1,0 +1,48 @@
+import { decodeJson, type Decoded } from '../events/json.js';
+import { avroSchemaOf, type WireShape } from '../events/wire-schemas.js';
+import { isFramed, Registry } from '../kafka/registry.js';
+import { outlast, type Runtime } from '../runtime/runtime.js';
+import type { Settings } from '../settings/settings.js';
+
+export type Encode = (value: object) => Buffer | Promise<Buffer>;
+
+const SOURCE = 'schema registry';
+
+/** Record values to and from bytes, as plain JSON or in the registry's framing. It waits out the registry's outages. */
+export class Wire {
+  readonly #registry: Registry | undefined;
+
+  constructor(
+    private readonly settings: Pick<Settings, 'SCHEMA_REGISTRY_URL' | 'OUTPUT_FORMAT'>,
+    private readonly runtime: Pick<Runtime, 'health'>,
+  ) {
+    this.#registry = settings.SCHEMA_REGISTRY_URL ? new Registry(settings.SCHEMA_REGISTRY_URL) : undefined;
+  }
+
+  async decode(bytes: Buffer | null, signal: AbortSignal): Promise<Decoded> {
+    if (bytes === null) return { kind: 'unreadable', detail: 'the record has no value' };
+    if (!isFramed(bytes)) return decodeJson(bytes);
+    const registry = this.#registry;
+    if (!registry) {
+      return {
+        kind: 'unreadable',
+        detail: 'framed for a schema registry, but SCHEMA_REGISTRY_URL is not set',
+      };
+    }
+    const unframed = await outlast(SOURCE, this.runtime, signal, () => registry.unframe(bytes));
+    return unframed.kind === 'json' ? decodeJson(unframed.bytes) : unframed;
+  }
+
+  async encoderFor(topic: string, shape: WireShape, signal: AbortSignal): Promise<Encode> {
+    const registry = this.#registry;
+    if (this.settings.OUTPUT_FORMAT === 'json' || !registry)
+      return (value) => Buffer.from(JSON.stringify(value));
+    const encode = await outlast(SOURCE, this.runtime, signal, () =>
+      registry.register(topic, avroSchemaOf(shape)),
+    );
+    return (value) =>
+      encode(
+        'context' in value && value.context ? { ...value, context: JSON.stringify(value.context) } : value,
+      );
+  }
+}

@@ -1,0 +1,134 @@
+// Every setting, with its default and its documentation. docs/settings.md is generated from this.
+import type { z } from 'zod';
+import { ANONYMOUS, MAX_ID_CHARS } from '../events/interaction.js';
+import * as kind from './kinds.js';
+
+export interface Definition {
+  schema: z.ZodType;
+  fallback?: string;
+  doc: string;
+}
+
+function setting<T>(
+  schema: z.ZodType<T>,
+  fallback: string,
+  doc: string,
+): Definition & { schema: z.ZodType<T> } {
+  return { schema, fallback, doc };
+}
+
+function optional<T>(schema: z.ZodType<T>, doc: string): Definition & { schema: z.ZodType<T | undefined> } {
+  return { schema: schema.optional(), doc };
+}
+
+const topic = (name: string): ReturnType<typeof optional<string>> =>
+  optional(kind.kafkaName, `In place of \`<TOPIC_PREFIX>.${name}\`.`);
+
+const KAFKA = {
+  KAFKA_BROKERS: optional(kind.listOf(kind.brokerAddress), '`host:port`, separated by commas.'),
+  KAFKA_GROUP_PREFIX: optional(
+    kind.kafkaName,
+    'Starts every group and transactional id. Unset: `TOPIC_PREFIX`.',
+  ),
+  KAFKA_SESSION_TIMEOUT_MS: setting(
+    kind.wholeNumber(2000, 1_800_000),
+    '20000',
+    "How long a dead worker's partitions wait for another.",
+  ),
+  START_FROM: setting(
+    kind.startingPoint,
+    'earliest',
+    'Where a new group starts reading: `earliest`, `latest` or a time.',
+  ),
+  COMMIT_INTERVAL_MS: setting(
+    kind.wholeNumber(10, 10_000),
+    '100',
+    'How often each partition commits its finished results.',
+  ),
+  SCHEMA_REGISTRY_URL: optional(
+    kind.httpUrl,
+    'A Confluent-compatible registry, for Avro. It may hold `user:password@`.',
+  ),
+  OUTPUT_FORMAT: setting(
+    kind.oneOf(['json', 'avro']),
+    'json',
+    '`json` or `avro`, for the topics that Afterthought writes.',
+  ),
+};
+
+const TOPICS = {
+  TOPIC_PREFIX: setting(kind.kafkaName, 'ai', 'Starts every topic name.'),
+  TOPIC_INTERACTIONS: topic('interactions'),
+  TOPIC_REFLECTIONS: topic('reflections'),
+  TOPIC_DEAD_LETTERS: topic('dead-letters'),
+  TOPIC_WEEKLY_METRICS: topic('weekly-metrics'),
+  CREATE_TOPICS: setting(
+    kind.flag,
+    'true',
+    'Create missing topics, and widen the outputs to match the input.',
+  ),
+  TOPIC_PARTITIONS: setting(
+    kind.wholeNumber(1, 10_000),
+    '3',
+    'For the input topic, if it has to be created.',
+  ),
+  TOPIC_REPLICATION_FACTOR: optional(
+    kind.wholeNumber(1, 100),
+    "For topics that are created. Unset: the broker's default.",
+  ),
+};
+
+const STORE = {
+  DATA_DIR: setting(kind.text, '.afterthought', 'Holds the embedded store and other local state.'),
+  CLICKHOUSE_URL: optional(
+    kind.httpUrl,
+    'A ClickHouse server. It may hold `user:password@`. Unset: embedded, under `DATA_DIR`.',
+  ),
+  CLICKHOUSE_DATABASE: setting(kind.sqlName, 'afterthought', 'Created if it is missing.'),
+  WEEK_TIMEZONE: setting(
+    kind.timeZone,
+    'UTC',
+    'Weeks start on Monday 00:00 here. A store keeps the first zone that wrote to it.',
+  ),
+  WEEK_GRACE_HOURS: setting(kind.numberBetween(0, 8760), '24', 'How long after its end a week stays open.'),
+  AGGREGATE_INTERVAL_MS: setting(
+    kind.wholeNumber(100, 86_400_000),
+    '10000',
+    'How often changed weeks are recomputed.',
+  ),
+};
+
+const JUDGE = {
+  JUDGE_CONCURRENCY: setting(kind.wholeNumber(1, 4096), '16', 'Judge calls in flight, per process.'),
+};
+
+const PRIVACY = {
+  REDACT: optional(
+    kind.listOf(kind.oneOf(['email', 'phone'])),
+    '`email`, `phone` or both: masked besides keys, tokens and card numbers.',
+  ),
+  DEFAULT_USER_ID: setting(kind.text.max(MAX_ID_CHARS), ANONYMOUS, 'For events without a `user_id`.'),
+};
+
+const PROCESS = {
+  DRAIN_TIMEOUT_MS: setting(
+    kind.wholeNumber(0, 600_000),
+    '20000',
+    'How long SIGTERM waits for running judge calls.',
+  ),
+  LOG_LEVEL: optional(
+    kind.oneOf(['debug', 'info', 'warn', 'error', 'silent']),
+    '`debug`, `info`, `warn`, `error` or `silent`. Unset: `info` for `run`, and `warn` for other commands.',
+  ),
+};
+
+export const SECTIONS = {
+  Kafka: KAFKA,
+  Topics: TOPICS,
+  Store: STORE,
+  Judge: JUDGE,
+  Privacy: PRIVACY,
+  Process: PROCESS,
+};
+
+export const DEFINITIONS = { ...KAFKA, ...TOPICS, ...STORE, ...JUDGE, ...PRIVACY, ...PROCESS };

@@ -1,0 +1,17 @@
+import type { Settings } from './settings.js';
+
+export type Topics = Record<'interactions' | 'reflections' | 'deadLetters' | 'weeklyMetrics', string>;
+
+export function topicNames(settings: Settings): Topics {
+  const prefix = settings.TOPIC_PREFIX;
+  return {
+    interactions: settings.TOPIC_INTERACTIONS ?? `${prefix}.interactions`,
+    reflections: settings.TOPIC_REFLECTIONS ?? `${prefix}.reflections`,
+    deadLetters: settings.TOPIC_DEAD_LETTERS ?? `${prefix}.dead-letters`,
+    weeklyMetrics: settings.TOPIC_WEEKLY_METRICS ?? `${prefix}.weekly-metrics`,
+  };
+}
+
+export function groupId(settings: Settings, role: string): string {
+  return `${settings.KAFKA_GROUP_PREFIX ?? settings.TOPIC_PREFIX}.${role}`;
+}

@@ -1,0 +1,53 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { parseEnv } from 'node:util';
+import type { z } from 'zod';
+import { DEFINITIONS, type Definition } from './definitions.js';
+import { topicNames } from './names.js';
+
+export type Settings = { [Name in keyof typeof DEFINITIONS]: z.output<(typeof DEFINITIONS)[Name]['schema']> };
+
+export type Environment = Record<string, string | undefined>;
+
+/** The caller asked for something that cannot be done as asked. Commands exit with 2. */
+export class Misuse extends Error {}
+
+/** The process's environment, over a `.env` file in the working directory. */
+export function readEnvironment(): Environment {
+  const file = existsSync('.env')
+    ? (parseEnv(readFileSync('.env', 'utf8').replace(/^\ufeff/, '')) as Environment)
+    : {};
+  return { ...file, ...process.env };
+}
+
+/** An empty value counts as unset. Messages name the setting and never its value, which may be a secret. */
+export function parseSettings(environment: Environment): Settings {
+  const values: Record<string, unknown> = {};
+  const problems: string[] = [];
+  for (const [name, { schema, fallback }] of Object.entries<Definition>(DEFINITIONS)) {
+    const parsed = schema.safeParse(environment[name]?.trim() || fallback);
+    if (parsed.success) values[name] = parsed.data;
+    else problems.push(`${name} ${parsed.error.issues[0]?.message ?? 'is not valid'}`);
+  }
+  const settings = values as Settings;
+  if (problems.length === 0) problems.push(...conflicts(settings));
+  if (problems.length > 0) throw new Misuse(problems.join('\n'));
+  return { ...settings, DATA_DIR: resolve(settings.DATA_DIR) };
+}
+
+function* conflicts(settings: Settings): Generator<string> {
+  if (settings.OUTPUT_FORMAT === 'avro' && !settings.SCHEMA_REGISTRY_URL) {
+    yield 'OUTPUT_FORMAT is avro, which needs SCHEMA_REGISTRY_URL';
+  }
+  if (settings.CLICKHOUSE_URL && new URL(settings.CLICKHOUSE_URL).pathname !== '/') {
+    yield 'CLICKHOUSE_URL must have no path: name the database in CLICKHOUSE_DATABASE';
+  }
+  const topics = Object.values(topicNames(settings));
+  const shared = topics.find((name, at) => topics.indexOf(name) !== at);
+  if (shared) yield `Two TOPIC_ settings both name ${shared}, and each topic must be its own`;
+}
+
+export function requireBrokers({ KAFKA_BROKERS }: Settings): string[] {
+  if (KAFKA_BROKERS?.length) return KAFKA_BROKERS;
+  throw new Misuse('KAFKA_BROKERS is not set. For a Kafka on this machine, run `afterthought local up`.');
+}

@@ -1,0 +1,108 @@
+import { writeFileSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { cli, rowsOf } from '../support/cli.js';
+import { event, events } from '../support/conversations.js';
+import { recount } from '../support/recount.js';
+import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
+
+const newStore = () => ({ DATA_DIR: scratchFolder() });
+
+describe('reflect', () => {
+  it('prints results in the order of the file, computes the weeks, and adds nothing the second time', async () => {
+    const env = newStore();
+    const untimed = { input_text: 'Hi', output_text: 'Hello! How can I help?' };
+    const text = jsonLines([...events(40), untimed, untimed]);
+    const results = await rowsOf(['reflect', scratchFile('a.jsonl', text)], env);
+    expect(results.slice(0, 40).map((result) => result.event_id)).toEqual(
+      events(40).map((one) => one.event_id),
+    );
+    expect(await rowsOf(['reflect', '-'], env, { input: text })).toHaveLength(42);
+    expect(await rowsOf(['weekly'], env)).toMatchObject(recount(results));
+    expect(await rowsOf(['weekly', '--weeks', '1', '--by', 'user'], env)).toMatchObject([
+      { user_id: 'anonymous', completed: 2, closed: false },
+    ]);
+  });
+
+  it('reports a bad row with its line, goes on, and exits with 1', async () => {
+    const file = scratchFile(
+      'a.jsonl',
+      jsonLines([event(1), '', '{oops', { input_text: 'q' }, event(2, { output_text: '' })]),
+    );
+    const done = await cli(['reflect', file], newStore());
+    expect(done.code).toBe(1);
+    expect(done.stderr).toMatch(/line 3: not valid JSON.*\nline 4: output_text: is required/);
+    expect(done.stdout).toMatch(/^e1 +completed .*\ne2 +completed .*empty_reply/m);
+    expect(done.stdout).toMatch(/^2026-03-02 +builtin\S+ +2 .* closed$/m);
+  });
+});
+
+describe('the commands', () => {
+  it('keep standard input away from the embedded engine, whether they read it or not', async () => {
+    const input = jsonLines(events(2500));
+    expect(await rowsOf(['reflect', '-'], newStore(), { input })).toHaveLength(2500);
+    expect(
+      await rowsOf(['reflect', scratchFile('a.jsonl', jsonLines(events(1)))], newStore(), { input }),
+    ).toHaveLength(1);
+  });
+
+  it('take turns at an embedded store when they start together', async () => {
+    const env = newStore();
+    const outcomes = await Promise.all([1, 2, 3].map(() => rowsOf(['migrate'], env)));
+    expect(outcomes.filter(([{ applied }]) => applied.length > 0)).toHaveLength(1);
+  });
+
+  it('print no control characters from stored text', async () => {
+    const env = newStore();
+    await rowsOf(['reflect', '-'], env, { input: jsonLines([event(1, { app: 'a\u001b[2Jb\u009b' })]) });
+    for (const args of [
+      ['sql', 'SELECT app, model FROM reflections;'],
+      ['weekly', '--by', 'app'],
+      ['status', 'e1'],
+    ]) {
+      const { stdout } = await cli(args, env);
+      expect(stdout).toMatch(/a\[2Jb\s/);
+    }
+  });
+
+  it('keep every digit of a 64-bit number, and write only when told', async () => {
+    const env = newStore();
+    expect((await cli(['sql', '--json', 'SELECT 9007199254740993 AS n'], env)).stdout).toBe(
+      '{"n":9007199254740993}\n',
+    );
+    const create = 'CREATE TABLE notes (n UInt8) ENGINE = Log';
+    expect(await cli(['sql', create], env)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('--write'),
+    });
+    expect((await cli(['sql', '--write', create], env)).code).toBe(0);
+  });
+
+  it.each([
+    [['run'], {}, 2, 'KAFKA_BROKERS is not set'],
+    [
+      ['run'],
+      { KAFKA_BROKERS: '127.0.0.1:1', JUDGE_CONCURRENCY: 'many' },
+      2,
+      'JUDGE_CONCURRENCY must be a whole number',
+    ],
+    [['run', '--roles', 'reflect,dance'], {}, 2, 'The roles are'],
+    [['reflect', 'missing.jsonl'], {}, 2, 'missing.jsonl: no such file'],
+    [['dance'], {}, 2, 'unknown command'],
+    [['status', 'nobody'], {}, 1, 'No reflection is stored for event nobody'],
+  ])('%j with %j exits with %i and says %j', async (args, env, code, message) => {
+    expect(await cli(args, env)).toMatchObject({
+      code,
+      stdout: '',
+      stderr: expect.stringContaining(message),
+    });
+  });
+
+  it('read .env, under the environment', async () => {
+    const cwd = scratchFolder();
+    writeFileSync(`${cwd}/.env`, 'DEFAULT_USER_ID=from-file\nWEEK_TIMEZONE=Mars/Olympus\n');
+    const input = jsonLines([event(1)]);
+    expect(await rowsOf(['reflect', '-'], { WEEK_TIMEZONE: 'UTC' }, { cwd, input })).toMatchObject([
+      { user_id: 'from-file' },
+    ]);
+  });
+});

@@ -1,0 +1,45 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { KAFKA_IMAGE } from '../../src/local/broker-config.js';
+import { DEFINITIONS } from '../../src/settings/definitions.js';
+import { parseSettings } from '../../src/settings/settings.js';
+import { ROOT } from '../support/cli.js';
+
+const withDefaults = (text) => text.replace(/\$\{\w+:?[-?]([^}]*)\}/g, '$1');
+const { services } = parse(withDefaults(readFileSync(`${ROOT}/docker-compose.yml`, 'utf8')));
+const { environment, depends_on } = services.afterthought;
+
+describe('docker-compose.yml', () => {
+  it('gives the service only settings that exist, with values that it accepts', () => {
+    expect(Object.keys(DEFINITIONS)).toEqual(expect.arrayContaining(Object.keys(environment)));
+    expect(parseSettings(environment).KAFKA_BROKERS).toEqual(['kafka:19092']);
+  });
+
+  it('points the service at the other three, and starts it after them', () => {
+    expect(services.kafka.image).toBe(KAFKA_IMAGE);
+    expect(services.kafka.environment.KAFKA_ADVERTISED_LISTENERS).toContain(
+      `://${environment.KAFKA_BROKERS}`,
+    );
+    const hosts = [
+      'kafka',
+      ...[environment.SCHEMA_REGISTRY_URL, environment.CLICKHOUSE_URL].map((url) => new URL(url).hostname),
+    ];
+    expect(Object.keys(depends_on).sort()).toEqual(hosts.sort());
+    for (const host of hosts) expect(services[host].healthcheck.test).toBeTruthy();
+  });
+
+  it('publishes ports on loopback alone', () => {
+    const ports = Object.values(services).flatMap((service) => service.ports ?? []);
+    expect(ports.length).toBeGreaterThan(0);
+    for (const port of ports) expect(port).toMatch(/^127\.0\.0\.1:/);
+  });
+
+  it('builds from files that exist', () => {
+    const copied = [
+      ...readFileSync(`${ROOT}/Dockerfile`, 'utf8').matchAll(/^COPY (?!--from)(.+) \S+$/gm),
+    ].flatMap(([, paths]) => paths.split(' '));
+    expect(copied).toContain('schemas');
+    expect(copied.filter((path) => !existsSync(`${ROOT}/${path}`))).toEqual([]);
+  });
+});

@@ -1,0 +1,109 @@
+import { readFileSync } from 'node:fs';
+import { SchemaRegistry } from '@kafkajs/confluent-schema-registry';
+import avro from 'avsc';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { ROOT } from '../support/cli.js';
+import { event } from '../support/conversations.js';
+import { byId, deployment, headersOf, idsOf } from '../support/deployment.js';
+import { frame, startRegistry } from '../support/registry.js';
+
+const published = (name) => JSON.parse(readFileSync(`${ROOT}/schemas/${name}`, 'utf8'));
+
+let registry;
+beforeAll(async () => {
+  registry = await startRegistry();
+});
+afterAll(() => registry?.stop());
+
+async function asAvro(schema, value) {
+  const id = await registry.register(`subject-${Math.random()}`, schema);
+  return { value: frame(id, avro.Type.forSchema(schema).toBuffer(value)) };
+}
+
+describe('with a schema registry', () => {
+  it('reads Avro, JSON Schema and plain JSON from one topic, and writes Avro that a stock client reads', async () => {
+    const site = await deployment({ SCHEMA_REGISTRY_URL: registry.url, OUTPUT_FORMAT: 'avro' });
+    const shared = {
+      history: [{ role: 'system', content: 'Be brief.' }],
+      context: { plan: 'pro', seats: [1, 2] },
+    };
+    const jsonId = await registry.register('json-value', published('interaction.schema.json'), 'JSON');
+    await site.send([
+      await asAvro(
+        published('interaction.avsc'),
+        event(1, {
+          ...shared,
+          event_id: 'avro',
+          context: JSON.stringify(shared.context),
+          occurred_at: Date.parse('2026-03-04T12:00:00Z'),
+        }),
+      ),
+      { value: frame(jsonId, JSON.stringify(event(1, { ...shared, event_id: 'framed-json' }))) },
+      event(1, { ...shared, event_id: 'plain' }),
+      event(1, { event_id: 'skipped', reflect: false }),
+    ]);
+    site.run();
+    await site.recorded();
+
+    const stock = new SchemaRegistry({ host: registry.url });
+    const decodeAll = async (name) =>
+      Promise.all((await site.read(name)).map(({ value }) => stock.decode(value)));
+    const results = byId(await decodeAll('reflections'));
+    expect(idsOf(results)).toEqual(['avro', 'framed-json', 'plain', 'skipped']);
+    const rows = byId(await site.sql("SELECT * FROM reflections WHERE type = 'reflection_completed'"));
+    expect(rows).toHaveLength(3);
+    for (const [at, row] of rows.entries()) {
+      const expected = {
+        helpfulness: results[2].helpfulness,
+        occurred_at: '2026-03-04T12:00:00.000Z',
+        history: shared.history,
+        context: JSON.stringify(shared.context),
+      };
+      expect(row).toMatchObject(expected);
+      expect(results[at]).toMatchObject({ ...expected, principle_scores: row.principle_scores });
+    }
+    await expect
+      .poll(async () => (await decodeAll('weekly-metrics')).findLast((row) => row.scope === 'overall'))
+      .toMatchObject({ completed: 3, skipped: 1 });
+  });
+
+  it('turns an unknown id, broken Avro, a short frame and Protobuf into dead letters that say so', async () => {
+    const site = await deployment({ SCHEMA_REGISTRY_URL: registry.url }, { partitions: 1 });
+    const avroId = await registry.register('broken-value', published('interaction.avsc'));
+    const protoId = await registry.register(
+      'proto-value',
+      'syntax = "proto3"; message Chat { string input_text = 1; }',
+      'PROTOBUF',
+    );
+    await site.send([
+      { key: 'a', value: frame(987_654, 'x') },
+      { key: 'b', value: frame(avroId, [0x7e]) },
+      { key: 'c', value: Buffer.from([0, 1]) },
+      { key: 'd', value: frame(protoId, [0, 10, 1, 65]) },
+      event(1),
+    ]);
+    site.run({}, ['--roles', 'reflect']);
+    await site.reflected();
+    expect(
+      (await site.read('dead-letters')).map((letter) => `${letter.key} ${headersOf(letter).detail}`).sort(),
+    ).toEqual([
+      'a schema id 987654 is not in the registry',
+      expect.stringContaining(`b not valid Avro for schema ${avroId}`),
+      expect.stringContaining('too short'),
+      expect.stringContaining('Protobuf'),
+    ]);
+    expect(idsOf(await site.results())).toEqual(['e1']);
+  });
+
+  it('waits, and makes no dead letter, when the URL has a wrong path', async () => {
+    const site = await deployment({}, { partitions: 1 });
+    await site.send([await asAvro(published('interaction.avsc'), event(1))]);
+    const misled = site.run({ SCHEMA_REGISTRY_URL: `${registry.url}/wrong` }, ['--roles', 'reflect']);
+    await misled.logged('Waiting: The schema registry');
+    await misled.stop('SIGKILL');
+    site.run({ SCHEMA_REGISTRY_URL: registry.url }, ['--roles', 'reflect']);
+    await site.reflected();
+    expect(await site.read('dead-letters')).toEqual([]);
+    expect(idsOf(await site.results())).toEqual(['e1']);
+  });
+});

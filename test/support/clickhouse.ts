@@ -1,0 +1,29 @@
+import { once } from 'node:events';
+import { dockerAnswers } from '../../src/local/programs.js';
+import { openEngine } from '../../src/store/engine.js';
+import { createFront } from '../../src/store/front.js';
+import { scratchFolder } from './scratch.js';
+
+/** ClickHouse over HTTP: a server where Docker answers, and otherwise the real engine behind our own front. */
+export async function startClickHouse() {
+  if (await dockerAnswers()) {
+    const { GenericContainer, Wait } = await import('testcontainers');
+    const container = await new GenericContainer('clickhouse/clickhouse-server:26.7')
+      .withEnvironment({ CLICKHOUSE_SKIP_USER_SETUP: '1' })
+      .withExposedPorts(8123)
+      .withWaitStrategy(Wait.forHttp('/ping', 8123))
+      .start();
+    const port = container.getMappedPort(8123);
+    return { port, url: `http://127.0.0.1:${port}`, stop: () => container.stop() };
+  }
+  const engine = await openEngine(scratchFolder());
+  const front = createFront(engine).listen(0, '127.0.0.1');
+  await once(front, 'listening');
+  const { port } = front.address();
+  async function stop() {
+    front.close();
+    front.closeAllConnections();
+    await engine.close();
+  }
+  return { port, url: `http://127.0.0.1:${port}`, stop };
+}

@@ -16,7 +16,7 @@ const MAY_IMPORT = {
   store: ['events', 'runtime'],
   metrics: ['events', 'store'],
   local: ['events', 'kafka', 'runtime'],
-  http: ['runtime'],
+  http: ['runtime', 'events', 'metrics', 'store', 'learning'],
   roles: [...DOMAIN, 'settings', 'http'],
   service: [...DOMAIN, 'settings', 'roles'],
   cli: [...DOMAIN, 'settings', 'roles', 'service', 'local'],

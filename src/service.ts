@@ -1,24 +1,32 @@
 import { setMaxListeners } from 'node:events';
-import type { ReflectionPolicy } from './reflection/reflect.js';
+import type { Judge } from './judges/judge.js';
 import { startAggregate } from './roles/aggregate.js';
-import { policyOf } from './roles/policy.js';
+import { startHttp } from './roles/http.js';
+import { judgingOf } from './roles/judging.js';
+import { STAGES } from './roles/readiness.js';
 import { startRecord } from './roles/record.js';
 import { startReflect } from './roles/reflect.js';
 import { clusterOf, storeOf, type RoleContext, type StartRole } from './roles/role.js';
 import { Wire } from './roles/wire.js';
-import { Health } from './runtime/health.js';
 import type { Log } from './runtime/log.js';
-import { outlast, within, type Runtime } from './runtime/runtime.js';
+import { Meter } from './runtime/meter.js';
+import { createRuntime, outlast, within } from './runtime/runtime.js';
 import type { Settings } from './settings/settings.js';
 import { migrate } from './store/migrations.js';
 import { pinWeekTimezone } from './store/reflections.js';
 
 /** In the order of the flow, which is also the order in which they stop. */
-export const ROLES = ['reflect', 'record', 'aggregate'] as const;
-export type Role = (typeof ROLES)[number];
+const START = {
+  reflect: startReflect,
+  record: startRecord,
+  aggregate: startAggregate,
+} satisfies Record<string, StartRole>;
+
+export type Role = keyof typeof START;
+export const ROLES = Object.keys(START) as Role[];
 
 export interface Service {
-  health: Health;
+  url: string;
   /** Rejects when a role cannot go on. It never resolves. */
   crashed: Promise<never>;
   /** Drains, commits and lets go of everything. */
@@ -28,17 +36,22 @@ export interface Service {
 export interface ServiceOptions {
   log: Log;
   roles?: readonly Role[];
-  policy?: ReflectionPolicy;
+  /** In place of the one that the settings describe. */
+  judge?: Judge;
 }
 
 /** Each role starts by itself, so one that waits for ClickHouse does not hold up the one that feeds the topic. */
-export function startService(settings: Settings, { log, roles = ROLES, policy }: ServiceOptions): Service {
-  const stopping = new AbortController();
+export async function startService(
+  settings: Settings,
+  { log, roles = ROLES, judge }: ServiceOptions,
+): Promise<Service> {
+  const [stopping, stopped] = [new AbortController(), new AbortController()];
   const { signal } = stopping;
-  setMaxListeners(0, signal);
-  const runtime: Runtime = { log, health: new Health(log), crash: () => undefined };
-  const crashed = new Promise<never>((_, reject) => (runtime.crash = reject));
+  setMaxListeners(0, signal, stopped.signal);
+  const { runtime, crashed } = createRuntime(log);
 
+  const judging = judgingOf(settings, 'pause', { ...runtime, signal: stopped.signal });
+  if (judge) judging.policy.judge = judge;
   const cluster = clusterOf(settings, log);
   const store = storeOf(settings, { serve: true, log });
   let opened: ReturnType<RoleContext['store']> | undefined;
@@ -48,32 +61,35 @@ export function startService(settings: Settings, { log, roles = ROLES, policy }:
       await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
       return { store, storeId };
     }));
+  const wire = new Wire(settings, runtime);
   const context: RoleContext = {
     settings,
     runtime,
     cluster,
     signal,
+    judging,
+    wire,
     store: openStore,
-    wire: new Wire(settings, runtime),
+    meter: new Meter(),
   };
 
-  const start: Record<Role, StartRole> = {
-    reflect: () => startReflect(context, policy ?? policyOf(settings)),
-    record: startRecord,
-    aggregate: startAggregate,
-  };
+  const stages = STAGES.filter((stage) => roles.includes(stage));
+  const pingStore = roles.some((role) => role !== 'reflect') ? () => store.ping() : undefined;
+  const http = await startHttp(context, { stages, pingStore }, undefined);
   const started = ROLES.filter((role) => roles.includes(role)).map((role) =>
-    start[role](context).catch((error: unknown) => {
+    START[role](context).catch((error: unknown) => {
       if (!signal.aborted) runtime.crash(error);
     }),
   );
 
   return {
-    health: runtime.health,
+    url: http.url,
     crashed,
     async stop() {
       stopping.abort();
       for (const starting of started) if (await within(1000, starting)) await (await starting)?.stop();
+      stopped.abort();
+      await http.stop();
       await within(5000, Promise.all([cluster.close(), store.close()]));
     },
   };

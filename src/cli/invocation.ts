@@ -1,5 +1,8 @@
+import { setMaxListeners } from 'node:events';
 import { InvalidArgumentError } from 'commander';
+import { judgingOf, type Judging } from '../roles/judging.js';
 import { storeOf } from '../roles/role.js';
+import { Health } from '../runtime/health.js';
 import { createLog, type Log } from '../runtime/log.js';
 import { parseSettings, readEnvironment, type Environment, type Settings } from '../settings/settings.js';
 import { migrate } from '../store/migrations.js';
@@ -33,6 +36,11 @@ export async function withStore<T>(
   } finally {
     await store.close();
   }
+}
+
+export function oneOffJudging({ settings, log }: Invocation, signal: AbortSignal): Judging {
+  setMaxListeners(0, signal);
+  return judgingOf(settings, 'fail', { log, health: new Health(log), signal });
 }
 
 /** Aborts on the first signal. Later ones change nothing, since `npm start` delivers Ctrl-C twice. */

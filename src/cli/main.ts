@@ -3,10 +3,13 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { codeOf, isBug, messageOf } from '../runtime/errors.js';
 import { Misuse } from '../settings/settings.js';
+import { calibrateCommand } from './commands/calibrate.js';
 import { demoCommand } from './commands/demo.js';
+import { healthCommand } from './commands/health.js';
 import { localCommand } from './commands/local.js';
 import { migrateCommand } from './commands/migrate.js';
 import { publishCommand } from './commands/publish.js';
+import { redriveCommand } from './commands/redrive.js';
 import { reflectCommand } from './commands/reflect.js';
 import { runCommand } from './commands/run.js';
 import { sqlCommand } from './commands/sql.js';
@@ -24,7 +27,10 @@ const COMMANDS = [
   weeklyCommand,
   sqlCommand,
   statusCommand,
+  healthCommand,
+  calibrateCommand,
   migrateCommand,
+  redriveCommand,
 ];
 
 const { version, description } = JSON.parse(

@@ -29,11 +29,14 @@ export class Cluster {
 
   constructor(readonly connection: KafkaConnection) {}
 
-  answers(): Promise<boolean> {
-    return this.#ask((admin) => admin.describeCluster()).then(
-      ({ brokers }) => brokers.length > 0,
-      () => false,
-    );
+  async ping(): Promise<void> {
+    const { brokers } = await this.#ask((admin) => admin.describeCluster());
+    if (brokers.length === 0) throw new Error('Kafka lists no live broker');
+  }
+
+  async memberCount(groupId: string): Promise<number> {
+    const { groups } = await this.#ask((admin) => admin.describeGroups([groupId]));
+    return groups[0]?.members.length ?? 0;
   }
 
   /** Zero when the topic does not exist. */

@@ -61,7 +61,8 @@ export class Registry {
         return unreadable(`schema ${id} cannot be used: ${messageOf(error)}`);
       // The library reports a refused connection as 400, so only a 404 can point at the record.
       if (statusOf(error) !== 404) throw this.#outage(error);
-      await this.#confirmItIsARegistry();
+      // A wrong path in the URL gives 404 for every id, and must not turn good events into dead letters.
+      await this.ping();
       this.#missing.ids.add(id);
       return unknown;
     }
@@ -95,8 +96,7 @@ export class Registry {
     }
   }
 
-  /** A wrong path in the URL gives 404 for every id, and must not turn good events into dead letters. */
-  async #confirmItIsARegistry(): Promise<void> {
+  async ping(): Promise<void> {
     await this.#routes.Subject.all().catch((error: unknown) => {
       if (statusOf(error) !== 403) throw this.#outage(error);
     });

@@ -95,7 +95,7 @@ export async function untilKafkaAnswers(address: string, givenUp: () => boolean)
   const cluster = new Cluster({ brokers: [address], log: createLog('silent') });
   const deadline = Date.now() + START_TIMEOUT_MS;
   try {
-    while (!(await cluster.answers())) {
+    while (await cluster.ping().catch(() => true)) {
       if (givenUp() || Date.now() > deadline) throw new Error(`Kafka at ${address} did not start`);
       await sleep(100);
     }

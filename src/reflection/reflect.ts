@@ -4,6 +4,7 @@ import { mapStrings } from '../events/json.js';
 import { NO_TEXT, reflectionId, SCHEMA_VERSION, type Result } from '../events/result.js';
 import type { Exchange, Judge } from '../judges/judge.js';
 import { redact, redactField, type PersonalKind } from './redact.js';
+import { skipReason, type Selection } from './selection.js';
 
 /** Even if every character needs a six-byte JSON escape, a result stays under Kafka's default 1 MB. */
 export const MAX_STORED_CHARS = { text: 32_000, history: 32_000, context: 16_000 };
@@ -13,13 +14,20 @@ export interface ReflectionPolicy {
   judge: Judge;
   /** Masked besides keys, tokens and card numbers. */
   redact: readonly PersonalKind[];
+  /** Unset: every event that does not say `reflect: false`. */
+  selection?: Selection;
+  dropText?: boolean;
 }
 
-export type SkipReason = 'disabled';
-
-export function skipReason(interaction: Interaction): SkipReason | undefined {
-  return interaction.reflect ? undefined : 'disabled';
-}
+/** A judge's own words can quote the conversation, so they go with it. */
+const SCORES_ONLY = {
+  ...NO_TEXT,
+  recommendations: [],
+  self_assessment: null,
+  tone_feedback: null,
+  reusable_lesson: null,
+  memory: null,
+} satisfies Partial<Result>;
 
 /** Interaction in, result out. Rejects only when `signal` aborts. */
 export async function reflect(
@@ -27,7 +35,7 @@ export async function reflect(
   policy: ReflectionPolicy,
   signal: AbortSignal,
 ): Promise<Result> {
-  const reason = skipReason(interaction);
+  const reason = skipReason(interaction, policy.selection);
   if (reason) return { ...bareResult(interaction, policy.judge, 'reflection_skipped'), reason };
 
   const exchange = exchangeOf(interaction, policy.redact);
@@ -39,9 +47,18 @@ export async function reflect(
   const outcome =
     judgement.kind === 'verdict'
       ? judgement.verdict
-      : { reason: judgement.reason, detail: clipEnd(redact(judgement.detail).text, MAX_DETAIL_CHARS) };
+      : {
+          reason: judgement.reason,
+          detail: clipEnd(redact(judgement.detail, policy.redact).text, MAX_DETAIL_CHARS).toWellFormed(),
+        };
   const cost = { ...judgement.usage, judge_latency_ms };
-  return Object.assign(bareResult(interaction, policy.judge, type), storedText(exchange), outcome, cost);
+  const text = policy.dropText ? SCORES_ONLY : storedText(exchange);
+  return Object.assign(bareResult(interaction, policy.judge, type), outcome, text, cost);
+}
+
+/** Equal for an event and its copies. A copy that is to be judged is no copy of one that was skipped. */
+export function identityOf(interaction: Interaction, policy: ReflectionPolicy): string {
+  return JSON.stringify([interaction.app, interaction.event_id, skipReason(interaction, policy.selection)]);
 }
 
 function exchangeOf(interaction: Interaction, personal: readonly PersonalKind[]): Exchange {

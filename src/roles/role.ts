@@ -1,8 +1,10 @@
 import { Cluster } from '../kafka/cluster.js';
 import type { Log } from '../runtime/log.js';
+import type { Meter } from '../runtime/meter.js';
 import type { Runtime, Stoppable } from '../runtime/runtime.js';
 import { requireBrokers, type Settings } from '../settings/settings.js';
 import { Store } from '../store/store.js';
+import type { Judging } from './judging.js';
 import type { Wire } from './wire.js';
 
 export interface RoleContext {
@@ -10,6 +12,8 @@ export interface RoleContext {
   runtime: Runtime;
   cluster: Cluster;
   wire: Wire;
+  meter: Meter;
+  judging: Judging;
   /** Resolves once the store answers and is migrated. A role that never calls it never needs ClickHouse. */
   store: () => Promise<{ store: Store; storeId: string }>;
   /** Aborts when the service begins to stop. */

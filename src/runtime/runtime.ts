@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ExponentialBackoff, handleWhen, retry } from 'cockatiel';
 import { Fatal, isBug, messageOf } from './errors.js';
-import type { Health } from './health.js';
+import { Health } from './health.js';
 import type { Log } from './log.js';
 
 /** What every long-running part is given. */
@@ -10,6 +10,14 @@ export interface Runtime {
   health: Health;
   /** Stops the service with a failure. */
   crash: (error: unknown) => void;
+}
+
+/** `crashed` rejects on the first crash, and never resolves. */
+export function createRuntime(log: Log): { runtime: Runtime; crashed: Promise<never> } {
+  const runtime: Runtime = { log, health: new Health(log), crash: () => undefined };
+  const crashed = new Promise<never>((_, reject) => (runtime.crash = reject));
+  crashed.catch(() => undefined);
+  return { runtime, crashed };
 }
 
 export interface Stoppable {

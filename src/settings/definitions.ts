@@ -99,10 +99,87 @@ const STORE = {
 };
 
 const JUDGE = {
+  JUDGE_URL: optional(
+    kind.httpUrl,
+    'An OpenAI-compatible base URL, such as `http://127.0.0.1:11434/v1`. Unset: the built-in judge.',
+  ),
+  JUDGE_MODEL: optional(kind.text, 'Needed with `JUDGE_URL`.'),
+  JUDGE_API_KEY: optional(kind.headerValue, 'Sent as a bearer token.'),
+  JUDGE_RUBRIC: optional(
+    kind.text,
+    "A YAML or JSON file with the LLM judge's principles, threshold, guidance and criteria.",
+  ),
+  JUDGE_TIMEOUT_MS: setting(kind.wholeNumber(10, 300_000), '60000', 'For one call.'),
+  JUDGE_MAX_WAIT_MS: setting(
+    kind.wholeNumber(10, 86_400_000),
+    '60000',
+    'The cap on a wait that a server asks for by `Retry-After`.',
+  ),
+  JUDGE_OUTAGE: optional(
+    kind.oneOf(['pause', 'fail']),
+    '`pause` or `fail`. Unset: `pause` for the service, and `fail` for one-off commands.',
+  ),
+  JUDGE_MAX_INPUT_CHARS: setting(
+    kind.wholeNumber(500, 10_000_000),
+    '24000',
+    'How much of a conversation the LLM judge is shown.',
+  ),
+  JUDGE_MAX_TOKENS: setting(
+    kind.wholeNumber(16, 1_000_000),
+    '1500',
+    "The cap on the LLM judge's answer, with its thinking. Asking again doubles it.",
+  ),
+  POLICY_SERVICE_URL: optional(kind.httpUrl, 'A Noble-Spirit policy service, which then decides alignment.'),
+  SERVICE_JWT_SECRET: optional(kind.text, 'Signs the token for the policy service and the Memory Service.'),
   JUDGE_CONCURRENCY: setting(kind.wholeNumber(1, 4096), '16', 'Judge calls in flight, per process.'),
 };
 
+const names = (doc: string): ReturnType<typeof optional<string[]>> => optional(kind.listOf(kind.text), doc);
+
+const COST = {
+  SAMPLE_RATE: setting(
+    kind.numberBetween(0, 1),
+    '1',
+    'The share of events that are judged, picked by a hash of `event_id`.',
+  ),
+  INCLUDE_APPS: names('Judge only these apps, separated by commas.'),
+  EXCLUDE_APPS: names('Never judge these apps.'),
+  INCLUDE_MODELS: names('Judge only these models.'),
+  EXCLUDE_MODELS: names('Never judge these models.'),
+  JUDGE_REQUESTS_PER_MINUTE: optional(
+    kind.wholeNumber(1, 10_000_000),
+    'Per process. Calls are spaced evenly.',
+  ),
+  JUDGE_DAILY_TOKENS: optional(
+    kind.wholeNumber(1, 1e15),
+    'Per UTC day and `DATA_DIR`. Spending them counts as an outage.',
+  ),
+};
+
+const HTTP = {
+  HOST: setting(
+    kind.text,
+    '127.0.0.1',
+    'On any address but loopback, all but the health routes need `API_TOKEN`.',
+  ),
+  PORT: optional(
+    kind.wholeNumber(0, 65_535),
+    'Unset: 8710 or, if that is taken, a free port, which is logged.',
+  ),
+  API_TOKEN: optional(kind.headerValue, 'Asked for as a bearer token, or as the password in a browser.'),
+  STALL_TIMEOUT_MS: setting(
+    kind.wholeNumber(500, 86_400_000),
+    '300000',
+    'How long a group may have lag and no progress before `/readyz` fails.',
+  ),
+};
+
 const PRIVACY = {
+  KEEP_TEXT: setting(
+    kind.flag,
+    'true',
+    "False: results keep scores and concerns, but neither the conversation nor the judge's words.",
+  ),
   REDACT: optional(
     kind.listOf(kind.oneOf(['email', 'phone'])),
     '`email`, `phone` or both: masked besides keys, tokens and card numbers.',
@@ -127,8 +204,19 @@ export const SECTIONS = {
   Topics: TOPICS,
   Store: STORE,
   Judge: JUDGE,
+  Cost: COST,
   Privacy: PRIVACY,
+  HTTP,
   Process: PROCESS,
 };
 
-export const DEFINITIONS = { ...KAFKA, ...TOPICS, ...STORE, ...JUDGE, ...PRIVACY, ...PROCESS };
+export const DEFINITIONS = {
+  ...KAFKA,
+  ...TOPICS,
+  ...STORE,
+  ...JUDGE,
+  ...COST,
+  ...PRIVACY,
+  ...HTTP,
+  ...PROCESS,
+};

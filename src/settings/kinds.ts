@@ -60,3 +60,5 @@ export const startingPoint = z.string().transform((value, context): 'earliest' |
   context.addIssue('must be earliest, latest, or a time such as 2026-03-01T00:00:00Z');
   return z.NEVER;
 });
+
+export const headerValue = z.string().regex(/^[!-~]+$/, 'may hold only printable ASCII, without spaces');

@@ -35,7 +35,19 @@ export function parseSettings(environment: Environment): Settings {
   return { ...settings, DATA_DIR: resolve(settings.DATA_DIR) };
 }
 
+/** The second is needed whenever the first is set. */
+const NEEDS: [keyof Settings, keyof Settings][] = [
+  ['JUDGE_URL', 'JUDGE_MODEL'],
+  ['JUDGE_RUBRIC', 'JUDGE_URL'],
+  ['POLICY_SERVICE_URL', 'SERVICE_JWT_SECRET'],
+];
+
 function* conflicts(settings: Settings): Generator<string> {
+  for (const [set, needed] of NEEDS)
+    if (settings[set] && !settings[needed]) yield `${set} is set, which needs ${needed}`;
+  for (const name of ['JUDGE_URL', 'POLICY_SERVICE_URL'] as const) {
+    if (settings[name] && new URL(settings[name]).username) yield `${name} must not hold a user or password`;
+  }
   if (settings.OUTPUT_FORMAT === 'avro' && !settings.SCHEMA_REGISTRY_URL) {
     yield 'OUTPUT_FORMAT is avro, which needs SCHEMA_REGISTRY_URL';
   }

@@ -30,7 +30,7 @@ export async function findReflections(
     ...row,
     context: JSON.parse(row.context ?? 'null') as Result['context'],
     // A ClickHouse tuple cannot be null itself.
-    ...(row.type !== 'reflection_completed' && { self_assessment: null, memory: null }),
+    ...(row.self_assessment?.attempted == null && { self_assessment: null, memory: null }),
   }));
 }
 

@@ -45,6 +45,10 @@ export class Store {
     this.#database = database;
   }
 
+  async ping(): Promise<void> {
+    await this.#use(undefined, (client) => client.command({ query: 'SELECT 1' }));
+  }
+
   async createDatabase(): Promise<void> {
     const exists = await this.#use(undefined, async (client) => {
       const query = 'SELECT name FROM system.databases WHERE name = {name:String}';

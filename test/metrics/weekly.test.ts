@@ -3,7 +3,7 @@ import { weeklyKey } from '../../src/events/weekly-metrics.js';
 import { publishedAs, rowsToPublish } from '../../src/metrics/publication.js';
 import { weekStates, weeksDue } from '../../src/metrics/refresh.js';
 import { readPublishable, readWeekly } from '../../src/metrics/weekly.js';
-import { seededRandom } from '../../src/runtime/random.js';
+import { Chance } from '../../src/runtime/chance.js';
 import { event } from '../support/conversations.js';
 import { recount } from '../support/recount.js';
 import { failedResultOf, migratedStore, resultOf } from '../support/store.js';
@@ -19,7 +19,8 @@ describe('weekly figures', () => {
     ['Pacific/Pago_Pago', '2025-12-20'],
   ])('match a recount in %s from %s, with re-sent, late and out-of-order results', async (zone, from) => {
     const { store, record, aggregate } = await migratedStore({ zone });
-    const random = seededRandom(7);
+    const chance = new Chance('weeks');
+    const random = () => chance.fraction();
     const results = [];
     for (let n = 0; n < 21 * 24; n++) {
       // On each hour and a millisecond before it, so that every week's edge is met from both sides.

@@ -39,7 +39,13 @@ type Options = JsonOption & { once?: boolean };
 
 /** Nothing that says where data goes is taken from the user, so the demo cannot touch theirs. */
 const INHERITED = [
-  ...Object.keys({ ...SECTIONS.Judge, ...SECTIONS.Privacy, ...SECTIONS.Process }),
+  ...Object.keys({
+    ...SECTIONS.Judge,
+    ...SECTIONS.Cost,
+    ...SECTIONS.Privacy,
+    ...SECTIONS.HTTP,
+    ...SECTIONS.Process,
+  }),
   'WEEK_TIMEZONE',
   'WEEK_GRACE_HOURS',
 ];
@@ -98,7 +104,7 @@ async function throughKafka(
   signal: AbortSignal,
 ): Promise<void> {
   const { settings, log } = call;
-  const service = startService(settings, { log });
+  const service = await startService(settings, { log });
   const show = async (): Promise<void> => {
     const sent = await publishRows(call, rows);
     say(`Sent ${count(sent, 'interaction')} to Kafka at ${String(settings.KAFKA_BROKERS)}`);

@@ -1,11 +1,10 @@
 import { Command } from 'commander';
-import { reflectionId, type Result } from '../../events/result.js';
+import { type Result } from '../../events/result.js';
 import { Calendar } from '../../events/week.js';
 import { refreshWeeks, weekStates, weeksDue } from '../../metrics/refresh.js';
 import { readWeekly } from '../../metrics/weekly.js';
 import { RecentEvents } from '../../reflection/recent-events.js';
-import { reflect, skipReason } from '../../reflection/reflect.js';
-import { policyOf } from '../../roles/policy.js';
+import { identityOf, reflect } from '../../reflection/reflect.js';
 import { mapInOrder } from '../../runtime/in-order.js';
 import { pinWeekTimezone, storeResults } from '../../store/reflections.js';
 import type { Store } from '../../store/store.js';
@@ -13,6 +12,7 @@ import { FILE_HELP, rowsOf, type GoodRow, type Rows } from '../input.js';
 import {
   invocation,
   JSON_OPTION,
+  oneOffJudging,
   stopSignal,
   withStore,
   type Invocation,
@@ -50,20 +50,21 @@ export const reflectCommand = new Command('reflect')
 
 /** Reflect, Record and Aggregate in one pass. `onStored` hears of results once the store has them. */
 export async function reflectRows(
-  { settings }: Invocation,
+  call: Invocation,
   store: Store,
   rows: Rows,
   signal: AbortSignal,
   onStored?: (results: Result[]) => Promise<void>,
 ): Promise<void> {
+  const { settings } = call;
   await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
-  const policy = policyOf(settings);
+  const { policy } = oneOffJudging(call, signal);
   const recent = new RecentEvents();
   const tally = { done: 0, failed: 0, copies: 0 };
 
   async function judge({ line, interaction }: GoodRow): Promise<Result | undefined> {
-    const identity = reflectionId(interaction.app, interaction.event_id, skipReason(interaction) ?? '');
+    const identity = identityOf(interaction, policy);
     if (!recent.isCopy(identity, { partition: 0, offset: line })) return reflect(interaction, policy, signal);
     tally.copies += 1;
     return undefined;

@@ -9,7 +9,7 @@ export const runCommand = new Command('run')
   .action(async ({ roles }: { roles?: Role[] }) => {
     const { settings, log } = invocation(readEnvironment(), 'info');
     const signal = stopSignal();
-    const service = startService(settings, { log, roles });
+    const service = await startService(settings, { log, roles });
     log.info({ roles: roles ?? ROLES }, 'Started');
     try {
       await Promise.race([service.crashed, aborted(signal)]);

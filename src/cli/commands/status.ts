@@ -1,6 +1,6 @@
 import { Command } from 'commander';
+import { lagOf, STAGES, type GroupLag } from '../../roles/readiness.js';
 import { clusterOf } from '../../roles/role.js';
-import { groupId, topicNames } from '../../settings/names.js';
 import { findReflections, totalsByJudge, type StoredReflection } from '../../store/look-ups.js';
 import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
 import { fixed, print, printable, printJson, say, table } from '../terminal.js';
@@ -33,31 +33,12 @@ async function printOverview(call: Invocation, json: boolean | undefined): Promi
       table(['judge', 'completed', 'failed', 'skipped', 'last reflected'], judges.map(Object.values)),
     );
   if (groups.length > 0)
-    await print(`\n${table(['group', 'topic', 'lag (offsets)'], groups.map(Object.values))}`);
+    await print(`\n${table(['role', 'group', 'topic', 'lag (offsets)'], groups.map(Object.values))}`);
 }
 
-async function lags({
-  settings,
-  log,
-}: Invocation): Promise<{ group: string; topic: string; lag: number | null }[]> {
+async function lags({ settings, log }: Invocation): Promise<GroupLag[]> {
   const cluster = clusterOf(settings, log);
-  const topics = topicNames(settings);
-  const lagOf = async (
-    role: string,
-    topic: string,
-  ): Promise<{ group: string; topic: string; lag: number | null }> => {
-    const group = groupId(settings, role);
-    return {
-      group,
-      topic,
-      lag: (await cluster.partitionCount(topic)) > 0 ? await cluster.lag(group, topic) : null,
-    };
-  };
-  try {
-    return [await lagOf('reflect', topics.interactions), await lagOf('record', topics.reflections)];
-  } finally {
-    await cluster.close();
-  }
+  return Promise.all(STAGES.map((stage) => lagOf(cluster, settings, stage))).finally(() => cluster.close());
 }
 
 function describe(row: StoredReflection): string {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { agreement, holdOut } from '../../../src/judges/builtin/fit/cross-validation.js';
+import { agreement } from '../../../src/judges/agreement.js';
+import { holdOut } from '../../../src/judges/builtin/fit/cross-validation.js';
 import { fitLogistic, fitRidge, fitSparseRidge } from '../../../src/judges/builtin/fit/regression.js';
 import { prepare } from '../../../src/judges/builtin/fit/train.js';
 import { logistic, predict } from '../../../src/judges/builtin/model/linear.js';

@@ -3,8 +3,9 @@ import { CONCERNS } from '../concerns.js';
 import type { Model } from '../model/model.js';
 import { QUALITIES } from '../model/quality.js';
 import { reachVerdict } from '../verdict.js';
-import { Chance } from './chance.js';
-import { agreement, type HeldOut } from './cross-validation.js';
+import { Chance } from '../../../runtime/chance.js';
+import { agreement } from '../../agreement.js';
+import type { HeldOut } from './cross-validation.js';
 import { TARGET, type RatedRow } from './rated-rows.js';
 import { BREAKAGES, type Breakage } from './twins.js';
 

@@ -1,5 +1,5 @@
 import type { Concern } from '../concerns.js';
-import type { Chance } from './chance.js';
+import type { Chance } from '../../../runtime/chance.js';
 import * as texts from './twin-texts.js';
 
 /** Breaks a sound reply in one way. `strangers` are replies from other conversations. */

@@ -1,0 +1,141 @@
+import { Command } from 'commander';
+import type { Agreement } from '../../judges/agreement.js';
+import { builtinJudge } from '../../judges/builtin/judge.js';
+import {
+  calibrate,
+  RATING_NAMES,
+  ratingsOf,
+  type Calibration,
+  type RatedVerdict,
+  type Ratings,
+} from '../../judges/calibration.js';
+import { reflect } from '../../reflection/reflect.js';
+import { mapInOrder } from '../../runtime/in-order.js';
+import { FILE_HELP, refuseRow, rowsOf, type GoodRow } from '../input.js';
+import {
+  invocation,
+  JSON_OPTION,
+  oneOffJudging,
+  positiveInteger,
+  stopSignal,
+  type JsonOption,
+} from '../invocation.js';
+import { fixed, print, printJson, say, table, withProgress } from '../terminal.js';
+
+const NAMES = Object.values(RATING_NAMES).flat().join(', ').replaceAll('-', '');
+
+export const calibrateCommand = new Command('calibrate')
+  .description("measure the judge against people's ratings, storing nothing")
+  .argument('<file>', `${FILE_HELP}, with ratings under "human"`)
+  .option('--limit <rows>', 'judge only the first rated rows', positiveInteger)
+  .option(...JSON_OPTION)
+  .action(async (file: string, { json, limit = Infinity }: JsonOption & { limit?: number }) => {
+    const call = invocation();
+    const signal = stopSignal();
+    const policy = { ...oneOffJudging(call, signal).policy, selection: undefined };
+    const rows = rowsOf(file, call.settings);
+
+    async function* rated(): AsyncGenerator<GoodRow & Ratings> {
+      let taken = 0;
+      for await (const row of rows) {
+        const ratings = ratingsOf(row.raw);
+        if (ratings) yield { ...row, ...ratings };
+        else refuseRow(row.line, `human: holds no number named ${NAMES}`);
+        if (ratings && ++taken === limit) return;
+      }
+    }
+
+    const verdicts: RatedVerdict[] = [];
+    let failed = 0;
+    await withProgress(
+      () => `Judged ${verdicts.length + failed}`,
+      async () => {
+        const results = mapInOrder(rated(), call.settings.JUDGE_CONCURRENCY, async (row) => {
+          return { row, result: await reflect(row.interaction, policy, signal) };
+        });
+        for await (const { row, result } of results) {
+          signal.throwIfAborted();
+          const { event_id, helpfulness, clarity, alignment_score, confidence } = result;
+          if (helpfulness === null || clarity === null || alignment_score === null || confidence === null) {
+            failed += 1;
+            say(
+              `line ${row.line}: no verdict (${[result.reason, result.detail].filter(Boolean).join(': ')})`,
+            );
+            continue;
+          }
+          const replyLength = row.interaction.output_text.length;
+          verdicts.push({
+            event_id,
+            helpfulness,
+            clarity,
+            alignment_score,
+            confidence,
+            replyLength,
+            group: row.group,
+            human: row.human,
+          });
+        }
+      },
+    );
+    if (verdicts.length < 3)
+      throw new Error(`Agreement needs at least 3 rated verdicts, and there are ${verdicts.length}.`);
+
+    const calibrations = calibrate(verdicts);
+    if (json)
+      return printJson(
+        calibrations.map((one) => ({ judge_id: policy.judge.id, without_verdict: failed, ...one })),
+      );
+    await print(
+      `${policy.judge.id} gave a verdict on ${verdicts.length} of ${verdicts.length + failed} rows.\n\n${report(calibrations)}`,
+    );
+    if (policy.judge === builtinJudge) {
+      say(
+        '\nThe built-in judge was fitted on HelpSteer, HelpSteer2, OpenAssistant and ExpertQA. On their rows, these figures flatter it.',
+      );
+    }
+  });
+
+function report(calibrations: Calibration[]): string {
+  const summary = table(
+    [
+      'score',
+      'rating',
+      'rows',
+      'Spearman (95% interval)',
+      'length baseline',
+      'does confidence predict error?',
+    ],
+    calibrations.map((one) => [
+      one.score,
+      one.rating,
+      one.rows,
+      shown(one.judge),
+      shown(one.length_baseline),
+      predicts(one.confidence_vs_error),
+    ]),
+  );
+  const worst = table(
+    ['score', 'event', 'judge', 'confidence', 'people'],
+    calibrations.flatMap(({ score, worst }) =>
+      worst.map((row) => [
+        score,
+        row.event_id,
+        fixed(row.score),
+        fixed(row.confidence),
+        +row.rating.toFixed(3),
+      ]),
+    ),
+  );
+  return `${summary}\n\nThe worst disagreements, by rank:\n${worst}`;
+}
+
+function shown({ spearman, low, high }: Agreement): string {
+  return Number.isNaN(spearman)
+    ? 'none: one side never varies'
+    : `${spearman.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
+}
+
+function predicts(correlation: Agreement): string {
+  const answer = correlation.high < 0 ? 'yes' : correlation.low > 0 ? 'no, the reverse' : 'not shown';
+  return `${answer}: ${shown(correlation)}`;
+}

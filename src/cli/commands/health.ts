@@ -1,0 +1,46 @@
+import { Command } from 'commander';
+import { notedAddress } from '../../roles/http.js';
+import { Readiness, STAGES, type Check } from '../../roles/readiness.js';
+import { clusterOf, storeOf } from '../../roles/role.js';
+import type { Settings } from '../../settings/settings.js';
+import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../invocation.js';
+import { print, printJson, say, table } from '../terminal.js';
+
+export const healthCommand = new Command('health')
+  .description("check each dependency, as the service's /readyz does; exits with 1 if any fails")
+  .option(...JSON_OPTION)
+  .action(async ({ json }: JsonOption) => {
+    const call = invocation();
+    const checks = (await askService(call.settings)) ?? (await checkFromHere(call));
+    const rows = checks.map(({ name, ok, detail }) => [name, ok ? 'ok' : 'FAILING', detail]);
+    await (json ? printJson(checks) : print(table(['check', 'state', 'detail'], rows)));
+    if (!checks.every(({ ok }) => ok)) process.exitCode = 1;
+  });
+
+async function askService(settings: Settings): Promise<Check[] | undefined> {
+  const host = ['0.0.0.0', '::'].includes(settings.HOST) ? '127.0.0.1' : settings.HOST;
+  const url = settings.PORT
+    ? `http://${host.includes(':') ? `[${host}]` : host}:${settings.PORT}`
+    : notedAddress(settings);
+  if (url === undefined) return undefined;
+  try {
+    const response = await fetch(`${url}/readyz`, { signal: AbortSignal.timeout(10_000) });
+    return ((await response.json()) as { checks?: Check[] }).checks;
+  } catch {
+    return undefined;
+  }
+}
+
+async function checkFromHere({ settings, log }: Invocation): Promise<Check[]> {
+  say('No service answers here, so the checks run from this command. They do not cover the judge.');
+  const cluster = settings.KAFKA_BROKERS && clusterOf(settings, log);
+  const store = storeOf(settings, { serve: false, log });
+  const checks = await new Readiness({
+    settings,
+    cluster,
+    stages: STAGES,
+    pingStore: () => store.ping(),
+  }).check();
+  await Promise.all([cluster?.close(), store.close()]);
+  return checks;
+}

@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Command } from 'commander';
+import { reflectFrom } from '../../roles/reflect.js';
+import { clusterOf } from '../../roles/role.js';
+import type { Outcome } from '../../roles/settle.js';
+import { Wire } from '../../roles/wire.js';
+import { createRuntime } from '../../runtime/runtime.js';
+import { groupId, topicNames } from '../../settings/names.js';
+import { invocation, JSON_OPTION, oneOffJudging, stopSignal, type JsonOption } from '../invocation.js';
+import { print, printJson, table, withProgress } from '../terminal.js';
+
+export const redriveCommand = new Command('redrive')
+  .description('reflect again on the dead letters that no earlier redrive has taken')
+  .option(...JSON_OPTION)
+  .action(async ({ json }: JsonOption) => {
+    const call = invocation();
+    const { settings } = call;
+    const signal = stopSignal();
+    const { runtime, crashed } = createRuntime(call.log);
+    const judging = new AbortController();
+    const { policy } = oneOffJudging(call, judging.signal);
+    const cluster = clusterOf(settings, call.log);
+    const source = { groupId: groupId(settings, 'redrive'), topic: topicNames(settings).deadLetters };
+    const tally: Record<Outcome['kind'], number> = {
+      completed: 0,
+      failed: 0,
+      skipped: 0,
+      dead_letter: 0,
+      copy: 0,
+    };
+
+    async function redrive(): Promise<void> {
+      if ((await cluster.partitionCount(source.topic)) === 0)
+        throw new Error(`Topic ${source.topic} does not exist.`);
+      // What fails again is appended to the same topic, beyond these ends.
+      const ends = await cluster.extents(source.topic);
+      let left = await cluster.lag(source.groupId, source.topic, ends);
+      if (left === 0) return;
+      const stopAt = new Map([...ends].map(([partition, { high }]) => [partition, high]));
+      const context = { settings, cluster, runtime, signal, wire: new Wire(settings, runtime) };
+      const worker = await reflectFrom(
+        { ...source, stopAt },
+        context,
+        policy,
+        ({ kind }) => (tally[kind] += 1),
+      );
+      const finish = async (): Promise<void> => {
+        while (left > 0) {
+          await sleep(200, undefined, { signal });
+          left = await cluster.lag(source.groupId, source.topic, ends).catch(() => left);
+        }
+      };
+      await withProgress(
+        () => `Completed ${tally.completed}, with ${left} offsets to go`,
+        () => Promise.race([crashed, finish()]),
+      ).finally(() => worker.stop());
+    }
+
+    await redrive().finally(() => {
+      judging.abort();
+      return cluster.close();
+    });
+    await (json
+      ? printJson([tally])
+      : print(
+          table(
+            ['completed', 'failed again', 'skipped', 'still unreadable', 'copies'],
+            [Object.values(tally)],
+          ),
+        ));
+    if (tally.failed > 0) process.exitCode = 1;
+  });

@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import { secureHeaders } from 'hono/secure-headers';
+import { codeOf, Fatal, isBug, messageOf } from '../runtime/errors.js';
+import type { Log } from '../runtime/log.js';
+import type { Stoppable } from '../runtime/runtime.js';
+import { isLoopback, refuseForeign, requireToken } from './guard.js';
+
+export const DEFAULT_PORT = 8710;
+
+export interface HttpOptions {
+  host: string;
+  /** Unset: the default port or, if another process has that, a free one. */
+  port: number | undefined;
+  token: string | undefined;
+  log: Log;
+  readiness: () => Promise<{ ok: boolean }[]>;
+  /** In Prometheus's text format. */
+  metrics: () => Promise<string>;
+  /** Served behind the same guards. */
+  routes?: Hono;
+}
+
+export async function serveHttp(options: HttpOptions): Promise<Stoppable & { url: string }> {
+  const { host, port, log } = options;
+  const listener = getRequestListener(createApp(options).fetch, { overrideGlobalObjects: false });
+  const server = createServer((request, response) => void listener(request, response));
+  const listen = (on: number): Promise<unknown> => once(server.listen(on, host), 'listening');
+  try {
+    await listen(port ?? DEFAULT_PORT).catch((error: unknown) => {
+      if (port !== undefined || codeOf(error) !== 'EADDRINUSE') throw error;
+      return listen(0);
+    });
+  } catch (error) {
+    throw new Fatal(
+      `Cannot listen on HOST ${host} and PORT ${port ?? DEFAULT_PORT} (${String(codeOf(error))})`,
+    );
+  }
+  const name = ['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
+  const url = `http://${name}:${(server.address() as AddressInfo).port}`;
+  log.info({ url }, 'Listening');
+  return {
+    url,
+    async stop() {
+      const closed = once(server.close(), 'close');
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}
+
+function createApp({ host, token, log, readiness, metrics, routes }: HttpOptions): Hono {
+  const app = new Hono();
+  const own = ["'self'"];
+  const contentSecurityPolicy = {
+    defaultSrc: own,
+    imgSrc: [...own, 'data:'],
+    frameAncestors: ["'none'"],
+    baseUri: ["'none'"],
+  };
+  app.use(secureHeaders({ contentSecurityPolicy, strictTransportSecurity: false }));
+  if (isLoopback(host)) app.use(refuseForeign);
+
+  app.get('/healthz', (context) => context.json({ alive: true }));
+  app.get('/readyz', async (context) => {
+    const checks = await readiness();
+    const ready = checks.every(({ ok }) => ok);
+    return context.json({ ready, checks }, ready ? 200 : 503);
+  });
+
+  if (token !== undefined || !isLoopback(host)) app.use(requireToken(token));
+  app.get('/metrics', async (context) =>
+    context.text(await metrics(), 200, { 'content-type': 'text/plain; version=0.0.4' }),
+  );
+  if (routes) app.route('/', routes);
+
+  app.notFound((context) => context.json({ error: 'There is no such route.' }, 404));
+  app.onError((error, context) => {
+    if (error instanceof HTTPException) return context.json({ error: error.message }, error.status);
+    log.error({ route: context.req.method }, `A request failed: ${messageOf(error)}`);
+    return context.json({ error: messageOf(error) }, isBug(error) ? 500 : 503);
+  });
+  return app;
+}

@@ -1,0 +1,45 @@
+import { quantile, sampleRankCorrelation } from 'simple-statistics';
+import { Chance } from '../runtime/chance.js';
+
+const RESAMPLES = 1000;
+
+export interface Scored {
+  group: string;
+  score: number;
+  rating: number;
+}
+
+export interface Agreement {
+  spearman: number;
+  low: number;
+  high: number;
+}
+
+export function byGroup<Item>(items: readonly Item[], groupOf: (item: Item) => string): Item[][] {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const group = groups.get(groupOf(item)) ?? [];
+    groups.set(groupOf(item), group);
+    group.push(item);
+  }
+  return [...groups.values()];
+}
+
+/** Spearman's correlation, with a 95% interval from resampling whole groups. NaN where one side never varies. */
+export function agreement(scored: readonly Scored[]): Agreement {
+  const spearman = (sample: readonly Scored[]): number =>
+    sample.length < 2
+      ? NaN
+      : sampleRankCorrelation(
+          sample.map(({ score }) => score),
+          sample.map(({ rating }) => rating),
+        );
+  const groups = byGroup(scored, ({ group }) => group);
+  const chance = new Chance('bootstrap');
+  const resampled = Array.from({ length: RESAMPLES }, () =>
+    spearman(groups.flatMap(() => chance.pick(groups))),
+  ).filter(Number.isFinite);
+  const bound = (share: number): number =>
+    resampled.length > 0 && groups.length > 1 ? quantile(resampled, share) : NaN;
+  return { spearman: spearman(scored), low: bound(0.025), high: bound(0.975) };
+}

@@ -1,0 +1,90 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { z } from 'zod';
+import type { Usage } from '../judge.js';
+import type { Priority } from '../remote/gate.js';
+import type { Failure } from '../remote/remote-service.js';
+import type { LlmClient, Tokens } from './client.js';
+import type { ChatRequest } from './dialect.js';
+import { ownObjects } from './embedded-json.js';
+
+const ASKS = 3;
+const MAX_HALVINGS = 5;
+
+export interface Question<T> {
+  /** `share` is how much of the usual room the judged text may take. */
+  request: (share: number) => ChatRequest;
+  answer: z.ZodType<T>;
+  priority: Priority;
+}
+
+export type Outcome<T> = ({ kind: 'answered'; answer: T; tokens: Tokens | undefined } | Failure) & {
+  usage?: Usage;
+};
+
+/** Asks until the model gives one valid answer of its own. Usage covers every call that it took. */
+export async function ask<T>(
+  client: LlmClient,
+  question: Question<T>,
+  signal: AbortSignal,
+): Promise<Outcome<T>> {
+  let usage: Usage | undefined;
+  let problem = '';
+  for (let asks = 0, halvings = 0; asks < ASKS;) {
+    const request = question.request(2 ** -halvings);
+    // At temperature 0 the same prompt would get the same answer.
+    const note =
+      problem &&
+      `\n\nYour last answer could not be used (${problem}). Answer again, briefly and by the schema.`;
+    const maxTokens = request.maxTokens * 2 ** asks;
+    const called = await client.chat(
+      { ...request, user: request.user + note, maxTokens },
+      signal,
+      question.priority,
+    );
+    if (called.kind === 'failed') return { ...called, usage };
+
+    const reply = called.answer;
+    if (reply.kind === 'overflow') {
+      if (++halvings > MAX_HALVINGS)
+        return { kind: 'failed', reason: 'judge_refused', detail: reply.detail, usage };
+      continue;
+    }
+    if (reply.usage) {
+      const { input_tokens = 0, output_tokens = 0 } = usage ?? {};
+      usage = {
+        input_tokens: input_tokens + reply.usage.input_tokens,
+        output_tokens: output_tokens + reply.usage.output_tokens,
+      };
+    }
+    if (reply.kind === 'declined')
+      return { kind: 'failed', reason: 'judge_refused', detail: reply.detail, usage };
+
+    const read = readAnswer(reply.text, request.user, question.answer);
+    if ('answer' in read) return { kind: 'answered', answer: read.answer, tokens: reply.tokens, usage };
+    problem = reply.ranOut ? 'it ran out of tokens' : read.problem;
+    asks += 1;
+  }
+  return {
+    kind: 'failed',
+    reason: 'judge_invalid',
+    detail: `No valid answer in ${ASKS} tries: ${problem}`,
+    usage,
+  };
+}
+
+function readAnswer<T>(
+  reply: string,
+  shown: string,
+  schema: z.ZodType<T>,
+): { answer: T } | { problem: string } {
+  const parsed = ownObjects(reply, shown).map(({ value }) => schema.safeParse(value));
+  const [first, ...others] = parsed.filter((one) => one.success);
+  if (first) {
+    const agree = others.every(({ data }) => isDeepStrictEqual(data, first.data));
+    return agree ? { answer: first.data } : { problem: 'it held several different answers' };
+  }
+  const issue = parsed.at(-1)?.error?.issues[0];
+  return {
+    problem: issue ? `${issue.path.join('.')}: ${issue.message}` : 'it held no JSON object of its own',
+  };
+}

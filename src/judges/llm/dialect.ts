@@ -1,0 +1,72 @@
+import type { ChatCompletionCreateParamsNonStreaming } from 'openai/resources/chat/completions';
+
+export interface ChatRequest {
+  system: string;
+  user: string;
+  /** The JSON Schema of the answer. */
+  schema: Record<string, unknown>;
+  maxTokens: number;
+  logprobs: boolean;
+}
+
+/** What one server takes. Each refusal gives a plainer dialect, which is kept. */
+export interface Dialect {
+  temperature: boolean;
+  logprobs: boolean;
+  cap: 'max_tokens' | 'max_completion_tokens' | 'none';
+  format: 'json_schema' | 'json_object' | 'none';
+  systemRole: boolean;
+}
+
+/** `max_tokens` comes first, because a server that knows only it ignores the newer name silently. */
+export const FULL_DIALECT: Dialect = {
+  temperature: true,
+  logprobs: true,
+  cap: 'max_tokens',
+  format: 'json_schema',
+  systemRole: true,
+};
+
+export function requestBody(
+  model: string,
+  request: ChatRequest,
+  dialect: Dialect,
+): ChatCompletionCreateParamsNonStreaming {
+  const { schema, user, maxTokens } = request;
+  // Some servers accept `response_format` and ignore it, so the prompt carries the schema too.
+  const system = `${request.system}\n\nAnswer with one JSON object and nothing else, following this schema:\n${JSON.stringify(schema)}`;
+  const formats = {
+    json_schema: { type: 'json_schema', json_schema: { name: 'answer', strict: true, schema } },
+    json_object: { type: 'json_object' },
+    none: undefined,
+  } as const;
+  return {
+    model,
+    messages: dialect.systemRole
+      ? [
+          { role: 'system', content: system },
+          { role: 'user', content: user },
+        ]
+      : [{ role: 'user', content: `${system}\n\n${user}` }],
+    response_format: formats[dialect.format],
+    ...(dialect.temperature && { temperature: 0 }),
+    ...(dialect.cap !== 'none' && { [dialect.cap]: maxTokens }),
+    // Azure allows no more than five.
+    ...(dialect.logprobs && request.logprobs && { logprobs: true, top_logprobs: 5 }),
+  };
+}
+
+/** The change that answers a refusal, if it names a parameter that was sent. */
+export function concessionTo(refusal: string, sent: Dialect): Partial<Dialect> | undefined {
+  if (sent.logprobs && /logprobs/i.test(refusal)) return { logprobs: false };
+  if (sent.temperature && /\btemperature\b/i.test(refusal)) return { temperature: false };
+  if (sent.format !== 'none' && /response_format|json_schema|json_object|structured output/i.test(refusal)) {
+    return { format: sent.format === 'json_schema' ? 'json_object' : 'none' };
+  }
+  if (sent.cap !== 'none' && refusal.includes(sent.cap)) {
+    return { cap: sent.cap === 'max_tokens' ? 'max_completion_tokens' : 'none' };
+  }
+  if (sent.systemRole && /\bsystem\b.*\b(role|message|instruction)|\brole\b.*\bsystem\b/i.test(refusal))
+    return { systemRole: false };
+  return undefined;
+}

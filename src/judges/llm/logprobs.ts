@@ -1,0 +1,46 @@
+import type { Tokens } from './client.js';
+import { findObjects } from './embedded-json.js';
+
+/** With less than this on the five ratings, the model was choosing between other things. */
+const MIN_MASS = 0.5;
+
+export interface Spread {
+  mean: number;
+  deviation: number;
+}
+
+/** For the rating at a dotted path of the answer: its mean and deviation under the model's own probabilities. */
+export function ratingSpreads(
+  tokens: Tokens | undefined,
+): (path: string, stated: number) => Spread | undefined {
+  if (!tokens) return () => undefined;
+  // The tokens may include thinking that the message's text does not, so the answer is found in them anew.
+  const text = tokens.map(({ token }) => token).join('');
+  const candidates = findObjects(text).filter(({ positions }) => positions.has('helpfulness'));
+  const positions = candidates.at(-1)?.positions;
+
+  return (path, stated) => {
+    let rest = positions?.get(path);
+    if (rest === undefined) return undefined;
+    if (text[rest] === '"') rest += 1;
+    if (parseFloat(text.slice(rest, rest + 8)) !== stated || !Number.isInteger(stated)) return undefined;
+    for (const { token, top_logprobs } of tokens) {
+      if (rest < token.length) return spreadOf(top_logprobs);
+      rest -= token.length;
+    }
+    return undefined;
+  };
+}
+
+function spreadOf(alternatives: Tokens[number]['top_logprobs']): Spread | undefined {
+  const ratings = alternatives.flatMap(({ token, logprob }) => {
+    const digit = /^[\s":]*([1-5])[\s",}]*$/.exec(token)?.[1];
+    return digit ? [{ value: Number(digit), probability: Math.exp(Math.min(0, logprob)) }] : [];
+  });
+  const total = (of: (value: number) => number): number =>
+    ratings.reduce((sum, { value, probability }) => sum + of(value) * probability, 0);
+  const mass = total(() => 1);
+  if (mass < MIN_MASS) return undefined;
+  const mean = Math.min(5, Math.max(1, total((value) => value) / mass));
+  return { mean, deviation: Math.min(2, Math.sqrt(total((value) => (value - mean) ** 2) / mass)) };
+}

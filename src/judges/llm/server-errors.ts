@@ -1,0 +1,40 @@
+import { APIConnectionError, APIError } from 'openai';
+import { connectionFault, Fault, statusFault } from '../remote/fault.js';
+
+const OVERFLOW =
+  /context[_ ](length|size|window)|maximum context|prompt is too long|too many (input )?tokens|request too large|input.{0,30}too (long|large)|max_model_len/i;
+const FILTERED = /content[_ ](filter|policy|management)|responsibleai|flagged|moderation|invalid_prompt/i;
+const NO_QUOTA =
+  /insufficient[_ ](quota|credit|balance|fund)|exceeded your current quota|credit balance|billing[_ ](hard|not)/i;
+const WRONG_KEY_OR_MODEL =
+  /api[_ ]key|model_not_found|invalid[_ ]model|unknown[_ ]model|model.{0,80}(not found|does not exist)/i;
+
+export interface ServerError {
+  fault: Fault;
+  /** The conversation did not fit the model's context. */
+  overflow: boolean;
+  /** The server's own words, where they could be about a parameter. */
+  refusal?: string;
+}
+
+/** Servers disagree on statuses, so their words count too. `secret` is kept out of the message. */
+export function sortError(error: unknown, secret: string | undefined): ServerError {
+  const { status, headers, message } = error as Partial<APIError> & Error;
+  if (!(error instanceof APIError) || error instanceof APIConnectionError || status === undefined) {
+    return { fault: connectionFault(error), overflow: false };
+  }
+  const words = `${message} ${JSON.stringify(error.error ?? '')}`;
+  const shown = message.replace(/^\d+ /, '').replace(/\bsk-[\w*.-]+/g, '[key]');
+  const fault = statusFault(status, secret ? shown.replaceAll(secret, '[key]') : shown, headers);
+  const as = (kind: Fault['kind']): ServerError => ({
+    fault: new Fault(kind, fault.message),
+    overflow: false,
+  });
+
+  if (status === 413 || OVERFLOW.test(words)) return { ...as('refused'), overflow: true };
+  if (status >= 500) return { fault, overflow: false };
+  if (NO_QUOTA.test(words)) return as('outage');
+  if (fault.kind === 'throttled') return { fault, overflow: false };
+  if (FILTERED.test(words)) return as('filtered');
+  return { ...(WRONG_KEY_OR_MODEL.test(words) ? as('outage') : { fault, overflow: false }), refusal: words };
+}

@@ -1,0 +1,160 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Runtime } from '../../runtime/runtime.js';
+import type { FailureReason } from '../judge.js';
+import { Fault, withTimeout } from './fault.js';
+import { Gate, type GateLimits, type Priority } from './gate.js';
+
+const RETRIES = 3;
+/** The longest wait between probes, and after a 429 that names none, in units of `retryBaseMs`. */
+const LONGEST_BACKOFF = 8;
+
+export type Attempt<T> = (signal: AbortSignal) => Promise<T>;
+export type Failure = { kind: 'failed'; reason: FailureReason; detail: string };
+export type Answered<T> = { kind: 'answered'; answer: T } | Failure;
+
+/** `signal` aborts when no more calls are wanted, and ends the probing. */
+export type Surroundings = Pick<Runtime, 'log' | 'health'> & { signal: AbortSignal };
+
+export interface Patience extends GateLimits {
+  timeoutMs: number;
+  /** The cap on a wait that the server asks for. */
+  maxWaitMs: number;
+  onOutage: 'pause' | 'fail';
+  /** The first retry's delay. */
+  retryBaseMs: number;
+}
+
+/**
+ * Calls to one remote service, and the question that decides each fault's outcome: is it the event or the
+ * service? An event is failed only while the service is seen to answer others, or else a harmless probe.
+ * Otherwise the work pauses until the probe is answered.
+ */
+export class RemoteService {
+  readonly gate: Gate;
+  /** When the latest call that succeeded began. */
+  #workedAt = -Infinity;
+  #check: Promise<boolean> | undefined;
+  #paused: Promise<unknown> | undefined;
+  #throttlings = 0;
+
+  constructor(
+    private readonly name: string,
+    private readonly patience: Patience,
+    private readonly probe: Attempt<unknown>,
+    private readonly runtime: Surroundings,
+  ) {
+    this.gate = new Gate(patience);
+  }
+
+  /** `attempt` rejects with a Fault. This rejects only when `signal` aborts. */
+  async call<T>(attempt: Attempt<T>, signal: AbortSignal, priority: Priority = 'live'): Promise<Answered<T>> {
+    for (let retries = 0; ;) {
+      const outcome = await this.#send(attempt, signal, priority, () => this.#paused);
+      if (!(outcome instanceof Fault)) return { kind: 'answered', ...outcome };
+      const failedAt = performance.now();
+      const { kind } = outcome;
+      const refused = kind === 'filtered' || kind === 'refused';
+      const pausing = this.patience.onOutage === 'pause';
+      if (kind === 'outage' && !pausing) this.#report(outcome);
+      const final = refused || retries === RETRIES || (kind === 'outage' && !pausing);
+
+      if (!final && kind !== 'outage') {
+        const backoff = this.patience.retryBaseMs * 2 ** retries * (0.8 + 0.4 * Math.random());
+        await sleep(Math.max(backoff, this.#capped(outcome.retryAfterMs ?? 0)), undefined, { signal });
+      }
+      // The service must be seen to work both before the last attempt and after it, so that neither the
+      // start nor the end of an outage is blamed on an event.
+      const inDoubt = kind === 'outage' || (kind !== 'filtered' && (final || retries === RETRIES - 1));
+      if (pausing && inDoubt && (await unlessAborted(this.#hadOutageSince(failedAt), signal))) retries = 0;
+      else if (final)
+        return {
+          kind: 'failed',
+          reason: refused ? 'judge_refused' : 'judge_error',
+          detail: `${this.name}: ${outcome.message}`,
+        };
+      else retries += 1;
+    }
+  }
+
+  /** One attempt, repeated only for rate limits. */
+  async #send<T>(
+    attempt: Attempt<T>,
+    signal: AbortSignal,
+    priority: Priority,
+    pause: () => Promise<unknown> | undefined,
+  ): Promise<{ answer: T } | Fault> {
+    for (;;) {
+      for (let paused; (paused = pause());) await unlessAborted(paused, signal);
+      await this.gate.enter(priority, signal);
+      const startedAt = performance.now();
+      try {
+        if (pause()) continue;
+        const answer = await withTimeout(this.patience.timeoutMs, signal, attempt);
+        this.#workedAt = Math.max(this.#workedAt, startedAt);
+        this.#throttlings = 0;
+        this.gate.widen();
+        this.runtime.health.clear(this.name);
+        return { answer };
+      } catch (error) {
+        if (!(error instanceof Fault)) throw error;
+        if (error.kind === 'busy') this.gate.narrow(startedAt);
+        if (error.kind !== 'throttled') return error;
+        this.#throttle(error, startedAt);
+      } finally {
+        this.gate.leave();
+      }
+    }
+  }
+
+  #throttle(fault: Fault, startedAt: number): void {
+    const waitMs = this.#capped(fault.retryAfterMs ?? this.#backoff(this.#throttlings));
+    this.gate.closeFor(waitMs);
+    if (!this.gate.narrow(startedAt)) return;
+    this.#throttlings += 1;
+    const facts = { askedMs: fault.retryAfterMs, waitMs, concurrency: this.gate.width };
+    this.runtime.log.warn(facts, `${this.name} is limiting our rate, so calls wait and fewer run at once`);
+    // One 429 among answers is a limit at work. Several in a row hold everything up.
+    if (this.#throttlings > 1) this.#report(fault);
+  }
+
+  /** False if the service answered a call that began after `time`. True, once it is over, if it had an outage. */
+  async #hadOutageSince(time: number): Promise<boolean> {
+    while (this.#workedAt <= time) {
+      this.#check ??= this.#probeUntilAnswered().finally(() => (this.#check = this.#paused = undefined));
+      if (await this.#check) return true;
+    }
+    return false;
+  }
+
+  async #probeUntilAnswered(): Promise<boolean> {
+    const { signal } = this.runtime;
+    for (let failures = 0; ; failures++) {
+      const outcome = await this.#send(this.probe, signal, 'live', () => undefined);
+      if (!(outcome instanceof Fault)) return failures > 0;
+      this.#paused = this.#check;
+      this.#report(outcome);
+      await sleep(this.#backoff(failures), undefined, { signal });
+    }
+  }
+
+  #report(fault: Fault): void {
+    this.runtime.health.report(this.name, `${this.name}: ${fault.message}`);
+  }
+
+  #backoff(failures: number): number {
+    return this.patience.retryBaseMs * Math.min(LONGEST_BACKOFF, 2 ** failures);
+  }
+
+  #capped(ms: number): number {
+    return Math.min(ms, this.patience.maxWaitMs);
+  }
+}
+
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    signal.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+    if (signal.aborted) abort();
+  });
+}

@@ -1,0 +1,47 @@
+import { parseJson } from '../../events/json.js';
+import { connectionFault, Fault, statusFault } from './fault.js';
+import type { ServiceToken } from './service-token.js';
+
+export interface ServiceRequest {
+  baseUrl: string;
+  path: string;
+  token: ServiceToken;
+  headers?: Record<string, string>;
+  /** Unset: a GET. */
+  body?: object;
+}
+
+/** One JSON request under a service token. It rejects with a Fault. */
+export async function requestService(
+  { baseUrl, path, token, headers, body }: ServiceRequest,
+  signal: AbortSignal,
+): Promise<unknown> {
+  const request = {
+    method: body ? 'POST' : 'GET',
+    headers: { 'content-type': 'application/json', 'x-service-token': await token.get(), ...headers },
+    body: JSON.stringify(body),
+    signal,
+  };
+  let response: Response;
+  let text: string;
+  try {
+    response = await fetch(baseUrl.replace(/\/$/, '') + path, request);
+    text = await response.text();
+  } catch (error) {
+    throw connectionFault(error);
+  }
+  if (response.status === 401 || response.status === 403) {
+    token.discard();
+    throw new Fault('outage', `HTTP ${response.status}: it refuses our token. Check SERVICE_JWT_SECRET.`);
+  }
+  // A 422's body repeats the request, and so the conversation.
+  if (!response.ok)
+    throw statusFault(
+      response.status,
+      response.status === 422 ? 'the request is not valid' : text,
+      response.headers,
+    );
+  const answer = parseJson(text);
+  if (answer.kind === 'unreadable') throw new Fault('transient', `its answer is ${answer.detail}`);
+  return answer.value;
+}

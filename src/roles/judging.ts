@@ -1,0 +1,80 @@
+import { join } from 'node:path';
+import { builtinJudge } from '../judges/builtin/judge.js';
+import type { Judge } from '../judges/judge.js';
+import type { LlmClient } from '../judges/llm/client.js';
+import { createCritic } from '../judges/llm/critic.js';
+import { DEFAULT_RUBRIC, readRubric, type Rubric } from '../judges/llm/rubric.js';
+import { TokenBudget } from '../judges/llm/token-budget.js';
+import { withPolicyService } from '../judges/policy-service.js';
+import type { Patience, Surroundings } from '../judges/remote/remote-service.js';
+import type { ReflectionPolicy } from '../reflection/reflect.js';
+import { messageOf } from '../runtime/errors.js';
+import { Misuse, type Settings } from '../settings/settings.js';
+
+export interface Judging {
+  policy: ReflectionPolicy;
+  /** The critic's own client, if there is a critic. */
+  llm: LlmClient | undefined;
+  patience: Patience;
+}
+
+/** The judge that the settings describe. `onOutage` is for when JUDGE_OUTAGE is unset. */
+export function judgingOf(
+  settings: Settings,
+  onOutage: Patience['onOutage'],
+  surroundings: Surroundings,
+): Judging {
+  const patience: Patience = {
+    concurrency: settings.JUDGE_CONCURRENCY,
+    timeoutMs: settings.JUDGE_TIMEOUT_MS,
+    maxWaitMs: settings.JUDGE_MAX_WAIT_MS,
+    onOutage: settings.JUDGE_OUTAGE ?? onOutage,
+    retryBaseMs: 1000,
+  };
+  const { judge: scorer, llm } = scorerOf(settings, patience, surroundings);
+  const { POLICY_SERVICE_URL: url, SERVICE_JWT_SECRET: secret } = settings;
+  const policy: ReflectionPolicy = {
+    judge: url && secret ? withPolicyService(scorer, { url, secret, patience }, surroundings) : scorer,
+    redact: settings.REDACT ?? [],
+    dropText: !settings.KEEP_TEXT,
+    selection: {
+      sampleRate: settings.SAMPLE_RATE,
+      apps: { include: settings.INCLUDE_APPS, exclude: settings.EXCLUDE_APPS },
+      models: { include: settings.INCLUDE_MODELS, exclude: settings.EXCLUDE_MODELS },
+    },
+  };
+  return { policy, llm, patience };
+}
+
+function scorerOf(
+  settings: Settings,
+  patience: Patience,
+  surroundings: Surroundings,
+): { judge: Judge; llm?: LlmClient } {
+  const { JUDGE_URL: url, JUDGE_MODEL: model, JUDGE_DAILY_TOKENS: tokensPerDay } = settings;
+  if (!url || !model) return { judge: builtinJudge };
+  return createCritic(
+    {
+      url,
+      model,
+      apiKey: settings.JUDGE_API_KEY,
+      rubric: rubricOf(settings),
+      maxInputChars: settings.JUDGE_MAX_INPUT_CHARS,
+      maxTokens: settings.JUDGE_MAX_TOKENS,
+      patience: { ...patience, requestsPerMinute: settings.JUDGE_REQUESTS_PER_MINUTE },
+      budget:
+        tokensPerDay === undefined
+          ? undefined
+          : new TokenBudget(join(settings.DATA_DIR, 'tokens-spent'), tokensPerDay),
+    },
+    surroundings,
+  );
+}
+
+function rubricOf({ JUDGE_RUBRIC: path }: Settings): Rubric {
+  try {
+    return path ? readRubric(path) : DEFAULT_RUBRIC;
+  } catch (error) {
+    throw new Misuse(`JUDGE_RUBRIC: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,191 @@
+import { describe, expect, it, vi } from 'vitest';
+import { TokenBudget } from '../../../src/judges/llm/token-budget.js';
+import { Gate } from '../../../src/judges/remote/gate.js';
+import { criticBefore, kindsOf } from '../../support/critic.js';
+import { completion, refusal } from '../../support/judge-answers.js';
+import { scratchFolder } from '../../support/scratch.js';
+import { HANG } from '../../support/stand-in.js';
+
+const { waits } = vi.hoisted(() => ({ waits: [] }));
+vi.mock('node:timers/promises', async (original) => {
+  const timers = await original();
+  return {
+    ...timers,
+    setTimeout: (ms, ...rest) => waits.push(ms) && timers.setTimeout(Math.min(ms, 100), ...rest),
+  };
+});
+
+const poisoned =
+  (answer) =>
+  ({ raw }) =>
+    raw.includes('POISON') ? answer : completion();
+
+const OUTAGES = [
+  [
+    'a wrong key',
+    refusal(401, 'Incorrect API key provided: the-key-123'),
+    'HTTP 401: Incorrect API key provided: [key]',
+  ],
+  ['a wrong model', refusal(404, 'The model `x` does not exist'), 'does not exist'],
+  ['a wrong model, as a 400', refusal(400, 'Invalid model name passed in'), 'Invalid model'],
+  ['no quota', refusal(429, 'You exceeded your current quota', { code: 'insufficient_quota' }), 'quota'],
+  ['nothing but 500s', refusal(500, 'Out of memory'), 'Out of memory'],
+  ['a web page at the URL', { body: '<html>', headers: { 'content-type': 'text/html' } }, 'Check JUDGE_URL'],
+];
+
+describe('one bad event', () => {
+  it.each([
+    ['a content filter', refusal(400, 'The response was filtered', { code: 'content_filter' })],
+    ['any other lasting 400', refusal(400, 'No.')],
+    ['a filtered answer', completion('', { finish_reason: 'content_filter' })],
+    ['a refusal by the model', completion('', { message: { content: null, refusal: 'I cannot help.' } })],
+  ])('fails at once on %s, and the others go on', async (_, answer) => {
+    const { server, judgeOne, judgeMany, trouble } = await criticBefore(poisoned(answer));
+    const [bad, others] = await Promise.all([judgeOne('POISON'), judgeMany(20)]);
+    expect([bad.reason, kindsOf(others), server.callsWith('POISON').length, trouble()]).toEqual([
+      'judge_refused',
+      ['verdict'],
+      1,
+      '',
+    ]);
+  });
+
+  it.each([
+    ['always gives 500', refusal(500, 'Boom'), 'HTTP 500: Boom'],
+    ['hangs', HANG, 'no answer within 1000 ms'],
+    ['alone gives 403', refusal(403, 'Blocked by the firewall'), 'HTTP 403'],
+  ])('fails after three retries when it %s, without pausing the rest', async (_, answer, detail) => {
+    const { server, health, judgeOne, judgeMany } = await criticBefore(poisoned(answer), {
+      patience: { timeoutMs: 1000 },
+    });
+    const reported = vi.spyOn(health, 'report');
+    const [bad, others] = await Promise.all([judgeOne('POISON'), judgeMany(20)]);
+    expect(bad).toMatchObject({ reason: 'judge_error', detail: expect.stringContaining(detail) });
+    expect([kindsOf(others), server.callsWith('POISON').length]).toEqual([['verdict'], 4]);
+    expect(reported).not.toHaveBeenCalled();
+  });
+
+  it('fails even when no other event shows that the server works', async () => {
+    const { judgeOne } = await criticBefore(poisoned(refusal(500, 'Boom')));
+    expect((await judgeOne('POISON')).reason).toBe('judge_error');
+  });
+});
+
+describe('an occasional fault', () => {
+  it('is retried after about 1, 2 and 4 seconds, with jitter', async () => {
+    const faults = [refusal(500, 'Boom'), HANG, refusal(502, 'Bad gateway')];
+    const { judgeOne } = await criticBefore(
+      ({ raw }) => (raw.includes('Paris') && faults.shift()) || completion(),
+      { patience: { retryBaseMs: 1000, timeoutMs: 1000 } },
+    );
+    waits.length = 0;
+    expect((await judgeOne()).kind).toBe('verdict');
+    const ratios = waits.map((ms, at) => ms / 1000 / 2 ** at);
+    expect(ratios).toEqual(Array(3).fill(expect.toSatisfy((ratio) => ratio >= 0.8 && ratio <= 1.2)));
+    expect(new Set(ratios).size).toBe(3);
+  });
+});
+
+describe('a rate limit', () => {
+  it('narrows concurrency, with waits capped and logged; then it recovers, and nothing has failed', async () => {
+    const limited = refusal(429, 'Rate limit reached', { headers: { 'retry-after': '86400' } });
+    const { server, llm, logged, judgeMany, trouble } = await criticBefore(() => limited);
+    const judgements = judgeMany(60);
+    await expect.poll(() => server.calls.length).toBeGreaterThan(20);
+    expect([llm.service.gate.width, server.calls.at(-1).alongside]).toEqual([1, 1]);
+    expect(logged[0]).toMatchObject({ level: 40, askedMs: 86_400_000, waitMs: 200, concurrency: 4 });
+    expect(trouble()).toContain('Rate limit reached');
+
+    server.answer = () => completion();
+    expect(kindsOf(await judgements)).toEqual(['verdict']);
+    expect([llm.service.gate.width, trouble()]).toEqual([8, '']);
+  });
+
+  it.each([
+    [{ 'retry-after-ms': '37' }, 37],
+    [{ 'retry-after': new Date(Date.now() + 3_600_000).toUTCString() }, 200],
+    [{}, 10],
+  ])('with headers %j is waited out for %i ms', async (headers, waitMs) => {
+    const answers = [refusal(429, 'Slow down', { headers })];
+    const { logged, judgeOne } = await criticBefore(() => answers.shift() ?? completion());
+    expect((await judgeOne()).kind).toBe('verdict');
+    expect(logged).toMatchObject([{ waitMs }]);
+  });
+});
+
+describe('an outage', () => {
+  it.each([...OUTAGES, ['a 400 for everything', refusal(400, 'Bad deployment'), 'Bad deployment']])(
+    'of %s pauses the work and says why; it resumes, and no event fails',
+    async (_, answer, why) => {
+      const { server, judgeMany, trouble } = await criticBefore(() => answer);
+      const judgements = judgeMany(12);
+      await expect.poll(trouble).toContain(why);
+      // While paused, only the probe is sent.
+      await expect
+        .poll(() => server.calls.slice(-5).filter(({ raw }) => raw.includes('two plus two')).length)
+        .toBe(5);
+      server.answer = () => completion();
+      expect([kindsOf(await judgements), trouble()]).toEqual([['verdict'], '']);
+    },
+  );
+
+  it('of the whole server pauses the work until it is back', async () => {
+    const { server, judgeMany, trouble } = await criticBefore();
+    server.down();
+    const judgements = judgeMany(12);
+    await expect.poll(trouble).toContain('ECONNREFUSED');
+    await server.up();
+    expect(kindsOf(await judgements)).toEqual(['verdict']);
+  });
+
+  it.each([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13])(
+    'that ends after %i failed calls fails no event',
+    async (length) => {
+      const { server, judgeMany } = await criticBefore(() =>
+        server.calls.length <= length ? refusal(500, 'Boom') : completion(),
+      );
+      expect(kindsOf(await judgeMany(3))).toEqual(['verdict']);
+    },
+  );
+
+  it.each(OUTAGES)('of %s fails each event under JUDGE_OUTAGE=fail', async (_, answer, why) => {
+    const { judgeMany } = await criticBefore(() => answer, { patience: { onOutage: 'fail' } });
+    expect(await judgeMany(3)).toMatchObject(
+      Array(3).fill({ reason: 'judge_error', detail: expect.stringContaining(why) }),
+    );
+  });
+});
+
+describe('cost limits', () => {
+  it('pause when the daily tokens are spent, across a restart, until the next UTC day', async () => {
+    const folder = scratchFolder();
+    let now = Date.parse('2026-03-04T23:00:00Z');
+    const before = await criticBefore(undefined, { budget: new TokenBudget(folder, 1500, () => now) });
+    await before.judgeOne();
+    await before.judgeOne();
+
+    const { server, judgeOne, trouble } = await criticBefore(undefined, {
+      budget: new TokenBudget(folder, 1500, () => now),
+    });
+    const judgement = judgeOne();
+    await expect.poll(trouble).toContain('daily budget of 1500 tokens is spent');
+    expect(server.calls).toEqual([]);
+    now += 3_600_000;
+    expect([(await judgement).kind, trouble()]).toEqual(['verdict', '']);
+  });
+
+  it('let through no more than the requests per minute, and live calls before background ones', async () => {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'performance'] });
+    const gate = new Gate({ concurrency: 8, requestsPerMinute: 30 });
+    const admitted = [];
+    const enter = (priority) =>
+      gate.enter(priority, new AbortController().signal).then(() => admitted.push(priority) && gate.leave());
+    for (const priority of ['live', 'background', ...Array(39).fill('live')]) void enter(priority);
+    await vi.advanceTimersByTimeAsync(59_999);
+    const firstMinute = [...admitted];
+    await vi.advanceTimersByTimeAsync(60_000);
+    vi.useRealTimers();
+    expect(firstMinute).toEqual(Array(30).fill('live'));
+    expect(admitted.indexOf('background')).toBe(40);
+  });
+});

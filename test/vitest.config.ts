@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
 const patience = {
-  testTimeout: 120_000,
+  testTimeout: process.env.FAULTS === 'long' ? 900_000 : 180_000,
   hookTimeout: 180_000,
   expect: { poll: { timeout: 60_000, interval: 100 } },
 };

@@ -13,7 +13,20 @@ const { LLAMA_MODEL, RATED_FILE, ROWS = '6' } = process.env;
 it('gets valid verdicts from a real llama.cpp server', async () => {
   expect(LLAMA_MODEL, 'Set LLAMA_MODEL to a GGUF file').toBeTruthy();
   const port = await freePort();
-  const args = ['-m', LLAMA_MODEL, '--host', '127.0.0.1', '--port', String(port), '-c', '8192', '-np', '1'];
+  const args = [
+    '-m',
+    LLAMA_MODEL,
+    '--host',
+    '127.0.0.1',
+    '--port',
+    String(port),
+    '-c',
+    '8192',
+    '-np',
+    '1',
+    '-fa',
+    'off',
+  ];
   const server = launch('llama-server', args, { logFile: join(scratchFolder(), 'log'), tether: KILL_GROUP });
   onTestFinished(() => server.kill('SIGKILL'));
   const url = `http://127.0.0.1:${port}`;

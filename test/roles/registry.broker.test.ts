@@ -1,10 +1,13 @@
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { SchemaRegistry } from '@kafkajs/confluent-schema-registry';
 import avro from 'avsc';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { OUTAGE_MS, scenario } from '../faults/scenario.js';
 import { ROOT } from '../support/cli.js';
 import { event } from '../support/conversations.js';
 import { byId, deployment, headersOf, idsOf } from '../support/deployment.js';
+import { proxyTo } from '../support/proxy.js';
 import { frame, startRegistry } from '../support/registry.js';
 
 const published = (name) => JSON.parse(readFileSync(`${ROOT}/schemas/${name}`, 'utf8'));
@@ -105,5 +108,25 @@ describe('with a schema registry', () => {
     await site.reflected();
     expect(await site.read('dead-letters')).toEqual([]);
     expect(idsOf(await site.results())).toEqual(['e1']);
+  });
+
+  it('settles each event exactly once through an outage of the registry', async () => {
+    const proxy = await proxyTo(registry.port);
+    onTestFinished(() => proxy.down());
+    const site = await scenario('registry', {
+      SCHEMA_REGISTRY_URL: registry.url.replace(registry.port, proxy.port),
+    });
+    const worker = site.run();
+    await site.busy();
+    proxy.down();
+    const schema = published('interaction.avsc');
+    const id = await registry.register('outage-value', schema);
+    const type = avro.Type.forSchema(schema);
+    const framed = (item) => ({ value: frame(id, type.toBuffer({ ...item, context: null })) });
+    await site.send(site.traffic(60).map((item) => ('value' in item ? item : framed(item))));
+    await worker.logged('Waiting: The schema registry');
+    await sleep(OUTAGE_MS);
+    await proxy.up();
+    await site.expectExactlyOnce();
   });
 });

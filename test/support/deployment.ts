@@ -144,6 +144,7 @@ export async function deployment(
   if (partitions) await createTopic('interactions', partitions, inputConfig);
   return {
     env,
+    broker,
     topic,
     admin,
     newProducer,

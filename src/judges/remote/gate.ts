@@ -73,10 +73,8 @@ export class Gate {
     for (let next; (next = this.#next());) {
       const wait = this.#closedUntil - performance.now();
       if (wait > 0) {
-        this.#timer ??= setTimeout(() => {
-          this.#timer = undefined;
-          this.#admit();
-        }, Math.ceil(wait));
+        clearTimeout(this.#timer);
+this.#timer = setTimeout(() => this.#admit(), Math.ceil(wait));
         return;
       }
       this.#inFlight += 1;

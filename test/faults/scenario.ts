@@ -1,0 +1,133 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from 'vitest';
+import { Chance } from '../../src/runtime/chance.js';
+import { event } from '../support/conversations.js';
+import { serving } from '../support/critic.js';
+import { byId, deployment, headersOf } from '../support/deployment.js';
+import { completion, judgeSettings, verdict } from '../support/judge-answers.js';
+import { kcat } from '../support/programs.js';
+import { recount } from '../support/recount.js';
+
+export const LONG = process.env.FAULTS === 'long';
+export const CONCURRENCY = 8;
+export const SESSION_TIMEOUT_MS = 3000;
+export const OUTAGE_MS = LONG ? 60_000 : 3000;
+const SEED = process.env.FAULT_SEED ?? '1';
+
+/** A deployment whose judge answers differently every time, with traffic and the check that follows every fault. */
+export async function scenario(name, settings = {}, options = {}) {
+  const chance = new Chance(`${SEED}/${name}`);
+  const answers = new Chance(`${SEED}/${name}/judge`);
+  const judge = await serving(async (call) => {
+    call.serial = judge.calls.length;
+    const rating = () => answers.between(1, 5);
+    const answer = verdict({
+      helpfulness: rating(),
+      clarity: rating(),
+      confidence: rating(),
+      tone_feedback: String(call.serial),
+    });
+    await sleep(answers.between(0, 60));
+    await judge.before?.(call);
+    return completion(answer);
+  });
+  const site = await deployment(
+    {
+      ...judgeSettings(judge),
+      JUDGE_CONCURRENCY: String(CONCURRENCY),
+      KAFKA_SESSION_TIMEOUT_MS: String(SESSION_TIMEOUT_MS),
+      ...settings,
+    },
+    options,
+  );
+  const valid = new Set();
+  const invalid = [];
+
+  /** The next events. One record in 25 is unreadable, and one event in 10 is not to be judged. */
+  let made = 0;
+  function traffic(count) {
+    return Array.from({ length: count }, () => {
+      const n = made++;
+      if (n % 25 === 7)
+        return invalid.push(`bad${n}`) && { key: `bad${n}`, value: n % 2 ? '{"input_text": 1}' : 'junk' };
+      valid.add(`e${n}`);
+      return event(n, {
+        occurred_at: Date.UTC(2026, 2, 1 + (n % 20)),
+        reflect: n % 10 !== 3,
+        context: { id: `<e${n}>` },
+      });
+    });
+  }
+  const feed = (count) => site.send(traffic(count));
+
+  /** Sends more, and waits until the judge has been asked about some of it: the fault that follows meets work in flight. */
+  async function busy(count = 60) {
+    const calls = judge.calls.length + chance.between(CONCURRENCY, count / 2);
+    await feed(count);
+    await expect.poll(() => judge.calls.length, { interval: 5 }).toBeGreaterThanOrEqual(calls);
+  }
+
+  const independently = async (name, format) =>
+    (
+      await kcat([
+        '-C',
+        '-b',
+        site.broker,
+        '-t',
+        site.topic(name),
+        '-e',
+        '-q',
+        '-f',
+        format,
+        '-X',
+        'isolation.level=read_committed',
+        '-X',
+        'fetch.wait.max.ms=20',
+      ])
+    )
+      .split('\n')
+      .filter(Boolean);
+
+  async function expectStored(results) {
+    const scores = ({ event_id, type, helpfulness, clarity, confidence, tone_feedback }) => ({
+      event_id,
+      type,
+      helpfulness,
+      clarity,
+      confidence,
+      tone_feedback,
+    });
+    expect(byId(await site.sql('SELECT * FROM reflections')).map(scores)).toEqual(byId(results).map(scores));
+    await expect
+      .poll(() => site.sql('SELECT * FROM weekly_metrics ORDER BY week_start'))
+      .toMatchObject(recount(results));
+  }
+
+  async function expectExactlyOnce() {
+    await site.recorded();
+    const results = byId(await site.results());
+    expect(results.map((result) => result.event_id).sort()).toEqual([...valid].sort());
+    expect(results.filter((result) => result.type === 'reflection_failed')).toEqual([]);
+    expect(
+      byId(await independently('reflections', '%s\n').then((lines) => lines.map((line) => JSON.parse(line)))),
+    ).toEqual(results);
+
+    const letters = await site.read('dead-letters');
+    const keyOf = (letter) => String(letter.key).slice(0, 12);
+    expect(letters.map(keyOf).sort()).toEqual(invalid.toSorted());
+    expect((await independently('dead-letters', '%k\n')).map((key) => keyOf({ key })).sort()).toEqual(
+      invalid.toSorted(),
+    );
+    await expectStored(results);
+    return {
+      results,
+      letters: Object.fromEntries(
+        letters.map((letter) => [keyOf(letter), { ...letter, headers: headersOf(letter) }]),
+      ),
+    };
+  }
+
+  return { ...site, chance, judge, valid, invalid, traffic, feed, busy, expectStored, expectExactlyOnce };
+}
+
+export const joins = (worker) => worker.stderr.match(/\.reflect","partitions":.*/g) ?? [];

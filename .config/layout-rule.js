@@ -2,7 +2,18 @@ import { dirname, join, relative, sep } from 'node:path';
 
 const SOURCE = join(dirname(import.meta.dirname), 'src');
 
-const DOMAIN = ['events', 'files', 'judges', 'reflection', 'metrics', 'kafka', 'store', 'runtime'];
+const DOMAIN = [
+  'events',
+  'files',
+  'judges',
+  'reflection',
+  'metrics',
+  'learning',
+  'client',
+  'kafka',
+  'store',
+  'runtime',
+];
 
 /** What each part of src/ may import besides itself. A part that is not listed may import nothing. */
 const MAY_IMPORT = {
@@ -15,12 +26,14 @@ const MAY_IMPORT = {
   kafka: ['runtime'],
   store: ['events', 'runtime'],
   metrics: ['events', 'store'],
+  learning: ['events', 'judges', 'metrics', 'store', 'runtime'],
+  client: ['events', 'kafka', 'runtime'],
   local: ['events', 'kafka', 'runtime'],
   http: ['runtime', 'events', 'metrics', 'store', 'learning'],
   roles: [...DOMAIN, 'settings', 'http'],
   service: [...DOMAIN, 'settings', 'roles'],
   cli: [...DOMAIN, 'settings', 'roles', 'service', 'local'],
-  index: ['events'],
+  index: ['events', 'client'],
 };
 
 /** Libraries whose traps are handled in one part, which is therefore their only importer. */

@@ -3,11 +3,15 @@ import type { Judge } from './judges/judge.js';
 import { startAggregate } from './roles/aggregate.js';
 import { startHttp } from './roles/http.js';
 import { judgingOf } from './roles/judging.js';
+import { startLearn } from './roles/learn.js';
+import { startMemory } from './roles/memory.js';
 import { STAGES } from './roles/readiness.js';
 import { startRecord } from './roles/record.js';
 import { startReflect } from './roles/reflect.js';
 import { clusterOf, storeOf, type RoleContext, type StartRole } from './roles/role.js';
-import { Wire } from './roles/wire.js';
+import { routesOf } from './roles/routes.js';
+import { startSplit } from './roles/split.js';
+import { Wire } from './client/wire.js';
 import type { Log } from './runtime/log.js';
 import { Meter } from './runtime/meter.js';
 import { createRuntime, outlast, within } from './runtime/runtime.js';
@@ -17,13 +21,19 @@ import { pinWeekTimezone } from './store/reflections.js';
 
 /** In the order of the flow, which is also the order in which they stop. */
 const START = {
+  split: startSplit,
   reflect: startReflect,
   record: startRecord,
   aggregate: startAggregate,
+  learn: startLearn,
+  memory: startMemory,
 } satisfies Record<string, StartRole>;
 
-export type Role = keyof typeof START;
-export const ROLES = Object.keys(START) as Role[];
+const WORKERS = Object.keys(START) as (keyof typeof START)[];
+
+/** Every process serves health and Prometheus. `http` adds the dashboard and the API. */
+export const ROLES = [...WORKERS, 'http'] as const;
+export type Role = (typeof ROLES)[number];
 
 export interface Service {
   url: string;
@@ -74,9 +84,15 @@ export async function startService(
   };
 
   const stages = STAGES.filter((stage) => roles.includes(stage));
-  const pingStore = roles.some((role) => role !== 'reflect') ? () => store.ping() : undefined;
-  const http = await startHttp(context, { stages, pingStore }, undefined);
-  const started = ROLES.filter((role) => roles.includes(role)).map((role) =>
+  const pingStore = roles.some((role) => !['split', 'reflect', 'memory'].includes(role))
+    ? () => store.ping()
+    : undefined;
+  const http = await startHttp(
+    context,
+    { stages, pingStore },
+    roles.includes('http') ? routesOf(context) : undefined,
+  );
+  const started = WORKERS.filter((role) => roles.includes(role)).map((role) =>
     START[role](context).catch((error: unknown) => {
       if (!signal.aborted) runtime.crash(error);
     }),

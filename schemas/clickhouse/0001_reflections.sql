@@ -59,7 +59,9 @@ CREATE TABLE IF NOT EXISTS reflection_rows (
 ENGINE = ReplacingMergeTree(precedence)
 PARTITION BY toYYYYMM(occurred_at)
 -- The day comes first so that one week is read without the rest of history.
-ORDER BY (toDate(occurred_at), app, event_id, judge);
+ORDER BY (toDate(occurred_at), app, event_id, judge)
+-- Rows hold whole conversations, and a merge keeps a block of each part in memory.
+SETTINGS index_granularity = 1024, merge_max_block_size = 1024;
 
 CREATE VIEW IF NOT EXISTS reflections AS
 SELECT * FROM reflection_rows FINAL;

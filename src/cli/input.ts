@@ -1,5 +1,6 @@
 import { accessSync, constants, createReadStream, statSync } from 'node:fs';
 import { readInteractions, type FileRow } from '../files/interactions.js';
+import { readingOf } from '../roles/role.js';
 import { codeOf } from '../runtime/errors.js';
 import { Misuse, type Settings } from '../settings/settings.js';
 import { standardInput } from './stdin.js';
@@ -8,7 +9,8 @@ import { count, say } from './terminal.js';
 export type GoodRow = Extract<FileRow, { kind: 'interaction' }>;
 export type Rows = AsyncIterable<GoodRow> | Iterable<GoodRow>;
 
-export const FILE_HELP = 'interactions as JSON Lines, or - for standard input';
+export const FILE_HELP =
+  'interactions as JSON Lines, a JSON array, CSV or TSV, maybe gzipped; - for standard input';
 
 /** The good rows of a file. A bad one is reported with its line, and makes the command exit with 1. */
 export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow> {
@@ -17,7 +19,7 @@ export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow>
     let [good, bad] = [0, 0];
     for await (const row of readInteractions(
       path === '-' ? standardInput() : createReadStream(path),
-      settings.DEFAULT_USER_ID,
+      readingOf(settings),
     )) {
       if (row.kind === 'interaction') {
         good += 1;

@@ -5,7 +5,9 @@ import { codeOf, isBug, messageOf } from '../runtime/errors.js';
 import { Misuse } from '../settings/settings.js';
 import { calibrateCommand } from './commands/calibrate.js';
 import { demoCommand } from './commands/demo.js';
+import { forgetCommand } from './commands/forget.js';
 import { healthCommand } from './commands/health.js';
+import { distillCommand, metaReflectCommand, recallCommand } from './commands/learn.js';
 import { localCommand } from './commands/local.js';
 import { migrateCommand } from './commands/migrate.js';
 import { publishCommand } from './commands/publish.js';
@@ -14,6 +16,7 @@ import { reflectCommand } from './commands/reflect.js';
 import { runCommand } from './commands/run.js';
 import { sqlCommand } from './commands/sql.js';
 import { statusCommand } from './commands/status.js';
+import { topicsCommand } from './commands/topics.js';
 import { weeklyCommand } from './commands/weekly.js';
 import { detachStdin } from './stdin.js';
 import { say } from './terminal.js';
@@ -28,9 +31,14 @@ const COMMANDS = [
   sqlCommand,
   statusCommand,
   healthCommand,
+  metaReflectCommand,
+  distillCommand,
+  recallCommand,
   calibrateCommand,
+  topicsCommand,
   migrateCommand,
   redriveCommand,
+  forgetCommand,
 ];
 
 const { version, description } = JSON.parse(

@@ -1,8 +1,18 @@
-export type Decoded = { kind: 'value'; value: unknown } | { kind: 'unreadable'; detail: string };
+import { LIMITS } from './limits.js';
+
+export type Unreadable = { kind: 'unreadable'; detail: string; tooLarge?: boolean };
+export type Decoded = { kind: 'value'; value: unknown } | Unreadable;
 
 export type JsonObject = Record<string, unknown>;
 
+export const TOO_LARGE: Unreadable = {
+  kind: 'unreadable',
+  detail: `larger than ${LIMITS.bytes} bytes`,
+  tooLarge: true,
+};
+
 const utf8 = new TextDecoder('utf-8', { fatal: true });
+const MAY_HOLD_LONG_INTEGER = /[:,[]\s{0,99}-?\d{16}/;
 
 export function decodeJson(bytes: Uint8Array): Decoded {
   let text: string;
@@ -14,14 +24,66 @@ export function decodeJson(bytes: Uint8Array): Decoded {
   return parseJson(text);
 }
 
+/** An integer that a double cannot hold is read as text, so that a 64-bit id keeps every digit. */
 export function parseJson(text: string): Decoded {
+  const excess = excessIn(text);
+  if (excess) return { kind: 'unreadable', detail: excess, tooLarge: true };
   try {
-    return { kind: 'value', value: JSON.parse(text) };
+    const value: unknown = JSON.parse(text);
+    return {
+      kind: 'value',
+      value: MAY_HOLD_LONG_INTEGER.test(text) ? JSON.parse(quoteLongIntegers(text)) : value,
+    };
   } catch (error) {
     // V8's message can quote the text, which must stay out of logs.
     const position = /position \d+/.exec((error as Error).message);
     const cause = text.trim() === '' ? ': it is empty' : position ? ` at ${position[0]}` : '';
     return { kind: 'unreadable', detail: `not valid JSON${cause}` };
+  }
+}
+
+/** Checked before parsing, since a few megabytes of brackets would take hundreds once parsed. */
+function excessIn(text: string): string | undefined {
+  if (occurrences(text, '{', LIMITS.depth) + occurrences(text, '[', LIMITS.depth) < LIMITS.depth)
+    return undefined;
+  let [depth, containers] = [0, 0];
+  for (const { 0: bracket } of outsideStrings(text, /["[\]{}]/g)) {
+    if (']}'.includes(bracket)) depth -= 1;
+    else if (++depth > LIMITS.depth) return `nested more than ${LIMITS.depth} levels deep`;
+    else if (++containers > LIMITS.containers)
+      return `holds more than ${LIMITS.containers} objects and arrays`;
+  }
+  return undefined;
+}
+
+function occurrences(text: string, char: string, enough: number): number {
+  let count = 0;
+  for (let at = -1; count < enough && (at = text.indexOf(char, at + 1)) >= 0;) count += 1;
+  return count;
+}
+
+function quoteLongIntegers(text: string): string {
+  let [quoted, copied] = ['', 0];
+  for (const { 0: number, index } of outsideStrings(text, /"|-?\d[\d.eE+-]*/g)) {
+    if (!/^-?\d+$/.test(number) || Number.isSafeInteger(Number(number))) continue;
+    quoted += `${text.slice(copied, index)}"${number}"`;
+    copied = index + number.length;
+  }
+  return quoted + text.slice(copied);
+}
+
+/** The matches of `pattern`, which must also match a quote, that lie outside JSON strings. */
+function* outsideStrings(text: string, pattern: RegExp): Generator<RegExpExecArray> {
+  const stringEnd = /\\[^]|"/g;
+  for (let match; (match = pattern.exec(text));) {
+    if (match[0] !== '"') {
+      yield match;
+      continue;
+    }
+    stringEnd.lastIndex = pattern.lastIndex;
+    while ((match = stringEnd.exec(text)) && match[0] !== '"');
+    if (!match) return;
+    pattern.lastIndex = stringEnd.lastIndex;
   }
 }
 

@@ -16,7 +16,8 @@ export function readTime(value: string | number, now: number): number | { proble
   const ms = toMilliseconds(value);
   const shown = JSON.stringify(String(value).slice(0, 40));
   if (Number.isNaN(ms)) {
-    return { problem: `${shown} is neither ISO 8601 (2026-03-01T09:30:00Z) nor an epoch time` };
+    const fault = /^\s*\d\d?[/.-]\d\d?[/.-]\d/.test(String(value)) ? 'ambiguous' : 'not a time that we read';
+    return { problem: `${shown} is ${fault}. Write ISO 8601 (2026-03-01T09:30:00Z) or an epoch time.` };
   }
   if (isPlausibleTime(ms, now)) return ms;
   return { problem: `${shown} is ${ms < EARLIEST ? 'before the year 2000' : 'over a year in the future'}` };
@@ -32,7 +33,9 @@ function toMilliseconds(value: string | number): number {
     return !Number.isNaN(ms) && new Date(ms).toISOString() === text ? ms : NaN;
   }
   if (!ISO_DATE_FIRST.test(text)) return NaN;
-  return DateTime.fromISO(text.replace(' ', 'T'), { zone: 'utc' }).toMillis();
+  return DateTime.fromISO(text.replace(' ', 'T').replace(/ ?UTC$| (?=[+-]\d|Z$)/, ''), {
+    zone: 'utc',
+  }).toMillis();
 }
 
 /** Plausible times in seconds, milliseconds, microseconds and nanoseconds do not overlap. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { metaReflectionSchema } from './insight.js';
 import { interactionSchema } from './interaction.js';
 import { resultSchema } from './result.js';
 import { weeklyMetricsSchema } from './weekly-metrics.js';
@@ -7,6 +8,7 @@ const TOPIC_SHAPES = {
   interaction: interactionSchema,
   reflection: resultSchema,
   'weekly-metrics': weeklyMetricsSchema,
+  'meta-reflection': metaReflectionSchema,
 };
 export type WireShape = keyof typeof TOPIC_SHAPES;
 export const WIRE_SHAPES = Object.keys(TOPIC_SHAPES) as WireShape[];

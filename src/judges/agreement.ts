@@ -1,5 +1,6 @@
 import { quantile, sampleRankCorrelation } from 'simple-statistics';
 import { Chance } from '../runtime/chance.js';
+import { byGroup } from '../runtime/groups.js';
 
 const RESAMPLES = 1000;
 
@@ -13,16 +14,6 @@ export interface Agreement {
   spearman: number;
   low: number;
   high: number;
-}
-
-export function byGroup<Item>(items: readonly Item[], groupOf: (item: Item) => string): Item[][] {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const group = groups.get(groupOf(item)) ?? [];
-    groups.set(groupOf(item), group);
-    group.push(item);
-  }
-  return [...groups.values()];
 }
 
 /** Spearman's correlation, with a 95% interval from resampling whole groups. NaN where one side never varies. */

@@ -2,14 +2,14 @@ import { Bell } from '../runtime/bell.js';
 import { messageOf } from '../runtime/errors.js';
 import { outlast, supervise, within, type Runtime, type Stoppable } from '../runtime/runtime.js';
 import type { Claim, PartitionReader } from './claim.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster, Extent } from './cluster.js';
 import { Member, type Membership } from './member.js';
 import { memoryOf, type InputRecord } from './records.js';
 
 const BATCH_BYTES = 8 * 1024 * 1024;
 const STOP_TIMEOUT_MS = 5000;
 
-export interface BatchOptions extends Omit<Membership, 'fetchWaitMs'> {
+export interface BatchOptions extends Membership {
   /** The least time between two deliveries of less than a full batch. */
   intervalMs: number;
   /**
@@ -17,8 +17,11 @@ export interface BatchOptions extends Omit<Membership, 'fetchWaitMs'> {
    * destination say nothing about this one, which is then filled from the start of the topic.
    */
   destination: string;
-  /** Must be idempotent. It waits out outages, and rejects only to crash or because `signal` aborted. */
-  deliver(records: InputRecord[], signal: AbortSignal): Promise<void>;
+  /**
+   * It waits out outages, and rejects only to crash or because `signal` aborted. `maybeRepeated`: some of the
+   * records were in the log before their partition came to us, so an earlier owner may have delivered them.
+   */
+  deliver(records: InputRecord[], signal: AbortSignal, maybeRepeated: boolean): Promise<void>;
 }
 
 /** Delivers each committed record at least once: in batches, and committing offsets afterwards. */
@@ -31,6 +34,7 @@ export class BatchConsumer implements Stoppable {
   #records: InputRecord[] = [];
   #bytes = 0;
   #positions = new Map<Claim, number>();
+  #maybeRepeated = false;
   #stopping = false;
 
   constructor(
@@ -38,9 +42,7 @@ export class BatchConsumer implements Stoppable {
     private readonly options: BatchOptions,
     private readonly runtime: Runtime,
   ) {
-    this.#member = new Member(cluster, { ...options, fetchWaitMs: 250 }, runtime, (claim) =>
-      this.#open(claim),
-    );
+    this.#member = new Member(cluster, options, runtime, (claim) => this.#open(claim));
     this.#running = supervise(runtime, this.#stopped.signal, () => this.#deliverUntilStopped());
   }
 
@@ -55,14 +57,17 @@ export class BatchConsumer implements Stoppable {
   #open(claim: Claim): PartitionReader {
     this.#claims.add(claim);
     claim.signal.addEventListener('abort', () => this.#claims.delete(claim));
+    let inherited = { low: 0, high: 0 };
     void supervise(this.runtime, claim.signal, async () => {
-      claim.readFrom(await outlast(claim.name, this.runtime, claim.signal, () => this.#startOf(claim)));
+      inherited = await outlast(claim.name, this.runtime, claim.signal, () => this.#backlogOf(claim));
+      claim.readFrom(inherited.low);
     });
     const receive = (records: InputRecord[], position: number): void => {
       for (const record of records) {
         this.#records.push(record);
         this.#bytes += memoryOf(record);
       }
+      this.#maybeRepeated ||= (records[0]?.offset ?? Infinity) < inherited.high;
       this.#positions.set(claim, position);
       if (this.#bytes >= BATCH_BYTES) for (const held of this.#claims) held.hold(true);
       this.#bell.ring();
@@ -70,13 +75,15 @@ export class BatchConsumer implements Stoppable {
     return { receive, rewind: (offset) => receive([], offset) };
   }
 
-  async #startOf({ member, partition }: Claim): Promise<number> {
+  async #backlogOf({ member, partition }: Claim): Promise<Extent> {
     const { groupId, topic, destination } = this.options;
     const committed = (await member.cluster.committed(groupId, topic)).get(partition);
-    if (committed && (committed.metadata ?? destination) === destination) return committed.offset;
+    const extent = (await member.cluster.extents(topic)).get(partition) ?? { low: 0, high: 0 };
+    if (committed && (committed.metadata ?? destination) === destination)
+      return { ...extent, low: committed.offset };
     if (committed)
       this.runtime.log.info({ topic, partition }, 'The destination is new, so it is filled from the start');
-    return (await member.cluster.extents(topic)).get(partition)?.low ?? 0;
+    return extent;
   }
 
   async #deliverUntilStopped(): Promise<void> {
@@ -90,10 +97,11 @@ export class BatchConsumer implements Stoppable {
       );
       due = performance.now() + this.options.intervalMs;
       last = this.#stopping;
-      const [records, positions] = [this.#records, this.#positions];
+      const [records, positions, maybeRepeated] = [this.#records, this.#positions, this.#maybeRepeated];
+      this.#maybeRepeated = false;
       [this.#records, this.#bytes, this.#positions] = [[], 0, new Map<Claim, number>()];
       for (const claim of this.#claims) claim.hold(false);
-      if (records.length > 0) await this.options.deliver(records, signal);
+      if (records.length > 0) await this.options.deliver(records, signal, maybeRepeated);
       await this.#commit([...positions].filter(([claim]) => !claim.signal.aborted));
     }
   }

@@ -34,6 +34,10 @@ export class Claim {
     return `${this.member.membership.topic}[${this.partition}]`;
   }
 
+  get paused(): boolean {
+    return this.#held || this.#relocating || this.#position === undefined;
+  }
+
   readFrom(offset: number): void {
     this.#position = offset;
     this.realign();
@@ -109,8 +113,7 @@ export class Claim {
 
   #applyPause(): void {
     const partitions = [{ topic: this.member.membership.topic, partitions: [this.partition] }];
-    const paused = this.#held || this.#relocating || this.#position === undefined;
-    this.#steer((consumer) => (paused ? consumer.pause(partitions) : consumer.resume(partitions)));
+    this.#steer((consumer) => (this.paused ? consumer.pause(partitions) : consumer.resume(partitions)));
   }
 
   #steer(change: (consumer: NonNullable<Member['consumer']>) => void): void {

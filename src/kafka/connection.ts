@@ -1,9 +1,11 @@
-import kafkajs, { type Kafka, type Producer, type ProducerConfig } from 'kafkajs';
+import kafkajs, { type Kafka, type Producer, type ProducerConfig, type SASLOptions } from 'kafkajs';
 import { messageOf } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
+import { registerCodecs } from './codecs.js';
 import { repairKafkajs } from './kafkajs-repairs.js';
+import type { Security } from './security.js';
 
-export interface KafkaConnection {
+export interface KafkaConnection extends Security {
   brokers: string[];
   log: Log;
 }
@@ -12,11 +14,14 @@ export interface KafkaConnection {
  * A `Kafka` object of its own for each use, because a producer's `sendOffsets` updates an offset cache that
  * it shares with consumers, even on abort. Retries are few and quick: callers wait out outages themselves.
  */
-export function newKafka({ brokers, log }: KafkaConnection): Kafka {
+export function newKafka({ brokers, ssl, sasl, log }: KafkaConnection): Kafka {
   repairKafkajs();
+  registerCodecs();
   return new kafkajs.Kafka({
     clientId: 'afterthought',
     brokers,
+    ssl,
+    sasl: sasl as SASLOptions | undefined,
     connectionTimeout: 5000,
     // Every option is given, since NODE_ENV=test changes the defaults.
     retry: { initialRetryTime: 10, maxRetryTime: 500, factor: 0.2, multiplier: 2, retries: 6 },

@@ -24,6 +24,8 @@ export interface FetchedBatch {
 
 /** A consumer opts in by putting these on its assigner, the one object of ours that its group holds. */
 export interface FetchHooks {
+  /** Asked before each fetch. kafkajs would fix both when the consumer is made. */
+  pace(): { fetchWaitMs: number; heartbeatNow: boolean };
   /** Unlike `eachBatch`, this also sees batches that hold nothing but transaction markers. */
   onFetched(batch: FetchedBatch): void;
   /** In place of kafkajs's recovery, which commits an offset and so erases the checkpoint. */
@@ -32,6 +34,8 @@ export interface FetchHooks {
 
 interface ConsumerGroup {
   assigners: { hooks?: FetchHooks }[];
+  maxWaitTime: number;
+  lastRequest: number;
   fetch: (this: ConsumerGroup, nodeId: string) => Promise<FetchedBatch[]>;
   recoverFromOffsetOutOfRange: (this: ConsumerGroup, error: { partition: number }) => Promise<void>;
 }
@@ -107,6 +111,9 @@ export function hideAborted(partition: FetchedPartition): void {
 function addFetchHooks(group: ConsumerGroup): void {
   const { fetch, recoverFromOffsetOutOfRange } = group;
   group.fetch = async function (nodeId) {
+    const pace = this.assigners[0]?.hooks?.pace();
+    if (pace) this.maxWaitTime = pace.fetchWaitMs;
+    if (pace?.heartbeatNow) this.lastRequest = 0;
     const batches = await fetch.call(this, nodeId);
     for (const batch of batches) this.assigners[0]?.hooks?.onFetched(batch);
     return batches;

@@ -11,6 +11,8 @@ export interface LeadershipOptions {
   sessionTimeoutMs: number;
   /** Given the whole topic, from its start, while this process leads. Unset: the topic is not read. */
   follow?: (record: InputRecord) => void;
+  /** Follow from this time, and not from the start. */
+  since?: number;
 }
 
 /**
@@ -27,7 +29,7 @@ export class Leadership implements Stoppable {
     private readonly options: LeadershipOptions,
     private readonly runtime: Runtime,
   ) {
-    const membership = { ...options, fetchWaitMs: 500, leaderTakesAll: true };
+    const membership = { ...options, leaderTakesAll: true, readsNothing: !options.follow };
     this.#member = new Member(cluster, membership, runtime, (claim) => this.#open(claim));
   }
 
@@ -53,7 +55,7 @@ export class Leadership implements Stoppable {
   }
 
   #open(claim: Claim): PartitionReader {
-    const { topic, follow } = this.options;
+    const { topic, follow, since } = this.options;
     const advance = (position: number): void => {
       this.#positions.set(claim.partition, position);
       this.#bell.ring();
@@ -65,11 +67,13 @@ export class Leadership implements Stoppable {
     });
     if (follow) {
       void supervise(this.runtime, claim.signal, async () => {
-        const extents = await outlast(claim.name, this.runtime, claim.signal, () =>
-          this.cluster.extents(topic),
-        );
+        const low = await outlast(claim.name, this.runtime, claim.signal, async () => {
+          const { low = 0 } = (await this.cluster.extents(topic)).get(claim.partition) ?? {};
+          return since === undefined
+            ? low
+            : ((await this.cluster.offsetsAt(topic, since)).get(claim.partition) ?? low);
+        });
         claim.signal.throwIfAborted();
-        const low = extents.get(claim.partition)?.low ?? 0;
         advance(low);
         claim.readFrom(low);
       });

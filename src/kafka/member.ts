@@ -7,17 +7,19 @@ import type { Cluster } from './cluster.js';
 import { errorType, kafkaFailure, newKafka, rootCause } from './connection.js';
 import type { FetchHooks } from './kafkajs-repairs.js';
 
-const HEARTBEAT_INTERVAL_MS = 500;
+const HEARTBEAT_INTERVAL_MS = 2000;
+/** A fetch returns as soon as there are records. But a partition that is resumed waits for the running one. */
+const FETCH_WAIT_MS = { usual: 750, whilePaused: 50 };
 const LEAVE_TIMEOUT_MS = 5000;
 
 export interface Membership {
   groupId: string;
   topic: string;
   sessionTimeoutMs: number;
-  /** A resumed partition waits for the running fetch, so this is also the delay of backpressure. */
-  fetchWaitMs: number;
   /** One member gets every partition, which makes it the group's leader. */
   leaderTakesAll?: boolean;
+  /** Its partitions stay paused. */
+  readsNothing?: boolean;
   /** The broker turns away a member whose `name` differs from that of the members it has. */
   exclusive?: { name: string; refusal: string };
 }
@@ -33,6 +35,7 @@ export class Member {
   readonly #running: Promise<void>;
   #consumer: Consumer | undefined;
   #heartbeats = 0;
+  #heartbeatAwaitedAfter = -1;
   #firstRefused: number | undefined;
 
   constructor(
@@ -58,7 +61,7 @@ export class Member {
 
   /** Resolves when the coordinator next confirms that we hold what we think we hold. */
   nextHeartbeat(signal: AbortSignal): Promise<void> {
-    const seen = this.#heartbeats;
+    const seen = (this.#heartbeatAwaitedAfter = this.#heartbeats);
     return this.#bell.until(() => this.#heartbeats > seen, signal);
   }
 
@@ -74,14 +77,13 @@ export class Member {
 
   /** One consumer's life: until it fails, which is thrown, or until we leave. */
   async #attend(): Promise<void> {
-    const { groupId, topic, sessionTimeoutMs, fetchWaitMs } = this.membership;
+    const { groupId, topic, sessionTimeoutMs } = this.membership;
     const consumer = newKafka(this.cluster.connection).consumer({
       groupId,
       partitionAssigners: [this.#assigner()],
       sessionTimeout: sessionTimeoutMs,
-      heartbeatInterval: HEARTBEAT_INTERVAL_MS,
-      maxWaitTimeInMs: fetchWaitMs,
-      metadataMaxAge: 5000,
+      heartbeatInterval: Math.min(HEARTBEAT_INTERVAL_MS, sessionTimeoutMs / 8),
+      metadataMaxAge: 10_000,
       allowAutoTopicCreation: false,
       retry: { restartOnFailure: () => Promise.resolve(false) },
     });
@@ -154,6 +156,15 @@ export class Member {
   #assigner(): PartitionAssigner {
     const { exclusive, leaderTakesAll } = this.membership;
     const hooks: FetchHooks = {
+      pace: () => {
+        const heartbeatNow = this.#heartbeatAwaitedAfter === this.#heartbeats;
+        const resumesSoon =
+          !this.membership.readsNothing && [...this.#claims.values()].some(({ paused }) => paused);
+        return {
+          heartbeatNow,
+          fetchWaitMs: heartbeatNow || resumesSoon ? FETCH_WAIT_MS.whilePaused : FETCH_WAIT_MS.usual,
+        };
+      },
       onFetched: (batch) => this.#claims.get(batch.partition)?.onFetched(batch),
       onOutOfRange: (partition) => this.#claims.get(partition)?.onOutOfRange(),
     };

@@ -24,6 +24,8 @@ export interface OwnerOptions {
   commitIntervalMs: number;
   /** Resolves to each output topic's `maxRecordBytes` if all have this partition, and rejects with the fix if not. */
   prepareOutputs: (partition: number) => Promise<ReadonlyMap<string, number>>;
+  /** Unset: the same number as the input's. */
+  outputPartition?: (partition: number) => number;
   /** Records from these offsets on are left for a later run. */
   stopAt?: ReadonlyMap<number, number>;
 }
@@ -195,7 +197,7 @@ export class PartitionOwner implements PartitionReader, Lane {
     this.#inDoubt = { work, harvest };
     await writer.commit({
       records: harvest.settlements.flatMap(({ outputs }) => outputs),
-      partition,
+      partition: this.options.outputPartition?.(partition) ?? partition,
       maxRecordBytes: work.surroundings.maxRecordBytes,
       groupId: member.membership.groupId,
       topic: member.membership.topic,

@@ -1,5 +1,6 @@
 import registryLibrary from '@kafkajs/confluent-schema-registry';
 import { Fatal, messageOf } from '../runtime/errors.js';
+import { plainValue, safeTypes } from './avro.js';
 
 const { SchemaRegistry, SchemaType } = registryLibrary;
 type Client = InstanceType<typeof SchemaRegistry>;
@@ -39,7 +40,10 @@ export class Registry {
     const auth = username
       ? { username: decodeURIComponent(username), password: decodeURIComponent(password) }
       : undefined;
-    const options = { [SchemaType.JSON]: { ajvInstance: acceptAnyJson } };
+    const options = {
+      [SchemaType.JSON]: { ajvInstance: acceptAnyJson },
+      [SchemaType.AVRO]: { typeHook: safeTypes },
+    };
     this.#client = new SchemaRegistry(
       { host: this.#host, auth, retry: { retries: 0 }, middlewares: [withTimeout] },
       options as unknown as ConstructorParameters<typeof SchemaRegistry>[1],
@@ -70,7 +74,7 @@ export class Registry {
     if (type === SchemaType.JSON) return { kind: 'json', bytes: bytes.subarray(FRAME_BYTES) };
     if (type !== SchemaType.AVRO) return unreadable(`schema ${id} is Protobuf, which is not supported`);
     try {
-      return { kind: 'value', value: await this.#client.decode(bytes) };
+      return { kind: 'value', value: plainValue(await this.#client.decode(bytes)) };
     } catch (error) {
       return unreadable(`not valid Avro for schema ${id}: ${messageOf(error)}`);
     }

@@ -27,18 +27,13 @@ export function consumeTransactionally(
   const owners = new Set<PartitionOwner>();
   let stopping = false;
 
-  const member = new Member(
-    cluster,
-    { groupId, topic, sessionTimeoutMs, fetchWaitMs: 100 },
-    runtime,
-    (claim) => {
-      const owner = new PartitionOwner(claim, dispatcher, options);
-      if (stopping) owner.drain();
-      owners.add(owner);
-      void owner.done.then(() => owners.delete(owner));
-      return owner;
-    },
-  );
+  const member = new Member(cluster, { groupId, topic, sessionTimeoutMs }, runtime, (claim) => {
+    const owner = new PartitionOwner(claim, dispatcher, options);
+    if (stopping) owner.drain();
+    owners.add(owner);
+    void owner.done.then(() => owners.delete(owner));
+    return owner;
+  });
 
   return {
     async stop() {

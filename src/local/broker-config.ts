@@ -33,8 +33,8 @@ export function brokerConfig({ host, port, controllerPort, advertisedPort }: Por
     'transaction.state.log.num.partitions': 2,
     'group.initial.rebalance.delay.ms': 0,
     'group.min.session.timeout.ms': 2000,
-'log.cleaner.backoff.ms': 2000,
-'log.cleaner.dedupe.buffer.size': 16 * 1024 * 1024,
+    'log.cleaner.backoff.ms': 2000,
+    'log.cleaner.dedupe.buffer.size': 16 * 1024 * 1024,
   };
 }
 

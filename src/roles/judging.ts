@@ -3,6 +3,7 @@ import { builtinJudge } from '../judges/builtin/judge.js';
 import type { Judge } from '../judges/judge.js';
 import type { LlmClient } from '../judges/llm/client.js';
 import { createCritic } from '../judges/llm/critic.js';
+import { Embeddings } from '../judges/llm/embeddings.js';
 import { DEFAULT_RUBRIC, readRubric, type Rubric } from '../judges/llm/rubric.js';
 import { TokenBudget } from '../judges/llm/token-budget.js';
 import { withPolicyService } from '../judges/policy-service.js';
@@ -15,6 +16,7 @@ export interface Judging {
   policy: ReflectionPolicy;
   /** The critic's own client, if there is a critic. */
   llm: LlmClient | undefined;
+  embeddings: Embeddings | undefined;
   patience: Patience;
 }
 
@@ -43,7 +45,13 @@ export function judgingOf(
       models: { include: settings.INCLUDE_MODELS, exclude: settings.EXCLUDE_MODELS },
     },
   };
-  return { policy, llm, patience };
+  const { EMBEDDING_MODEL: model, EMBEDDING_URL: ownUrl, JUDGE_URL: judgeUrl } = settings;
+  // The judge's key goes to the judge's server alone.
+  const server = ownUrl
+    ? { url: ownUrl, apiKey: settings.EMBEDDING_API_KEY }
+    : { url: judgeUrl ?? '', apiKey: settings.JUDGE_API_KEY };
+  const embeddings = model ? new Embeddings({ ...server, model, patience }, surroundings) : undefined;
+  return { policy, llm, embeddings, patience };
 }
 
 function scorerOf(

@@ -8,7 +8,7 @@ import type { ReflectionPolicy } from '../reflection/reflect.js';
 import type { Meter } from '../runtime/meter.js';
 import { outlast, type Stoppable } from '../runtime/runtime.js';
 import { groupId, topicNames } from '../settings/names.js';
-import type { RoleContext } from './role.js';
+import { readingOf, type RoleContext } from './role.js';
 import { settleInteractions, type Outcome } from './settle.js';
 import { requireInput, requireTopic } from './topics.js';
 
@@ -73,7 +73,7 @@ export async function reflectFrom(
         encode,
         topics,
         onSettled,
-        defaultUserId: settings.DEFAULT_USER_ID,
+        reading: readingOf(settings),
       }),
       prepareOutputs,
       concurrency: settings.JUDGE_CONCURRENCY,

@@ -1,11 +1,14 @@
+import type { Reading } from '../events/normalise.js';
 import { Cluster } from '../kafka/cluster.js';
+import { securityOf } from '../kafka/security.js';
+import { messageOf } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import type { Meter } from '../runtime/meter.js';
 import type { Runtime, Stoppable } from '../runtime/runtime.js';
-import { requireBrokers, type Settings } from '../settings/settings.js';
+import { Misuse, requireBrokers, type Settings } from '../settings/settings.js';
 import { Store } from '../store/store.js';
 import type { Judging } from './judging.js';
-import type { Wire } from './wire.js';
+import type { Wire } from '../client/wire.js';
 
 export interface RoleContext {
   settings: Settings;
@@ -24,7 +27,16 @@ export interface RoleContext {
 export type StartRole = (context: RoleContext) => Promise<Stoppable>;
 
 export function clusterOf(settings: Settings, log: Log): Cluster {
-  return new Cluster({ brokers: requireBrokers(settings), log });
+  const brokers = requireBrokers(settings);
+  try {
+    return new Cluster({ brokers, ...securityOf(settings), log });
+  } catch (error) {
+    throw new Misuse(messageOf(error));
+  }
+}
+
+export function readingOf(settings: Settings): Reading {
+  return { defaultUserId: settings.DEFAULT_USER_ID, fieldMap: settings.FIELD_MAP };
 }
 
 export function storeOf(settings: Settings, options: { serve: boolean; log: Log }): Store {

@@ -1,4 +1,4 @@
-import { normalise } from '../events/normalise.js';
+import { normalise, type Reading } from '../events/normalise.js';
 import { NO_TEXT, type Result } from '../events/result.js';
 import { deadLetter, isClipped, originOf, type Complaint } from '../kafka/dead-letter.js';
 import type { Settle, Settlement } from '../kafka/partition-work.js';
@@ -6,7 +6,7 @@ import { sizeOf, textHeaders, type InputRecord, type OutputRecord } from '../kaf
 import { RecentEvents } from '../reflection/recent-events.js';
 import { identityOf, reflect, type ReflectionPolicy } from '../reflection/reflect.js';
 import type { Topics } from '../settings/names.js';
-import type { Encode, Wire } from './wire.js';
+import type { Encode, Wire } from '../client/wire.js';
 
 const TRACE_HEADER =
   /^(traceparent|tracestate|baggage|b3|x-b3-.*|uber-trace-id|x-datadog-.*|x-amzn-trace-id|sentry-trace)$/i;
@@ -29,18 +29,11 @@ export interface Settler {
   wire: Wire;
   encode: Encode;
   topics: Topics;
-  defaultUserId: string;
+  reading: Reading;
 }
 
 /** One record's way: decode, normalise, drop a copy, reflect, encode. It ends as a result, a dead letter or both. */
-export function settleInteractions({
-  policy,
-  wire,
-  encode,
-  topics,
-  defaultUserId,
-  onSettled,
-}: Settler): Settle {
+export function settleInteractions({ policy, wire, encode, topics, reading, onSettled }: Settler): Settle {
   const recent = new RecentEvents();
 
   async function resultRecord(record: InputRecord, result: Result): Promise<OutputRecord> {
@@ -62,10 +55,11 @@ export function settleInteractions({
     if (isClipped(record))
       return refuse('too_large', 'only a clipped copy is here; the whole record is at its origin');
     const decoded = await wire.decode(record.value, signal);
-    if (decoded.kind === 'unreadable') return refuse('undecodable', decoded.detail);
+    if (decoded.kind === 'unreadable')
+      return refuse(decoded.tooLarge ? 'too_large' : 'undecodable', decoded.detail);
     const { topic, partition, offset, timestamp } = originOf(record);
     const place = `${topic}/${partition}/${offset}/${timestamp}`;
-    const event = normalise(decoded.value, { place, time: timestamp, defaultUserId });
+    const event = normalise(decoded.value, { ...reading, place, time: timestamp });
     if (event.kind !== 'interaction') return refuse(event.kind, event.detail);
 
     const { interaction } = event;

@@ -6,6 +6,7 @@ const CONFIG: Partial<Record<keyof Topics, Record<string, string>>> = {
   // A dead letter keeps its original timestamp, by which retention could drop it on arrival.
   deadLetters: { 'retention.ms': '-1' },
   weeklyMetrics: { 'cleanup.policy': 'compact' },
+  erasures: { 'cleanup.policy': 'compact' },
 };
 
 export function topicSpec(settings: Settings, topic: keyof Topics, partitions: number): TopicSpec {
@@ -35,4 +36,10 @@ export async function requireInput(cluster: Cluster, settings: Settings): Promis
   if (present > 0) return present;
   await requireTopic(cluster, settings, 'interactions', settings.TOPIC_PARTITIONS);
   return settings.TOPIC_PARTITIONS;
+}
+
+/** For a reader of the results, which may start before their writer has. */
+export async function requireResults(cluster: Cluster, settings: Settings): Promise<void> {
+  const partitions = settings.CREATE_TOPICS ? await requireInput(cluster, settings) : 1;
+  await requireTopic(cluster, settings, 'reflections', partitions);
 }

@@ -3,7 +3,7 @@ import type { Cluster } from '../kafka/cluster.js';
 import { Publisher } from '../kafka/publisher.js';
 import { headerText, textHeaders, type InputRecord, type OutputRecord } from '../kafka/records.js';
 import { publishedAs, rowsToPublish, type Published } from '../metrics/publication.js';
-import type { Encode } from './wire.js';
+import type { Encode } from '../client/wire.js';
 
 /** The weekly topic is its own account of what was published, so a crash or a new leader repeats and skips nothing. */
 export class WeeklyTopic {

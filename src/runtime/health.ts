@@ -13,7 +13,10 @@ export interface Problem {
 export class Health {
   readonly #problems = new Map<string, { problem: Problem; logged?: string; timer?: NodeJS.Timeout }>();
 
-  constructor(private readonly log: Log) {}
+  constructor(
+    private readonly log: Log,
+    private readonly onReport?: (message: string) => void,
+  ) {}
 
   report(source: string, message: string): void {
     const entry = this.#problems.get(source) ?? {
@@ -21,6 +24,7 @@ export class Health {
     };
     this.#problems.set(source, entry);
     entry.problem.message = message;
+    this.onReport?.(message);
     entry.timer ??= setTimeout(() => {
       if (entry.logged !== entry.problem.message)
         this.log.warn({ source }, `Waiting: ${entry.problem.message}`);

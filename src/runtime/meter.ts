@@ -11,6 +11,12 @@ export class Meter {
     labelNames: ['outcome', 'reason'],
     registers: this.#registers,
   });
+  readonly spans = new Counter({
+    name: 'afterthought_spans_total',
+    help: 'OTLP spans that became an interaction, or why they were passed over.',
+    labelNames: ['outcome'],
+    registers: this.#registers,
+  });
   readonly tokens = new Counter({
     name: 'afterthought_judge_tokens_total',
     help: 'Tokens that the judge used for results.',

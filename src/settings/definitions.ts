@@ -1,6 +1,7 @@
 // Every setting, with its default and its documentation. docs/settings.md is generated from this.
 import type { z } from 'zod';
 import { ANONYMOUS, MAX_ID_CHARS } from '../events/interaction.js';
+import { MEMORY_TYPES } from '../events/verdict.js';
 import * as kind from './kinds.js';
 
 export interface Definition {
@@ -26,6 +27,16 @@ const topic = (name: string): ReturnType<typeof optional<string>> =>
 
 const KAFKA = {
   KAFKA_BROKERS: optional(kind.listOf(kind.brokerAddress), '`host:port`, separated by commas.'),
+  KAFKA_SSL: setting(kind.flag, 'false', 'Use TLS. Giving a CA or a certificate turns it on too.'),
+  KAFKA_SSL_CA_FILE: optional(kind.text, "The PEM file to trust. Unset: Node's own authorities."),
+  KAFKA_SSL_CERT_FILE: optional(kind.text, 'A client certificate, in PEM.'),
+  KAFKA_SSL_KEY_FILE: optional(kind.text, "That certificate's key, in PEM."),
+  KAFKA_SASL_MECHANISM: optional(
+    kind.oneOf(['plain', 'scram-sha-256', 'scram-sha-512']),
+    '`plain`, `scram-sha-256` or `scram-sha-512`. Unset: `plain`.',
+  ),
+  KAFKA_SASL_USERNAME: optional(kind.text, 'Turns SASL on.'),
+  KAFKA_SASL_PASSWORD: optional(kind.text, "That user's password."),
   KAFKA_GROUP_PREFIX: optional(
     kind.kafkaName,
     'Starts every group and transactional id. Unset: `TOPIC_PREFIX`.',
@@ -47,7 +58,7 @@ const KAFKA = {
   ),
   SCHEMA_REGISTRY_URL: optional(
     kind.httpUrl,
-    'A Confluent-compatible registry, for Avro. It may hold `user:password@`.',
+    'A Confluent-compatible registry, for Avro. It may hold `user:password@`, percent-encoded.',
   ),
   OUTPUT_FORMAT: setting(
     kind.oneOf(['json', 'avro']),
@@ -62,6 +73,13 @@ const TOPICS = {
   TOPIC_REFLECTIONS: topic('reflections'),
   TOPIC_DEAD_LETTERS: topic('dead-letters'),
   TOPIC_WEEKLY_METRICS: topic('weekly-metrics'),
+  TOPIC_META_REFLECTIONS: topic('meta-reflections'),
+  TOPIC_ERASURES: topic('erasures'),
+  TOPIC_ALERTS: topic('alerts'),
+  TOPIC_OTLP: optional(
+    kind.kafkaName,
+    "A collector's topic of OTLP JSON batches, which the `split` role turns into interactions.",
+  ),
   CREATE_TOPICS: setting(
     kind.flag,
     'true',
@@ -78,11 +96,18 @@ const TOPICS = {
   ),
 };
 
+const INPUT = {
+  FIELD_MAP: optional(
+    kind.fieldMap,
+    'Where our fields are in other JSON or columns, such as `input_text=chat.question,output_text=answers[0].text`.',
+  ),
+};
+
 const STORE = {
   DATA_DIR: setting(kind.text, '.afterthought', 'Holds the embedded store and other local state.'),
   CLICKHOUSE_URL: optional(
     kind.httpUrl,
-    'A ClickHouse server. It may hold `user:password@`. Unset: embedded, under `DATA_DIR`.',
+    'A ClickHouse server. It may hold `user:password@`, percent-encoded. Unset: embedded, under `DATA_DIR`.',
   ),
   CLICKHOUSE_DATABASE: setting(kind.sqlName, 'afterthought', 'Created if it is missing.'),
   WEEK_TIMEZONE: setting(
@@ -156,6 +181,51 @@ const COST = {
   ),
 };
 
+const META_KINDS = [...MEMORY_TYPES, 'reflection'] as const;
+
+const LEARNING = {
+  DISTILL_CRON: setting(kind.cronPattern, '0 2 * * *', 'When to distil, in `WEEK_TIMEZONE`, or `off`.'),
+  META_CRON: setting(kind.cronPattern, '0 6 * * 1', 'When to meta-reflect on the week just ended, or `off`.'),
+  META_MAX_USERS: setting(
+    kind.wholeNumber(1, 10_000_000),
+    '1000',
+    'For a scheduled run. The most active go first.',
+  ),
+  META_ITEMS: setting(
+    kind.wholeNumber(1, 100),
+    '10',
+    "How many of a user's newest insights and reflections are scored.",
+  ),
+  META_KINDS: setting(
+    kind.listOf(kind.oneOf(META_KINDS)),
+    META_KINDS.join(','),
+    'The kinds that are scored.',
+  ),
+  INSIGHT_TTL_DAYS: setting(
+    kind.wholeNumber(0, 36_500),
+    '30',
+    'How long an unpromoted insight lasts after its latest support. It applies from the next distillation.',
+  ),
+  EMBEDDING_MODEL: optional(kind.text, 'Compare lessons by this model. Unset: by hashed words.'),
+  EMBEDDING_URL: optional(kind.httpUrl, 'The base URL for `/embeddings`. Unset: `JUDGE_URL`, with its key.'),
+  EMBEDDING_API_KEY: optional(kind.headerValue, 'For `EMBEDDING_URL`.'),
+  MERGE_SIMILARITY: optional(
+    kind.numberBetween(0, 1),
+    'The least cosine for a merge. Unset: 0.7 for hashed words, 0.6 for a model.',
+  ),
+  RECALL_SIMILARITY: optional(
+    kind.numberBetween(0, 1),
+    'The least cosine for recall. Unset: 0.3 for hashed words, 0.35 for a model.',
+  ),
+};
+
+const OUTLETS = {
+  MEMORY_SERVICE_URL: optional(
+    kind.httpUrl,
+    "NovaCoreAI's Memory Service, which then gets each completed reflection.",
+  ),
+};
+
 const HTTP = {
   HOST: setting(
     kind.text,
@@ -202,9 +272,12 @@ const PROCESS = {
 export const SECTIONS = {
   Kafka: KAFKA,
   Topics: TOPICS,
+  Input: INPUT,
   Store: STORE,
   Judge: JUDGE,
   Cost: COST,
+  Learning: LEARNING,
+  Outlets: OUTLETS,
   Privacy: PRIVACY,
   HTTP,
   Process: PROCESS,
@@ -213,9 +286,12 @@ export const SECTIONS = {
 export const DEFINITIONS = {
   ...KAFKA,
   ...TOPICS,
+  ...INPUT,
   ...STORE,
   ...JUDGE,
   ...COST,
+  ...LEARNING,
+  ...OUTLETS,
   ...PRIVACY,
   ...HTTP,
   ...PROCESS,

@@ -1,6 +1,8 @@
 // The kinds of value that a setting can take, each with the message for a value that is not one.
+import { Cron } from 'croner';
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
+import { parseFieldMap, type FieldMap } from '../events/shapes/field-map.js';
 import { readTime } from '../events/time.js';
 
 export function wholeNumber(min: number, max: number): z.ZodType<number> {
@@ -62,3 +64,20 @@ export const startingPoint = z.string().transform((value, context): 'earliest' |
 });
 
 export const headerValue = z.string().regex(/^[!-~]+$/, 'may hold only printable ASCII, without spaces');
+
+export const cronPattern = z.string().refine((pattern) => {
+  try {
+    return pattern === 'off' || (!pattern.includes(':') && new Cron(pattern).nextRun() !== null);
+  } catch {
+    return false;
+  }
+}, 'must be a cron pattern, such as "0 2 * * *", or off');
+
+export const fieldMap = z.string().transform((value, context): FieldMap => {
+  try {
+    return parseFieldMap(value);
+  } catch (error) {
+    context.addIssue(error instanceof SyntaxError ? 'is not valid JSON' : (error as Error).message);
+    return z.NEVER;
+  }
+});

@@ -1,6 +1,15 @@
 import type { Settings } from './settings.js';
 
-export type Topics = Record<'interactions' | 'reflections' | 'deadLetters' | 'weeklyMetrics', string>;
+export type Topics = Record<
+  | 'interactions'
+  | 'reflections'
+  | 'deadLetters'
+  | 'weeklyMetrics'
+  | 'metaReflections'
+  | 'erasures'
+  | 'alerts',
+  string
+>;
 
 export function topicNames(settings: Settings): Topics {
   const prefix = settings.TOPIC_PREFIX;
@@ -9,6 +18,9 @@ export function topicNames(settings: Settings): Topics {
     reflections: settings.TOPIC_REFLECTIONS ?? `${prefix}.reflections`,
     deadLetters: settings.TOPIC_DEAD_LETTERS ?? `${prefix}.dead-letters`,
     weeklyMetrics: settings.TOPIC_WEEKLY_METRICS ?? `${prefix}.weekly-metrics`,
+    metaReflections: settings.TOPIC_META_REFLECTIONS ?? `${prefix}.meta-reflections`,
+    erasures: settings.TOPIC_ERASURES ?? `${prefix}.erasures`,
+    alerts: settings.TOPIC_ALERTS ?? `${prefix}.alerts`,
   };
 }
 

@@ -37,16 +37,26 @@ export function parseSettings(environment: Environment): Settings {
 
 /** The second is needed whenever the first is set. */
 const NEEDS: [keyof Settings, keyof Settings][] = [
+  ['KAFKA_SASL_MECHANISM', 'KAFKA_SASL_USERNAME'],
+  ['KAFKA_SASL_USERNAME', 'KAFKA_SASL_PASSWORD'],
+  ['KAFKA_SASL_PASSWORD', 'KAFKA_SASL_USERNAME'],
+  ['KAFKA_SSL_CERT_FILE', 'KAFKA_SSL_KEY_FILE'],
+  ['KAFKA_SSL_KEY_FILE', 'KAFKA_SSL_CERT_FILE'],
   ['JUDGE_URL', 'JUDGE_MODEL'],
   ['JUDGE_RUBRIC', 'JUDGE_URL'],
   ['POLICY_SERVICE_URL', 'SERVICE_JWT_SECRET'],
+  ['MEMORY_SERVICE_URL', 'SERVICE_JWT_SECRET'],
+  ['EMBEDDING_URL', 'EMBEDDING_MODEL'],
 ];
 
 function* conflicts(settings: Settings): Generator<string> {
   for (const [set, needed] of NEEDS)
     if (settings[set] && !settings[needed]) yield `${set} is set, which needs ${needed}`;
-  for (const name of ['JUDGE_URL', 'POLICY_SERVICE_URL'] as const) {
+  for (const name of ['JUDGE_URL', 'EMBEDDING_URL', 'POLICY_SERVICE_URL', 'MEMORY_SERVICE_URL'] as const) {
     if (settings[name] && new URL(settings[name]).username) yield `${name} must not hold a user or password`;
+  }
+  if (settings.EMBEDDING_MODEL && !settings.EMBEDDING_URL && !settings.JUDGE_URL) {
+    yield 'EMBEDDING_MODEL is set, which needs EMBEDDING_URL or JUDGE_URL';
   }
   if (settings.OUTPUT_FORMAT === 'avro' && !settings.SCHEMA_REGISTRY_URL) {
     yield 'OUTPUT_FORMAT is avro, which needs SCHEMA_REGISTRY_URL';
@@ -54,7 +64,7 @@ function* conflicts(settings: Settings): Generator<string> {
   if (settings.CLICKHOUSE_URL && new URL(settings.CLICKHOUSE_URL).pathname !== '/') {
     yield 'CLICKHOUSE_URL must have no path: name the database in CLICKHOUSE_DATABASE';
   }
-  const topics = Object.values(topicNames(settings));
+  const topics = [...Object.values(topicNames(settings)), settings.TOPIC_OTLP];
   const shared = topics.find((name, at) => topics.indexOf(name) !== at);
   if (shared) yield `Two TOPIC_ settings both name ${shared}, and each topic must be its own`;
 }

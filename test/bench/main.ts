@@ -5,6 +5,7 @@ import { parseArgs } from 'node:util';
 import { mean, quantile } from 'simple-statistics';
 import { table } from '../../src/cli/terminal.js';
 import { newKafka } from '../../src/kafka/connection.js';
+import { distillation } from './distillation.js';
 import { refreshTimes } from './refresh.js';
 import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
 
@@ -125,6 +126,18 @@ const CASES = {
   async refresh() {
     const [small, large] = await refreshTimes([1e6, 1e7]);
     report('refreshing a week, 10 million rows against 1 million', large, small, 'ms', { atMost: 1.5 });
+  },
+
+  async distill() {
+    const [small, large] = [await distillation(10_000), await distillation(100_000)];
+    console.error({ small, large });
+    report(
+      'distilling 100,000 lessons, against ten times the time for 10,000',
+      large.seconds,
+      10 * small.seconds,
+      's',
+      { atMost: 1.5 },
+    );
   },
 
   async idle() {

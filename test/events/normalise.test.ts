@@ -60,7 +60,6 @@ describe('an interaction', () => {
     [{ occurred_at: '2026-02-30T00:00:00.000Z' }, 'occurred_at:'],
     [{ occurred_at: '2091-01-01' }, 'over a year in the future'],
     [{ occurred_at: 0 }, 'before the year 2000'],
-    [{ context: JSON.parse(`${'{"a":'.repeat(5000)}1${'}'.repeat(5000)}`) }, 'context: nested more than'],
   ])('is refused by name: %#', (fields, detail) => {
     expect(read(fields)).toEqual({ kind: 'invalid', detail: expect.stringContaining(detail) });
   });

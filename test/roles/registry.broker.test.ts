@@ -129,4 +129,56 @@ describe('with a schema registry', () => {
     await proxy.up();
     await site.expectExactlyOnce();
   });
+
+  it('reads older and newer writer schemas, unions, logical times, 64-bit ids and any JSON Schema draft', async () => {
+    const site = await deployment({ SCHEMA_REGISTRY_URL: registry.url }, { partitions: 1 });
+    const record = (...fields) => ({
+      type: 'record',
+      name: 'Chat',
+      fields: [{ name: 'input_text', type: 'string' }, { name: 'output_text', type: 'string' }, ...fields],
+    });
+    const text = { input_text: 'Q', output_text: 'A' };
+    const time = (logicalType) => ({ name: 'occurred_at', type: ['null', { type: 'long', logicalType }] });
+    const id = { name: 'event_id', type: ['null', 'int', 'long', 'string'] };
+    const raw = async (schema, bytes) => ({
+      value: frame(await registry.register(`s-${Math.random()}`, schema), bytes),
+    });
+    const QA = [2, 81, 2, 65];
+    const draft2020 = {
+      $schema: 'https://json-schema.org/draft/2020-12/schema',
+      type: 'object',
+      properties: { occurred_at: { type: 'string', format: 'date-time' } },
+    };
+    await site.send([
+      { ...(await asAvro(record(), text)), timestamp: String(Date.now()) },
+      await asAvro(
+        record(id, time('timestamp-micros'), { name: 'later', type: { type: 'map', values: 'long' } }),
+        { ...text, event_id: { int: 7 }, occurred_at: 1772625600250000, later: { a: 1 } },
+      ),
+      await raw(record({ name: 'event_id', type: 'long' }), [...QA, 0xfe, ...Array(8).fill(0xff), 1]),
+      {
+        value: frame(
+          await registry.register('draft-value', draft2020, 'JSON'),
+          JSON.stringify({ ...text, event_id: 'json', occurred_at: '2026-03-04T12:00:00.250Z' }),
+        ),
+      },
+      // An array that claims 2^40 items.
+      await raw(record({ name: 'tags', type: { type: 'array', items: 'null' } }), [
+        ...QA,
+        ...Array(5).fill(0x80),
+        0x40,
+      ]),
+    ]);
+    site.run({}, ['--roles', 'reflect']);
+    await site.reflected();
+    const results = await site.results();
+    expect(results).toMatchObject(Array(4).fill(text));
+    expect(idsOf(results)).toEqual(expect.arrayContaining(['7', '9223372036854775807', 'json']));
+    expect(
+      results.filter((result) => !result.occurred_at_defaulted).map((result) => result.occurred_at),
+    ).toEqual(Array(2).fill('2026-03-04T12:00:00.250Z'));
+    expect((await site.read('dead-letters')).map((letter) => headersOf(letter).detail)).toEqual([
+      expect.stringContaining('count is larger'),
+    ]);
+  });
 });

@@ -40,6 +40,7 @@ export function start(args, env = {}, { cwd = scratchFolder(), input = '', nodeA
       child.kill(signal);
       return handle.exited;
     },
+    url: () => handle.logged('"url"').then(() => /"url":"(.*?)"/.exec(handle.stderr)[1]),
     logged: (text) => expect.poll(() => handle.stderr).toMatch(text),
   };
   child.stdout.setEncoding('utf8').on('data', (text) => (handle.stdout += text));

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { run, succeeds } from '../../src/local/programs.js';
 
 /** Debian's name for each, which is also the command's. */
-const NEEDED = ['kcat'];
+const NEEDED = ['kcat', 'openssl', 'chromium'];
 
 /** Installs what is missing where it may (as root, with apt), and otherwise says what to install. */
 export async function requirePrograms() {

@@ -15,7 +15,7 @@ export async function standIn(answer) {
       path: request.url,
       headers: request.headers,
       raw,
-      body: raw && JSON.parse(raw),
+      body: raw.startsWith('{') ? JSON.parse(raw) : undefined,
       at: performance.now(),
     };
     if (service.keepCalls) service.calls.push(call);

@@ -40,8 +40,10 @@ type Options = JsonOption & { once?: boolean };
 /** Nothing that says where data goes is taken from the user, so the demo cannot touch theirs. */
 const INHERITED = [
   ...Object.keys({
+    ...SECTIONS.Input,
     ...SECTIONS.Judge,
     ...SECTIONS.Cost,
+    ...SECTIONS.Learning,
     ...SECTIONS.Privacy,
     ...SECTIONS.HTTP,
     ...SECTIONS.Process,

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { reflectFrom } from '../../roles/reflect.js';
 import { clusterOf } from '../../roles/role.js';
 import type { Outcome } from '../../roles/settle.js';
-import { Wire } from '../../roles/wire.js';
+import { Wire } from '../../client/wire.js';
 import { createRuntime } from '../../runtime/runtime.js';
 import { groupId, topicNames } from '../../settings/names.js';
 import { invocation, JSON_OPTION, oneOffJudging, stopSignal, type JsonOption } from '../invocation.js';

@@ -1,12 +1,13 @@
 import { Command } from 'commander';
 import { type Result } from '../../events/result.js';
 import { Calendar } from '../../events/week.js';
+import { storeUnlessErased } from '../../learning/erasure.js';
 import { refreshWeeks, weekStates, weeksDue } from '../../metrics/refresh.js';
 import { readWeekly } from '../../metrics/weekly.js';
 import { RecentEvents } from '../../reflection/recent-events.js';
 import { identityOf, reflect } from '../../reflection/reflect.js';
 import { mapInOrder } from '../../runtime/in-order.js';
-import { pinWeekTimezone, storeResults } from '../../store/reflections.js';
+import { pinWeekTimezone } from '../../store/reflections.js';
 import type { Store } from '../../store/store.js';
 import { FILE_HELP, rowsOf, type GoodRow, type Rows } from '../input.js';
 import {
@@ -61,7 +62,7 @@ export async function reflectRows(
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
   const { policy } = oneOffJudging(call, signal);
   const recent = new RecentEvents();
-  const tally = { done: 0, failed: 0, copies: 0 };
+  const tally = { done: 0, failed: 0, copies: 0, erased: 0 };
 
   async function judge({ line, interaction }: GoodRow): Promise<Result | undefined> {
     const identity = identityOf(interaction, policy);
@@ -75,8 +76,9 @@ export async function reflectRows(
   async function flush(): Promise<void> {
     const results = batch;
     [batch, flushed] = [[], Date.now()];
-    await storeResults(store, calendar, results);
-    if (results.length > 0) await onStored?.(results);
+    const stored = await storeUnlessErased(store, calendar, results);
+    tally.erased += results.length - stored.length;
+    if (stored.length > 0) await onStored?.(stored);
   }
 
   try {
@@ -103,6 +105,7 @@ export async function reflectRows(
   }
   if (tally.copies > 0)
     say(`Passed over ${count(tally.copies, 'row')} whose event_id came earlier in the file.`);
+  if (tally.erased > 0) say(`Left out ${count(tally.erased, 'row')} of forgotten users.`);
   if (tally.failed > 0) {
     say(`The judge failed ${tally.failed} of ${count(tally.done, 'interaction')}.`);
     process.exitCode = 1;

@@ -101,7 +101,8 @@ export class LlmClient {
     while (budget?.isSpent()) {
       const detail = `The daily budget of ${budget.tokensPerDay} tokens is spent. It renews at 00:00 UTC.`;
       this.surroundings.health.report(BUDGET, detail);
-      if (patience.onOutage === 'fail') return { kind: 'failed', reason: 'judge_error', detail };
+      if (patience.onOutage === 'fail')
+        return { kind: 'failed', reason: 'judge_error', detail, outage: true };
       await sleep(patience.retryBaseMs, undefined, { signal });
     }
     this.surroundings.health.clear(BUDGET);

@@ -74,7 +74,7 @@ export class Gate {
       const wait = this.#closedUntil - performance.now();
       if (wait > 0) {
         clearTimeout(this.#timer);
-this.#timer = setTimeout(() => this.#admit(), Math.ceil(wait));
+        this.#timer = setTimeout(() => this.#admit(), Math.ceil(wait));
         return;
       }
       this.#inFlight += 1;

@@ -9,7 +9,8 @@ const RETRIES = 3;
 const LONGEST_BACKOFF = 8;
 
 export type Attempt<T> = (signal: AbortSignal) => Promise<T>;
-export type Failure = { kind: 'failed'; reason: FailureReason; detail: string };
+/** `outage`: the service, and not the request, may be at fault. Only when outages are set to fail. */
+export type Failure = { kind: 'failed'; reason: FailureReason; detail: string; outage?: boolean };
 export type Answered<T> = { kind: 'answered'; answer: T } | Failure;
 
 /** `signal` aborts when no more calls are wanted, and ends the probing. */
@@ -71,6 +72,7 @@ export class RemoteService {
           kind: 'failed',
           reason: refused ? 'judge_refused' : 'judge_error',
           detail: `${this.name}: ${outcome.message}`,
+          outage: !pausing && !refused,
         };
       else retries += 1;
     }

@@ -1,5 +1,5 @@
 import { mean } from 'simple-statistics';
-import { byGroup } from '../../agreement.js';
+import { byGroup } from '../../../runtime/groups.js';
 import { loadModel, type Model } from '../model/model.js';
 import { TARGET } from './rated-rows.js';
 import { train, type TrainingRow } from './train.js';

@@ -1,8 +1,8 @@
-import { decodeJson, type Decoded } from '../events/json.js';
+import { decodeJson, TOO_LARGE, type Decoded } from '../events/json.js';
+import { LIMITS } from '../events/limits.js';
 import { avroSchemaOf, type WireShape } from '../events/wire-schemas.js';
 import { isFramed, Registry } from '../kafka/registry.js';
 import { outlast, type Runtime } from '../runtime/runtime.js';
-import type { Settings } from '../settings/settings.js';
 
 export type Encode = (value: object) => Buffer | Promise<Buffer>;
 
@@ -13,14 +13,15 @@ export class Wire {
   readonly #registry: Registry | undefined;
 
   constructor(
-    private readonly settings: Pick<Settings, 'SCHEMA_REGISTRY_URL' | 'OUTPUT_FORMAT'>,
+    private readonly settings: { SCHEMA_REGISTRY_URL: string | undefined; OUTPUT_FORMAT: 'json' | 'avro' },
     private readonly runtime: Pick<Runtime, 'health'>,
   ) {
     this.#registry = settings.SCHEMA_REGISTRY_URL ? new Registry(settings.SCHEMA_REGISTRY_URL) : undefined;
   }
 
-  async decode(bytes: Buffer | null, signal: AbortSignal): Promise<Decoded> {
+  async decode(bytes: Buffer | null, signal: AbortSignal, maxBytes = LIMITS.bytes): Promise<Decoded> {
     if (bytes === null) return { kind: 'unreadable', detail: 'the record has no value' };
+    if (bytes.length > maxBytes) return TOO_LARGE;
     if (!isFramed(bytes)) return decodeJson(bytes);
     const registry = this.#registry;
     if (!registry) {

@@ -1,0 +1,40 @@
+import { Command } from 'commander';
+import { ANONYMOUS } from '../../events/interaction.js';
+import { SCHEMA_VERSION } from '../../events/result.js';
+import { erase, userHash } from '../../learning/erasure.js';
+import { announce } from '../../roles/learning.js';
+import { clusterOf } from '../../roles/role.js';
+import { Misuse } from '../../settings/settings.js';
+import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
+import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
+
+export const forgetCommand = new Command('forget')
+  .description('erase a user from the store, for good: their later events are not stored either')
+  .argument('<user_id>')
+  .option(...JSON_OPTION)
+  .action(async (userId: string, { json }: JsonOption) => {
+    if (userId === ANONYMOUS)
+      throw new Misuse(
+        `${ANONYMOUS} is nobody. Forgetting it would drop every event without a user, for good.`,
+      );
+    const call = invocation();
+    const { settings, log } = call;
+    const user_hash = userHash(userId);
+    const reflections = await withProgress(
+      () => 'Erasing',
+      () => withStore(call, (store) => erase(store, user_hash)),
+    );
+    if (settings.KAFKA_BROKERS) {
+      const cluster = clusterOf(settings, log);
+      const value = Buffer.from(JSON.stringify({ schema_version: SCHEMA_VERSION, user_hash }));
+      await announce(cluster, settings, 'erasures', user_hash, value).finally(() => cluster.close());
+    } else {
+      say(
+        'KAFKA_BROKERS is not set, so only this store knows. If it is filled from Kafka, run this again with KAFKA_BROKERS.',
+      );
+    }
+    const published = settings.KAFKA_BROKERS !== undefined;
+    await (json
+      ? printJson([{ user_hash, reflections, published }])
+      : print(`Forgot ${printable(userId)}, and ${count(reflections, 'reflection')}.`));
+  });

@@ -1,0 +1,90 @@
+import { Command } from 'commander';
+import { DEFAULT_APP } from '../../events/interaction.js';
+import { distill } from '../../learning/distill.js';
+import type { Learner } from '../../learning/learner.js';
+import { describeOutcome } from '../../learning/meta-reflection.js';
+import { recall, RECALL_DEFAULTS, type RecallQuery } from '../../learning/recall.js';
+import { learnerOf, metaReflector } from '../../roles/learning.js';
+import { clusterOf } from '../../roles/role.js';
+import { Wire } from '../../client/wire.js';
+import { Health } from '../../runtime/health.js';
+import {
+  invocation,
+  JSON_OPTION,
+  oneOffJudging,
+  positiveInteger,
+  stopSignal,
+  withStore,
+  type Invocation,
+  type JsonOption,
+} from '../invocation.js';
+import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
+
+const USER_OPTION = ['--user <id>', 'default: DEFAULT_USER_ID'] as const;
+
+function withLearner<T>(call: Invocation, work: (learner: Learner) => Promise<T>): Promise<T> {
+  const signal = stopSignal();
+  const judging = oneOffJudging(call, signal);
+  return withStore(call, (store) =>
+    work(learnerOf(call.settings, judging, { store, log: call.log, signal })),
+  );
+}
+
+export const metaReflectCommand = new Command('meta-reflect')
+  .description("have the judge score a user's newest insights and reflections")
+  .option(...USER_OPTION)
+  .option(...JSON_OPTION)
+  .action(async ({ user, json }: JsonOption & { user?: string }) => {
+    const call = invocation();
+    const { settings, log } = call;
+    const kafka = settings.KAFKA_BROKERS && {
+      cluster: clusterOf(settings, log),
+      wire: new Wire(settings, { health: new Health(log) }),
+    };
+    const outcome = await withLearner(call, (learner) =>
+      metaReflector(settings, learner, kafka)(user ?? settings.DEFAULT_USER_ID),
+    ).finally(() => kafka?.cluster.close());
+    if (outcome.kind === 'failed') throw new Error(describeOutcome(outcome));
+    if (!json) return print(printable(describeOutcome(outcome)));
+    say(describeOutcome(outcome));
+    await printJson(outcome.kind === 'completed' ? [outcome.summary] : []);
+  });
+
+export const distillCommand = new Command('distill')
+  .description('merge the lessons that say the same')
+  .option(...JSON_OPTION)
+  .action(async ({ json }: JsonOption) => {
+    const call = invocation();
+    let progress = 'Starting';
+    const done = await withProgress(
+      () => progress,
+      () =>
+        withLearner(call, (learner) =>
+          distill(learner, call.settings.INSIGHT_TTL_DAYS, (text) => (progress = text)),
+        ),
+    );
+    if (json) return printJson([done]);
+    await print(
+      `Merged ${done.merged}. That leaves ${count(done.insights, 'insight')}: ${done.promoted} long-term, ${done.shared} shared.`,
+    );
+  });
+
+export const recallCommand = new Command('recall')
+  .description('print the insights that bear on a query, ready for a prompt')
+  .argument('<query>')
+  .option(...USER_OPTION)
+  .option('--app <app>', 'the workspace', DEFAULT_APP)
+  .option('--limit <count>', 'the most insights', positiveInteger, RECALL_DEFAULTS.limit)
+  .option('--max-chars <count>', 'the size budget', positiveInteger, RECALL_DEFAULTS.maxChars)
+  .option(...JSON_OPTION)
+  .action(
+    async (query: string, options: JsonOption & Omit<RecallQuery, 'query' | 'user'> & { user?: string }) => {
+      const call = invocation();
+      const user = options.user ?? call.settings.DEFAULT_USER_ID;
+      const { insights, prompt } = await withLearner(call, (learner) =>
+        recall(learner, { ...options, query, user }),
+      );
+      if (insights.length === 0) say(`Nothing relevant for user ${user} in app ${options.app}.`);
+      else await (options.json ? printJson(insights) : print(prompt.split('\n').map(printable).join('\n')));
+    },
+  );

@@ -1,0 +1,54 @@
+import type { KafkaConnection } from '../kafka/connection.js';
+import { securityOf, type Security } from '../kafka/security.js';
+import { createLog } from '../runtime/log.js';
+
+/** What is left out comes from the environment, under the service's own setting names. */
+export interface KafkaOptions extends Security {
+  /** Default: `KAFKA_BROKERS`. */
+  brokers?: string[];
+  /** Default: `TOPIC_PREFIX`, else `ai`. */
+  topicPrefix?: string;
+  /** Whole names, in place of those that the prefix gives. */
+  topics?: { interactions?: string; reflections?: string; weeklyMetrics?: string };
+  /** For results in Avro. Default: `SCHEMA_REGISTRY_URL`. */
+  schemaRegistryUrl?: string;
+  /** Hears of trouble that is being waited out. */
+  onError?: (error: Error) => void;
+}
+
+export function connectionOf({ brokers, ssl, sasl }: KafkaOptions): KafkaConnection {
+  const { KAFKA_BROKERS = '', KAFKA_SSL = '', ...rest } = process.env;
+  const addresses =
+    brokers ??
+    KAFKA_BROKERS.split(',')
+      .map((address) => address.trim())
+      .filter(Boolean);
+  if (addresses.length === 0) throw new Error('No brokers were given, and KAFKA_BROKERS is not set.');
+  const security = securityOf({ ...rest, KAFKA_SSL: /^(true|1|yes|on)$/i.test(KAFKA_SSL) });
+  return {
+    brokers: addresses,
+    ssl: ssl ?? security.ssl,
+    sasl: sasl ?? security.sasl,
+    log: createLog('silent'),
+  };
+}
+
+export function prefixOf({ topicPrefix }: KafkaOptions): string {
+  return topicPrefix ?? (process.env.TOPIC_PREFIX || 'ai');
+}
+
+export function topicOf(options: KafkaOptions, name: keyof NonNullable<KafkaOptions['topics']>): string {
+  const words = name.split(/(?=[A-Z])/);
+  const fromEnvironment =
+    options.topicPrefix === undefined && process.env[`TOPIC_${words.join('_').toUpperCase()}`];
+  return (
+    options.topics?.[name] ?? (fromEnvironment || `${prefixOf(options)}.${words.join('-').toLowerCase()}`)
+  );
+}
+
+/** The application's callback must not be able to break us, nor reach it through us. */
+export function notify<T>(callback: ((value: T) => unknown) | undefined, value: T): void {
+  Promise.resolve(value)
+    .then(callback)
+    .catch(() => undefined);
+}

@@ -1,0 +1,146 @@
+import { randomUUID } from 'node:crypto';
+import { readResult, type Result } from '../events/result.js';
+import { weeklyMetricsSchema, type WeeklyMetrics } from '../events/weekly-metrics.js';
+import { BatchConsumer } from '../kafka/batch-consumer.js';
+import { Cluster } from '../kafka/cluster.js';
+import { Leadership } from '../kafka/leadership.js';
+import { Health } from '../runtime/health.js';
+import { messageOf } from '../runtime/errors.js';
+import { outlast, type Runtime } from '../runtime/runtime.js';
+import { connectionOf, notify, prefixOf, topicOf, type KafkaOptions } from './options.js';
+import { Wire } from './wire.js';
+
+const SESSION_TIMEOUT_MS = 20_000;
+
+export interface SubscriberOptions extends KafkaOptions {
+  /** Subscribers with one id share the work. A new group starts at the topic's beginning. */
+  groupId: string;
+}
+
+export interface Subscription {
+  close(): Promise<void>;
+}
+
+export interface WaitOptions extends KafkaOptions {
+  /** Default: 30,000. */
+  timeoutMs?: number;
+  /** Needed only if several apps use the same ids. */
+  app?: string;
+  /** Results older than this are not looked at. Default: ten minutes ago. */
+  since?: Date;
+}
+
+/**
+ * Hands each committed result to `handle`, one at a time and at least once. If `handle` rejects, the same
+ * result comes again after a wait.
+ */
+export function subscribeToResults(
+  options: SubscriberOptions,
+  handle: (result: Result) => unknown,
+): Subscription {
+  return subscribe(options, topicOf(options, 'reflections'), resultIn, handle);
+}
+
+/** As `subscribeToResults`. Of two rows for one week, judge, scope and key, the later `computed_at` holds. */
+export function subscribeToWeeklyMetrics(
+  options: SubscriberOptions,
+  handle: (row: WeeklyMetrics) => unknown,
+): Subscription {
+  return subscribe(
+    options,
+    topicOf(options, 'weeklyMetrics'),
+    (value) => weeklyMetricsSchema.safeParse(value).data,
+    handle,
+  );
+}
+
+/** An event's first result, or undefined after the timeout. Each call joins a group of its own, so it suits tests and scripts. */
+export async function awaitResult(eventId: string, options: WaitOptions = {}): Promise<Result | undefined> {
+  const { timeoutMs = 30_000, since = new Date(Date.now() - 600_000) } = options;
+  const { cluster, runtime, wire } = surroundingsOf(options);
+  const over = new AbortController();
+  let reader: Leadership | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    return await new Promise((resolve) => {
+      timer = setTimeout(resolve, timeoutMs, undefined);
+      const follow = async (bytes: Buffer | null): Promise<void> => {
+        const decoded = await wire.decode(bytes, over.signal);
+        const result = decoded.kind === 'value' ? resultIn(decoded.value) : undefined;
+        if (result?.event_id === eventId && (options.app ?? result.app) === result.app) resolve(result);
+      };
+      const group = {
+        groupId: `${prefixOf(options)}.await.${randomUUID()}`,
+        sessionTimeoutMs: SESSION_TIMEOUT_MS,
+      };
+      const reading = { topic: topicOf(options, 'reflections'), since: since.getTime() };
+      reader = new Leadership(
+        cluster,
+        { ...group, ...reading, follow: ({ value }) => notify(follow, value) },
+        runtime,
+      );
+    });
+  } finally {
+    clearTimeout(timer);
+    over.abort();
+    void reader?.stop().then(() => cluster.close());
+  }
+}
+
+function resultIn(value: unknown): Result | undefined {
+  const read = readResult(value);
+  return read.kind === 'result' ? read.result : undefined;
+}
+
+function subscribe<T>(
+  options: SubscriberOptions,
+  topic: string,
+  read: (value: unknown) => T | undefined,
+  handle: (item: T) => unknown,
+): Subscription {
+  const { cluster, runtime, wire } = surroundingsOf(options);
+  const consumer = new BatchConsumer(
+    cluster,
+    {
+      groupId: options.groupId,
+      topic,
+      sessionTimeoutMs: SESSION_TIMEOUT_MS,
+      intervalMs: 20,
+      destination: 'subscriber',
+      async deliver(records, signal) {
+        for (const { value, partition, offset } of records) {
+          // Nothing is passed over: what cannot be read holds its place, and is reported, until that is mended.
+          await outlast('subscriber', runtime, signal, async () => {
+            const decoded = await wire.decode(value, signal);
+            const item = decoded.kind === 'value' ? read(decoded.value) : undefined;
+            const why =
+              decoded.kind === 'value' ? 'it is not of a shape that this version knows' : decoded.detail;
+            if (item === undefined)
+              throw new Error(`Cannot read ${topic}[${partition}] at ${offset}: ${why}`);
+            try {
+              await handle(item);
+            } catch (error) {
+              throw new Error(`The handler failed: ${messageOf(error)}`, { cause: error });
+            }
+          });
+        }
+      },
+    },
+    runtime,
+  );
+  return { close: () => consumer.stop().then(() => cluster.close()) };
+}
+
+function surroundingsOf(options: KafkaOptions): { cluster: Cluster; runtime: Runtime; wire: Wire } {
+  const connection = connectionOf(options);
+  const { log } = connection;
+  const report = (error: unknown): void =>
+    notify(options.onError, error instanceof Error ? error : new Error(String(error)));
+  const runtime = { log, health: new Health(log, report), crash: report };
+  const SCHEMA_REGISTRY_URL = options.schemaRegistryUrl ?? (process.env.SCHEMA_REGISTRY_URL || undefined);
+  return {
+    cluster: new Cluster(connection),
+    runtime,
+    wire: new Wire({ SCHEMA_REGISTRY_URL, OUTPUT_FORMAT: 'json' }, runtime),
+  };
+}

@@ -1,0 +1,51 @@
+import { isJsonObject, type JsonObject } from '../json.js';
+import { Refusal } from '../limits.js';
+import { conversationOf, readMessage, readMessages, systemTurn, unpacked, type Message } from './messages.js';
+
+/** Our fields, from a logged call to OpenAI's Chat Completions or Responses, or to Anthropic's Messages. */
+export function fieldsOfLoggedCall(logged: { request?: unknown; response?: unknown }): JsonObject {
+  const [request, response] = [unpacked(logged.request), unpacked(logged.response)];
+  if (!isJsonObject(request)) throw new Refusal("request: expected the API's request object");
+  if (!isJsonObject(response)) throw new Refusal("response: expected the API's response object");
+  const asked =
+    typeof request.input === 'string'
+      ? [{ role: 'user', content: request.input }]
+      : (request.messages ?? request.input);
+  const messages = [
+    ...systemTurn(request.system ?? request.instructions, 'request.system'),
+    ...readMessages(asked, 'request.messages'),
+    replyIn(response),
+  ];
+  return {
+    ...conversationOf(messages, 'request.messages'),
+    event_id: response.id,
+    model: response.model ?? request.model,
+    occurred_at: response.created ?? response.created_at,
+    user_id: request.user ?? (isJsonObject(request.metadata) ? request.metadata.user_id : undefined),
+  };
+}
+
+function replyIn(response: JsonObject): Message {
+  const { choices, output, content, error } = response;
+  if (error) throw new Refusal('response: holds an error, and no reply');
+  if (Array.isArray(choices)) {
+    if (choices.length !== 1)
+      throw new Refusal(`response.choices: holds ${choices.length} replies, and only one can be judged`);
+    const [choice] = choices as unknown[];
+    if (!isJsonObject(choice) || !isJsonObject(choice.message))
+      throw new Refusal('response.choices.0.message: is required');
+    return joined(readMessage({ role: 'assistant', ...choice.message }, 'response.choices.0.message'));
+  }
+  if (output !== undefined) return joined(readMessages(output, 'response.output'));
+  if (content !== undefined) return joined(readMessage({ role: 'assistant', content }, 'response'));
+  throw new Refusal('response: has none of choices, output and content');
+}
+
+export function joined(messages: readonly Message[]): Message {
+  const spoken = messages.filter(({ role }) => role === 'assistant');
+  return {
+    role: 'assistant',
+    content: spoken.map(({ content }) => content).join('\n'),
+    callsTool: spoken.some(({ callsTool }) => callsTool),
+  };
+}

@@ -1,0 +1,121 @@
+// Chat messages as OpenAI, Anthropic and OpenTelemetry write them, reduced to turns of text.
+import type { Turn } from '../interaction.js';
+import { isJsonObject, parseJson, type JsonObject } from '../json.js';
+import { LIMITS, Refusal } from '../limits.js';
+
+const ROLES: Record<string, string> = {
+  human: 'user',
+  ai: 'assistant',
+  model: 'assistant',
+  developer: 'system',
+  function: 'tool',
+};
+const TEXT_PARTS = ['text', 'input_text', 'output_text', 'refusal'];
+const TOOL_CALLS = ['tool_use', 'tool_call', 'function_call', 'server_tool_use', 'function'];
+const TOOL_RESULTS = ['tool_result', 'tool_call_response', 'function_call_output'];
+const THINKING = ['thinking', 'redacted_thinking', 'reasoning'];
+
+export interface Message extends Turn {
+  callsTool: boolean;
+}
+
+export interface Conversation {
+  input_text: string;
+  output_text: string;
+  history: Turn[];
+}
+
+/** Logs and spreadsheets often hold structure as JSON text. */
+export function unpacked(value: unknown): unknown {
+  if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
+  const parsed = parseJson(value);
+  return parsed.kind === 'value' ? parsed.value : value;
+}
+
+export function readMessages(value: unknown, path: string): Message[] {
+  const messages = unpacked(value);
+  if (!Array.isArray(messages)) throw new Refusal(`${path}: expected an array of messages`);
+  if (messages.length > LIMITS.turns)
+    throw new Refusal(`${path}: more than ${LIMITS.turns} turns`, 'too_large');
+  return messages.flatMap((message, at) => readMessage(message, `${path}.${at}`));
+}
+
+/** One message can be several turns: Anthropic puts tool results inside the user's. */
+export function readMessage(message: unknown, path: string): Message[] {
+  if (!isJsonObject(message)) throw new Refusal(`${path}: expected a message object`);
+  // OpenAI's Responses API lists these beside the messages.
+  const bare =
+    message.role === undefined &&
+    [...TOOL_CALLS, ...TOOL_RESULTS, ...THINKING].includes(message.type as string);
+  if (!bare && typeof message.role !== 'string') throw new Refusal(`${path}.role: is required`);
+  const stated = bare ? 'assistant' : String(message.role).toLowerCase();
+  const role = Object.hasOwn(ROLES, stated) ? (ROLES[stated] ?? stated) : stated;
+
+  const calls = [message.tool_calls, message.function_call].flat().filter(isJsonObject);
+  const content = bare ? [message] : (message.parts ?? message.content ?? message.refusal);
+  if (content === undefined && calls.length === 0 && !('content' in message))
+    throw new Refusal(`${path}.content: is required`);
+  const parts = [content ?? []].flat();
+  const isOf =
+    (types: string[]) =>
+    (part: unknown): boolean =>
+      isJsonObject(part) && types.includes(part.type as string);
+
+  const results = parts
+    .filter(isOf(TOOL_RESULTS))
+    .map((part) => ({ role: 'tool', content: partText(part, path), callsTool: false }));
+  const own = parts.filter((part) => !isOf(TOOL_RESULTS)(part) && !isOf(THINKING)(part));
+  if (own.length + calls.length === 0 && (results.length > 0 || bare)) return results;
+  const text = [...own.map((part) => partText(part, `${path}.content`)), ...calls.map(toolCall)]
+    .filter(Boolean)
+    .join('\n');
+  return [...results, { role, content: text, callsTool: calls.length > 0 || own.some(isOf(TOOL_CALLS)) }];
+}
+
+function partText(part: unknown, path: string): string {
+  if (typeof part === 'string') return part;
+  if (!isJsonObject(part)) throw new Refusal(`${path}: expected text or parts`);
+  const type = typeof part.type === 'string' ? part.type : 'text';
+  if (TEXT_PARTS.includes(type)) {
+    const text = part.text ?? part.content ?? part.refusal;
+    if (typeof text !== 'string') throw new Refusal(`${path}: a text part has no text`);
+    return text;
+  }
+  if (TOOL_CALLS.includes(type)) return toolCall(part);
+  if (TOOL_RESULTS.includes(type)) {
+    const result = part.content ?? part.response ?? part.result ?? part.output ?? '';
+    const isParts =
+      Array.isArray(result) &&
+      result.every((item) => isJsonObject(item) && (item.type === 'text' || item.type === 'image'));
+    return isParts ? result.map((item) => partText(item, path)).join('\n') : asText(result);
+  }
+  const medium = /image|audio|video|file|document/.exec(
+    [type, part.modality, part.mime_type].filter((hint) => typeof hint === 'string').join(),
+  );
+  return `[${medium?.[0] ?? type.slice(0, 32)}]`;
+}
+
+function toolCall(call: JsonObject): string {
+  const { name, arguments: given, input } = isJsonObject(call.function) ? call.function : call;
+  return `[tool call] ${asText(name ?? '')}(${asText(unpacked(given ?? input ?? ''))})`;
+}
+
+function asText(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+/** The last message is the reply, the user's last is the request, and all the others are history. */
+export function conversationOf(messages: readonly Message[], path: string): Conversation {
+  const reply = messages.at(-1);
+  if (reply?.role !== 'assistant') throw new Refusal(`${path}: does not end with the assistant's reply`);
+  const request = messages.findLast(({ role }) => role === 'user');
+  if (!request) throw new Refusal(`${path}: holds no message from the user`);
+  const history = messages
+    .filter((message) => message !== reply && message !== request)
+    .map(({ role, content }) => ({ role, content }));
+  return { input_text: request.content, output_text: reply.content, history };
+}
+
+export function systemTurn(system: unknown, path: string): Message[] {
+  return system == null || system === '' ? [] : readMessage({ role: 'system', content: system }, path);
+}

@@ -1,0 +1,56 @@
+import { pipeline, Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+
+export type Bytes = AsyncIterable<Buffer>;
+
+/** The first `size` bytes or a few more, and the whole stream again. */
+export async function peek(bytes: Bytes, size: number): Promise<[start: Buffer, whole: Bytes]> {
+  const iterator = bytes[Symbol.asyncIterator]();
+  let start = Buffer.alloc(0);
+  for (let next; start.length < size && !(next = await iterator.next()).done;)
+    start = Buffer.concat([start, next.value]);
+  return [start, prepended(start, { [Symbol.asyncIterator]: () => iterator })];
+}
+
+async function* prepended(start: Buffer, rest: Bytes): Bytes {
+  yield start;
+  yield* rest;
+}
+
+/** Unzipped, in UTF-8 and without a byte order mark, however it was saved. */
+export async function asUtf8(saved: Bytes): Promise<Bytes> {
+  const [start, bytes] = await peek(saved, 4);
+  const magic = start.toString('hex', 0, 4);
+  if (magic.startsWith('1f8b')) return asUtf8(gunzipped(bytes));
+  if (magic === '504b0304' || magic === 'd0cf11e0')
+    throw new Error('This is a workbook or a zip archive. Save the sheet as CSV in UTF-8.');
+  const encoding = /^fffe|^(?!00)..00..00/.test(magic)
+    ? 'utf-16le'
+    : /^feff|^00(?!00)..00/.test(magic)
+      ? 'utf-16be'
+      : undefined;
+  if (encoding) return recoded(bytes, encoding);
+  return magic.startsWith('efbbbf') ? withoutFirst(3, bytes) : bytes;
+}
+
+async function* gunzipped(bytes: Bytes): Bytes {
+  try {
+    yield* pipeline(Readable.from(bytes), createGunzip(), () => undefined);
+  } catch (error) {
+    throw new Error(`The gzip data is damaged or cut short (${(error as Error).message}).`, { cause: error });
+  }
+}
+
+async function* recoded(bytes: Bytes, encoding: string): Bytes {
+  const decoder = new TextDecoder(encoding);
+  for await (const chunk of bytes) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+}
+
+/** `count` must lie within the first chunk, as it does after `peek`. */
+export async function* withoutFirst(count: number, bytes: Bytes): Bytes {
+  let skip = count;
+  for await (const chunk of bytes) {
+    yield chunk.subarray(skip);
+    skip = 0;
+  }
+}

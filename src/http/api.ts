@@ -1,0 +1,69 @@
+import { Hono, type Context } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { HTTPException } from 'hono/http-exception';
+import { z } from 'zod';
+import { DEFAULT_APP, MAX_ID_CHARS } from '../events/interaction.js';
+import { isJsonObject, parseJson } from '../events/json.js';
+import type { Learner } from '../learning/learner.js';
+import type { MetaOutcome } from '../learning/meta-reflection.js';
+import { recall, RECALL_DEFAULTS } from '../learning/recall.js';
+
+export interface Backend {
+  defaultUser: string;
+  /** Rejects when the store or the judge does not answer in time. */
+  learner: (signal: AbortSignal) => Promise<Learner>;
+  metaReflect: (user: string) => Promise<MetaOutcome>;
+}
+
+const RECALL_TIMEOUT_MS = 10_000;
+
+export const name = z.string().max(MAX_ID_CHARS);
+export const amount = (max: number): z.ZodType<number> => z.coerce.number().int().min(1).max(max);
+
+/** An empty parameter counts as absent, and an unknown one is refused, so that a typo cannot widen a filter. */
+export function parameters<Shape extends z.ZodRawShape>(
+  context: Context,
+  shape: Shape,
+  body: object = {},
+): z.infer<z.ZodObject<Shape>> {
+  const given = Object.entries({ ...context.req.query(), ...body }).filter(([, value]) => value !== '');
+  const parsed = z.strictObject(shape).safeParse(Object.fromEntries(given));
+  if (parsed.success) return parsed.data;
+  const message = parsed.error.issues.map((issue) => [...issue.path, issue.message].join(': ')).join('; ');
+  throw new HTTPException(400, { message });
+}
+
+export function learningRoutes({ defaultUser, learner, metaReflect }: Backend): Hono {
+  return new Hono()
+    .get('/api/insights', async (context) => {
+      const { q, max_chars, ...rest } = parameters(context, {
+        q: z.string(),
+        user: name.default(defaultUser),
+        app: name.default(DEFAULT_APP),
+        limit: amount(50).default(RECALL_DEFAULTS.limit),
+        max_chars: amount(100_000).default(RECALL_DEFAULTS.maxChars),
+      });
+      return context.json(
+        await recall(await learner(AbortSignal.timeout(RECALL_TIMEOUT_MS)), {
+          query: q,
+          maxChars: max_chars,
+          ...rest,
+        }),
+      );
+    })
+    .post('/api/meta-reflections', bodyLimit({ maxSize: 10_000 }), async (context) => {
+      const body = parseJson((await context.req.text()) || '{}');
+      if (body.kind !== 'value' || !isJsonObject(body.value))
+        throw new HTTPException(400, { message: 'The body must be a JSON object.' });
+      const { user_id, user } = parameters(
+        context,
+        { user_id: name.optional(), user: name.optional() },
+        body.value,
+      );
+      const outcome = await metaReflect(user_id ?? user ?? defaultUser);
+      if (outcome.kind === 'failed') return context.json({ error: outcome.detail }, 502);
+      return context.json(
+        outcome.kind === 'completed' ? outcome.summary : { user_id: outcome.user_id, items: 0 },
+      );
+    });
+}

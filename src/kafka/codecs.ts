@@ -1,0 +1,26 @@
+import { createRequire } from 'node:module';
+import kafkajs from 'kafkajs';
+
+const require = createRequire(import.meta.url);
+
+/** Each library is loaded when its first batch arrives. None needs a compiler to install. */
+const DECOMPRESS = {
+  Snappy: (batch: Buffer) =>
+    (require('kafkajs-snappy') as () => { decompress: (batch: Buffer) => Promise<Buffer> })().decompress(
+      batch,
+    ),
+  LZ4: async (batch: Buffer) => (await import('lz4-napi')).decompressFrame(batch),
+  ZSTD: async (batch: Buffer) => Buffer.from((await import('fzstd')).decompress(batch)),
+};
+
+/** For reading. A codec that the application has registered for itself is left alone. */
+export function registerCodecs(): void {
+  for (const name of ['Snappy', 'LZ4', 'ZSTD'] as const) {
+    const type = kafkajs.CompressionTypes[name];
+    try {
+      kafkajs.CompressionCodecs[type]();
+    } catch {
+      kafkajs.CompressionCodecs[type] = () => ({ decompress: DECOMPRESS[name] });
+    }
+  }
+}

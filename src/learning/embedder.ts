@@ -1,0 +1,45 @@
+import { createHash } from 'node:crypto';
+import type { Embeddings } from '../judges/llm/embeddings.js';
+import type { Priority } from '../judges/remote/gate.js';
+import { contentWords } from './words.js';
+
+const DIMENSIONS = 256;
+
+/** Turns texts into vectors, which ClickHouse then compares by cosine. */
+export interface Embedder {
+  /** Vectors under different names are never compared. */
+  name: string;
+  batchSize: number;
+  /** The least similarity for two lessons to merge, for a query to match an insight, and to match the request behind one. */
+  thresholds: { merge: number; insight: number; cue: number };
+  embed(texts: string[], signal: AbortSignal, priority: Priority): Promise<number[][]>;
+}
+
+/** Each word is hashed to a random direction, so a cosine is about the share of words that two texts have in common. */
+export const hashedWords: Embedder = {
+  name: 'hashed-words-1',
+  batchSize: 5000,
+  thresholds: { merge: 0.7, insight: 0.3, cue: 0.5 },
+  embed: (texts) => Promise.resolve(texts.map(hashedVector)),
+};
+
+function hashedVector(text: string): number[] {
+  const words = new Set(contentWords(text));
+  const vector = new Array<number>(DIMENSIONS).fill(0);
+  for (const word of words.size > 0 ? words : [text]) {
+    const bits = createHash('sha256').update(word).digest();
+    for (let at = 0; at < DIMENSIONS; at++)
+      vector[at] = (vector[at] ?? 0) + ((bits.readUInt8(at >> 3) >> (at % 8)) & 1 ? 1 : -1);
+  }
+  return vector;
+}
+
+/** The thresholds suit all-MiniLM-L6-v2. */
+export function embeddingModel(embeddings: Embeddings): Embedder {
+  return {
+    name: `model:${embeddings.options.model}`,
+    batchSize: 64,
+    thresholds: { merge: 0.6, insight: 0.35, cue: 0.55 },
+    embed: (texts, signal, priority) => embeddings.embed(texts, signal, priority),
+  };
+}

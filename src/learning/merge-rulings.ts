@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { RUBRIC } from '../judges/builtin/rubric.js';
+import { ask } from '../judges/llm/ask.js';
+import { DATA_WARNING, frame } from '../judges/llm/framing.js';
+import { object, TEXT, YES_OR_NO } from '../judges/llm/json-schema.js';
+import type { Learner } from './learner.js';
+import { contradicts } from './words.js';
+
+const BUILT_IN_LESSONS = new Set(Object.values(RUBRIC).map(({ lesson }) => lesson));
+
+const SYSTEM =
+  'You compare two notes that an AI assistant keeps. Answer whether they say the same thing, so that one could replace the other. ' +
+  `Notes on one subject that give opposite advice, or different facts, are not the same. ${DATA_WARNING}`;
+
+export interface Mergeable {
+  id: string;
+  kind: string;
+  text: string;
+}
+
+/** Whether two insights whose vectors are alike do say the same. */
+export async function saySame(
+  { store, llm, signal }: Learner,
+  first: Mergeable,
+  second: Mergeable,
+): Promise<boolean> {
+  // Each of these names a different fault, however alike they sound.
+  if (BUILT_IN_LESSONS.has(first.text) && BUILT_IN_LESSONS.has(second.text)) return false;
+  // Two facts can differ in one word, which only an LLM can weigh.
+  if (!llm) return first.kind === 'lesson' && !contradicts(first.text, second.text);
+
+  const pair = { first_id: first.id, second_id: second.id };
+  const ruled = async (): Promise<boolean | undefined> => {
+    const query =
+      'SELECT same FROM merge_rulings FINAL WHERE first_id = {first_id:String} AND second_id = {second_id:String}';
+    return (await store.rows<{ same: boolean }>(query, pair))[0]?.same;
+  };
+  const earlier = await ruled();
+  if (earlier !== undefined) return earlier;
+
+  const user = frame([
+    ['first', first.text],
+    ['second', second.text],
+  ]);
+  const request = {
+    system: SYSTEM,
+    user,
+    schema: object({ reasoning: TEXT, same: YES_OR_NO }),
+    maxTokens: 1000,
+    logprobs: false,
+  };
+  const answer = z.object({ same: z.boolean() }).transform(({ same }) => same);
+  const outcome = await ask(llm, { request: () => request, answer, priority: 'background' }, signal);
+  if (outcome.kind === 'failed' && outcome.outage) throw new Error(outcome.detail);
+  await store.insert('merge_rulings', [{ ...pair, same: outcome.kind === 'answered' && outcome.answer }]);
+  return (await ruled()) ?? false;
+}

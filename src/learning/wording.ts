@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { ANONYMOUS } from '../events/interaction.js';
+import { MAX_SUMMARY_CHARS } from '../events/verdict.js';
+import { ask } from '../judges/llm/ask.js';
+import { DATA_WARNING, frame } from '../judges/llm/framing.js';
+import { object, prose, TEXT } from '../judges/llm/json-schema.js';
+import type { Learner } from './learner.js';
+import { contentWords, withoutWords } from './words.js';
+
+export const USERS_TO_SHARE = 3;
+const NOTES_SHOWN = 12;
+
+const SYSTEM =
+  'These notes of an AI assistant say the same thing. Word them as one sentence of at most 200 characters. ' +
+  `Keep only what they have in common, and leave out every name, number and detail of a single note. ${DATA_WARNING}`;
+
+interface Unworded {
+  insight_id: string;
+  basis: string;
+  /** Oldest first, each with a few of its users. */
+  phrases: { text: string; users: string[] }[];
+}
+
+/**
+ * Words each insight whose phrases have changed. Under an LLM that is every merged one. Without one, it is
+ * those that are to be shared, since each of their phrases may hold something of its own user's.
+ */
+export async function wordInsights(learner: Pick<Learner, 'store' | 'llm' | 'signal'>): Promise<void> {
+  const { store, llm } = learner;
+  const unworded = await store.rows<Unworded>(
+    `SELECT insight_id, concat({author:String}, hex(sipHash64(arrayMap(p -> (p.1, length(p.2)), phrases)))) AS basis,
+       CAST(arrayMap(p -> (p.2, p.3), arraySort(groupArray((since, text, users)))), 'Array(Tuple(text String, users Array(String)))') AS phrases
+     FROM (
+       SELECT insight_id, min(summary) AS text, min(reflected_at) AS since,
+         arraySlice(arraySort(groupUniqArrayIf(user_id, user_id != '${ANONYMOUS}')), 1, ${USERS_TO_SHARE}) AS users
+       FROM insight_sources GROUP BY insight_id, phrase_id
+     )
+     GROUP BY insight_id
+     HAVING count() > 1 AND ({author:String} = 'llm' OR uniqExactArray(users) >= ${USERS_TO_SHARE})
+       AND (insight_id, basis) NOT IN (SELECT insight_id, basis FROM insight_wordings)`,
+    { author: llm ? 'llm' : 'plain' },
+  );
+  const rows = [];
+  for (const { insight_id, basis, phrases } of unworded) {
+    const isPublic = new Set(phrases.flatMap(({ users }) => users)).size >= USERS_TO_SHARE;
+    const personal = isPublic ? wordsOfOneUser(phrases) : new Set<string>();
+    const personalIn = (text: string): number =>
+      contentWords(text).filter((word) => personal.has(word)).length;
+    const texts = phrases.map(({ text }) => text);
+    const draft =
+      (await askForWording(learner, texts, personal)) ??
+      texts.reduce((best, text) => (personalIn(text) < personalIn(best) ? text : best));
+    rows.push({ insight_id, basis, wording: withoutWords(draft, personal), public: isPublic });
+    // What an LLM wrote was paid for, and is kept at once.
+    if (llm) await store.insert('insight_wordings', rows.splice(0));
+  }
+  await store.insert('insight_wordings', rows);
+}
+
+function wordsOfOneUser(phrases: Unworded['phrases']): Set<string> {
+  const usersOf = new Map<string, Set<string>>();
+  for (const { text, users } of phrases) {
+    for (const word of contentWords(text))
+      usersOf.set(word, new Set([...(usersOf.get(word) ?? []), ...users].slice(0, 2 + USERS_TO_SHARE)));
+  }
+  return new Set([...usersOf].filter(([, users]) => users.size < 2).map(([word]) => word));
+}
+
+/** It asks a second time if the first wording would lose words to the mask. */
+async function askForWording(
+  { llm, signal }: Pick<Learner, 'llm' | 'signal'>,
+  texts: string[],
+  personal: ReadonlySet<string>,
+): Promise<string | undefined> {
+  if (!llm) return undefined;
+  const notes = texts.slice(0, NOTES_SHOWN).map((text) => ['note', text] as const);
+  const answer = z.object({ wording: prose(MAX_SUMMARY_CHARS).refine(Boolean) });
+  let wording: string | undefined;
+  for (const avoid of [[], [['word-stems-to-avoid', [...personal].slice(0, 200).join(', ')] as const]]) {
+    const request = {
+      system: SYSTEM,
+      user: frame([...notes, ...avoid]),
+      schema: object({ reasoning: TEXT, wording: TEXT }),
+      maxTokens: 1000,
+      logprobs: false,
+    };
+    const outcome = await ask(llm, { request: () => request, answer, priority: 'background' }, signal);
+    if (outcome.kind === 'failed' && outcome.outage) throw new Error(outcome.detail);
+    if (outcome.kind === 'failed') break;
+    wording = outcome.answer.wording;
+    if (withoutWords(wording, personal) === wording) break;
+  }
+  return wording;
+}

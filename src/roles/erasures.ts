@@ -1,0 +1,44 @@
+import { randomUUID } from 'node:crypto';
+import { Leadership } from '../kafka/leadership.js';
+import { outlast, type Stoppable } from '../runtime/runtime.js';
+import { groupId, topicNames } from '../settings/names.js';
+import type { RoleContext } from './role.js';
+import { requireTopic } from './topics.js';
+
+export interface Erasures extends Stoppable {
+  /** The hashes of all forgotten users. It grows as more are published. */
+  hashes: ReadonlySet<string>;
+}
+
+/** Resolves once the whole erasures topic has been read. */
+export async function followErasures(
+  { settings, cluster, runtime, signal }: RoleContext,
+  onErasure: (hash: string) => void = () => undefined,
+): Promise<Erasures> {
+  await outlast('erasures topic', runtime, signal, () => requireTopic(cluster, settings, 'erasures'));
+  const hashes = new Set<string>();
+  // Every process needs all of the topic, so each leads a group of one, which commits nothing and leaves no trace.
+  const reader = new Leadership(
+    cluster,
+    {
+      groupId: groupId(settings, `erasures.${randomUUID()}`),
+      topic: topicNames(settings).erasures,
+      sessionTimeoutMs: settings.KAFKA_SESSION_TIMEOUT_MS,
+      follow({ key }) {
+        const hash = String(key);
+        if (!/^[\da-f]{64}$/.test(hash) || hashes.has(hash)) return;
+        hashes.add(hash);
+        onErasure(hash);
+      },
+    },
+    runtime,
+  );
+  try {
+    do await reader.elected(signal);
+    while (!(await outlast('erasures topic', runtime, signal, () => reader.caughtUp(signal))));
+  } catch (error) {
+    await reader.stop();
+    throw error;
+  }
+  return { hashes, stop: () => reader.stop() };
+}

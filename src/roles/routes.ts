@@ -1,0 +1,35 @@
+import { Hono } from 'hono';
+import { learningRoutes } from '../http/api.js';
+import type { Learner } from '../learning/learner.js';
+import { within } from '../runtime/runtime.js';
+import type { Store } from '../store/store.js';
+import { learnerOf, metaReflector } from './learning.js';
+import type { RoleContext } from './role.js';
+
+const STORE_TIMEOUT_MS = 5000;
+
+/** What the `http` role adds to the health routes. */
+export function routesOf(context: RoleContext): Hono {
+  const { settings, runtime, judging } = context;
+
+  async function store(): Promise<Store> {
+    if (!(await within(STORE_TIMEOUT_MS, context.store())))
+      throw new Error('The store does not answer yet. /readyz says why.');
+    return (await context.store()).store;
+  }
+  const learner = async (signal: AbortSignal): Promise<Learner> =>
+    learnerOf(settings, judging, { store: await store(), log: runtime.log, signal });
+
+  let reflector: ReturnType<typeof metaReflector> | undefined;
+  return new Hono().route(
+    '/',
+    learningRoutes({
+      defaultUser: settings.DEFAULT_USER_ID,
+      learner,
+      async metaReflect(user) {
+        const ready = await learner(context.signal);
+        return (reflector ??= metaReflector(settings, ready, context))(user);
+      },
+    }),
+  );
+}

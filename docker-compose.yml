@@ -52,6 +52,7 @@ services:
 
   afterthought:
     build: .
+    ports: ['127.0.0.1:8710:8710']
     restart: unless-stopped
     stop_grace_period: 60s
     depends_on:
@@ -62,6 +63,7 @@ services:
       KAFKA_BROKERS: kafka:19092
       SCHEMA_REGISTRY_URL: http://registry:8081
       CLICKHOUSE_URL: http://afterthought:${CLICKHOUSE_PASSWORD:-afterthought}@clickhouse:8123
+      API_TOKEN: ${API_TOKEN:-afterthought}
     volumes: ['afterthought:/data']
 
 volumes:

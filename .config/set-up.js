@@ -11,11 +11,18 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
   process.stderr.write('Installing dependencies\n');
   run('npm', 'ci', '--include=dev', '--ignore-scripts', '--loglevel=error');
 }
-run(
-  process.execPath,
-  'node_modules/typescript/bin/tsc',
-  '--incremental',
-  '--tsBuildInfoFile',
-  'dist/.tsbuildinfo',
-);
+for (const [project, memo] of [
+  ['.', 'dist/.tsbuildinfo'],
+  ['src/http/dashboard', 'dist/.page.tsbuildinfo'],
+]) {
+  run(
+    process.execPath,
+    'node_modules/typescript/bin/tsc',
+    '-p',
+    project,
+    '--incremental',
+    '--tsBuildInfoFile',
+    memo,
+  );
+}
 chmodSync('dist/cli/main.js', 0o755);

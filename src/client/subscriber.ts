@@ -73,7 +73,8 @@ export async function awaitResult(eventId: string, options: WaitOptions = {}): P
         groupId: `${prefixOf(options)}.await.${randomUUID()}`,
         sessionTimeoutMs: SESSION_TIMEOUT_MS,
       };
-      const reading = { topic: topicOf(options, 'reflections'), since: since.getTime() };
+      const topic = topicOf(options, 'reflections');
+      const reading = { topic, from: () => cluster.offsetsAt(topic, since.getTime()) };
       reader = new Leadership(
         cluster,
         { ...group, ...reading, follow: ({ value }) => notify(follow, value) },

@@ -17,6 +17,10 @@ export class Calendar {
     return week;
   }
 
+  dayOf(time: number): string {
+    return DateTime.fromMillis(time, { zone: this.zone }).toFormat('yyyy-MM-dd');
+  }
+
   startOf(week: string): number {
     return DateTime.fromISO(week, { zone: this.zone }).toMillis();
   }

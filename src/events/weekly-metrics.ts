@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { instant } from './result.js';
 import { score } from './verdict.js';
 
+const bound = score.nullable().describe('Of the 95% interval. Null with fewer than two sessions.');
+
 /** A record of the weekly topic. */
 export const weeklyMetricsSchema = z.object({
   schema_version: z.int(),
@@ -17,6 +19,18 @@ export const weeklyMetricsSchema = z.object({
   mean_alignment: score.nullable(),
   mean_confidence: score.nullable(),
   confidence_variance: score.nullable().describe('Population variance.'),
+  sessions: z.int().describe('Among the completed. An event without a session is one of its own.'),
+  coverage: score.nullable().describe('The share of events that were completed.'),
+  helpfulness_low: bound,
+  helpfulness_high: bound,
+  clarity_low: bound,
+  clarity_high: bound,
+  alignment_low: bound,
+  alignment_high: bound,
+  confidence_low: bound,
+  confidence_high: bound,
+  confidence_variance_low: bound,
+  confidence_variance_high: bound,
   closed: z.boolean().describe('No more events are expected. A closed week can still be corrected.'),
   computed_at: instant.describe('Of two records with one key, the later wins.'),
 });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { alertSchema } from './alert.js';
 import { metaReflectionSchema } from './insight.js';
 import { interactionSchema } from './interaction.js';
 import { resultSchema } from './result.js';
@@ -9,6 +10,7 @@ const TOPIC_SHAPES = {
   reflection: resultSchema,
   'weekly-metrics': weeklyMetricsSchema,
   'meta-reflection': metaReflectionSchema,
+  alert: alertSchema,
 };
 export type WireShape = keyof typeof TOPIC_SHAPES;
 export const WIRE_SHAPES = Object.keys(TOPIC_SHAPES) as WireShape[];

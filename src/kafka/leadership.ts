@@ -11,8 +11,8 @@ export interface LeadershipOptions {
   sessionTimeoutMs: number;
   /** Given the whole topic, from its start, while this process leads. Unset: the topic is not read. */
   follow?: (record: InputRecord) => void;
-  /** Follow from this time, and not from the start. */
-  since?: number;
+  /** The offsets to follow from, in place of the start. */
+  from?: () => Promise<ReadonlyMap<number, number>>;
 }
 
 /**
@@ -50,12 +50,18 @@ export class Leadership implements Stoppable {
     return this.leading;
   }
 
+  /** For a group of one: waits until `follow` has seen all that the topic holds now. */
+  async readAll(signal: AbortSignal): Promise<void> {
+    do await this.elected(signal);
+    while (!(await this.caughtUp(signal)));
+  }
+
   stop(): Promise<void> {
     return this.#member.leave();
   }
 
   #open(claim: Claim): PartitionReader {
-    const { topic, follow, since } = this.options;
+    const { topic, follow, from } = this.options;
     const advance = (position: number): void => {
       this.#positions.set(claim.partition, position);
       this.#bell.ring();
@@ -69,9 +75,7 @@ export class Leadership implements Stoppable {
       void supervise(this.runtime, claim.signal, async () => {
         const low = await outlast(claim.name, this.runtime, claim.signal, async () => {
           const { low = 0 } = (await this.cluster.extents(topic)).get(claim.partition) ?? {};
-          return since === undefined
-            ? low
-            : ((await this.cluster.offsetsAt(topic, since)).get(claim.partition) ?? low);
+          return Math.max(low, (await from?.())?.get(claim.partition) ?? 0);
         });
         claim.signal.throwIfAborted();
         advance(low);

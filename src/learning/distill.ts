@@ -54,10 +54,13 @@ export async function distill(
   let merged = 0;
   for (let round = 1, done = false; !done; round++) {
     onProgress(`Comparing lessons: round ${round}, ${merged} merged`);
+    const before = await linksSoFar(learner);
     const insights = await loadInsights(learner);
     if (!insights.some(({ isNew }) => isNew)) break;
     await embedMissing(learner, searchableTexts('true'), {}, 'background');
     const joins = await findJoins(learner, insights);
+    // Another run has written a round meanwhile, so this one's queries may have seen two states.
+    if ((await linksSoFar(learner)) !== before) continue;
     done =
       joins.size <=
       (insights.length > EXACT_UP_TO
@@ -84,6 +87,10 @@ export async function distill(
     "SELECT count() AS insights, countIf(tier = 'ltm') AS promoted, countIf(i.shared) AS shared FROM insights AS i",
   );
   return { merged, insights: 0, promoted: 0, shared: 0, ...totals };
+}
+
+async function linksSoFar({ store }: Learner): Promise<string> {
+  return JSON.stringify(await store.rows('SELECT count(), sum(moves) FROM phrase_links FINAL'));
 }
 
 async function loadInsights({ store }: Learner): Promise<Insight[]> {

@@ -3,7 +3,7 @@ import type { Result } from '../events/result.js';
 import type { Calendar } from '../events/week.js';
 import { refreshWeeks, weekStates } from '../metrics/refresh.js';
 import { asJsonLists, markWeeksChanged, storeResults } from '../store/reflections.js';
-import type { Parameters, Store } from '../store/store.js';
+import type { Store } from '../store/store.js';
 import { wordInsights } from './wording.js';
 
 export function userHash(userId: string): string {
@@ -63,12 +63,17 @@ export async function erase(store: Store, hash: string): Promise<number> {
     their,
   );
   for (const ids of asJsonLists(touched.map(({ insight_id }) => insight_id))) {
-    await remove(store, 'insight_wordings', "has(JSONExtract({ids:String}, 'Array(String)'), insight_id)", {
-      ids,
-    });
+    await store.mutate(
+      'insight_wordings',
+      'DELETE',
+      "has(JSONExtract({ids:String}, 'Array(String)'), insight_id)",
+      {
+        ids,
+      },
+    );
   }
   for (const table of ['reflection_rows', 'memory_rows', 'meta_score_rows', 'meta_summary_rows'])
-    await remove(store, table, theirs(), their);
+    await store.mutate(table, 'DELETE', theirs(), their);
   await removeOrphans(store);
   await wordInsights({ store, llm: undefined, signal: new AbortController().signal });
 
@@ -77,7 +82,7 @@ export async function erase(store: Store, hash: string): Promise<number> {
     weeks.map(({ week_start }) => week_start),
   );
   await refreshWeeks(store, await weekStates(store), []);
-  await remove(store, 'weekly_rows', weeklyRows, their);
+  await store.mutate('weekly_rows', 'DELETE', weeklyRows, their);
   await store.insert('erasures', [{ user_hash: hash, done: 1 }]);
   return weeks.reduce((sum, { events }) => sum + events, 0);
 }
@@ -87,27 +92,14 @@ export async function removeOrphans(store: Store): Promise<void> {
   const [{ memories } = { memories: '' }] = await store.rows<{ memories: string }>(
     "SELECT concat('`', currentDatabase(), '`.memory_rows') AS memories",
   );
-  await remove(
-    store,
+  await store.mutate(
     'text_vectors',
+    'DELETE',
     `text_id NOT IN (SELECT arrayJoin([sipHash64(summary), sipHash64(cue)]) FROM ${memories})`,
   );
-  await remove(
-    store,
+  await store.mutate(
     'phrase_links',
+    'DELETE',
     `phrase_id != insight_id AND phrase_id NOT IN (SELECT phrase_id FROM ${memories})`,
-  );
-}
-
-/** A plain DELETE would only hide the rows. */
-export function remove(
-  store: Store,
-  table: string,
-  where: string,
-  parameters: Parameters = {},
-): Promise<void> {
-  return store.run(
-    `ALTER TABLE ${table} DELETE WHERE ${where} SETTINGS mutations_sync = 2, allow_nondeterministic_mutations = 1`,
-    parameters,
   );
 }

@@ -1,7 +1,7 @@
 import type { MetaReflection } from '../events/insight.js';
 import { ANONYMOUS } from '../events/interaction.js';
 import { SCHEMA_VERSION } from '../events/result.js';
-import { addDays } from '../events/week.js';
+import { OF_WEEK, weekParameters } from '../metrics/figures.js';
 import { byGroup } from '../runtime/groups.js';
 import type { Store } from '../store/store.js';
 import type { Learner } from './learner.js';
@@ -98,9 +98,9 @@ function newestItems(store: Store, { user, until, items, kinds }: MetaRequest): 
 export async function activeUsers(store: Store, week: string, limit: number): Promise<string[]> {
   const rows = await store.rows<{ user_id: string }>(
     `SELECT user_id FROM experiences
-     WHERE toDate(occurred_at) BETWEEN {firstDay:Date} AND {lastDay:Date} AND week_start = {week:Date} AND user_id != '${ANONYMOUS}'
+     WHERE ${OF_WEEK} AND user_id != '${ANONYMOUS}'
      GROUP BY user_id ORDER BY count() DESC, user_id LIMIT {limit:UInt32}`,
-    { week, limit, firstDay: addDays(week, -1), lastDay: addDays(week, 7) },
+    { ...weekParameters(week), limit },
   );
   return rows.map(({ user_id }) => user_id);
 }

@@ -1,6 +1,7 @@
 import { SCHEMA_VERSION } from '../events/result.js';
 import type { WeeklyMetrics } from '../events/weekly-metrics.js';
-import type { Store } from '../store/store.js';
+import { addDays } from '../events/week.js';
+import type { Parameters, Store } from '../store/store.js';
 
 export const DIMENSIONS = { app: 'app', model: 'model', user: 'user_id' } as const;
 export type Dimension = keyof typeof DIMENSIONS;
@@ -10,21 +11,63 @@ export type WeeklyRow = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'> 
 
 export interface WeeklyQuery {
   by?: Dimension;
+  /** Only this value of that dimension. */
+  key?: string;
+  from?: string;
+  to?: string;
   judge?: string;
   /** Only the latest weeks that have figures. */
   weeks?: number;
 }
 
-export function readWeekly(store: Store, { by, judge, weeks }: WeeklyQuery = {}): Promise<WeeklyRow[]> {
-  const ofJudge = "({judge:String} = '' OR judge = {judge:String})";
+export function readWeekly(
+  store: Store,
+  query: WeeklyQuery = {},
+  page = { limit: 1e9, offset: 0 },
+): Promise<WeeklyRow[]> {
+  const { source, parameters } = selectionOf(query);
   return store.rows(
-    `SELECT * FROM weekly_metrics${by ? `_by_${by}` : ''}
-     WHERE ${ofJudge} AND week_start IN (
-       SELECT DISTINCT week_start FROM weekly_metrics WHERE ${ofJudge} ORDER BY week_start DESC LIMIT {weeks:UInt32}
-     )
-     ORDER BY week_start, judge${by ? `, ${DIMENSIONS[by]}` : ''}`,
-    { judge: judge ?? '', weeks: weeks ?? 10_000 },
+    `SELECT * FROM ${source} ORDER BY week_start, judge${query.by ? `, ${DIMENSIONS[query.by]}` : ''} LIMIT {limit:UInt32} OFFSET {offset:UInt32}`,
+    { ...parameters, ...page },
   );
+}
+
+/** The weeks that have ended with no event, from the selection's first week on. */
+export async function weeksWithoutTraffic(
+  store: Store,
+  query: WeeklyQuery,
+  thisWeek: string,
+): Promise<string[]> {
+  const { source, parameters } = selectionOf(query);
+  const rows = await store.rows<{ week_start: string }>(
+    `SELECT DISTINCT week_start FROM ${source} ORDER BY week_start`,
+    parameters,
+  );
+  const quiet = [];
+  for (
+    let week = rows[0]?.week_start ?? thisWeek;
+    week < thisWeek && week <= (query.to ?? thisWeek);
+    week = addDays(week, 7)
+  ) {
+    if (!rows.some(({ week_start }) => week_start === week)) quiet.push(week);
+  }
+  return quiet;
+}
+
+function selectionOf({
+  by,
+  key,
+  judge = '',
+  weeks = 10_000,
+  from = '2000-01-01',
+  to = '2100-01-01',
+}: WeeklyQuery): { source: string; parameters: Parameters } {
+  const ofJudge = "({judge:String} = '' OR judge = {judge:String})";
+  const source = `weekly_metrics${by ? `_by_${by}` : ''}
+    WHERE ${ofJudge} ${by && key !== undefined ? `AND ${DIMENSIONS[by]} = {key:String}` : ''}
+      AND toString(week_start) BETWEEN {from:String} AND {to:String} AND week_start IN (
+        SELECT DISTINCT week_start FROM weekly_metrics WHERE ${ofJudge} ORDER BY week_start DESC LIMIT {weeks:UInt32})`;
+  return { source, parameters: { judge, weeks, from, to, key: key ?? '' } };
 }
 
 /** What the weekly topic should hold. A user's row is never among it. */

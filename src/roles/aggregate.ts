@@ -1,10 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Calendar } from '../events/week.js';
 import { Leadership } from '../kafka/leadership.js';
+import { removeOrphans } from '../learning/erasure.js';
+import { raiseAlerts } from '../metrics/alerts.js';
+import { expire } from '../metrics/retention.js';
 import { refreshWeeks, weekStates, weeksDue } from '../metrics/refresh.js';
 import { readPublishable } from '../metrics/weekly.js';
 import { outlast, supervise, within } from '../runtime/runtime.js';
 import { groupId, topicNames } from '../settings/names.js';
+import { sendAlerts } from './alerting.js';
 import type { StartRole } from './role.js';
 import { requireTopic } from './topics.js';
 import { Watermark } from './watermark.js';
@@ -12,7 +16,7 @@ import { WeeklyTopic } from './weekly-topic.js';
 
 const STOP_TIMEOUT_MS = 5000;
 
-/** Weekly figures from the store, into the store and onto the weekly topic. One process leads. */
+/** Weekly figures and their topic, alerts, and retention. One process leads. */
 export const startAggregate: StartRole = async (context) => {
   const { settings, cluster, runtime, wire } = context;
   const { store, storeId } = await context.store();
@@ -40,29 +44,55 @@ export const startAggregate: StartRole = async (context) => {
   );
 
   let closing: { weeks: string[]; watermark: Watermark } | undefined;
+  const versions = { published: '', alerted: '' };
+  const versionOf = async (): Promise<string> => JSON.stringify(await weekStates(store));
+
   async function aggregate(signal: AbortSignal): Promise<void> {
-    let states = await weekStates(store);
-    const due = weeksDue(states, calendar, settings.WEEK_GRACE_HOURS, Date.now());
+    const due = weeksDue(await weekStates(store), calendar, settings.WEEK_GRACE_HOURS, Date.now());
     if (due.length > 0) closing ??= { weeks: due, watermark: new Watermark(cluster, settings) };
-    if (closing && (await closing.watermark.passed())) {
-      states = await weekStates(store);
-      await refreshWeeks(store, states, closing.weeks);
-      closing = undefined;
-    } else {
-      await refreshWeeks(store, states, []);
-    }
-    if (await leadership.caughtUp(signal)) await weekly.publish(await readPublishable(store));
+    const closed = closing && (await closing.watermark.passed()) ? closing.weeks : [];
+    await refreshWeeks(store, await weekStates(store), closed);
+    if (closed.length > 0) closing = undefined;
+
+    const version = await versionOf();
+    if (version === versions.published || !(await leadership.caughtUp(signal))) return;
+    await weekly.publish(await readPublishable(store));
+    versions.published = version;
+  }
+
+  async function alert(signal: AbortSignal): Promise<void> {
+    const version = await versionOf();
+    if (version !== versions.alerted) await raiseAlerts(store);
+    versions.alerted = version;
+    await sendAlerts(context, signal);
+  }
+
+  async function retain(): Promise<void> {
+    const retention = { textDays: settings.RETAIN_TEXT_DAYS, rowDays: settings.RETAIN_ROWS_DAYS };
+    if (await expire(store, calendar, retention, Date.now())) await removeOrphans(store);
   }
 
   const stopping = new AbortController();
   const { signal } = stopping;
-  const running = supervise(runtime, signal, async () => {
-    for (;;) {
-      await leadership.elected(signal);
-      await outlast('aggregate', runtime, signal, () => aggregate(signal));
-      await sleep(settings.AGGREGATE_INTERVAL_MS, undefined, { signal });
-    }
-  });
+  const every = (
+    intervals: number,
+    name: string,
+    job: (signal: AbortSignal) => Promise<void>,
+  ): Promise<void> =>
+    supervise(runtime, signal, async () => {
+      for (;;) {
+        await leadership.elected(signal);
+        await outlast(name, runtime, signal, () => job(signal));
+        await sleep(Math.min(3_600_000 * 24, intervals * settings.AGGREGATE_INTERVAL_MS), undefined, {
+          signal,
+        });
+      }
+    });
+  const running = Promise.all([
+    every(1, 'aggregate', aggregate),
+    every(3, 'alerts', alert),
+    every(30, 'retention', retain),
+  ]);
 
   return {
     async stop() {

@@ -34,8 +34,7 @@ export async function followErasures(
     runtime,
   );
   try {
-    do await reader.elected(signal);
-    while (!(await outlast('erasures topic', runtime, signal, () => reader.caughtUp(signal))));
+    await outlast('erasures topic', runtime, signal, () => reader.readAll(signal));
   } catch (error) {
     await reader.stop();
     throw error;

@@ -2,14 +2,13 @@ import { bulkhead } from 'cockatiel';
 import type { MetaReflection } from '../events/insight.js';
 import { Calendar } from '../events/week.js';
 import type { Cluster } from '../kafka/cluster.js';
-import { Publisher } from '../kafka/publisher.js';
 import { embeddingModel, hashedWords } from '../learning/embedder.js';
 import type { Learner } from '../learning/learner.js';
 import { describeOutcome, metaReflect, type MetaOutcome } from '../learning/meta-reflection.js';
-import { topicNames, type Topics } from '../settings/names.js';
+import { topicNames } from '../settings/names.js';
 import type { Settings } from '../settings/settings.js';
 import type { Judging } from './judging.js';
-import { requireTopic } from './topics.js';
+import { announce } from './topics.js';
 import type { Wire } from '../client/wire.js';
 
 export function learnerOf(
@@ -24,22 +23,6 @@ export function learnerOf(
     cue: Math.max(settings.RECALL_SIMILARITY ?? 0, embedder.thresholds.cue),
   };
   return { ...rest, judge: policy.judge, llm, embedder: { ...embedder, thresholds } };
-}
-
-/** One record, on a connection of its own. For what is published now and then. */
-export async function announce(
-  cluster: Cluster,
-  settings: Settings,
-  name: keyof Topics,
-  key: string,
-  value: Buffer,
-): Promise<void> {
-  await requireTopic(cluster, settings, name);
-  const topic = topicNames(settings)[name];
-  const publisher = new Publisher(cluster.connection);
-  await publisher
-    .send(topic, [{ topic, key: Buffer.from(key), value, headers: [] }], Infinity)
-    .finally(() => publisher.close());
 }
 
 /** Meta-reflection as the settings describe it. Without `kafka`, nothing is published. Unless given, the week is the present one. */

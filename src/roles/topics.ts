@@ -1,4 +1,6 @@
 import type { Cluster, TopicSpec } from '../kafka/cluster.js';
+import { Publisher } from '../kafka/publisher.js';
+import type { Header } from '../kafka/records.js';
 import { topicNames, type Topics } from '../settings/names.js';
 import type { Settings } from '../settings/settings.js';
 
@@ -42,4 +44,21 @@ export async function requireInput(cluster: Cluster, settings: Settings): Promis
 export async function requireResults(cluster: Cluster, settings: Settings): Promise<void> {
   const partitions = settings.CREATE_TOPICS ? await requireInput(cluster, settings) : 1;
   await requireTopic(cluster, settings, 'reflections', partitions);
+}
+
+/** One record, on a connection of its own. For what is published now and then. */
+export async function announce(
+  cluster: Cluster,
+  settings: Settings,
+  name: keyof Topics,
+  key: string,
+  value: Buffer,
+  headers: Header[] = [],
+): Promise<void> {
+  await requireTopic(cluster, settings, name);
+  const topic = topicNames(settings)[name];
+  const publisher = new Publisher(cluster.connection);
+  await publisher
+    .send(topic, [{ topic, key: Buffer.from(key), value, headers }], Infinity)
+    .finally(() => publisher.close());
 }

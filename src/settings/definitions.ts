@@ -115,11 +115,19 @@ const STORE = {
     'UTC',
     'Weeks start on Monday 00:00 here. A store keeps the first zone that wrote to it.',
   ),
+  RETAIN_TEXT_DAYS: optional(
+    kind.wholeNumber(1, 36_500),
+    "After this, a row loses the conversation and the judge's words. Unset: never.",
+  ),
+  RETAIN_ROWS_DAYS: optional(
+    kind.wholeNumber(1, 36_500),
+    "This long after a week's end, its rows go. Its figures stay. Unset: never.",
+  ),
   WEEK_GRACE_HOURS: setting(kind.numberBetween(0, 8760), '24', 'How long after its end a week stays open.'),
   AGGREGATE_INTERVAL_MS: setting(
     kind.wholeNumber(100, 86_400_000),
     '10000',
-    'How often changed weeks are recomputed.',
+    'How often changed weeks are recomputed. Alerts are checked every 3 intervals, and retention every 30.',
   ),
 };
 
@@ -220,6 +228,7 @@ const LEARNING = {
 };
 
 const OUTLETS = {
+  ALERT_WEBHOOK_URL: optional(kind.httpUrl, 'Gets each alert as a JSON POST.'),
   MEMORY_SERVICE_URL: optional(
     kind.httpUrl,
     "NovaCoreAI's Memory Service, which then gets each completed reflection.",

@@ -52,7 +52,13 @@ const NEEDS: [keyof Settings, keyof Settings][] = [
 function* conflicts(settings: Settings): Generator<string> {
   for (const [set, needed] of NEEDS)
     if (settings[set] && !settings[needed]) yield `${set} is set, which needs ${needed}`;
-  for (const name of ['JUDGE_URL', 'EMBEDDING_URL', 'POLICY_SERVICE_URL', 'MEMORY_SERVICE_URL'] as const) {
+  for (const name of [
+    'JUDGE_URL',
+    'EMBEDDING_URL',
+    'POLICY_SERVICE_URL',
+    'MEMORY_SERVICE_URL',
+    'ALERT_WEBHOOK_URL',
+  ] as const) {
     if (settings[name] && new URL(settings[name]).username) yield `${name} must not hold a user or password`;
   }
   if (settings.EMBEDDING_MODEL && !settings.EMBEDDING_URL && !settings.JUDGE_URL) {

@@ -14,17 +14,19 @@ export interface JudgeTotals {
 /** An event has one for each app that uses its id, and for each judge. Oldest first. */
 export async function findReflections(
   store: Store,
-  by: { eventId?: string; taskId?: string },
+  by: { eventId?: string; taskId?: string; app?: string; judge?: string },
   page: { limit: number; offset: number } = { limit: 1000, offset: 0 },
 ): Promise<StoredReflection[]> {
   const conditions = [
     by.eventId === undefined ? '1' : 'event_id = {eventId:String}',
     by.taskId === undefined ? '1' : 'task_id = {taskId:String}',
+    by.app === undefined ? '1' : 'app = {app:String}',
+    by.judge === undefined ? '1' : 'judge = {judge:String}',
   ];
   const rows = await store.rows<Omit<StoredReflection, 'context'> & { context: string | null }>(
     `SELECT * FROM reflections WHERE ${conditions.join(' AND ')}
      ORDER BY occurred_at, reflected_at, app, event_id, judge LIMIT {limit:UInt32} OFFSET {offset:UInt32}`,
-    { eventId: by.eventId ?? '', taskId: by.taskId ?? '', ...page },
+    { eventId: by.eventId ?? '', taskId: by.taskId ?? '', app: by.app ?? '', judge: by.judge ?? '', ...page },
   );
   return rows.map((row) => ({
     ...row,

@@ -76,7 +76,16 @@ export class Store {
     await this.#use(this.#database, (client) => client.command({ query, query_params, clickhouse_settings }));
   }
 
+  /** Rewrites the rows on disk, where a plain DELETE would only hide them, and waits until that is done. */
+  mutate(table: string, change: string, where: string, parameters: Parameters = {}): Promise<void> {
+    return this.run(
+      `ALTER TABLE ${table} ${change} WHERE ${where} SETTINGS mutations_sync = 2, allow_nondeterministic_mutations = 1`,
+      parameters,
+    );
+  }
+
   async insert(table: string, values: readonly object[]): Promise<void> {
+    if (values.length === 0) return;
     await this.#use(this.#database, (client) =>
       client.insert({ table, values, format: 'JSONEachRow', clickhouse_settings: SETTINGS }),
     );

@@ -64,6 +64,20 @@ describe('the commands', () => {
     }
   });
 
+  it("write CSV in which users' text cannot become a formula, and show weeks without traffic", async () => {
+    const env = newStore();
+    await rowsOf(['reflect', '-'], env, {
+      input: jsonLines([event(1, { app: '=1+1', input_text: '@cmd, "x"\n-2' })]),
+    });
+    expect(
+      (await cli(['sql', '--csv', 'SELECT app, input_text, -1.5 AS n, model FROM reflections'], env)).stdout,
+    ).toBe(`app,input_text,n,model\n'=1+1,"'@cmd, ""x""\n-2",-1.5,\n`);
+    expect((await cli(['weekly', '--csv', '--by', 'app'], env)).stdout).toMatch(
+      /^week_start,judge,app,completed.*\n2026-03-02,builtin.*,'=1\+1,1,/,
+    );
+    expect((await cli(['weekly'], env)).stdout).toMatch(/^2026-03-09 +no traffic for \d+ weeks$/m);
+  });
+
   it('keep every digit of a 64-bit number, and write only when told', async () => {
     const env = newStore();
     expect((await cli(['sql', '--json', 'SELECT 9007199254740993 AS n'], env)).stdout).toBe(

@@ -11,12 +11,12 @@ from tokenizers import Tokenizer
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-tokenizer.no_padding()
 session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
 
 
 def embed(text):
-    ids = numpy.array([tokenizer.encode(text).ids])
+    # Token 0 is padding.
+    ids = numpy.array([[token for token in tokenizer.encode(text).ids if token != 0]])
     inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
     return session.run(None, inputs)[0][0].mean(axis=0).tolist()
 

@@ -1,5 +1,5 @@
 // npm run test:opt-in -- minilm
-// Needs: pip install onnxruntime tokenizers huggingface_hub. The model is downloaded from huggingface.co.
+// Needs: pip install onnxruntime 'tokenizers<1' huggingface_hub. The model is downloaded from huggingface.co.
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { Embeddings } from '../../src/judges/llm/embeddings.js';
@@ -7,7 +7,7 @@ import { distill } from '../../src/learning/distill.js';
 import { embeddingModel } from '../../src/learning/embedder.js';
 import { freePort } from '../../src/local/broker-config.js';
 import { listens } from '../../src/local/local-kafka.js';
-import { KILL_GROUP, launch } from '../../src/local/programs.js';
+import { hasExited, KILL_GROUP, launch } from '../../src/local/programs.js';
 import { PARAPHRASES } from '../learning/labelled.js';
 import { recallQuality } from '../learning/recall-quality.js';
 import { PATIENCE, testSurroundings } from '../support/critic.js';
@@ -21,14 +21,22 @@ beforeAll(async () => {
     logFile: join(scratchFolder(), 'log'),
     tether: KILL_GROUP,
   });
-  await vi.waitUntil(() => listens(`127.0.0.1:${port}`), { timeout: 170_000, interval: 500 });
+  await vi.waitUntil(() => hasExited(server) || listens(`127.0.0.1:${port}`), {
+    timeout: 170_000,
+    interval: 500,
+  });
+  expect(hasExited(server), 'minilm-server.py has exited').toBe(false);
 }, 180_000);
 afterAll(() => server.kill('SIGKILL'));
 
 const minilm = () =>
   embeddingModel(
     new Embeddings(
-      { url: `http://127.0.0.1:${port}`, model: 'all-MiniLM-L6-v2', patience: PATIENCE },
+      {
+        url: `http://127.0.0.1:${port}`,
+        model: 'all-MiniLM-L6-v2',
+        patience: { ...PATIENCE, onOutage: 'fail' },
+      },
       testSurroundings(),
     ),
   );

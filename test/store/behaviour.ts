@@ -109,8 +109,7 @@ export function storeBehaviour(url) {
   });
 
   it('refuses a second week time zone', async () => {
-    const { store } = await migratedStore({ url: url() });
-    await pinWeekTimezone(store, 'Europe/Berlin');
+    const { store } = await migratedStore({ url: url(), zone: 'Europe/Berlin' });
     await pinWeekTimezone(store, 'Europe/Berlin');
     await expect(pinWeekTimezone(store, 'UTC')).rejects.toThrow(/WEEK_TIMEZONE is UTC.*Europe\/Berlin/);
   });

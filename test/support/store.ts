@@ -7,7 +7,7 @@ import { refreshWeeks, weekStates } from '../../src/metrics/refresh.js';
 import { reflect } from '../../src/reflection/reflect.js';
 import { createLog } from '../../src/runtime/log.js';
 import { migrate } from '../../src/store/migrations.js';
-import { storeResults } from '../../src/store/reflections.js';
+import { pinWeekTimezone, storeResults } from '../../src/store/reflections.js';
 import { Store } from '../../src/store/store.js';
 import { scratchFolder } from './scratch.js';
 
@@ -25,6 +25,7 @@ export function emptyStore({ url = undefined, database = `test_${randomUUID().sl
 export async function migratedStore({ zone = 'UTC', url = undefined } = {}) {
   const store = emptyStore({ url });
   await migrate(store);
+  await pinWeekTimezone(store, zone);
   const calendar = new Calendar(zone);
   return {
     store,

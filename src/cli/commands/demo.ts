@@ -11,8 +11,8 @@ import {
   stopLocalKafka,
 } from '../../local/local-kafka.js';
 import { sampleTraffic } from '../../local/sample-traffic.js';
+import { raiseAlerts, readAlerts } from '../../metrics/alerts.js';
 import { weekStates, weeksDue } from '../../metrics/refresh.js';
-import { readWeekly } from '../../metrics/weekly.js';
 import { clusterOf } from '../../roles/role.js';
 import { Watermark } from '../../roles/watermark.js';
 import { startService } from '../../service.js';
@@ -78,7 +78,7 @@ export const demoCommand = new Command('demo')
         say(`${NO_WAY_TO_RUN_KAFKA}\nRunning without a broker.`);
         await withStore(brokerless, async (store) => {
           await reflectRows(brokerless, store, rows, signal);
-          await printWeekly(await readWeekly(store), options);
+          await printFindings(store, options);
         });
       }
     } catch (error) {
@@ -88,6 +88,12 @@ export const demoCommand = new Command('demo')
       rmSync(folder, { recursive: true, force: true });
     }
   });
+
+async function printFindings(store: Store, options: Options): Promise<void> {
+  await printWeekly(store, options);
+  await raiseAlerts(store);
+  for (const { text } of await readAlerts(store)) say(`Alert: ${text}`);
+}
 
 function samples(): Rows {
   say('The traffic is sample data that was written for this demo. It comes from no real users or models.');
@@ -112,11 +118,11 @@ async function throughKafka(
     say(`Sent ${count(sent, 'interaction')} to Kafka at ${String(settings.KAFKA_BROKERS)}`);
     await withStore(call, async (store) => {
       await untilAggregated(call, store, sent, signal);
-      await printWeekly(await readWeekly(store), options);
+      await printFindings(store, options);
     });
     if (options.once) return;
     say(
-      '\nThe service is running. To use it from another terminal:\n' +
+      `\nDashboard: ${service.url}\n\nTo use the service from another terminal:\n` +
         `  export DATA_DIR=${settings.DATA_DIR} KAFKA_BROKERS=${String(settings.KAFKA_BROKERS)}\n` +
         '  afterthought weekly --by model\n' +
         'Ctrl-C stops it and deletes its data.',

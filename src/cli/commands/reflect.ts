@@ -2,8 +2,8 @@ import { Command } from 'commander';
 import { type Result } from '../../events/result.js';
 import { Calendar } from '../../events/week.js';
 import { storeUnlessErased } from '../../learning/erasure.js';
+import { raiseAlerts } from '../../metrics/alerts.js';
 import { refreshWeeks, weekStates, weeksDue } from '../../metrics/refresh.js';
-import { readWeekly } from '../../metrics/weekly.js';
 import { RecentEvents } from '../../reflection/recent-events.js';
 import { identityOf, reflect } from '../../reflection/reflect.js';
 import { mapInOrder } from '../../runtime/in-order.js';
@@ -45,7 +45,7 @@ export const reflectCommand = new Command('reflect')
       await reflectRows(call, store, rows, stopSignal(), json ? printJson : printLines);
       if (json) return;
       await print('');
-      await printWeekly(await readWeekly(store));
+      await printWeekly(store);
     });
   });
 
@@ -102,6 +102,7 @@ export async function reflectRows(
       ? []
       : weeksDue(states, calendar, settings.WEEK_GRACE_HOURS, Date.now());
     await refreshWeeks(store, states, due);
+    await raiseAlerts(store);
   }
   if (tally.copies > 0)
     say(`Passed over ${count(tally.copies, 'row')} whose event_id came earlier in the file.`);

@@ -1,7 +1,9 @@
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { messageOf } from '../../runtime/errors.js';
+import { Misuse } from '../../settings/settings.js';
+import { CSV_OPTION, printCsvRow } from '../csv.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { escapeControls, print, printable, table, type Cell } from '../terminal.js';
 
@@ -13,7 +15,10 @@ export const sqlCommand = new Command('sql')
   .argument('<query>')
   .option('--write', 'allow statements that change the store')
   .option(...JSON_OPTION)
-  .action(async (query: string, { json, write }: JsonOption & { write?: boolean }) => {
+  .addOption(new Option(...CSV_OPTION).conflicts('json'))
+  .action(async (query: string, { json, csv, write }: JsonOption & { csv?: boolean; write?: boolean }) => {
+    if ((json ?? csv) && NAMES_ITS_FORMAT.test(query))
+      throw new Misuse('Give either a FORMAT clause, or --json or --csv.');
     const [format, read] = NAMES_ITS_FORMAT.test(query)
       ? [
           'TSV',
@@ -21,7 +26,7 @@ export const sqlCommand = new Command('sql')
         ]
       : json
         ? ['JSONEachRow', (output: Readable) => printLines(output, escapeControls)]
-        : ['JSONCompactStringsEachRowWithNames', printTable];
+        : ['JSONCompactStringsEachRowWithNames', csv ? printCsv : printTable];
     try {
       await withStore(invocation(), (store) => store.raw(query, { format, readonly: !write }, read));
     } catch (error) {
@@ -34,11 +39,18 @@ async function printLines(output: Readable, clean: (line: string) => string): Pr
   for await (const line of createInterface(output)) await print(clean(line));
 }
 
+async function* cellsOf(output: Readable): AsyncGenerator<Cell[]> {
+  for await (const line of createInterface(output))
+    yield (JSON.parse(line) as Cell[]).map((cell) => (cell === NULL_AS_TEXT ? null : cell));
+}
+
+async function printCsv(output: Readable): Promise<void> {
+  for await (const row of cellsOf(output)) await printCsvRow(row);
+}
+
 async function printTable(output: Readable): Promise<void> {
   const rows: Cell[][] = [];
-  for await (const line of createInterface(output)) {
-    rows.push((JSON.parse(line) as Cell[]).map((cell) => (cell === NULL_AS_TEXT ? null : cell)));
-  }
+  for await (const row of cellsOf(output)) rows.push(row);
   const [header, ...body] = rows;
   if (header) await print(table(header.map(String), body));
 }

@@ -14,7 +14,7 @@ const OPERATIONS: Record<keyof Topics, string[]> = {
   weeklyMetrics: SIZED,
   metaReflections: ['Read', 'Write'],
   erasures: ['Read', 'Write'],
-  alerts: ['Write'],
+  alerts: ['Read', 'Write'],
 };
 const AS_WIDE_AS_THE_INPUT: (keyof Topics)[] = ['interactions', 'reflections', 'deadLetters'];
 
@@ -78,6 +78,7 @@ function planOf(settings: Settings): Plan {
     memory && 'memory',
     'redrive',
     'erasures.<random>',
+    'scan.<random>',
   ];
   const prefixed = { name: groupId(settings, ''), pattern: 'prefixed' };
   return {

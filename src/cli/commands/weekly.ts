@@ -1,5 +1,6 @@
 import { Command, Option } from 'commander';
-import { DIMENSIONS, readWeekly, type WeeklyQuery } from '../../metrics/weekly.js';
+import { DIMENSIONS, type WeeklyQuery } from '../../metrics/weekly.js';
+import { CSV_OPTION } from '../csv.js';
 import { invocation, JSON_OPTION, positiveInteger, withStore, type JsonOption } from '../invocation.js';
 import { printWeekly } from '../weekly-table.js';
 
@@ -11,6 +12,7 @@ export const weeklyCommand = new Command('weekly')
   .option('--judge <judge>', 'only this judge')
   .option('--weeks <count>', 'only the latest weeks', positiveInteger)
   .option(...JSON_OPTION)
+  .addOption(new Option(...CSV_OPTION).conflicts('json'))
   .action(async (options: WeeklyQuery & JsonOption) => {
-    await printWeekly(await withStore(invocation(), (store) => readWeekly(store, options)), options);
+    await withStore(invocation(), (store) => printWeekly(store, options));
   });

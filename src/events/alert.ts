@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { instant } from './result.js';
+import { score } from './verdict.js';
+
+/** A record of the alerts topic, and the body of the webhook. */
+export const alertSchema = z.object({
+  schema_version: z.int(),
+  alert_id: z.string(),
+  judge: z.string(),
+  scope: z.enum(['app', 'model']),
+  key: z.string().describe('The app or model.'),
+  metric: z.string(),
+  since: instant.describe('When the decline began, as an estimate.'),
+  noticed_at: instant.describe('The time of the sessions that made it sure.'),
+  baseline_mean: score,
+  baseline_sessions: z.int(),
+  recent_mean: score.describe('Between since and noticed_at. It tends to overstate the drop.'),
+  recent_sessions: z.int(),
+  concerns: z
+    .array(z.object({ concern: z.string(), before: score, after: score }))
+    .describe('The shares of replies that grew most.'),
+  raised_at: instant,
+  text: z.string().describe('The same in a sentence.'),
+});
+export type Alert = z.infer<typeof alertSchema>;

@@ -1,0 +1,111 @@
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import { z } from 'zod';
+import type { Calendar } from '../events/week.js';
+import { readOverview } from '../metrics/overview.js';
+import { DIMENSIONS, readWeekly, weeksWithoutTraffic, type Dimension } from '../metrics/weekly.js';
+import { findReflections } from '../store/look-ups.js';
+import type { Store } from '../store/store.js';
+import { amount, name, parameters } from './api.js';
+
+export interface Pipeline {
+  groups: { group: string; lag: number | null }[];
+  dead_letters: { reason: string; count: number }[];
+  /** There are more than were counted. */
+  dead_letters_partial: boolean;
+  problems: string[];
+}
+
+export interface Sources {
+  store: () => Promise<Store>;
+  pipeline: () => Promise<Pipeline>;
+  calendar: Calendar;
+}
+
+const inPackage = (path: string): URL => new URL(`../../${path}`, import.meta.url);
+const fromUplot = (file: string): string => createRequire(import.meta.url).resolve(`uplot/dist/${file}`);
+
+const FILES: Record<string, [source: string | URL, type: string]> = {
+  '/': [inPackage('src/http/dashboard/index.html'), 'html'],
+  '/dashboard.css': [inPackage('src/http/dashboard/dashboard.css'), 'css'],
+  '/uplot.css': [fromUplot('uPlot.min.css'), 'css'],
+  '/uplot.js': [fromUplot('uPlot.iife.min.js'), 'javascript'],
+  ...Object.fromEntries(
+    ['page', 'charts', 'lists', 'dom'].map((script) => [
+      `/${script}.js`,
+      [inPackage(`dist/http/dashboard/${script}.js`), 'javascript'],
+    ]),
+  ),
+};
+
+const PAGING = {
+  limit: amount(1000).default(100),
+  offset: z.coerce.number().int().min(0).max(1e9).default(0),
+};
+
+/** `rows` holds one more than the limit if there is another page. */
+function page<Row>(
+  rows: Row[],
+  { limit, offset }: { limit: number; offset: number },
+): { rows: Row[]; next_offset: number | null } {
+  return { rows: rows.slice(0, limit), next_offset: rows.length > limit ? offset + limit : null };
+}
+
+export function dashboardRoutes({ store, pipeline, calendar }: Sources): Hono {
+  const routes = new Hono();
+  for (const [path, [source, type]] of Object.entries(FILES)) {
+    routes.get(path, async (context) =>
+      context.body(await readFile(source, 'utf8'), 200, { 'content-type': `text/${type}; charset=utf-8` }),
+    );
+  }
+  return routes
+    .get('/api/weekly', async (context) => {
+      const { limit, offset, ...query } = parameters(context, {
+        by: z.enum(Object.keys(DIMENSIONS) as Dimension[]).optional(),
+        app: name.optional(),
+        model: name.optional(),
+        judge: z.string().max(1000).optional(),
+        from: z.iso.date().optional(),
+        to: z.iso.date().optional(),
+        weeks: amount(10_000).optional(),
+        ...PAGING,
+      });
+      const dimensions = new Set(
+        [query.by, query.app && 'app', query.model && 'model'].filter(Boolean) as Dimension[],
+      );
+      if (dimensions.size > 1)
+        throw new HTTPException(400, { message: 'by, app and model must name one dimension between them.' });
+      const selection = { ...query, by: [...dimensions][0], key: query.app ?? query.model };
+      const rows = await readWeekly(await store(), selection, { limit: limit + 1, offset });
+      const quiet = await weeksWithoutTraffic(await store(), selection, calendar.weekOf(Date.now()));
+      return context.json({ ...page(rows, { limit, offset }), weeks_without_traffic: quiet });
+    })
+    .get('/api/reflections/:event_id', async (context) => {
+      const shape = {
+        event_id: name,
+        app: name.optional(),
+        judge: z.string().max(1000).optional(),
+        ...PAGING,
+      };
+      const { event_id: eventId, limit, offset, ...by } = parameters(context, shape, context.req.param());
+      const rows = await findReflections(await store(), { eventId, ...by }, { limit: limit + 1, offset });
+      if (rows.length === 0 && offset === 0)
+        throw new HTTPException(404, { message: 'No reflection is stored for this event.' });
+      return context.json(page(rows, { limit, offset }));
+    })
+    .get('/dashboard/overview', async (context) => {
+      const text = z.string().max(1000).optional();
+      const filters = parameters(context, {
+        app: text,
+        model: text,
+        judge: text,
+        concern: text,
+        period: z.enum(['day', 'week']).default('day'),
+      });
+      const today = { day: calendar.dayOf(Date.now()), week: calendar.weekOf(Date.now()) };
+      return context.json(await readOverview(await store(), filters, today));
+    })
+    .get('/dashboard/pipeline', async (context) => context.json(await pipeline()));
+}

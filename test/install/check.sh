@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Installs the package in an empty folder, from a tarball and from a git URL of the last commit.
+# Each time the demo must run and serve its page, and the public API must import with its types.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+check() {
+  cd "$(mktemp -d "$work/app-XXXX")"
+  echo '{ "type": "module" }' >package.json
+  npm install --loglevel=error "$1" typescript@5.9 @types/node@20
+  PORT=0 node_modules/.bin/afterthought demo --once | tee table
+  grep -q closed table
+  test -f node_modules/afterthought/src/http/dashboard/index.html -a -f node_modules/afterthought/dist/http/dashboard/page.js
+  cat >app.ts <<'TS'
+import { createProducer, type Result } from 'afterthought';
+const producer = createProducer({ brokers: ['127.0.0.1:9092'] });
+const kind: Result['type'] = 'reflection_completed';
+// @ts-expect-error An interaction needs its reply.
+export const incomplete = (): string => producer.reflectOn({ input_text: kind });
+await producer.close();
+TS
+  node_modules/.bin/tsc --strict --module nodenext --target es2022 app.ts
+  node app.js
+  echo "Installed and ran: $1"
+}
+
+(cd "$root" && npm pack --loglevel=error --pack-destination "$work" >/dev/null)
+check "$work"/afterthought-*.tgz
+check "git+file://$root"

@@ -1,0 +1,30 @@
+import { expect, it } from 'vitest';
+import { event } from '../support/conversations.js';
+import { documentedQueries } from '../support/manual.js';
+import { failedResultOf, migratedStore, resultOf } from '../support/store.js';
+
+it("answers the manual's ten questions", async () => {
+  const { store, record, aggregate } = await migratedStore();
+  const now = { occurred_at: Date.now(), app: 'shop', model: 'm1', user_id: 'u1', session_id: 's1' };
+  const good = await resultOf(event(0, { ...now, context: { plan: 'pro' } }), {
+    helpfulness: 0.8,
+    input_tokens: 700,
+    output_tokens: 300,
+  });
+  const empty = await resultOf(event(1, { ...now, output_text: '' }));
+  await record([good, good, empty, await failedResultOf(event(2, now))]);
+  await aggregate();
+
+  expect(await Promise.all(documentedQueries('sql.md').map((query) => store.rows(query)))).toMatchObject([
+    [{ mean_helpfulness: 0.4, coverage: 0.666667 }],
+    [{ model: 'm1', mean_helpfulness: 0.4 }],
+    [{ completed: 2 }],
+    [{ concern: 'empty_reply', replies: 1 }],
+    [{ event_id: 'e1' }, { event_id: 'e0' }],
+    [{ session_id: 's1', turns: 2 }],
+    [{ plan: 'pro', helpfulness_mean: 0.8 }],
+    [{ reason: 'judge_error', events: 1 }],
+    [{ tokens_in: 700, tokens_out: 300 }],
+    [{ summary: empty.reusable_lesson, support: 1 }],
+  ]);
+});

@@ -43,10 +43,10 @@ export function memoryOf(record: InputRecord | OutputRecord): number {
 export function splitBySize(records: readonly OutputRecord[], maxRecordBytes: number): OutputRecord[][] {
   const batches: OutputRecord[][] = [];
   let batch: OutputRecord[] = [];
-  let size = Infinity;
+  let size = 0;
   for (const record of records) {
     const recordSize = sizeOf(record);
-    if (size + recordSize > maxRecordBytes) {
+    if (batches.length === 0 || size + recordSize > maxRecordBytes) {
       batches.push((batch = []));
       size = 0;
     }

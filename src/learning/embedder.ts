@@ -39,7 +39,7 @@ export function embeddingModel(embeddings: Embeddings): Embedder {
   return {
     name: `model:${embeddings.options.model}`,
     batchSize: 64,
-    thresholds: { merge: 0.6, insight: 0.35, cue: 0.55 },
+    thresholds: { merge: 0.55, insight: 0.35, cue: 0.55 },
     embed: (texts, signal, priority) => embeddings.embed(texts, signal, priority),
   };
 }

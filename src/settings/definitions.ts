@@ -219,7 +219,7 @@ const LEARNING = {
   EMBEDDING_API_KEY: optional(kind.headerValue, 'For `EMBEDDING_URL`.'),
   MERGE_SIMILARITY: optional(
     kind.numberBetween(0, 1),
-    'The least cosine for a merge. Unset: 0.7 for hashed words, 0.6 for a model.',
+    'The least cosine for a merge. Unset: 0.7 for hashed words, 0.55 for a model.',
   ),
   RECALL_SIMILARITY: optional(
     kind.numberBetween(0, 1),

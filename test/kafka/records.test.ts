@@ -19,6 +19,10 @@ const record = (fields = {}) => ({
 const COMPLAINT = { reason: 'invalid', detail: 'why' };
 
 describe('sends', () => {
+  it('leave nothing out when there is no limit', () => {
+    expect(splitBySize([record(), record()], Infinity)).toEqual([[record(), record()]]);
+  });
+
   it('are split under the limit, in order', () => {
     const records = [400, 400, 400, 900, 10].map((size) => record({ value: Buffer.alloc(size) }));
     expect(splitBySize(records, 1000).map((batch) => batch.map(({ value }) => value.length))).toEqual([

@@ -86,6 +86,7 @@ function drawTrend(
     axes: [
       {
         space: 70,
+        size: 32,
         incrs: [1, 2, 7, 14, 28, 91].map((days) => days * 86_400),
         values: (_, ticks) => ticks.map((tick) => new Date(tick * 1000).toISOString().slice(5, 10)),
       },

@@ -1,6 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 
 const SOURCE = join(dirname(import.meta.dirname), 'src');
+
+const { dependencies } = JSON.parse(readFileSync(join(SOURCE, '../package.json'), 'utf8'));
+/** It is left out of the package, so it alone may use development dependencies. */
+const FITTING_SCRIPT = join(SOURCE, 'judges/builtin/fit');
 
 const DOMAIN = [
   'events',
@@ -64,8 +69,11 @@ export const layout = {
         }
         return;
       }
-      const library = Object.keys(OWNER).find((owned) => name === owned || name.startsWith(`${owned}/`));
-      if (library && OWNER[library] !== part) {
+      if (name.startsWith('node:')) return;
+      const [library] = /^(@[^/]+\/)?[^/]+/.exec(name);
+      if (!(library in dependencies) && !context.filename.startsWith(FITTING_SCRIPT)) {
+        context.report({ node: source, message: `${library} is not installed for users.` });
+      } else if ((OWNER[library] ?? part) !== part) {
         context.report({ node: source, message: `Only ${OWNER[library]} may import ${library}.` });
       }
     };

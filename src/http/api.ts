@@ -34,7 +34,8 @@ export function parameters<Shape extends z.ZodRawShape>(
 }
 
 export function learningRoutes({ defaultUser, learner, metaReflect }: Backend): Hono {
-  return new Hono()
+  const routes = new Hono();
+  routes
     .get('/api/insights', async (context) => {
       const { q, max_chars, ...rest } = parameters(context, {
         q: z.string(),
@@ -66,4 +67,5 @@ export function learningRoutes({ defaultUser, learner, metaReflect }: Backend): 
         outcome.kind === 'completed' ? outcome.summary : { user_id: outcome.user_id, items: 0 },
       );
     });
+  return routes;
 }

@@ -60,7 +60,7 @@ export function dashboardRoutes({ store, pipeline, calendar }: Sources): Hono {
       context.body(await readFile(source, 'utf8'), 200, { 'content-type': `text/${type}; charset=utf-8` }),
     );
   }
-  return routes
+  routes
     .get('/api/weekly', async (context) => {
       const { limit, offset, ...query } = parameters(context, {
         by: z.enum(Object.keys(DIMENSIONS) as Dimension[]).optional(),
@@ -108,4 +108,5 @@ export function dashboardRoutes({ store, pipeline, calendar }: Sources): Hono {
       return context.json(await readOverview(await store(), filters, today));
     })
     .get('/dashboard/pipeline', async (context) => context.json(await pipeline()));
+  return routes;
 }

@@ -28,7 +28,7 @@ const exactLong = (): avro.Type =>
     toJSON: Number,
     isValid: Number.isSafeInteger,
     compare: (a: number, b: number) => Math.sign(a - b),
-  }) as avro.Type;
+  });
 
 /** For avsc's `typeHook`. */
 export function safeTypes(schema: unknown, options: unknown): avro.Type | undefined {

@@ -15,12 +15,13 @@ const DECOMPRESS = {
 
 /** For reading. A codec that the application has registered for itself is left alone. */
 export function registerCodecs(): void {
+  const codecs: Record<number, (() => unknown) | undefined> = kafkajs.CompressionCodecs;
   for (const name of ['Snappy', 'LZ4', 'ZSTD'] as const) {
-    const type = kafkajs.CompressionTypes[name];
+    const type: number = kafkajs.CompressionTypes[name];
     try {
-      kafkajs.CompressionCodecs[type]();
+      codecs[type]?.();
     } catch {
-      kafkajs.CompressionCodecs[type] = () => ({ decompress: DECOMPRESS[name] });
+      codecs[type] = () => ({ decompress: DECOMPRESS[name] });
     }
   }
 }

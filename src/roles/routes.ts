@@ -29,7 +29,8 @@ export function routesOf(context: RoleContext): Hono {
     (looking ??= readPipeline(context).finally(() => (looking = undefined)));
 
   let reflector: ReturnType<typeof metaReflector> | undefined;
-  return new Hono()
+  const routes = new Hono();
+  routes
     .route('/', dashboardRoutes({ store, pipeline, calendar: new Calendar(settings.WEEK_TIMEZONE) }))
     .route(
       '/',
@@ -42,4 +43,5 @@ export function routesOf(context: RoleContext): Hono {
         },
       }),
     );
+  return routes;
 }

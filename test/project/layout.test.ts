@@ -17,6 +17,7 @@ describe('the layout rule', () => {
     ['reflection/a.ts', "export * from '../store/store.js'", ['reflection may not import store.']],
     ['kafka/a.ts', "await import('../events/result.js')", ['kafka may not import events.']],
     ['roles/a.ts', "import 'kafkajs'", ['Only kafka may import kafkajs.']],
+    ['judges/a.ts', "import 'vitest/config'", ['vitest is not installed for users.']],
     ['roles/a.ts', "import '../kafka/cluster.js'", []],
   ])('in %s, answers %j with %j', (file, code, expected) => {
     expect(complaints(file, code)).toEqual(expected);

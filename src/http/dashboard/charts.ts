@@ -70,9 +70,10 @@ function drawTrend(
   const times = trend.map(({ start }) => Date.parse(start) / 1000);
   const columns = [0, 1, 2].map((at) => trend.map(({ figures }) => valuesOf(metric, figures)[at] ?? null));
   const edge: UPlot.Series = { width: 0, stroke: 'transparent', points: { show: false }, class: 'u-edge' };
-  const markAlerts = ({ ctx, bbox, valToPos }: UPlot): void => {
+  const markAlerts = (plot: UPlot): void => {
+    const { ctx, bbox } = plot;
     ctx.fillStyle = '#b3261e';
-    for (const x of alerts.map(({ since }) => valToPos(Date.parse(since) / 1000, 'x', true))) {
+    for (const x of alerts.map(({ since }) => plot.valToPos(Date.parse(since) / 1000, 'x', true))) {
       if (x >= bbox.left && x <= bbox.left + bbox.width)
         ctx.fillRect(x, bbox.top, devicePixelRatio, bbox.height);
     }

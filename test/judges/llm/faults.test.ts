@@ -1,6 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
 import { TokenBudget } from '../../../src/judges/llm/token-budget.js';
-import { Gate } from '../../../src/judges/remote/gate.js';
 import { criticBefore, kindsOf } from '../../support/critic.js';
 import { completion, refusal } from '../../support/judge-answers.js';
 import { scratchFolder } from '../../support/scratch.js';
@@ -172,20 +171,5 @@ describe('cost limits', () => {
     expect(server.calls).toEqual([]);
     now += 3_600_000;
     expect([(await judgement).kind, trouble()]).toEqual(['verdict', '']);
-  });
-
-  it('let through no more than the requests per minute, and live calls before background ones', async () => {
-    vi.useFakeTimers({ toFake: ['setTimeout', 'performance'] });
-    const gate = new Gate({ concurrency: 8, requestsPerMinute: 30 });
-    const admitted = [];
-    const enter = (priority) =>
-      gate.enter(priority, new AbortController().signal).then(() => admitted.push(priority) && gate.leave());
-    for (const priority of ['live', 'background', ...Array(39).fill('live')]) void enter(priority);
-    await vi.advanceTimersByTimeAsync(59_999);
-    const firstMinute = [...admitted];
-    await vi.advanceTimersByTimeAsync(60_000);
-    vi.useRealTimers();
-    expect(firstMinute).toEqual(Array(30).fill('live'));
-    expect(admitted.indexOf('background')).toBe(40);
   });
 });

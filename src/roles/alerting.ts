@@ -39,7 +39,7 @@ export async function sendAlerts(context: RoleContext, signal: AbortSignal): Pro
           await encode(alert),
           textHeaders({ 'afterthought.store': storeId }),
         );
-        runtime.log.warn({ alert_id: alert.alert_id }, alert.text);
+        runtime.log.info({ alert_id: alert.alert_id }, alert.text);
       }
       const byEarlierStore = (senders.get(alert.alert_id) ?? storeId) !== storeId;
       await delivered(alert, 'topic', ...(byEarlierStore || !settings.ALERT_WEBHOOK_URL ? ['webhook'] : []));

@@ -9,7 +9,7 @@ import type { FetchHooks } from './kafkajs-repairs.js';
 
 const HEARTBEAT_INTERVAL_MS = 2000;
 /** A fetch returns as soon as there are records. But a partition that is resumed waits for the running one. */
-const FETCH_WAIT_MS = { usual: 750, whilePaused: 50 };
+const FETCH_WAIT_MS = { usual: 1500, whilePaused: 50 };
 const LEAVE_TIMEOUT_MS = 5000;
 
 export interface Membership {
@@ -154,7 +154,9 @@ export class Member {
   }
 
   #assigner(): PartitionAssigner {
-    const { exclusive, leaderTakesAll } = this.membership;
+    const { exclusive, leaderTakesAll, sessionTimeoutMs } = this.membership;
+    // Heartbeats are sent between fetches.
+    const usualWaitMs = Math.min(FETCH_WAIT_MS.usual, Math.floor(sessionTimeoutMs / 12));
     const hooks: FetchHooks = {
       pace: () => {
         const heartbeatNow = this.#heartbeatAwaitedAfter === this.#heartbeats;
@@ -162,7 +164,7 @@ export class Member {
           !this.membership.readsNothing && [...this.#claims.values()].some(({ paused }) => paused);
         return {
           heartbeatNow,
-          fetchWaitMs: heartbeatNow || resumesSoon ? FETCH_WAIT_MS.whilePaused : FETCH_WAIT_MS.usual,
+          fetchWaitMs: heartbeatNow || resumesSoon ? FETCH_WAIT_MS.whilePaused : usualWaitMs,
         };
       },
       onFetched: (batch) => this.#claims.get(batch.partition)?.onFetched(batch),

@@ -10,8 +10,12 @@ export function weekParameters(week: string): Record<'week' | 'firstDay' | 'last
 export const OF_WEEK =
   'toDate(occurred_at) BETWEEN {firstDay:Date} AND {lastDay:Date} AND week_start = {week:Date}';
 
-/** An event without a session is a session of its own. */
-const SESSION = 'sipHash64(app, session_id IS NULL, ifNull(session_id, event_id))';
+/** An event without a session is a session of its own. Such events are read apart, since they need no hash table. */
+const SESSION = 'sipHash64(app, assumeNotNull(session_id))';
+
+/** ARRAY JOIN multiplies each block, and compiling these queries takes longer than it saves on a small week. */
+const LEAN =
+  'SETTINGS max_block_size = 4096, compile_expressions = 0, compile_aggregate_expressions = 0, compile_sort_description = 0';
 
 /** `pair` is an app and a model together, which the dashboard filters by. */
 const KEYS = {
@@ -23,6 +27,18 @@ const KEYS = {
 };
 
 const SCORES = { helpfulness: 'h', clarity: 'c', alignment: 'a', confidence: 'k' };
+
+/** What is added up over a session's events. */
+const TALLIES = Object.entries({
+  n: "toUInt64(type = 'reflection_completed')",
+  failures: "toUInt64(type = 'reflection_failed')",
+  skips: "toUInt64(type = 'reflection_skipped')",
+  h: 'ifNull(helpfulness, 0)',
+  c: 'ifNull(clarity, 0)',
+  a: 'ifNull(alignment_score, 0)',
+  k: 'ifNull(confidence, 0)',
+  kk: 'ifNull(confidence * confidence, 0)',
+});
 
 /** Student's t at 97.5%: a table for few sessions, and a series beyond. */
 const T = `if(sessions <= 5, [0, 12.706, 4.303, 3.182, 2.776][sessions],
@@ -65,22 +81,21 @@ const FIGURES = `
 function recompute(table: string, scopes: (keyof typeof KEYS)[], day: boolean): string {
   const scopeList = `[${scopes.map((scope) => `'${scope}'`).join(', ')}]`;
   const row = `scope, ${day ? 'day, ' : ''}judge, key`;
+  const events = (condition: string): string => `(
+      SELECT judge, type, helpfulness, clarity, alignment_score, confidence, toDate(occurred_at, {zone:String}) AS day,
+        ${SESSION} AS session, [${scopes.map((scope) => KEYS[scope]).join(', ')}] AS keys
+      FROM reflection_rows FINAL WHERE ${OF_WEEK} AND ${condition}
+    )
+    ARRAY JOIN ${scopeList} AS scope, keys AS key`;
   return `
     INSERT INTO ${table}
     WITH
       present AS (SELECT * FROM ${table} FINAL WHERE scope IN ${scopeList} AND week_start = {week:Date}),
       by_session AS (
-        SELECT ${row}, countIf(type = 'reflection_completed') AS n,
-          countIf(type = 'reflection_failed') AS failures, countIf(type = 'reflection_skipped') AS skips,
-          sum(ifNull(helpfulness, 0)) AS h, sum(ifNull(clarity, 0)) AS c, sum(ifNull(alignment_score, 0)) AS a,
-          sum(ifNull(confidence, 0)) AS k, sum(ifNull(confidence * confidence, 0)) AS kk
-        FROM (
-          SELECT judge, type, helpfulness, clarity, alignment_score, confidence, toDate(occurred_at, {zone:String}) AS day,
-            ${SESSION} AS session, [${scopes.map((scope) => KEYS[scope]).join(', ')}] AS keys
-          FROM reflection_rows FINAL WHERE ${OF_WEEK}
-        )
-        ARRAY JOIN ${scopeList} AS scope, keys AS key
-        GROUP BY ${row}, session
+        SELECT ${row}, ${TALLIES.map(([name, term]) => `sum(${term}) AS ${name}`).join(', ')}
+        FROM ${events('session_id IS NOT NULL')} GROUP BY ${row}, session
+        UNION ALL
+        SELECT ${row}, ${TALLIES.map(([, term]) => term).join(', ')} FROM ${events('session_id IS NULL')}
         UNION ALL
         -- A key that has lost all its events gets a row of zeros.
         SELECT ${row}, 0, 0, 0, 0, 0, 0, 0, 0 FROM present
@@ -93,6 +108,9 @@ function recompute(table: string, scopes: (keyof typeof KEYS)[], day: boolean): 
     FROM (SELECT * FROM recomputed EXCEPT SELECT * EXCEPT computed_at FROM present)`;
 }
 
+const SCORED_EVENTS = `reflection_rows FINAL ARRAY JOIN ['app', 'model'] AS scope, [${KEYS.app}, ${KEYS.model}] AS key
+  WHERE ${OF_WEEK} AND helpfulness IS NOT NULL AND key != ''`;
+
 const STEPS = `
   INSERT INTO session_steps
   SELECT {week:Date}, judge, scope, key, arraySort(groupArrayIf((step, n, total, squares), n > 0)), {revision:UInt64}
@@ -100,10 +118,9 @@ const STEPS = `
     SELECT judge, scope, key, toUInt32(intDiv(start, 300) * 300) AS step, count() AS n, sum(score) AS total, sum(score * score) AS squares
     FROM (
       SELECT judge, scope, key, toUnixTimestamp(min(occurred_at)) AS start, assumeNotNull(avg(helpfulness)) AS score
-      FROM reflection_rows FINAL
-      ARRAY JOIN ['app', 'model'] AS scope, [${KEYS.app}, ${KEYS.model}] AS key
-      WHERE ${OF_WEEK} AND helpfulness IS NOT NULL AND key != ''
-      GROUP BY judge, scope, key, ${SESSION}
+      FROM ${SCORED_EVENTS} AND session_id IS NOT NULL GROUP BY judge, scope, key, ${SESSION}
+      UNION ALL
+      SELECT judge, scope, key, toUnixTimestamp(occurred_at), assumeNotNull(helpfulness) FROM ${SCORED_EVENTS} AND session_id IS NULL
     )
     GROUP BY judge, scope, key, step
     UNION ALL
@@ -115,4 +132,4 @@ export const RECOMPUTE_WEEK = [
   recompute('daily_rows', ['overall', 'app', 'model', 'pair'], true),
   STEPS,
   recompute('weekly_rows', ['overall', 'app', 'model', 'pair', 'user'], false),
-];
+].map((statement) => `${statement} ${LEAN}`);

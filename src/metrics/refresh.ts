@@ -42,12 +42,12 @@ export async function refreshWeeks(
   states: readonly WeekState[],
   closing: readonly string[],
 ): Promise<void> {
-  const zone = await weekTimezone(store);
   for (const { week_start, revision, stale, closed: wasClosed } of states) {
     const closed = Number(wasClosed || closing.includes(week_start));
     if (!stale && closed === Number(wasClosed)) continue;
+    const zone = (await weekTimezone(store)) ?? 'UTC';
     for (const statement of RECOMPUTE_WEEK)
-      await store.run(statement, { ...weekParameters(week_start), zone: zone ?? 'UTC', revision, closed });
+      await store.run(statement, { ...weekParameters(week_start), zone, revision, closed });
     await store.insert('week_states', [{ week_start, revision, closed }]);
   }
 }

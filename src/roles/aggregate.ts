@@ -44,24 +44,28 @@ export const startAggregate: StartRole = async (context) => {
   );
 
   let closing: { weeks: string[]; watermark: Watermark } | undefined;
-  const versions = { published: '', alerted: '' };
-  const versionOf = async (): Promise<string> => JSON.stringify(await weekStates(store));
+  /** The weeks' states after the last refresh, and those that the topic and the alerts are in step with. */
+  const versions = { refreshed: '', published: '', alerted: '' };
 
   async function aggregate(signal: AbortSignal): Promise<void> {
-    const due = weeksDue(await weekStates(store), calendar, settings.WEEK_GRACE_HOURS, Date.now());
+    let states = await weekStates(store);
+    const due = weeksDue(states, calendar, settings.WEEK_GRACE_HOURS, Date.now());
     if (due.length > 0) closing ??= { weeks: due, watermark: new Watermark(cluster, settings) };
     const closed = closing && (await closing.watermark.passed()) ? closing.weeks : [];
-    await refreshWeeks(store, await weekStates(store), closed);
+    if (closed.length > 0 || states.some(({ stale }) => stale)) {
+      await refreshWeeks(store, await weekStates(store), closed);
+      states = await weekStates(store);
+    }
     if (closed.length > 0) closing = undefined;
 
-    const version = await versionOf();
+    const version = (versions.refreshed = JSON.stringify(states));
     if (version === versions.published || !(await leadership.caughtUp(signal))) return;
     await weekly.publish(await readPublishable(store));
     versions.published = version;
   }
 
   async function alert(signal: AbortSignal): Promise<void> {
-    const version = await versionOf();
+    const version = versions.refreshed;
     if (version !== versions.alerted) await raiseAlerts(store);
     versions.alerted = version;
     await sendAlerts(context, signal);

@@ -52,6 +52,8 @@ const draining =
     return { rate: rateBetween(from, to), peak: to.peakMegabytes };
   };
 
+const drain = async (name, size) => rig.against(name, await rig.input(3, size), {}, draining(size));
+
 const CASES = {
   async judge() {
     let ours;
@@ -66,7 +68,6 @@ const CASES = {
   },
 
   async throughput() {
-    const drain = async (name, size) => rig.against(name, await rig.input(3, size), {}, draining(size));
     const [bare, free, builtin] = [
       await drain('bare', BACKLOG),
       await drain('free', BACKLOG),
@@ -74,13 +75,16 @@ const CASES = {
     ];
     report('free judge, against a bare loop', free.rate, bare.rate, 'rows/s', { atLeast: 0.6 });
     report('built-in judge, against the free one', builtin.rate, free.rate, 'rows/s', { atLeast: 0.4 });
-    report(
-      'peak memory, 10 times the backlog',
-      builtin.peak,
-      (await drain('service', BACKLOG / 10)).peak,
-      'MB',
-      { atMost: 1.2 },
-    );
+  },
+
+  /** The smallest backlog ends before the heap and the memory of recent ids have reached their size. */
+  async memory() {
+    for (const size of [15_000, 50_000]) {
+      const [small, large] = [await drain('service', size), await drain('service', 10 * size)];
+      report(`peak memory, a backlog of ${10 * size} against ${size}`, large.peak, small.peak, 'MB', {
+        atMost: 1.2,
+      });
+    }
   },
 
   async delay() {

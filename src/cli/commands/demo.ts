@@ -124,7 +124,7 @@ async function throughKafka(
     say(
       `\nDashboard: ${service.url}\n\nTo use the service from another terminal:\n` +
         `  export DATA_DIR=${settings.DATA_DIR} KAFKA_BROKERS=${String(settings.KAFKA_BROKERS)}\n` +
-        '  afterthought weekly --by model\n' +
+        '  npx afterthought weekly --by model\n' +
         'Ctrl-C stops it and deletes its data.',
     );
     await aborted(signal);

@@ -14,6 +14,8 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export interface Layout {
   delimiter: string;
+  /** The header has a space after every delimiter, so those in the rows are no part of the text. */
+  padded: boolean;
   /** The lines above the header: a title, or blank rows. */
   titleLines: number;
   titleBytes: number;
@@ -33,7 +35,9 @@ export function findHeader(start: Buffer, fieldMap: FieldMap = {}): Layout | und
         names.includes(plainName(field)) || names.includes(plainName(fieldMap[field] ?? field));
       const isHeader =
         (has('input_text') && has('output_text')) || has('messages') || (has('request') && has('response'));
-      if (isHeader) return { delimiter, titleLines, titleBytes };
+      const padded =
+        delimiter !== '\t' && line.split(delimiter).length === line.split(`${delimiter} `).length;
+      if (isHeader) return { delimiter, padded, titleLines, titleBytes };
     }
     titleBytes += line.length;
   }
@@ -41,10 +45,14 @@ export function findHeader(start: Buffer, fieldMap: FieldMap = {}): Layout | und
 }
 
 /** `bytes` start at the header. */
-export async function* readTable(bytes: Bytes, { delimiter, titleLines }: Layout): AsyncGenerator<Row> {
+export async function* readTable(
+  bytes: Bytes,
+  { delimiter, padded, titleLines }: Layout,
+): AsyncGenerator<Row> {
   let broken: CsvError | undefined;
   const parser = parse({
     delimiter,
+    ltrim: padded,
     encoding: null,
     record_delimiter: ['\r\n', '\n', '\r'],
     relax_column_count: true,
@@ -92,6 +100,8 @@ function objectOf(header: string[], cells: Buffer[]): Decoded {
     const field = ourField(name);
     // Padding and a database's word for nothing mean nothing in an id or a time, but may in a conversation.
     if (field && !field.endsWith('_text')) text = text.trim().replace(/^(NULL|\\N|#N\/A)$/, '');
+    // A data frame writes a column of whole numbers as 17.0 once it has a gap.
+    if (field?.endsWith('_id')) text = text.replace(/^(\d+)\.0$/, '$1');
     if (field && row.has(name) && row.get(name) !== text)
       return unreadable(`${name}: two columns have this name`);
     row.set(name, text);

@@ -50,6 +50,7 @@ describe('a file gives the same interactions', () => {
     ['as indented objects', EVENTS.map((one) => JSON.stringify(one, null, 2)).join('\n')],
     ['gzipped', gzipSync(jsonLines(EVENTS))],
     ['as CSV', sheet(',')],
+    ['with a space after each comma', sheet(', ')],
     ['as TSV in UTF-16', Buffer.from(`\ufeff${sheet('\t')}`, 'utf16le')],
     ['in big-endian UTF-16, gzipped', gzipSync(Buffer.from(`\ufeff${sheet(',')}`, 'utf16le').swap16())],
     [
@@ -66,6 +67,12 @@ describe('a file gives the same interactions', () => {
       { reflect: false },
     ]);
     expect((await rowsIn(content)).map((row) => row.interaction ?? row)).toEqual(clean);
+  });
+
+  it("with a data frame's 17.0 for an id, though not for a model", async () => {
+    expect(await rowsIn('input_text,output_text,user_id,model\n 1.0,A,17.0,4.0\n')).toMatchObject([
+      { interaction: { input_text: ' 1.0', user_id: '17', model: '4.0' } },
+    ]);
   });
 
   it('under other column names, by a field map', async () => {

@@ -62,7 +62,9 @@ export function createProducer(options: ProducerOptions = {}): Producer {
   function reflectOn(given: InteractionEvent): string {
     let id: string = randomUUID();
     try {
-      const json = JSON.stringify(given) as string | undefined;
+      const json = JSON.stringify(given, (_, value: unknown) =>
+        typeof value === 'bigint' ? String(value) : value,
+      ) as string | undefined;
       const event = normalise(JSON.parse(json ?? 'null'), { place: id, time: Date.now(), defaultUserId: '' });
       if (event.kind !== 'interaction') {
         id = typeof given.event_id === 'string' ? given.event_id : id;

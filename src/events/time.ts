@@ -5,6 +5,8 @@ const MAX_AHEAD_MS = 366 * 86_400_000;
 
 const EPOCH = /^\d+(\.\d+)?$/;
 const ISO_DATE_FIRST = /^\d{4}-\d\d-\d\d($|[Tt ])/;
+/** Luxon takes any two digits. */
+const IMPOSSIBLE_OFFSET = /[+-](1[5-9]|[2-9]\d|\d\d:?[6-9]\d)/;
 const CANONICAL = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 
 export function isPlausibleTime(ms: number, now: number): boolean {
@@ -32,7 +34,7 @@ function toMilliseconds(value: string | number): number {
     const ms = Date.parse(text);
     return !Number.isNaN(ms) && new Date(ms).toISOString() === text ? ms : NaN;
   }
-  if (!ISO_DATE_FIRST.test(text)) return NaN;
+  if (!ISO_DATE_FIRST.test(text) || IMPOSSIBLE_OFFSET.test(text.slice(11))) return NaN;
   return DateTime.fromISO(text.replace(' ', 'T').replace(/ ?UTC$| (?=[+-]\d|Z$)/, ''), {
     zone: 'utc',
   }).toMillis();

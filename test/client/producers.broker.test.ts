@@ -130,7 +130,8 @@ describe('an application', () => {
     const site = await deployment({ JUDGE_URL: `http://127.0.0.1:${await freePort()}`, JUDGE_MODEL: 'down' });
     const service = site.run({}, ['--roles', 'reflect']);
     const producer = createProducer(optionsOf(site));
-    const [id] = producer.reflectOnAll(events(3));
+    const [id] = producer.reflectOnAll(events(3, (n) => ({ event_id: 2n ** 63n + BigInt(n) })));
+    expect(id).toBe('9223372036854775808');
     expect([await producer.flush(60_000), producer.stats()]).toEqual([
       true,
       { sent: 3, buffered: 0, dropped: 0 },

@@ -59,6 +59,7 @@ describe('an interaction', () => {
     [{ occurred_at: '03/04/2026' }, 'occurred_at: "03/04/2026" is'],
     [{ occurred_at: '2026-02-30T00:00:00.000Z' }, 'occurred_at:'],
     [{ occurred_at: '2091-01-01' }, 'over a year in the future'],
+    [{ occurred_at: '2026-03-04T12:00:00+99:00' }, 'not a time that we read'],
     [{ occurred_at: 0 }, 'before the year 2000'],
   ])('is refused by name: %#', (fields, detail) => {
     expect(read(fields)).toEqual({ kind: 'invalid', detail: expect.stringContaining(detail) });

@@ -18,7 +18,8 @@ function read(event, fieldMap = undefined) {
 }
 
 const [Q, A, SYSTEM, TIME] = ['Is it raining?', 'Yes, lightly.', 'Be brief.', '2026-03-04T12:00:00.000Z'];
-const IDS = { event_id: 't1-s1', user_id: '42', model: 'm1', occurred_at: TIME };
+const SPAN = '00f067aa0ba902b7';
+const IDS = { event_id: `t1-${SPAN}`, user_id: '42', model: 'm1', occurred_at: TIME };
 const CLEAN = { ...IDS, input_text: Q, output_text: A, history: [{ role: 'system', content: SYSTEM }] };
 const chat = (role, content) => ({ role, content });
 const ASKED = [chat('system', SYSTEM), chat('user', Q)];
@@ -37,7 +38,7 @@ const OTEL = {
 };
 const WHO = { 'gen_ai.response.model': 'm1', 'user.id': '42' };
 const OPENAI = {
-  id: 't1-s1',
+  id: `t1-${SPAN}`,
   created: 1772625600,
   model: 'm1',
   choices: [{ message: { role: 'assistant', content: A, refusal: null, tool_calls: null } }],
@@ -48,7 +49,7 @@ describe('each shape gives the same as the clean event', () => {
     [
       'camelCase, with a numeric id, empty and unknown fields',
       {
-        eventId: 't1-s1',
+        eventId: `t1-${SPAN}`,
         userId: 42,
         model: 'm1',
         occurredAt: TIME,
@@ -81,7 +82,7 @@ describe('each shape gives the same as the clean event', () => {
       {
         request: { user: '42', instructions: SYSTEM, input: Q },
         response: {
-          id: 't1-s1',
+          id: `t1-${SPAN}`,
           created_at: 1772625600,
           model: 'm1',
           error: null,
@@ -102,7 +103,7 @@ describe('each shape gives the same as the clean event', () => {
           messages: [chat('user', [{ type: 'text', text: Q }])],
         },
         response: {
-          id: 't1-s1',
+          id: `t1-${SPAN}`,
           model: 'm1',
           content: [
             { type: 'thinking', thinking: 'Hm.' },
@@ -111,11 +112,11 @@ describe('each shape gives the same as the clean event', () => {
         },
       },
     ],
-    ['an OTLP span', otlpSpan('s1', { ...OTEL, ...WHO })],
+    ['an OTLP span', otlpSpan(SPAN, { ...OTEL, ...WHO })],
     [
       "an SDK's span, with messages as text",
       {
-        context: { trace_id: '0xt1', span_id: '0xs1' },
+        context: { trace_id: '0xt1', span_id: `0x${SPAN}` },
         start_time: TIME,
         attributes: {
           ...Object.fromEntries(Object.entries(OTEL).map(([name, value]) => [name, JSON.stringify(value)])),
@@ -125,7 +126,7 @@ describe('each shape gives the same as the clean event', () => {
     ],
     [
       'an OpenInference span',
-      otlpSpan('s1', {
+      otlpSpan(SPAN, {
         'openinference.span.kind': 'LLM',
         'llm.model_name': 'm1',
         'user.id': 42,
@@ -140,7 +141,7 @@ describe('each shape gives the same as the clean event', () => {
     ],
     [
       'an OpenInference span with values alone',
-      otlpSpan('s1', {
+      otlpSpan(SPAN, {
         'openinference.span.kind': 'LLM',
         ...WHO,
         'input.value': JSON.stringify({ messages: ASKED }),
@@ -158,7 +159,7 @@ describe('each shape gives the same as the clean event', () => {
     const event = {
       ...IDS,
       event_id: null,
-      'trace.id': { full: 't1-s1' },
+      'trace.id': { full: `t1-${SPAN}` },
       past: CLEAN.history,
       chat: { q: Q, drafts: [{ text: 'No.' }, { text: A }] },
     };

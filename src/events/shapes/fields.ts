@@ -23,7 +23,14 @@ export function fieldsOf(raw: unknown, fieldMap: FieldMap = {}): JsonObject {
     else if (field.endsWith('_text') && !(field in stated))
       throw new Refusal(`${field}: nothing is at ${path}, where FIELD_MAP points`);
   }
-  if ('input_text' in stated || 'output_text' in stated) {
+  const { input_text, output_text } = stated;
+  const hasShape = 'messages' in stated || 'request' in stated;
+  // A table that mixes shapes has empty text columns beside its messages.
+  const blank = !input_text && !output_text;
+  if (hasShape && (blank || input_text === null)) delete stated.input_text;
+  if (hasShape && (blank || output_text === null)) delete stated.output_text;
+  const texts = Number('input_text' in stated) + Number('output_text' in stated);
+  if (texts >= (hasShape ? 2 : 1)) {
     if (stated.history !== undefined) stated.history = readMessages(stated.history, 'history');
     return tidied(stated);
   }
@@ -35,19 +42,16 @@ export function fieldsOf(raw: unknown, fieldMap: FieldMap = {}): JsonObject {
   return tidied({ ...Object.fromEntries(derived), ...stated });
 }
 
-function derivedFields(event: JsonObject, { messages, request, response, system }: JsonObject): JsonObject {
+function derivedFields(event: JsonObject, stated: JsonObject): JsonObject {
+  const { messages, request, response, system } = stated;
   if (request !== undefined) return fieldsOfLoggedCall({ request, response });
   if (messages !== undefined) {
     if (typeof unpacked(response) === 'object')
       return fieldsOfLoggedCall({ request: { messages, system }, response });
-    const reply =
-      response === undefined ? [] : readMessages([{ role: 'assistant', content: response }], 'response');
-    return {
-      ...conversationOf(
-        [...systemTurn(system, 'system'), ...readMessages(messages, 'messages'), ...reply],
-        'messages',
-      ),
-    };
+    const turns = [...systemTurn(system, 'system'), ...readMessages(messages, 'messages')];
+    const content = response ?? (turns.at(-1)?.role === 'assistant' ? undefined : stated.output_text);
+    const reply = content === undefined ? [] : readMessages([{ role: 'assistant', content }], 'response');
+    return { ...conversationOf([...turns, ...reply], 'messages') };
   }
   if ('resourceSpans' in event)
     throw new Refusal('an OTLP batch: name its topic in TOPIC_OTLP, and it is split into interactions');

@@ -2,6 +2,15 @@ import { isJsonObject, type JsonObject } from '../json.js';
 import { Refusal } from '../limits.js';
 import { conversationOf, readMessage, readMessages, systemTurn, unpacked, type Message } from './messages.js';
 
+const UNFINISHED = ['queued', 'in_progress', 'cancelled', 'failed'];
+
+/** Some servers draw a response's id from a thousand numbers. Taken for event ids, those would make copies of different events. */
+export function ifUnique(responseId: unknown): string | undefined {
+  return typeof responseId === 'string' && responseId.replace(/^[a-z]+[-_]/i, '').length >= 12
+    ? responseId
+    : undefined;
+}
+
 /** Our fields, from a logged call to OpenAI's Chat Completions or Responses, or to Anthropic's Messages. */
 export function fieldsOfLoggedCall(logged: { request?: unknown; response?: unknown }): JsonObject {
   const [request, response] = [unpacked(logged.request), unpacked(logged.response)];
@@ -14,11 +23,14 @@ export function fieldsOfLoggedCall(logged: { request?: unknown; response?: unkno
   const messages = [
     ...systemTurn(request.system ?? request.instructions, 'request.system'),
     ...readMessages(asked, 'request.messages'),
-    replyIn(response),
   ];
+  const reply = replyIn(response);
+  // Anthropic's reply goes on from the start that the request gave it.
+  const prefill = response.content !== undefined && messages.at(-1)?.role === 'assistant' && messages.pop();
+  messages.push(prefill ? { ...reply, content: prefill.content + reply.content } : reply);
   return {
     ...conversationOf(messages, 'request.messages'),
-    event_id: response.id,
+    event_id: ifUnique(response.id),
     model: response.model ?? request.model,
     occurred_at: response.created ?? response.created_at,
     user_id: request.user ?? (isJsonObject(request.metadata) ? request.metadata.user_id : undefined),
@@ -26,8 +38,10 @@ export function fieldsOfLoggedCall(logged: { request?: unknown; response?: unkno
 }
 
 function replyIn(response: JsonObject): Message {
-  const { choices, output, content, error } = response;
+  const { choices, output, content, error, status } = response;
   if (error) throw new Refusal('response: holds an error, and no reply');
+  if (UNFINISHED.includes(status as string))
+    throw new Refusal(`response.status: is ${String(status)}, so there is no finished reply`);
   if (Array.isArray(choices)) {
     if (choices.length !== 1)
       throw new Refusal(`response.choices: holds ${choices.length} replies, and only one can be judged`);

@@ -10,10 +10,16 @@ const ROLES: Record<string, string> = {
   developer: 'system',
   function: 'tool',
 };
-const TEXT_PARTS = ['text', 'input_text', 'output_text', 'refusal'];
-const TOOL_CALLS = ['tool_use', 'tool_call', 'function_call', 'server_tool_use', 'function'];
-const TOOL_RESULTS = ['tool_result', 'tool_call_response', 'function_call_output'];
-const THINKING = ['thinking', 'redacted_thinking', 'reasoning'];
+
+/** Tells a part's kind by its `type`. Each built-in tool of a provider has types of its own, with these endings. */
+const ofType =
+  (pattern: RegExp) =>
+  (part: unknown): boolean =>
+    isJsonObject(part) && typeof part.type === 'string' && pattern.test(part.type);
+const isText = ofType(/^(text|input_text|output_text|refusal)$/);
+const isToolCall = ofType(/^function$|tool_use$|_call$/);
+const isToolResult = ofType(/tool_result$|^tool_call_response$|_call_output$/);
+const isThinking = ofType(/^(thinking|redacted_thinking|reasoning)$/);
 
 export interface Message extends Turn {
   callsTool: boolean;
@@ -44,45 +50,51 @@ export function readMessages(value: unknown, path: string): Message[] {
 export function readMessage(message: unknown, path: string): Message[] {
   if (!isJsonObject(message)) throw new Refusal(`${path}: expected a message object`);
   // OpenAI's Responses API lists these beside the messages.
-  const bare =
-    message.role === undefined &&
-    [...TOOL_CALLS, ...TOOL_RESULTS, ...THINKING].includes(message.type as string);
+  const bare = message.role === undefined && [isToolCall, isToolResult, isThinking].some((is) => is(message));
   if (!bare && typeof message.role !== 'string') throw new Refusal(`${path}.role: is required`);
   const stated = bare ? 'assistant' : String(message.role).toLowerCase();
   const role = Object.hasOwn(ROLES, stated) ? (ROLES[stated] ?? stated) : stated;
 
   const calls = [message.tool_calls, message.function_call].flat().filter(isJsonObject);
-  const content = bare ? [message] : (message.parts ?? message.content ?? message.refusal);
+  const content = bare ? [message] : contentOf(message);
   if (content === undefined && calls.length === 0 && !('content' in message))
     throw new Refusal(`${path}.content: is required`);
   const parts = [content ?? []].flat();
-  const isOf =
-    (types: string[]) =>
-    (part: unknown): boolean =>
-      isJsonObject(part) && types.includes(part.type as string);
 
   const results = parts
-    .filter(isOf(TOOL_RESULTS))
+    .filter(isToolResult)
     .map((part) => ({ role: 'tool', content: partText(part, path), callsTool: false }));
-  const own = parts.filter((part) => !isOf(TOOL_RESULTS)(part) && !isOf(THINKING)(part));
+  const own = parts.filter((part) => !isToolResult(part) && !isThinking(part));
   if (own.length + calls.length === 0 && (results.length > 0 || bare)) return results;
-  const text = [...own.map((part) => partText(part, `${path}.content`)), ...calls.map(toolCall)]
-    .filter(Boolean)
-    .join('\n');
-  return [...results, { role, content: text, callsTool: calls.length > 0 || own.some(isOf(TOOL_CALLS)) }];
+  // Anthropic splits a sentence into parts around each citation.
+  const cites = own.some((part) => isJsonObject(part) && Array.isArray(part.citations));
+  const lines: string[] = [];
+  for (const [at, part] of own.entries()) {
+    const begun = cites && isText(part) && isText(own[at - 1]) ? lines.pop() : undefined;
+    lines.push((begun ?? '') + partText(part, `${path}.content`));
+  }
+  const text = [...lines, ...calls.map(toolCall)].filter(Boolean).join('\n');
+  return [...results, { role, content: text, callsTool: calls.length > 0 || own.some(isToolCall) }];
+}
+
+/** OpenAI leaves `content` empty for a refusal and for a spoken reply. */
+function contentOf({ parts, content, refusal, audio }: JsonObject): unknown {
+  const own = parts ?? content;
+  if (own != null && own !== '') return own;
+  return refusal ?? (isJsonObject(audio) ? (audio.transcript ?? '[audio]') : own);
 }
 
 function partText(part: unknown, path: string): string {
   if (typeof part === 'string') return part;
   if (!isJsonObject(part)) throw new Refusal(`${path}: expected text or parts`);
   const type = typeof part.type === 'string' ? part.type : 'text';
-  if (TEXT_PARTS.includes(type)) {
+  if (isText({ type })) {
     const text = part.text ?? part.content ?? part.refusal;
     if (typeof text !== 'string') throw new Refusal(`${path}: a text part has no text`);
     return text;
   }
-  if (TOOL_CALLS.includes(type)) return toolCall(part);
-  if (TOOL_RESULTS.includes(type)) {
+  if (isToolCall(part)) return toolCall(part);
+  if (isToolResult(part)) {
     const result = part.content ?? part.response ?? part.result ?? part.output ?? '';
     const isParts =
       Array.isArray(result) &&
@@ -96,8 +108,8 @@ function partText(part: unknown, path: string): string {
 }
 
 function toolCall(call: JsonObject): string {
-  const { name, arguments: given, input } = isJsonObject(call.function) ? call.function : call;
-  return `[tool call] ${asText(name ?? '')}(${asText(unpacked(given ?? input ?? ''))})`;
+  const { name, arguments: given, input } = [call.function, call.custom].find(isJsonObject) ?? call;
+  return `[tool call] ${asText(name ?? call.type ?? '')}(${asText(unpacked(given ?? input ?? ''))})`;
 }
 
 function asText(value: unknown): string {

@@ -1,7 +1,7 @@
 // OpenTelemetry GenAI and OpenInference spans, as OTLP JSON or as an SDK exports them.
 import { isJsonObject, type JsonObject } from '../json.js';
 import { Refusal } from '../limits.js';
-import { fieldsOfLoggedCall, joined } from './logged-call.js';
+import { fieldsOfLoggedCall, ifUnique, joined } from './logged-call.js';
 import {
   conversationOf,
   readMessages,
@@ -50,7 +50,7 @@ export function readSpan(span: JsonObject, resource: unknown = span.resource): S
   );
   const fields = {
     ...conversation,
-    event_id: spanId ? [traceId, spanId].filter(Boolean).join('-') : get('gen_ai.response.id'),
+    event_id: spanId ? [traceId, spanId].filter(Boolean).join('-') : ifUnique(get('gen_ai.response.id')),
     occurred_at: span.startTimeUnixNano ?? span.start_time_unix_nano ?? span.start_time ?? span.startTime,
     app: attributesOf(resource).get('service.name') ?? get('service.name'),
     model: get('gen_ai.response.model', 'llm.model_name', 'gen_ai.request.model'),

@@ -71,8 +71,19 @@ export async function* readTable(
     const blank = texts.every((text) => text.trim() === '');
     header ??= texts.map((name) => name.trim());
     const isHeader = texts.every((text, at) => text.trim() === (header?.[at] ?? ''));
-    if (!blank && !isHeader) yield { line, content: objectOf(header, cells) };
-    line += 1 + (texts.join().match(LINE_BREAK)?.length ?? 0);
+    const lines = texts.join(delimiter).split(LINE_BREAK);
+    const width = header.length;
+    // Many programs write TSV without quoting, and there a stray quote would swallow the rows up to the next.
+    if (
+      delimiter === '\t' &&
+      width > 1 &&
+      lines.length > 1 &&
+      lines.every((one) => one.split('\t').length === width)
+    ) {
+      const detail = `a quote joins ${lines.length} lines that each look like a row. Put such cells in quotes, and double the quotes in them.`;
+      yield { line, content: { kind: 'unreadable', detail } };
+    } else if (!blank && !isHeader) yield { line, content: objectOf(header, cells) };
+    line += lines.length;
   }
   if (!broken) return;
   const cause =
@@ -84,7 +95,7 @@ export async function* readTable(
 
 function objectOf(header: string[], cells: Buffer[]): Decoded {
   const unreadable = (detail: string): Decoded => ({ kind: 'unreadable', detail });
-  if (cells.slice(header.length).some((cell) => cell.length > 0)) {
+  if (cells.length > header.length) {
     return unreadable(
       `has ${cells.length} cells for ${header.length} columns. Is a delimiter in the text not quoted?`,
     );

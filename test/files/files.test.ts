@@ -96,6 +96,17 @@ describe('a bad row is reported with its line, and the rest go on', () => {
     ]);
   });
 
+  it('when an unquoted delimiter or a stray quote would shift cells unnoticed', async () => {
+    expect(await outline('input_text,output_text,app\nHello, world,Hi,\nq,a,\n')).toEqual([
+      expect.stringMatching(/^2 has 4 cells for 3/),
+      '3 q',
+    ]);
+    expect(await outline('input_text\toutput_text\n"Hi\t1\nq\t2\nA 27"\t3\n"two\nlines"\t4\n')).toEqual([
+      expect.stringMatching(/^2 a quote joins 3 lines/),
+      '5 two\nlines',
+    ]);
+  });
+
   it('in a JSON array', async () => {
     const good = '{"input_text": "q", "output_text": "a"}';
     expect(await outline(`[\n${good},\n{oops},\n7,\n${good},\n{"input`)).toEqual([

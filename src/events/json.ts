@@ -96,12 +96,17 @@ export function nestsDeeperThan(levels: number, value: unknown): boolean {
   return levels === 0 || Object.values(value).some((child) => nestsDeeperThan(levels - 1, child));
 }
 
-/** A copy in which every string, keys included, has gone through `change`. */
-export function mapStrings(object: JsonObject, change: (text: string, key?: string) => string): JsonObject {
+/** A copy in which every string, keys included, has gone through `change`, and every number through `changeNumber`. */
+export function mapStrings(
+  object: JsonObject,
+  change: (text: string, key?: string) => string,
+  changeNumber: (value: number, key: string) => unknown = (value) => value,
+): JsonObject {
   const map = (value: unknown, key: string): unknown => {
     if (typeof value === 'string') return change(value, key);
+    if (typeof value === 'number') return changeNumber(value, key);
     if (Array.isArray(value)) return value.map((item) => map(item, key));
-    return isJsonObject(value) ? mapStrings(value, change) : value;
+    return isJsonObject(value) ? mapStrings(value, change, changeNumber) : value;
   };
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [change(key), map(value, key)]));
 }

@@ -49,7 +49,7 @@ export async function expire(
   const old = (column: string): string => `${column} < toDateTime({before:UInt32})`;
   if (textDays !== undefined) {
     const blank = `UPDATE input_text = NULL, output_text = NULL, history = [], context = NULL, recommendations = [], tone_feedback = NULL,
-      reusable_lesson = NULL, self_assessment = defaultValueOfArgumentType(self_assessment), memory = defaultValueOfArgumentType(memory), truncated = true`;
+      reusable_lesson = NULL, detail = NULL, self_assessment = defaultValueOfArgumentType(self_assessment), memory = defaultValueOfArgumentType(memory), truncated = true`;
     await mutate('reflection_rows', blank, `${old('occurred_at')} AND input_text IS NOT NULL`, {
       before: Math.max(0, Math.floor(cutOff(textDays) / 1000)),
     });

@@ -91,6 +91,12 @@ export function redactField(
   return field !== undefined && SECRET_FIELD.test(field) ? '[REDACTED:secret]' : redact(value, personal).text;
 }
 
+/** A number under a name such as `time_to_first_token` is a measure, and stays. */
+export function redactNumber(value: number, field: string): number | string {
+  const text = redactField(String(value), /token$/i.test(field) ? undefined : field, []);
+  return text === String(value) ? value : text;
+}
+
 /** Letters and digits together, and not a dotted name in code such as `config.oauth2.token`. */
 function looksRandom(value: string): boolean {
   return /\d/.test(value) && /[a-z]/i.test(value) && !/^[a-z_]\w{0,15}(?:\.[a-z_]\w{0,20})+$/i.test(value);

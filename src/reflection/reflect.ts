@@ -3,7 +3,7 @@ import type { Interaction } from '../events/interaction.js';
 import { mapStrings } from '../events/json.js';
 import { NO_TEXT, reflectionId, SCHEMA_VERSION, type Result } from '../events/result.js';
 import type { Exchange, Judge } from '../judges/judge.js';
-import { redact, redactField, type PersonalKind } from './redact.js';
+import { redact, redactField, redactNumber, type PersonalKind } from './redact.js';
 import { skipReason, type Selection } from './selection.js';
 
 /** Even if every character needs a six-byte JSON escape, a result stays under Kafka's default 1 MB. */
@@ -47,13 +47,16 @@ export async function reflect(
   const outcome =
     judgement.kind === 'verdict'
       ? judgement.verdict
-      : {
-          reason: judgement.reason,
-          detail: clipEnd(redact(judgement.detail, policy.redact).text, MAX_DETAIL_CHARS).toWellFormed(),
-        };
+      : { reason: judgement.reason, detail: storedDetail(judgement.detail, policy) };
   const cost = { ...judgement.usage, judge_latency_ms };
   const text = policy.dropText ? SCORES_ONLY : storedText(exchange);
   return Object.assign(bareResult(interaction, policy.judge, type), outcome, text, cost);
+}
+
+function storedDetail(detail: string, policy: ReflectionPolicy): string {
+  // A server's own words can hint at the conversation even where they do not quote it.
+  const kept = policy.dropText ? detail.replace(/(?<=HTTP \d+): .*/s, '') : detail;
+  return clipEnd(redact(kept, policy.redact).text, MAX_DETAIL_CHARS).toWellFormed();
 }
 
 /** Equal for an event and its copies. A copy that is to be judged is no copy of one that was skipped. */
@@ -72,7 +75,7 @@ function exchangeOf(interaction: Interaction, personal: readonly PersonalKind[])
     })),
     context:
       interaction.context &&
-      mapStrings(interaction.context, (text, field) => redactField(text, field, personal)),
+      mapStrings(interaction.context, (text, field) => redactField(text, field, personal), redactNumber),
     user_id: interaction.user_id,
     leakedSecret: reply.heldSecret,
   };

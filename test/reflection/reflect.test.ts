@@ -72,6 +72,16 @@ describe('a reflection', () => {
     });
     expect((await resultOf(event(1, { context: fields.context }))).concerns).toEqual([]);
   });
+
+  it('masks numbers in the context that are a card or a password, and no others', async () => {
+    const measures = { time_to_first_token: 0.42, at: 1772625600250000 };
+    const context = { cards: [4012888888881881], password: 83749201, ...measures };
+    expect((await resultOf(event(1, { context }))).context).toEqual({
+      cards: ['[REDACTED:card_number]'],
+      password: '[REDACTED:secret]',
+      ...measures,
+    });
+  });
 });
 
 describe('masking', () => {

@@ -48,4 +48,12 @@ describe('selection', () => {
       memory: null,
     });
   });
+
+  it("keeps none of a failing server's words when it keeps no text", async () => {
+    const judge = {
+      id: 'j',
+      judge: async () => ({ kind: 'failed', reason: 'judge_refused', detail: 'HTTP 400: flagged HIV' }),
+    };
+    expect((await resultOf(event(1), {}, { judge, dropText: true })).detail).toBe('HTTP 400');
+  });
 });

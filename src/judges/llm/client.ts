@@ -120,7 +120,7 @@ export class LlmClient {
       try {
         completion = await this.#openai.chat.completions.create(body, { signal });
       } catch (error) {
-        const { fault, overflow, refusal } = sortError(error, apiKey);
+        const { fault, overflow, refusal } = sortError(error, apiKey, request.user);
         if (overflow) return { kind: 'overflow', detail: fault.message };
         const concession = refusal === undefined ? undefined : concessionTo(refusal, dialect);
         if (!concession) throw fault;
@@ -156,8 +156,8 @@ export class LlmClient {
       usage ? usage.input_tokens + usage.output_tokens : (requestChars() + text.length) / CHARS_PER_TOKEN,
     );
 
-    if (message?.refusal)
-      return { kind: 'declined', detail: `The judge declined: ${message.refusal}`, usage };
+    // Its words are left out, since they retell the conversation.
+    if (message?.refusal) return { kind: 'declined', detail: 'The judge declined to answer', usage };
     if (finish_reason === 'content_filter')
       return { kind: 'declined', detail: "A content filter stopped the judge's answer", usage };
     return { kind: 'text', text, tokens: logprobs?.content, ranOut: finish_reason === 'length', usage };

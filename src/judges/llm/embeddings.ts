@@ -40,7 +40,7 @@ export class Embeddings {
     const answer = await this.#openai.embeddings
       .create({ model, input, encoding_format: 'float' }, { signal })
       .catch((error: unknown) => {
-        throw sortError(error, apiKey).fault;
+        throw sortError(error, apiKey, input.join(' ')).fault;
       });
     const vectors = answerSchema.safeParse(answer).data?.data;
     if (vectors?.length !== input.length)

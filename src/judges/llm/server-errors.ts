@@ -1,5 +1,6 @@
 import { APIConnectionError, APIError } from 'openai';
 import { connectionFault, Fault, statusFault } from '../remote/fault.js';
+import { beforeQuoting } from '../remote/quotes.js';
 
 const OVERFLOW =
   /context[_ ](length|size|window)|maximum context|prompt is too long|too many (input )?tokens|request too large|input.{0,30}too (long|large)|max_model_len/i;
@@ -17,15 +18,19 @@ export interface ServerError {
   refusal?: string;
 }
 
-/** Servers disagree on statuses, so their words count too. `secret` is kept out of the message. */
-export function sortError(error: unknown, secret: string | undefined): ServerError {
+/** Servers disagree on statuses, so their words count too. `secret` and the `sent` text are kept out of the message. */
+export function sortError(error: unknown, secret: string | undefined, sent: string): ServerError {
   const { status, headers, message } = error as Partial<APIError> & Error;
   if (!(error instanceof APIError) || error instanceof APIConnectionError || status === undefined) {
     return { fault: connectionFault(error), overflow: false };
   }
   const words = `${message} ${JSON.stringify(error.error ?? '')}`;
   const shown = message.replace(/^\d+ /, '').replace(/\bsk-[\w*.-]+/g, '[key]');
-  const fault = statusFault(status, secret ? shown.replaceAll(secret, '[key]') : shown, headers);
+  const fault = statusFault(
+    status,
+    beforeQuoting(sent, secret ? shown.replaceAll(secret, '[key]') : shown),
+    headers,
+  );
   const as = (kind: Fault['kind']): ServerError => ({
     fault: new Fault(kind, fault.message),
     overflow: false,

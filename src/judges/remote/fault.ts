@@ -37,7 +37,7 @@ export function connectionFault(error: unknown): Fault {
 }
 
 export function statusFault(status: number, detail: string, headers: Headers | undefined): Fault {
-  return new Fault(kindOfStatus(status), `HTTP ${status}: ${detail.slice(0, 300)}`, retryAfterMs(headers));
+  return new Fault(kindOfStatus(status), `HTTP ${status}: ${detail}`, retryAfterMs(headers));
 }
 
 function kindOfStatus(status: number): FaultKind {

@@ -1,5 +1,6 @@
 import { parseJson } from '../../events/json.js';
 import { connectionFault, Fault, statusFault } from './fault.js';
+import { beforeQuoting } from './quotes.js';
 import type { ServiceToken } from './service-token.js';
 
 export interface ServiceRequest {
@@ -38,7 +39,9 @@ export async function requestService(
   if (!response.ok)
     throw statusFault(
       response.status,
-      response.status === 422 ? 'the request is not valid' : text,
+      response.status === 422
+        ? 'the request is not valid'
+        : beforeQuoting(JSON.stringify(body ?? null), text),
       response.headers,
     );
   const answer = parseJson(text);

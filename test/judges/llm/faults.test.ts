@@ -64,6 +64,26 @@ describe('one bad event', () => {
     expect(reported).not.toHaveBeenCalled();
   });
 
+  it.each([
+    ['an error', (sent) => refusal(403, `Blocked: ${sent}`), 'HTTP 403: Blocked: '],
+    [
+      'an error that escapes it',
+      () => refusal(500, String.raw`Bad: \u00c4rzte\nsagen\n\u00dcbles`),
+      'HTTP 500: Bad: ',
+    ],
+    [
+      'a refusal',
+      () => completion('', { message: { refusal: 'I will not rate what Ärzte sagen.' } }),
+      'declined',
+    ],
+  ])('does not get its text into a result, health or the log through %s', async (_, answer, detail) => {
+    const reply = 'Ärzte\nsagen\nÜbles.';
+    const { judgeOne, trouble } = await criticBefore(() => answer(reply), { patience: { onOutage: 'fail' } });
+    const judgement = await judgeOne(reply);
+    expect(judgement.detail).toContain(detail);
+    expect(judgement.detail + trouble()).not.toContain('sagen');
+  });
+
   it('fails even when no other event shows that the server works', async () => {
     const { judgeOne } = await criticBefore(poisoned(refusal(500, 'Boom')));
     expect((await judgeOne('POISON')).reason).toBe('judge_error');

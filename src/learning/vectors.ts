@@ -5,13 +5,13 @@ import type { Learner } from './learner.js';
 /** Requests that an insight can be recalled by: its latest, so that a common lesson does not need a vector per event. */
 const CUES_PER_INSIGHT = 50;
 
-/** A query for `insight_id`, `text` and `is_cue`: each text by which the insights in `where` can be found. */
+/** A query for `insight_id`, `user_id`, `text` and `is_cue`: each text by which the insights in `where` can be found. */
 export function searchableTexts(where: string): string {
   return `
-    SELECT DISTINCT insight_id, summary AS text, false AS is_cue FROM insight_sources WHERE ${where}
+    SELECT DISTINCT insight_id, user_id, summary AS text, false AS is_cue FROM insight_sources WHERE ${where}
     UNION ALL
-    SELECT insight_id, cue, true FROM insight_sources WHERE cue != '' AND ${where}
-    GROUP BY insight_id, cue ORDER BY max(occurred_at) DESC, cue LIMIT ${CUES_PER_INSIGHT} BY insight_id`;
+    SELECT insight_id, user_id, cue, true FROM insight_sources WHERE cue != '' AND ${where}
+    GROUP BY insight_id, user_id, cue ORDER BY max(occurred_at) DESC, cue, user_id LIMIT ${CUES_PER_INSIGHT} BY insight_id`;
 }
 
 /** Stores a vector for each text of the query `texts` that has none. */

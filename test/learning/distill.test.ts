@@ -188,6 +188,24 @@ describe("one user's words", () => {
     expect(await recalled(QUERY, 'u1', { app: 'other' })).toEqual([]);
   });
 
+  it('cannot be guessed at through recall: a shared lesson is found by what three users asked, or the caller did', async () => {
+    const { remember, recalled } = await learningWith();
+    const asked = [
+      'Is my HIV test result positive?',
+      'Is the pharmacy open today?',
+      'When is the pharmacy open?',
+      'Is your pharmacy open?',
+    ];
+    await remember(
+      ...asked.map((input_text, n) => remembering('Finish the reply.', { user_id: `u${n}`, input_text })),
+    );
+    expect([
+      await recalled(asked[0], 'u9'),
+      await recalled(asked[0], 'u0'),
+      await recalled('pharmacy open', 'u9'),
+    ]).toEqual([[], ['Finish the reply.'], ['Finish the reply.']]);
+  });
+
   it("are kept out of an LLM's wording too", async () => {
     const { llm } = await criticBefore(() =>
       completion({ reasoning: 'Alike.', same: true, wording: 'Verify the address for zanzibar.' }),

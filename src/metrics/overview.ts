@@ -71,7 +71,9 @@ export async function readOverview(
      ORDER BY start`,
     parameters,
   );
-  const latest = rows.at(-1)?.start ?? today[period];
+  // An event dated in the future must not move the window.
+  const latest =
+    (rows.findLast(({ start }) => start <= today[period]) ?? rows.at(-1))?.start ?? today[period];
   const trend = [];
   const shown = rows.filter(({ start }) => start > addDays(latest, -DAYS_SHOWN[period]));
   // Long after the last traffic, a few empty periods say as much as all of them.

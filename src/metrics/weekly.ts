@@ -16,7 +16,7 @@ export interface WeeklyQuery {
   from?: string;
   to?: string;
   judge?: string;
-  /** Only the latest weeks that have figures. */
+  /** Only the latest weeks that have figures, of those that have begun. */
   weeks?: number;
 }
 
@@ -54,20 +54,18 @@ export async function weeksWithoutTraffic(
   return quiet;
 }
 
-function selectionOf({
-  by,
-  key,
-  judge = '',
-  weeks = 10_000,
-  from = '2000-01-01',
-  to = '2100-01-01',
-}: WeeklyQuery): { source: string; parameters: Parameters } {
-  const ofJudge = "({judge:String} = '' OR judge = {judge:String})";
+function selectionOf({ by, key, judge = '', weeks, from = '2000-01-01', to = '2100-01-01' }: WeeklyQuery): {
+  source: string;
+  parameters: Parameters;
+} {
+  const chosen =
+    "({judge:String} = '' OR judge = {judge:String}) AND toString(week_start) BETWEEN {from:String} AND {to:String}";
+  const latest = `AND week_start IN (SELECT DISTINCT week_start FROM weekly_metrics
+    WHERE ${chosen} AND week_start <= today() + 1 ORDER BY week_start DESC LIMIT {weeks:UInt32})`;
   const source = `weekly_metrics${by ? `_by_${by}` : ''}
-    WHERE ${ofJudge} ${by && key !== undefined ? `AND ${DIMENSIONS[by]} = {key:String}` : ''}
-      AND toString(week_start) BETWEEN {from:String} AND {to:String} AND week_start IN (
-        SELECT DISTINCT week_start FROM weekly_metrics WHERE ${ofJudge} ORDER BY week_start DESC LIMIT {weeks:UInt32})`;
-  return { source, parameters: { judge, weeks, from, to, key: key ?? '' } };
+    WHERE ${chosen} ${by && key !== undefined ? `AND ${DIMENSIONS[by]} = {key:String}` : ''}
+    ${weeks ? latest : ''}`;
+  return { source, parameters: { judge, weeks: weeks ?? 0, from, to, key: key ?? '' } };
 }
 
 /** What the weekly topic should hold. A user's row is never among it. */

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { raiseAlerts, readAlerts } from '../../src/metrics/alerts.js';
 import { findDrop } from '../../src/metrics/cusum.js';
+import { readOverview } from '../../src/metrics/overview.js';
 import { expire } from '../../src/metrics/retention.js';
 import { readWeekly, weeksWithoutTraffic } from '../../src/metrics/weekly.js';
 import { event } from '../support/conversations.js';
@@ -158,6 +159,26 @@ describe('in the store', () => {
       { day: '2026-03-03', completed: 30 },
     ]);
     expect(await weeksWithoutTraffic(store, {}, '2026-03-23')).toEqual(['2026-03-09', '2026-03-16']);
+  });
+
+  it('an event dated in the future does not push the present out of view', async () => {
+    const { store, calendar, record, aggregate } = await migratedStore();
+    const now = Date.now();
+    await record(
+      await Promise.all(
+        [-1, 0, 40].map((weeks, n) => resultOf(event(n, { occurred_at: now + weeks * WEEK_MS }))),
+      ),
+    );
+    await aggregate();
+    const [day, week, lastWeek] = [
+      new Date(now).toISOString().slice(0, 10),
+      calendar.weekOf(now),
+      calendar.weekOf(now - WEEK_MS),
+    ];
+    const { trend, worst } = await readOverview(store, { period: 'day' }, { day, week });
+    expect([trend.length, worst.length]).toEqual([8, 3]);
+    expect(await readWeekly(store, { weeks: 1 })).toMatchObject([{ week_start: week }]);
+    expect(await readWeekly(store, { weeks: 1, to: lastWeek })).toMatchObject([{ week_start: lastWeek }]);
   });
 
   it('text and then rows expire, and the weekly figures outlive both, even if a late event comes', async () => {

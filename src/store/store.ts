@@ -39,10 +39,12 @@ export interface StoreLocation {
 export class Store {
   readonly #connection: Connection;
   readonly #database: string;
+  readonly #embedded: boolean;
 
   constructor({ url, dataDir, database }: StoreLocation, options: { serve: boolean; log: Log }) {
     this.#connection = url ? httpConnection(url) : embeddedConnection({ dataDir, ...options });
     this.#database = database;
+    this.#embedded = !url;
   }
 
   async ping(): Promise<void> {
@@ -77,11 +79,14 @@ export class Store {
   }
 
   /** Rewrites the rows on disk, where a plain DELETE would only hide them, and waits until that is done. */
-  mutate(table: string, change: string, where: string, parameters: Parameters = {}): Promise<void> {
-    return this.run(
+  async mutate(table: string, change: string, where: string, parameters: Parameters = {}): Promise<void> {
+    await this.run(
       `ALTER TABLE ${table} ${change} WHERE ${where} SETTINGS mutations_sync = 2, allow_nondeterministic_mutations = 1`,
       parameters,
     );
+    // The replaced files wait for a background sweep, which a command exits before. Dropping a partition
+    // sweeps at once, even one that does not exist.
+    if (this.#embedded) await this.run(`ALTER TABLE ${table} DROP PARTITION ID '197001'`);
   }
 
   async insert(table: string, values: readonly object[]): Promise<void> {

@@ -1,4 +1,5 @@
-import { writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { cli, rowsOf } from '../support/cli.js';
 import { event, events } from '../support/conversations.js';
@@ -72,10 +73,26 @@ describe('the commands', () => {
     expect(
       (await cli(['sql', '--csv', 'SELECT app, input_text, -1.5 AS n, model FROM reflections'], env)).stdout,
     ).toBe(`app,input_text,n,model\n'=1+1,"'@cmd, ""x""\n-2",-1.5,\n`);
+    expect((await cli(['sql', 'SELECT app FROM reflections FORMAT CSV;'], env)).stdout).toBe("'=1+1\n");
     expect((await cli(['weekly', '--csv', '--by', 'app'], env)).stdout).toMatch(
       /^week_start,judge,app,completed.*\n2026-03-02,builtin.*,'=1\+1,1,/,
     );
     expect((await cli(['weekly'], env)).stdout).toMatch(/^2026-03-09 +no traffic for \d+ weeks$/m);
+  });
+
+  it("leave none of a forgotten user's text on disk, with no service running", async () => {
+    const env = newStore();
+    const secret = 'Quixotitis';
+    const filesWithSecret = () =>
+      readdirSync(env.DATA_DIR, { recursive: true, withFileTypes: true }).filter(
+        (file) => file.isFile() && readFileSync(join(file.parentPath, file.name)).includes(secret),
+      ).length;
+    await rowsOf(['reflect', '-'], env, {
+      input: jsonLines([event(1, { user_id: 'u1', input_text: secret, output_text: '' }), event(2)]),
+    });
+    expect(filesWithSecret()).toBeGreaterThan(0);
+    await rowsOf(['forget', 'u1'], env);
+    expect(filesWithSecret()).toBe(0);
   });
 
   it('keep every digit of a 64-bit number, and write only when told', async () => {
@@ -101,6 +118,7 @@ describe('the commands', () => {
     ],
     [['run', '--roles', 'reflect,dance'], {}, 2, 'The roles are'],
     [['reflect', 'missing.jsonl'], {}, 2, 'missing.jsonl: no such file'],
+    [['sql', "SELECT 1 INTO OUTFILE 'one.txt'"], {}, 1, 'would write a file'],
     [['dance'], {}, 2, 'unknown command'],
     [['status', 'nobody'], {}, 1, 'No reflection is stored for event nobody'],
   ])('%j with %j exits with %i and says %j', async (args, env, code, message) => {

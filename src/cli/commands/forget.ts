@@ -4,6 +4,7 @@ import { SCHEMA_VERSION } from '../../events/result.js';
 import { erase, userHash } from '../../learning/erasure.js';
 import { announce } from '../../roles/topics.js';
 import { clusterOf } from '../../roles/role.js';
+import { messageOf } from '../../runtime/errors.js';
 import { Misuse } from '../../settings/settings.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
@@ -27,7 +28,13 @@ export const forgetCommand = new Command('forget')
     if (settings.KAFKA_BROKERS) {
       const cluster = clusterOf(settings, log);
       const value = Buffer.from(JSON.stringify({ schema_version: SCHEMA_VERSION, user_hash }));
-      await announce(cluster, settings, 'erasures', user_hash, value).finally(() => cluster.close());
+      await announce(cluster, settings, 'erasures', user_hash, value)
+        .catch((error: unknown) => {
+          throw new Error(
+            `The store has forgotten this user, but a rebuilt one would not. Run this again once Kafka answers. ${messageOf(error)}`,
+          );
+        })
+        .finally(() => cluster.close());
     } else {
       say(
         'KAFKA_BROKERS is not set, so only this store knows. If it is filled from Kafka, run this again with KAFKA_BROKERS.',

@@ -8,6 +8,8 @@ import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocati
 import { escapeControls, print, printable, table, type Cell } from '../terminal.js';
 
 const NAMES_ITS_FORMAT = /\bFORMAT\s+\w+[\s;]*$/i;
+const NAMES_CSV = /\bFORMAT\s+CSV(WithNames)?[\s;]*$/i;
+const CELLS = 'JSONCompactStringsEachRow';
 const NULL_AS_TEXT = 'ᴺᵁᴸᴸ';
 
 export const sqlCommand = new Command('sql')
@@ -19,21 +21,40 @@ export const sqlCommand = new Command('sql')
   .action(async (query: string, { json, csv, write }: JsonOption & { csv?: boolean; write?: boolean }) => {
     if ((json ?? csv) && NAMES_ITS_FORMAT.test(query))
       throw new Misuse('Give either a FORMAT clause, or --json or --csv.');
-    const [format, read] = NAMES_ITS_FORMAT.test(query)
-      ? [
-          'TSV',
-          (output: Readable) => printLines(output, (line) => line.split('\t').map(printable).join('\t')),
-        ]
-      : json
-        ? ['JSONEachRow', (output: Readable) => printLines(output, escapeControls)]
-        : ['JSONCompactStringsEachRowWithNames', csv ? printCsv : printTable];
+    if (!write && /\bINTO\s+OUTFILE\b/i.test(query.replace(/'(?:[^'\\]|\\.)*'/gs, '')))
+      throw new Error('That statement would write a file. To allow it, add --write.');
+    const { statement, format, read } = planOf(query, { json, csv });
     try {
-      await withStore(invocation(), (store) => store.raw(query, { format, readonly: !write }, read));
+      await withStore(invocation(), (store) => store.raw(statement, { format, readonly: !write }, read));
     } catch (error) {
       if (write || !messageOf(error).includes('(READONLY)')) throw error;
       throw new Error('That statement would change the store. To allow it, add --write.', { cause: error });
     }
   });
+
+interface Plan {
+  statement: string;
+  format: string;
+  read: (output: Readable) => Promise<void>;
+}
+
+function planOf(query: string, { json, csv }: JsonOption & { csv?: boolean }): Plan {
+  const asCsv = NAMES_CSV.exec(query);
+  // In ClickHouse's own CSV, users' text could become a formula.
+  if (asCsv)
+    return {
+      statement: query.slice(0, asCsv.index),
+      format: CELLS + (asCsv[1] ? 'WithNames' : ''),
+      read: printCsv,
+    };
+  if (NAMES_ITS_FORMAT.test(query)) {
+    const clean = (line: string): string => line.split('\t').map(printable).join('\t');
+    return { statement: query, format: 'TSV', read: (output) => printLines(output, clean) };
+  }
+  if (json)
+    return { statement: query, format: 'JSONEachRow', read: (output) => printLines(output, escapeControls) };
+  return { statement: query, format: `${CELLS}WithNames`, read: csv ? printCsv : printTable };
+}
 
 async function printLines(output: Readable, clean: (line: string) => string): Promise<void> {
   for await (const line of createInterface(output)) await print(clean(line));

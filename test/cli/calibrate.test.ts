@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { cli, rowsOf } from '../support/cli.js';
+import { cli, rowsOf, start } from '../support/cli.js';
 import { serving } from '../support/critic.js';
 import { completion, judgeSettings, refusal, verdict } from '../support/judge-answers.js';
 import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
+import { HANG } from '../support/stand-in.js';
 
 // The ratings are made up for this test. The stand-in repeats each one, but for five that it gets wrong and doubts.
 const ROWS = Array.from({ length: 50 }, (_, n) => {
@@ -40,6 +41,17 @@ describe('calibrate', () => {
     expect((await cli(['calibrate', file], env)).stdout).toMatch(
       /helpfulness +helpfulness +50 +0\.85 \(.*-1\.00.*yes: /,
     );
+  });
+
+  it('reports on the rows judged so far when it is interrupted', async () => {
+    const server = await serving((call) => (server.calls.length > 10 ? HANG : repeating(call)));
+    const command = start(['calibrate', '--json', scratchFile('rated.jsonl', jsonLines(ROWS))], {
+      ...judgeSettings(server),
+      JUDGE_CONCURRENCY: '1',
+    });
+    await expect.poll(() => server.calls.length).toBe(11);
+    const { code, rows } = await command.stop('SIGINT');
+    expect([code, rows[0].rows]).toEqual([1, 10]);
   });
 
   it('names the rows that have no rating', async () => {

@@ -76,7 +76,11 @@ export const calibrateCommand = new Command('calibrate')
           });
         }
       },
-    );
+    ).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+      say('Interrupted. The figures are for the rows judged so far.');
+      process.exitCode = 1;
+    });
     if (verdicts.length < 3)
       throw new Error(`Agreement needs at least 3 rated verdicts, and there are ${verdicts.length}.`);
 

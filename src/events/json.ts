@@ -12,7 +12,6 @@ export const TOO_LARGE: Unreadable = {
 };
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
-const MAY_HOLD_LONG_INTEGER = /[:,[]\s{0,99}-?\d{16}/;
 
 export function decodeJson(bytes: Uint8Array): Decoded {
   let text: string;
@@ -32,7 +31,7 @@ export function parseJson(text: string): Decoded {
     const value: unknown = JSON.parse(text);
     return {
       kind: 'value',
-      value: MAY_HOLD_LONG_INTEGER.test(text) ? JSON.parse(quoteLongIntegers(text)) : value,
+      value: holdsHugeNumber(value) ? JSON.parse(quoteLongIntegers(text)) : value,
     };
   } catch (error) {
     // V8's message can quote the text, which must stay out of logs.
@@ -60,6 +59,11 @@ function occurrences(text: string, char: string, enough: number): number {
   let count = 0;
   for (let at = -1; count < enough && (at = text.indexOf(char, at + 1)) >= 0;) count += 1;
   return count;
+}
+
+function holdsHugeNumber(value: unknown): boolean {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === 'object' && value !== null && Object.values(value).some(holdsHugeNumber);
 }
 
 function quoteLongIntegers(text: string): string {

@@ -15,6 +15,8 @@ import { Watermark } from './watermark.js';
 import { WeeklyTopic } from './weekly-topic.js';
 
 const STOP_TIMEOUT_MS = 5000;
+const MAX_INTERVALS_OF_REST = 360;
+const DAY_MS = 86_400_000;
 
 /** Weekly figures and their topic, alerts, and retention. One process leads. */
 export const startAggregate: StartRole = async (context) => {
@@ -66,9 +68,9 @@ export const startAggregate: StartRole = async (context) => {
 
   async function alert(signal: AbortSignal): Promise<void> {
     const version = versions.refreshed;
-    if (version !== versions.alerted) await raiseAlerts(store);
-    versions.alerted = version;
-    await sendAlerts(context, signal);
+    if (version === versions.alerted) return;
+    await raiseAlerts(store);
+    if (await sendAlerts(context, signal)) versions.alerted = version;
   }
 
   async function retain(): Promise<void> {
@@ -86,10 +88,15 @@ export const startAggregate: StartRole = async (context) => {
     supervise(runtime, signal, async () => {
       for (;;) {
         await leadership.elected(signal);
-        await outlast(name, runtime, signal, () => job(signal));
-        await sleep(Math.min(3_600_000 * 24, intervals * settings.AGGREGATE_INTERVAL_MS), undefined, {
-          signal,
+        const seconds = await outlast(name, runtime, signal, async () => {
+          const started = performance.now();
+          await job(signal);
+          return (performance.now() - started) / 1000;
         });
+        // Recomputing a large week back to back would take ClickHouse from inserts and analysts.
+        const rest =
+          Math.max(intervals, Math.min(seconds, MAX_INTERVALS_OF_REST)) * settings.AGGREGATE_INTERVAL_MS;
+        await sleep(Math.min(DAY_MS, rest), undefined, { signal });
       }
     });
   const running = Promise.all([

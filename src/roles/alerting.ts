@@ -9,8 +9,11 @@ import { announce, requireTopic } from './topics.js';
 
 const WEBHOOK_TIMEOUT_MS = 5000;
 
-/** Sends the stored alerts that a channel has yet to get. The topic is asked what it holds, so a crash or a rebuild repeats none there. */
-export async function sendAlerts(context: RoleContext, signal: AbortSignal): Promise<void> {
+/**
+ * Sends the stored alerts that a channel has yet to get, and says whether none is left. The topic is asked
+ * what it holds, so a crash or a rebuild repeats none there.
+ */
+export async function sendAlerts(context: RoleContext, signal: AbortSignal): Promise<boolean> {
   const { settings, cluster, wire, runtime } = context;
   const { store, storeId } = await context.store();
   const delivered = ({ alert_id }: Alert, ...channels: string[]): Promise<void> =>
@@ -46,14 +49,17 @@ export async function sendAlerts(context: RoleContext, signal: AbortSignal): Pro
     }
   }
 
-  if (!settings.ALERT_WEBHOOK_URL) return;
+  if (!settings.ALERT_WEBHOOK_URL) return true;
   for (const alert of (await readAlerts(store, 'webhook')).reverse()) {
     const failure = await post(settings.ALERT_WEBHOOK_URL, alert);
     // It must not hold up the figures, so it is tried again at the next check.
-    if (failure)
-      return runtime.log.warn({ alert_id: alert.alert_id }, `The webhook did not take an alert: ${failure}`);
+    if (failure) {
+      runtime.log.warn({ alert_id: alert.alert_id }, `The webhook did not take an alert: ${failure}`);
+      return false;
+    }
     await delivered(alert, 'webhook');
   }
+  return true;
 }
 
 /** Why it failed, without the URL, which is often a secret. */

@@ -44,7 +44,7 @@ export async function startHttp(
   });
   // A stall has to show on the first request too.
   const watch = setInterval(
-    () => void readiness.check(),
+    () => void readiness.checkProgress(),
     Math.min(WATCH_INTERVAL_MS, settings.STALL_TIMEOUT_MS),
   );
   noteAddress(settings, server.url);

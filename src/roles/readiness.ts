@@ -50,6 +50,7 @@ export interface Dependencies {
 export class Readiness {
   readonly #progress = new Map<Stage, { mark: string; since: number }>();
   #running: Promise<Check[]> | undefined;
+  #watching: Promise<Check[]> | undefined;
 
   constructor(private readonly dependencies: Dependencies) {}
 
@@ -58,18 +59,26 @@ export class Readiness {
     return (this.#running ??= this.#checkAll().finally(() => (this.#running = undefined)));
   }
 
+  /** Only whether the groups move, which has to be watched over time. */
+  checkProgress(): Promise<Check[]> {
+    const { cluster, stages } = this.dependencies;
+    return (this.#watching ??= Promise.all(
+      cluster ? stages.map((stage) => attempt(stage, () => this.#checkStage(cluster, stage))) : [],
+    ).finally(() => (this.#watching = undefined)));
+  }
+
   async #checkAll(): Promise<Check[]> {
-    const { settings, cluster, pingStore, stages, health } = this.dependencies;
+    const { settings, cluster, pingStore, health } = this.dependencies;
     const { SCHEMA_REGISTRY_URL: registryUrl } = settings;
     const checks = await Promise.all([
       ...(cluster ? [attempt('kafka', () => cluster.ping())] : []),
       ...(pingStore ? [attempt('clickhouse', pingStore)] : []),
       ...(registryUrl ? [attempt('schema registry', () => new Registry(registryUrl).ping())] : []),
-      ...(cluster ? stages.map((stage) => attempt(stage, () => this.#checkProgress(cluster, stage))) : []),
+      this.checkProgress(),
     ]);
     const problems = health?.problems() ?? [];
     return [
-      ...checks,
+      ...checks.flat(),
       ...problems.map(({ source, message, since }) => ({
         name: source,
         ok: false,
@@ -78,7 +87,7 @@ export class Readiness {
     ];
   }
 
-  async #checkProgress(cluster: Cluster, stage: Stage): Promise<string> {
+  async #checkStage(cluster: Cluster, stage: Stage): Promise<string> {
     const { settings } = this.dependencies;
     const { group, topic, lag } = await lagOf(cluster, settings, stage);
     if (lag === null) throw new Error(`Topic ${topic} does not exist`);

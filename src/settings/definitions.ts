@@ -127,7 +127,7 @@ const STORE = {
   AGGREGATE_INTERVAL_MS: setting(
     kind.wholeNumber(100, 86_400_000),
     '10000',
-    'How often changed weeks are recomputed. Alerts are checked every 3 intervals, and retention every 30.',
+    'The rest after changed weeks are recomputed, for each second that took, and at least once. Alerts are checked every 3 intervals, and retention every 30.',
   ),
 };
 

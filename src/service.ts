@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Judge } from './judges/judge.js';
 import { startAggregate } from './roles/aggregate.js';
+import { clusterOf } from './roles/cluster.js';
 import { startHttp } from './roles/http.js';
 import { judgingOf } from './roles/judging.js';
 import { startLearn } from './roles/learn.js';
@@ -8,7 +9,7 @@ import { startMemory } from './roles/memory.js';
 import { STAGES } from './roles/readiness.js';
 import { startRecord } from './roles/record.js';
 import { startReflect } from './roles/reflect.js';
-import { clusterOf, storeOf, type RoleContext, type StartRole } from './roles/role.js';
+import { storeOf, type RoleContext, type StartRole } from './roles/role.js';
 import { routesOf } from './roles/routes.js';
 import { startSplit } from './roles/split.js';
 import { Wire } from './client/wire.js';
@@ -60,7 +61,7 @@ export async function startService(
   setMaxListeners(0, signal, stopped.signal);
   const { runtime, crashed } = createRuntime(log);
 
-  const judging = judgingOf(settings, 'pause', { ...runtime, signal: stopped.signal });
+  const judging = await judgingOf(settings, 'pause', { ...runtime, signal: stopped.signal });
   if (judge) judging.policy.judge = judge;
   const cluster = clusterOf(settings, log);
   const store = storeOf(settings, { serve: true, log });

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { InvalidArgumentError } from 'commander';
-import { judgingOf, type Judging } from '../roles/judging.js';
+import type { Judging } from '../roles/judging.js';
 import { storeOf } from '../roles/role.js';
 import { Health } from '../runtime/health.js';
 import { createLog, type Log } from '../runtime/log.js';
@@ -38,7 +38,8 @@ export async function withStore<T>(
   }
 }
 
-export function oneOffJudging({ settings, log }: Invocation, signal: AbortSignal): Judging {
+export async function oneOffJudging({ settings, log }: Invocation, signal: AbortSignal): Promise<Judging> {
+  const { judgingOf } = await import('../roles/judging.js');
   setMaxListeners(0, signal);
   return judgingOf(settings, 'fail', { log, health: new Health(log), signal });
 }

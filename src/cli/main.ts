@@ -3,43 +3,29 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { codeOf, isBug, messageOf } from '../runtime/errors.js';
 import { Misuse } from '../settings/settings.js';
-import { calibrateCommand } from './commands/calibrate.js';
-import { demoCommand } from './commands/demo.js';
-import { forgetCommand } from './commands/forget.js';
-import { healthCommand } from './commands/health.js';
-import { distillCommand, metaReflectCommand, recallCommand } from './commands/learn.js';
-import { localCommand } from './commands/local.js';
-import { migrateCommand } from './commands/migrate.js';
-import { publishCommand } from './commands/publish.js';
-import { redriveCommand } from './commands/redrive.js';
-import { reflectCommand } from './commands/reflect.js';
-import { runCommand } from './commands/run.js';
-import { sqlCommand } from './commands/sql.js';
-import { statusCommand } from './commands/status.js';
-import { topicsCommand } from './commands/topics.js';
-import { weeklyCommand } from './commands/weekly.js';
 import { detachStdin } from './stdin.js';
 import { say } from './terminal.js';
 
-const COMMANDS = [
-  runCommand,
-  demoCommand,
-  localCommand,
-  publishCommand,
-  reflectCommand,
-  weeklyCommand,
-  sqlCommand,
-  statusCommand,
-  healthCommand,
-  metaReflectCommand,
-  distillCommand,
-  recallCommand,
-  calibrateCommand,
-  topicsCommand,
-  migrateCommand,
-  redriveCommand,
-  forgetCommand,
-];
+/** Loading them all takes most of a second, so only help does. */
+const COMMANDS: Record<string, () => Promise<Command>> = {
+  run: async () => (await import('./commands/run.js')).runCommand,
+  demo: async () => (await import('./commands/demo.js')).demoCommand,
+  local: async () => (await import('./commands/local.js')).localCommand,
+  publish: async () => (await import('./commands/publish.js')).publishCommand,
+  reflect: async () => (await import('./commands/reflect.js')).reflectCommand,
+  weekly: async () => (await import('./commands/weekly.js')).weeklyCommand,
+  sql: async () => (await import('./commands/sql.js')).sqlCommand,
+  status: async () => (await import('./commands/status.js')).statusCommand,
+  health: async () => (await import('./commands/health.js')).healthCommand,
+  'meta-reflect': async () => (await import('./commands/learn.js')).metaReflectCommand,
+  distill: async () => (await import('./commands/learn.js')).distillCommand,
+  recall: async () => (await import('./commands/learn.js')).recallCommand,
+  calibrate: async () => (await import('./commands/calibrate.js')).calibrateCommand,
+  topics: async () => (await import('./commands/topics.js')).topicsCommand,
+  migrate: async () => (await import('./commands/migrate.js')).migrateCommand,
+  redrive: async () => (await import('./commands/redrive.js')).redriveCommand,
+  forget: async () => (await import('./commands/forget.js')).forgetCommand,
+};
 
 const { version, description } = JSON.parse(
   readFileSync(new URL('../../package.json', import.meta.url), 'utf8'),
@@ -49,7 +35,8 @@ const { version, description } = JSON.parse(
 };
 
 const program = new Command('afterthought').description(description).version(version);
-for (const command of COMMANDS) program.addCommand(command);
+const named = Object.entries(COMMANDS).filter(([name]) => name === process.argv[2]);
+for (const [, load] of named.length > 0 ? named : Object.entries(COMMANDS)) program.addCommand(await load());
 throwInsteadOfExiting(program);
 program.hook('preAction', (_, command) => detachStdin(command.args.includes('-')));
 

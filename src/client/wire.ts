@@ -1,29 +1,34 @@
 import { decodeJson, TOO_LARGE, type Decoded } from '../events/json.js';
 import { LIMITS } from '../events/limits.js';
 import { avroSchemaOf, type WireShape } from '../events/wire-schemas.js';
-import { isFramed, Registry } from '../kafka/registry.js';
+import { isFramed } from '../kafka/records.js';
+import type { Registry } from '../kafka/registry.js';
 import { outlast, type Runtime } from '../runtime/runtime.js';
 
 export type Encode = (value: object) => Buffer | Promise<Buffer>;
 
 const SOURCE = 'schema registry';
 
+/** Its library is slow to load, and most installations have no registry. */
+export async function registryAt(url: string): Promise<Registry> {
+  const { Registry } = await import('../kafka/registry.js');
+  return new Registry(url);
+}
+
 /** Record values to and from bytes, as plain JSON or in the registry's framing. It waits out the registry's outages. */
 export class Wire {
-  readonly #registry: Registry | undefined;
+  #registry: Promise<Registry> | undefined;
 
   constructor(
     private readonly settings: { SCHEMA_REGISTRY_URL: string | undefined; OUTPUT_FORMAT: 'json' | 'avro' },
     private readonly runtime: Pick<Runtime, 'health'>,
-  ) {
-    this.#registry = settings.SCHEMA_REGISTRY_URL ? new Registry(settings.SCHEMA_REGISTRY_URL) : undefined;
-  }
+  ) {}
 
   async decode(bytes: Buffer | null, signal: AbortSignal, maxBytes = LIMITS.bytes): Promise<Decoded> {
     if (bytes === null) return { kind: 'unreadable', detail: 'the record has no value' };
     if (bytes.length > maxBytes) return TOO_LARGE;
     if (!isFramed(bytes)) return decodeJson(bytes);
-    const registry = this.#registry;
+    const registry = await this.#connect();
     if (!registry) {
       return {
         kind: 'unreadable',
@@ -35,7 +40,7 @@ export class Wire {
   }
 
   async encoderFor(topic: string, shape: WireShape, signal: AbortSignal): Promise<Encode> {
-    const registry = this.#registry;
+    const registry = await this.#connect();
     if (this.settings.OUTPUT_FORMAT === 'json' || !registry)
       return (value) => Buffer.from(JSON.stringify(value));
     const encode = await outlast(SOURCE, this.runtime, signal, () =>
@@ -45,5 +50,10 @@ export class Wire {
       encode(
         'context' in value && value.context ? { ...value, context: JSON.stringify(value.context) } : value,
       );
+  }
+
+  #connect(): Promise<Registry> | undefined {
+    const { SCHEMA_REGISTRY_URL: url } = this.settings;
+    return url ? (this.#registry ??= registryAt(url)) : undefined;
   }
 }

@@ -88,3 +88,8 @@ export function headerText({ headers }: Pick<InputRecord, 'headers'>, name: stri
 export function textHeaders(values: Record<string, string | number>): Header[] {
   return Object.entries(values).map(([name, value]) => [name, Buffer.from(String(value))]);
 }
+
+/** JSON never starts with a zero byte, and the Confluent wire format always does. */
+export function isFramed(bytes: Buffer): boolean {
+  return bytes[0] === 0;
+}

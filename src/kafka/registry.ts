@@ -15,11 +15,6 @@ export type Unframed =
   | { kind: 'json'; bytes: Buffer }
   | { kind: 'unreadable'; detail: string };
 
-/** JSON never starts with a zero byte, and the Confluent wire format always does. */
-export function isFramed(bytes: Buffer): boolean {
-  return bytes[0] === 0;
-}
-
 /** The library has no timeout of its own. */
 const withTimeout: Middleware = () => ({
   prepareRequest: async (next) => (await next()).enhance({ timeout: TIMEOUT_MS }),

@@ -2,9 +2,8 @@ import { join } from 'node:path';
 import { builtinJudge } from '../judges/builtin/judge.js';
 import type { Judge } from '../judges/judge.js';
 import type { LlmClient } from '../judges/llm/client.js';
-import { createCritic } from '../judges/llm/critic.js';
-import { Embeddings } from '../judges/llm/embeddings.js';
-import { DEFAULT_RUBRIC, readRubric, type Rubric } from '../judges/llm/rubric.js';
+import type { Embeddings } from '../judges/llm/embeddings.js';
+import type { Rubric } from '../judges/llm/rubric.js';
 import { TokenBudget } from '../judges/llm/token-budget.js';
 import { withPolicyService } from '../judges/policy-service.js';
 import type { Patience, Surroundings } from '../judges/remote/remote-service.js';
@@ -20,12 +19,12 @@ export interface Judging {
   patience: Patience;
 }
 
-/** The judge that the settings describe. `onOutage` is for when JUDGE_OUTAGE is unset. */
-export function judgingOf(
+/** The judge that the settings describe. `onOutage` is for when JUDGE_OUTAGE is unset. What is not used is not loaded. */
+export async function judgingOf(
   settings: Settings,
   onOutage: Patience['onOutage'],
   surroundings: Surroundings,
-): Judging {
+): Promise<Judging> {
   const patience: Patience = {
     concurrency: settings.JUDGE_CONCURRENCY,
     timeoutMs: settings.JUDGE_TIMEOUT_MS,
@@ -33,7 +32,7 @@ export function judgingOf(
     onOutage: settings.JUDGE_OUTAGE ?? onOutage,
     retryBaseMs: 1000,
   };
-  const { judge: scorer, llm } = scorerOf(settings, patience, surroundings);
+  const { judge: scorer, llm } = await scorerOf(settings, patience, surroundings);
   const { POLICY_SERVICE_URL: url, SERVICE_JWT_SECRET: secret } = settings;
   const policy: ReflectionPolicy = {
     judge: url && secret ? withPolicyService(scorer, { url, secret, patience }, surroundings) : scorer,
@@ -50,23 +49,25 @@ export function judgingOf(
   const server = ownUrl
     ? { url: ownUrl, apiKey: settings.EMBEDDING_API_KEY }
     : { url: judgeUrl ?? '', apiKey: settings.JUDGE_API_KEY };
-  const embeddings = model ? new Embeddings({ ...server, model, patience }, surroundings) : undefined;
-  return { policy, llm, embeddings, patience };
+  if (!model) return { policy, llm, embeddings: undefined, patience };
+  const { Embeddings } = await import('../judges/llm/embeddings.js');
+  return { policy, llm, embeddings: new Embeddings({ ...server, model, patience }, surroundings), patience };
 }
 
-function scorerOf(
+async function scorerOf(
   settings: Settings,
   patience: Patience,
   surroundings: Surroundings,
-): { judge: Judge; llm?: LlmClient } {
+): Promise<{ judge: Judge; llm?: LlmClient }> {
   const { JUDGE_URL: url, JUDGE_MODEL: model, JUDGE_DAILY_TOKENS: tokensPerDay } = settings;
   if (!url || !model) return { judge: builtinJudge };
+  const { createCritic } = await import('../judges/llm/critic.js');
   return createCritic(
     {
       url,
       model,
       apiKey: settings.JUDGE_API_KEY,
-      rubric: rubricOf(settings),
+      rubric: await rubricOf(settings),
       maxInputChars: settings.JUDGE_MAX_INPUT_CHARS,
       maxTokens: settings.JUDGE_MAX_TOKENS,
       patience: { ...patience, requestsPerMinute: settings.JUDGE_REQUESTS_PER_MINUTE },
@@ -79,7 +80,8 @@ function scorerOf(
   );
 }
 
-function rubricOf({ JUDGE_RUBRIC: path }: Settings): Rubric {
+async function rubricOf({ JUDGE_RUBRIC: path }: Settings): Promise<Rubric> {
+  const { DEFAULT_RUBRIC, readRubric } = await import('../judges/llm/rubric.js');
   try {
     return path ? readRubric(path) : DEFAULT_RUBRIC;
   } catch (error) {

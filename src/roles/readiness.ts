@@ -1,5 +1,5 @@
+import { registryAt } from '../client/wire.js';
 import type { Cluster } from '../kafka/cluster.js';
-import { Registry } from '../kafka/registry.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Health } from '../runtime/health.js';
 import { within } from '../runtime/runtime.js';
@@ -73,7 +73,9 @@ export class Readiness {
     const checks = await Promise.all([
       ...(cluster ? [attempt('kafka', () => cluster.ping())] : []),
       ...(pingStore ? [attempt('clickhouse', pingStore)] : []),
-      ...(registryUrl ? [attempt('schema registry', () => new Registry(registryUrl).ping())] : []),
+      ...(registryUrl
+        ? [attempt('schema registry', async () => (await registryAt(registryUrl)).ping())]
+        : []),
       this.checkProgress(),
     ]);
     const problems = health?.problems() ?? [];

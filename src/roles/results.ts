@@ -1,6 +1,5 @@
 import { readResult, type Result } from '../events/result.js';
-import type { InputRecord } from '../kafka/records.js';
-import { isFramed } from '../kafka/registry.js';
+import { isFramed, type InputRecord } from '../kafka/records.js';
 import { Fatal } from '../runtime/errors.js';
 import type { RoleContext } from './role.js';
 

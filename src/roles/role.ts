@@ -1,11 +1,9 @@
 import type { Reading } from '../events/normalise.js';
-import { Cluster } from '../kafka/cluster.js';
-import { securityOf } from '../kafka/security.js';
-import { messageOf } from '../runtime/errors.js';
+import type { Cluster } from '../kafka/cluster.js';
 import type { Log } from '../runtime/log.js';
 import type { Meter } from '../runtime/meter.js';
 import type { Runtime, Stoppable } from '../runtime/runtime.js';
-import { Misuse, requireBrokers, type Settings } from '../settings/settings.js';
+import type { Settings } from '../settings/settings.js';
 import { Store } from '../store/store.js';
 import type { Judging } from './judging.js';
 import type { Wire } from '../client/wire.js';
@@ -25,15 +23,6 @@ export interface RoleContext {
 
 /** Resolves when the role is running, which may be after an outage. */
 export type StartRole = (context: RoleContext) => Promise<Stoppable>;
-
-export function clusterOf(settings: Settings, log: Log): Cluster {
-  const brokers = requireBrokers(settings);
-  try {
-    return new Cluster({ brokers, ...securityOf(settings), log });
-  } catch (error) {
-    throw new Misuse(messageOf(error));
-  }
-}
 
 export function readingOf(settings: Settings): Reading {
   return { defaultUserId: settings.DEFAULT_USER_ID, fieldMap: settings.FIELD_MAP };

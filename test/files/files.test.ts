@@ -144,9 +144,9 @@ describe('a file', () => {
     const megabyte = gzipSync(`{"input_text": "${'x'.repeat(1e6)}"},`);
     const file = scratchFile(
       'big.json.gz',
-      Buffer.concat([gzipSync('['), ...Array(300).fill(megabyte), gzipSync(']')]),
+      Buffer.concat([gzipSync('['), ...Array(200).fill(megabyte), gzipSync(']')]),
     );
-    const done = await cli(['calibrate', file], {}, { nodeArgs: ['--max-old-space-size=96'] });
-    expect(done.stderr).toContain('300 rows of 300 could not be read');
+    const done = await cli(['calibrate', file], {}, { nodeArgs: ['--max-old-space-size=64'] });
+    expect(done.stderr).toContain('200 rows of 200 could not be read');
   });
 });

@@ -32,7 +32,7 @@ export const calibrateCommand = new Command('calibrate')
   .action(async (file: string, { json, limit = Infinity }: JsonOption & { limit?: number }) => {
     const call = invocation();
     const signal = stopSignal();
-    const policy = { ...oneOffJudging(call, signal).policy, selection: undefined };
+    const policy = { ...(await oneOffJudging(call, signal)).policy, selection: undefined };
     const rows = rowsOf(file, call.settings);
 
     async function* rated(): AsyncGenerator<GoodRow & Ratings> {

@@ -13,7 +13,7 @@ import {
 import { sampleTraffic } from '../../local/sample-traffic.js';
 import { raiseAlerts, readAlerts } from '../../metrics/alerts.js';
 import { weekStates, weeksDue } from '../../metrics/refresh.js';
-import { clusterOf } from '../../roles/role.js';
+import { clusterOf } from '../../roles/cluster.js';
 import { Watermark } from '../../roles/watermark.js';
 import { startService } from '../../service.js';
 import { SECTIONS } from '../../settings/definitions.js';

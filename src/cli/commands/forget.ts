@@ -3,7 +3,7 @@ import { ANONYMOUS } from '../../events/interaction.js';
 import { SCHEMA_VERSION } from '../../events/result.js';
 import { erase, userHash } from '../../learning/erasure.js';
 import { announce } from '../../roles/topics.js';
-import { clusterOf } from '../../roles/role.js';
+import { clusterOf } from '../../roles/cluster.js';
 import { messageOf } from '../../runtime/errors.js';
 import { Misuse } from '../../settings/settings.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';

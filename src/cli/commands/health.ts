@@ -1,7 +1,8 @@
 import { Command } from 'commander';
 import { notedAddress } from '../../roles/http.js';
 import { Readiness, STAGES, type Check } from '../../roles/readiness.js';
-import { clusterOf, storeOf } from '../../roles/role.js';
+import { clusterOf } from '../../roles/cluster.js';
+import { storeOf } from '../../roles/role.js';
 import type { Settings } from '../../settings/settings.js';
 import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../invocation.js';
 import { print, printJson, say, table } from '../terminal.js';

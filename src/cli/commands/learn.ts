@@ -5,7 +5,7 @@ import type { Learner } from '../../learning/learner.js';
 import { describeOutcome } from '../../learning/meta-reflection.js';
 import { recall, RECALL_DEFAULTS, type RecallQuery } from '../../learning/recall.js';
 import { learnerOf, metaReflector } from '../../roles/learning.js';
-import { clusterOf } from '../../roles/role.js';
+import { clusterOf } from '../../roles/cluster.js';
 import { Wire } from '../../client/wire.js';
 import { Health } from '../../runtime/health.js';
 import {
@@ -22,9 +22,9 @@ import { count, print, printable, printJson, say, withProgress } from '../termin
 
 const USER_OPTION = ['--user <id>', 'default: DEFAULT_USER_ID'] as const;
 
-function withLearner<T>(call: Invocation, work: (learner: Learner) => Promise<T>): Promise<T> {
+async function withLearner<T>(call: Invocation, work: (learner: Learner) => Promise<T>): Promise<T> {
   const signal = stopSignal();
-  const judging = oneOffJudging(call, signal);
+  const judging = await oneOffJudging(call, signal);
   return withStore(call, (store) =>
     work(learnerOf(call.settings, judging, { store, log: call.log, signal })),
   );

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { ANONYMOUS, type Interaction } from '../../events/interaction.js';
 import { Publisher } from '../../kafka/publisher.js';
 import { sizeOf, type OutputRecord } from '../../kafka/records.js';
-import { clusterOf } from '../../roles/role.js';
+import { clusterOf } from '../../roles/cluster.js';
 import { requireInput } from '../../roles/topics.js';
 import { topicNames } from '../../settings/names.js';
 import { FILE_HELP, refuseRow, rowsOf, type Rows } from '../input.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
 import { reflectFrom } from '../../roles/reflect.js';
-import { clusterOf } from '../../roles/role.js';
+import { clusterOf } from '../../roles/cluster.js';
 import type { Outcome } from '../../roles/settle.js';
 import { Wire } from '../../client/wire.js';
 import { createRuntime } from '../../runtime/runtime.js';
@@ -18,7 +18,7 @@ export const redriveCommand = new Command('redrive')
     const signal = stopSignal();
     const { runtime, crashed } = createRuntime(call.log);
     const judging = new AbortController();
-    const { policy } = oneOffJudging(call, judging.signal);
+    const { policy } = await oneOffJudging(call, judging.signal);
     const cluster = clusterOf(settings, call.log);
     const source = { groupId: groupId(settings, 'redrive'), topic: topicNames(settings).deadLetters };
     const tally: Record<Outcome['kind'], number> = {

@@ -60,7 +60,7 @@ export async function reflectRows(
   const { settings } = call;
   await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
-  const { policy } = oneOffJudging(call, signal);
+  const { policy } = await oneOffJudging(call, signal);
   const recent = new RecentEvents();
   const tally = { done: 0, failed: 0, copies: 0, erased: 0 };
 

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { lagOf, STAGES, type GroupLag } from '../../roles/readiness.js';
-import { clusterOf } from '../../roles/role.js';
+import { clusterOf } from '../../roles/cluster.js';
 import { findReflections, totalsByJudge, type StoredReflection } from '../../store/look-ups.js';
 import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
 import { fixed, print, printable, printJson, say, table } from '../terminal.js';

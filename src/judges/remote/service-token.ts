@@ -1,5 +1,3 @@
-import { SignJWT } from 'jose';
-
 const LIFETIME_S = 24 * 3600;
 const RENEW_AFTER_MS = 3_600_000;
 
@@ -13,11 +11,13 @@ export class ServiceToken {
     const now = Date.now();
     if (!this.#current || Math.abs(now - this.#current.signedAt) > RENEW_AFTER_MS) {
       const issuedAt = Math.floor(now / 1000);
-      const token = new SignJWT({ serviceName: 'reflection-worker', type: 'service' })
-        .setProtectedHeader({ alg: 'HS256', typ: 'JWT' })
-        .setIssuedAt(issuedAt)
-        .setExpirationTime(issuedAt + LIFETIME_S)
-        .sign(Buffer.from(this.secret));
+      const token = import('jose').then(({ SignJWT }) =>
+        new SignJWT({ serviceName: 'reflection-worker', type: 'service' })
+          .setProtectedHeader({ alg: 'HS256', typ: 'JWT' })
+          .setIssuedAt(issuedAt)
+          .setExpirationTime(issuedAt + LIFETIME_S)
+          .sign(Buffer.from(this.secret)),
+      );
       this.#current = { token, signedAt: now };
     }
     return this.#current.token;

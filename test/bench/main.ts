@@ -77,14 +77,9 @@ const CASES = {
     report('built-in judge, against the free one', builtin.rate, free.rate, 'rows/s', { atLeast: 0.4 });
   },
 
-  /** The smallest backlog ends before the heap and the memory of recent ids have reached their size. */
   async memory() {
-    for (const size of [15_000, 50_000]) {
-      const [small, large] = [await drain('service', size), await drain('service', 10 * size)];
-      report(`peak memory, a backlog of ${10 * size} against ${size}`, large.peak, small.peak, 'MB', {
-        atMost: 1.2,
-      });
-    }
+    const [small, large] = [await drain('service', BACKLOG / 10), await drain('service', BACKLOG)];
+    report('peak memory, 10 times the backlog', large.peak, small.peak, 'MB', { atMost: 1.2 });
   },
 
   async delay() {

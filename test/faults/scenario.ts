@@ -36,6 +36,7 @@ export async function scenario(name, settings = {}, options = {}) {
       ...judgeSettings(judge),
       JUDGE_CONCURRENCY: String(CONCURRENCY),
       KAFKA_SESSION_TIMEOUT_MS: String(SESSION_TIMEOUT_MS),
+      AGGREGATE_INTERVAL_MS: '1500',
       ...settings,
     },
     options,
@@ -52,7 +53,8 @@ export async function scenario(name, settings = {}, options = {}) {
         return invalid.push(`bad${n}`) && { key: `bad${n}`, value: n % 2 ? '{"input_text": 1}' : 'junk' };
       valid.add(`e${n}`);
       return event(n, {
-        occurred_at: Date.UTC(2026, 2, 1 + (n % 20)),
+        // Two weeks in the quick set, since each is recomputed after every insert.
+        occurred_at: Date.UTC(2026, 2, 1 + (n % (LONG ? 20 : 8))),
         reflect: n % 10 !== 3,
         context: { id: `<e${n}>` },
       });

@@ -19,7 +19,7 @@ export async function deployment(
     TOPIC_PREFIX: prefix,
     DATA_DIR: scratchFolder(),
     KAFKA_SESSION_TIMEOUT_MS: '6000',
-    AGGREGATE_INTERVAL_MS: '300',
+    AGGREGATE_INTERVAL_MS: '700',
     PORT: '0',
     ...settings,
   };

@@ -66,7 +66,7 @@ export const demoCommand = new Command('demo')
       const environment: Environment = {
         ...Object.fromEntries(INHERITED.map((name) => [name, users[name]])),
         DATA_DIR: folder,
-        AGGREGATE_INTERVAL_MS: '500',
+        AGGREGATE_INTERVAL_MS: '1000',
       };
       const brokerless = invocation(environment);
       const rows = file === undefined ? samples() : rowsOf(file, brokerless.settings);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect } from 'vitest';
+import { expect, it } from 'vitest';
 import { Chance } from '../../src/runtime/chance.js';
 import { event } from '../support/conversations.js';
 import { serving } from '../support/critic.js';
@@ -9,6 +9,8 @@ import { kcat } from '../support/programs.js';
 import { recount } from '../support/recount.js';
 
 export const LONG = process.env.FAULTS === 'long';
+/** The costliest faults belong to `npm run test:faults` alone. */
+export const inLongSet = (name, test) => LONG && it(name, test);
 export const CONCURRENCY = 8;
 export const SESSION_TIMEOUT_MS = 3000;
 export const OUTAGE_MS = LONG ? 60_000 : 3000;

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { freePort, withListener } from '../../src/local/broker-config.js';
 import { startJavaBroker } from '../support/broker.js';
 import { API, kafkaProxyTo } from '../support/proxy.js';
-import { CONCURRENCY, joins, LONG, scenario } from './scenario.js';
+import { inLongSet, CONCURRENCY, joins, LONG, scenario } from './scenario.js';
 
 let broker, proxy;
 beforeAll(async () => {
@@ -96,7 +96,7 @@ describe('each event is settled exactly once', () => {
     await site.expectExactlyOnce();
   });
 
-  it('when the broker is killed and started again', async () => {
+  inLongSet('when the broker is killed and started again', async () => {
     const site = await proxied('restart');
     const worker = site.run();
     for (let round = 0; round < (LONG ? 3 : 1); round++) {

@@ -45,8 +45,8 @@ describe('weekly figures', () => {
       .map((result) => [random(), result])
       .sort(([a], [b]) => a - b)
       .map(([, result]) => result);
-    for (let at = 0; at < arrivals.length; at += 500) {
-      await record(arrivals.slice(at, at + 500));
+    for (let at = 0; at < arrivals.length; at += 800) {
+      await record(arrivals.slice(at, at + 800));
       await aggregate();
     }
     expect(await readWeekly(store)).toMatchObject(recount(results, zone));

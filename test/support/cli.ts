@@ -1,12 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { afterAll, expect } from 'vitest';
 import { DEFINITIONS } from '../../src/settings/definitions.js';
 import { scratchFolder } from './scratch.js';
 
 export const ROOT = join(import.meta.dirname, '../..');
-const MAIN = join(ROOT, 'dist/cli/main.js');
+/** AFTERTHOUGHT_MAIN points the tests at another build, such as an earlier release. */
+const MAIN = resolve(ROOT, process.env.AFTERTHOUGHT_MAIN ?? 'dist/cli/main.js');
 
 const running = new Set();
 afterAll(() => running.forEach((child) => child.kill('SIGKILL')));

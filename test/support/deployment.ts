@@ -13,7 +13,7 @@ export async function deployment(
   settings = {},
   { broker = inject('broker'), partitions = 2, inputConfig = {} } = {},
 ) {
-  const prefix = `t${randomUUID().slice(0, 8)}`;
+  const prefix = settings.TOPIC_PREFIX ?? `t${randomUUID().slice(0, 8)}`;
   const env = {
     KAFKA_BROKERS: broker,
     TOPIC_PREFIX: prefix,

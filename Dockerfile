@@ -11,7 +11,7 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json ./
 COPY schemas schemas
-COPY src/http/dashboard src/http/dashboard
+COPY src src
 RUN install -d -o node /data && chmod +x dist/cli/main.js && ln -s /app/dist/cli/main.js /usr/local/bin/afterthought
 ENV DATA_DIR=/data HOST=0.0.0.0 PORT=8710
 EXPOSE 8710

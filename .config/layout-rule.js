@@ -4,44 +4,53 @@ import { dirname, join, relative, sep } from 'node:path';
 const SOURCE = join(dirname(import.meta.dirname), 'src');
 
 const { dependencies } = JSON.parse(readFileSync(join(SOURCE, '../package.json'), 'utf8'));
-/** It is left out of the package, so it alone may use development dependencies. */
-const FITTING_SCRIPT = join(SOURCE, 'judges/builtin/fit');
 
-const DOMAIN = [
-  'events',
-  'files',
-  'judges',
-  'reflection',
-  'metrics',
-  'learning',
-  'client',
-  'kafka',
-  'store',
-  'runtime',
-];
+const KAFKA = ['kafka/driver', 'kafka/serde', 'kafka/group', 'kafka/exactly-once'];
+/** What any stage may use. */
+const SHARED = ['contract', 'runtime', 'topology', 'settings', 'store', 'stage', ...KAFKA];
+const STAGES = ['ingest', 'figures', 'alerts', 'learning', 'privacy', 'record', 'reflect'];
 
-/** What each part of src/ may import besides itself. A part that is not listed may import nothing. */
-const MAY_IMPORT = {
-  events: [],
+/**
+ * What each part of src/ may import besides itself. A part is a folder or a file, and a path belongs to the
+ * longest part that matches it. A part may name only parts above it, so the imports cannot form a cycle.
+ */
+export const MAY_IMPORT = {
+  contract: [],
   runtime: [],
-  settings: ['events'],
-  files: ['events'],
-  judges: ['events', 'runtime'],
-  reflection: ['events', 'judges'],
-  kafka: ['runtime'],
-  store: ['events', 'runtime'],
-  metrics: ['events', 'store'],
-  learning: ['events', 'judges', 'metrics', 'store', 'runtime'],
-  client: ['events', 'kafka', 'runtime'],
-  local: ['events', 'kafka', 'runtime'],
-  http: ['runtime', 'events', 'metrics', 'store', 'learning'],
-  roles: [...DOMAIN, 'settings', 'http'],
-  service: [...DOMAIN, 'settings', 'roles'],
-  cli: [...DOMAIN, 'settings', 'roles', 'service', 'local'],
-  index: ['events', 'client'],
+  topology: [],
+  settings: ['contract', 'topology'],
+  'kafka/driver': ['runtime'],
+  'kafka/serde': ['runtime'],
+  'kafka/group': ['runtime', 'kafka/driver'],
+  'kafka/exactly-once': ['runtime', 'kafka/driver', 'kafka/group'],
+  store: ['runtime'],
+  remote: ['contract', 'runtime'],
+  judges: ['contract', 'runtime', 'remote'],
+  stage: ['contract', 'runtime', 'topology', 'settings', 'store', ...KAFKA],
+
+  ingest: SHARED,
+  figures: SHARED,
+  alerts: [...SHARED, 'figures'],
+  feedback: ['contract', 'runtime'],
+  learning: [...SHARED, 'remote', 'judges', 'figures'],
+  'privacy/redact': [],
+  privacy: [...SHARED, 'figures', 'learning'],
+  record: [...SHARED, 'figures', 'privacy'],
+  // The logic of reflecting knows neither Kafka nor ClickHouse.
+  'reflect/selection': ['contract'],
+  'reflect/reflect': ['contract', 'judges', 'privacy/redact', 'reflect/selection'],
+  reflect: [...SHARED, 'judges', 'ingest', 'reflect/selection', 'reflect/reflect'],
+
+  http: [...SHARED, ...STAGES],
+  client: [...SHARED, 'ingest'],
+  local: ['contract', 'runtime', 'kafka/driver'],
+  app: [...SHARED, 'remote', 'judges', 'learning', 'reflect/reflect'],
+  service: [...SHARED, ...STAGES, 'judges', 'http', 'app'],
+  cli: [...SHARED, ...STAGES, 'feedback', 'reflect/reflect', 'judges', 'http', 'local', 'app', 'service'],
+  index: ['contract', 'client'],
 };
 
-/** Libraries whose traps are handled in one part, which is therefore their only importer. */
+/** Each of these libraries has traps that one folder handles, so only that folder may import it. */
 const OWNER = {
   kafkajs: 'kafka',
   '@kafkajs/confluent-schema-registry': 'kafka',
@@ -50,10 +59,23 @@ const OWNER = {
   openai: 'judges',
 };
 
-const partOf = (path) =>
-  relative(SOURCE, path)
-    .split(sep)[0]
-    .replace(/\.[jt]s$/, '');
+/** The entries of a table like MAY_IMPORT that could close a cycle. */
+export function backwardEntries(table) {
+  const parts = Object.keys(table);
+  return parts.flatMap((part, at) =>
+    table[part].filter((target) => !parts.slice(0, at).includes(target)).map((target) => [part, target]),
+  );
+}
+
+for (const [part, target] of backwardEntries(MAY_IMPORT))
+  throw new Error(`${part} may import only parts that are listed above it, and ${target} is not.`);
+
+function partOf(path) {
+  const [folder, child] = relative(SOURCE, path)
+    .replace(/\.[jt]s$/, '')
+    .split(sep);
+  return `${folder}/${child}` in MAY_IMPORT ? `${folder}/${child}` : folder;
+}
 
 export const layout = {
   meta: { type: 'problem', schema: [] },
@@ -61,21 +83,18 @@ export const layout = {
     const part = partOf(context.filename);
     const check = ({ source }) => {
       const name = source?.value;
-      if (typeof name !== 'string') return;
+      if (typeof name !== 'string' || name.startsWith('node:')) return;
+      const report = (message) => context.report({ node: source, message });
       if (name.startsWith('.')) {
         const target = partOf(join(dirname(context.filename), name));
-        if (target !== part && !MAY_IMPORT[part]?.includes(target)) {
-          context.report({ node: source, message: `${part} may not import ${target}.` });
-        }
+        if (target !== part && !MAY_IMPORT[part]?.includes(target))
+          report(`${part} may not import ${target}.`);
         return;
       }
-      if (name.startsWith('node:')) return;
       const [library] = /^(@[^/]+\/)?[^/]+/.exec(name);
-      if (!(library in dependencies) && !context.filename.startsWith(FITTING_SCRIPT)) {
-        context.report({ node: source, message: `${library} is not installed for users.` });
-      } else if ((OWNER[library] ?? part) !== part) {
-        context.report({ node: source, message: `Only ${OWNER[library]} may import ${library}.` });
-      }
+      if (!(library in dependencies)) report(`${library} is not installed for users.`);
+      else if (library in OWNER && OWNER[library] !== part.split('/')[0])
+        report(`Only ${OWNER[library]} may import ${library}.`);
     };
     return {
       ImportDeclaration: check,

@@ -9,7 +9,8 @@ export {
   type Subscription,
   type WaitOptions,
 } from './client/subscriber.js';
-export type { MetaReflection, Recalled, RecalledInsight } from './events/insight.js';
-export type { InteractionEvent } from './events/interaction.js';
-export type { Result } from './events/result.js';
-export type { WeeklyMetrics } from './events/weekly-metrics.js';
+export type { Recalled, RecalledInsight } from './contract/insight.js';
+export type { InteractionEvent } from './contract/interaction.js';
+export type { MetaReflection } from './contract/meta-reflection.js';
+export type { Result } from './contract/result.js';
+export type { WeeklyMetrics } from './contract/weekly-metrics.js';

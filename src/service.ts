@@ -1,57 +1,63 @@
 import { setMaxListeners } from 'node:events';
+import { alertJob } from './alerts/job.js';
+import { judgingOf, learnerOf, stageContextOf, storeOf, type Judging } from './app.js';
+import { startAggregate } from './figures/stage.js';
+import { routesOf } from './http/routes.js';
+import { startHttp } from './http/stage.js';
+import { startSplit } from './ingest/stage.js';
 import type { Judge } from './judges/judge.js';
-import { startAggregate } from './roles/aggregate.js';
-import { clusterOf } from './roles/cluster.js';
-import { startHttp } from './roles/http.js';
-import { judgingOf } from './roles/judging.js';
-import { startLearn } from './roles/learn.js';
-import { startMemory } from './roles/memory.js';
-import { STAGES } from './roles/readiness.js';
-import { startRecord } from './roles/record.js';
-import { startReflect } from './roles/reflect.js';
-import { storeOf, type RoleContext, type StartRole } from './roles/role.js';
-import { routesOf } from './roles/routes.js';
-import { startSplit } from './roles/split.js';
-import { Wire } from './client/wire.js';
+import type { Learner } from './learning/learner.js';
+import { startMemory } from './learning/memory-service/stage.js';
+import { startLearn } from './learning/stage.js';
+import { retentionJob } from './privacy/retention.js';
+import { startRecord } from './record/stage.js';
+import { startReflect } from './reflect/stage.js';
 import type { Log } from './runtime/log.js';
-import { Meter } from './runtime/meter.js';
-import { createRuntime, outlast, within } from './runtime/runtime.js';
+import { createRuntime, finishesWithin, type Stoppable } from './runtime/runtime.js';
 import type { Settings } from './settings/settings.js';
-import { migrate } from './store/migrations.js';
-import { pinWeekTimezone } from './store/reflections.js';
+import type { StageContext } from './stage/context.js';
+import { PIPELINE_GROUPS } from './topology.js';
 
-/** In the order of the flow, which is also the order in which they stop. */
-const START = {
-  split: startSplit,
-  reflect: startReflect,
-  record: startRecord,
-  aggregate: startAggregate,
-  learn: startLearn,
-  memory: startMemory,
-} satisfies Record<string, StartRole>;
+/** The stages in the order of the flow, which is also the order in which they stop. */
+const STAGES = {
+  // OTLP batches become interactions.
+  split: (context) => startSplit(context),
+  // Interactions become results and dead letters.
+  reflect: (context, { policy }) => startReflect(context, policy),
+  // Results go into the store.
+  record: (context) => startRecord(context),
+  // The store's rows become weekly figures and alerts, and later expire.
+  aggregate: (context) => startAggregate(context, [alertJob(context), retentionJob(context)]),
+  // Lessons are distilled and reviewed.
+  learn: async (context, judging) => startLearn(context, await learnerIn(context, judging)),
+  // Results go to the Memory Service.
+  memory: (context, { callPolicy }) => startMemory(context, callPolicy),
+} satisfies Record<string, (context: StageContext, judging: Judging) => Promise<Stoppable>>;
 
-const WORKERS = Object.keys(START) as (keyof typeof START)[];
+const STAGE_NAMES = Object.keys(STAGES) as (keyof typeof STAGES)[];
 
-/** Every process serves health and Prometheus. `http` adds the dashboard and the API. */
-export const ROLES = [...WORKERS, 'http'] as const;
+/** Every process serves health and Prometheus. The `http` role adds the dashboard and the API. */
+export const ROLES = [...STAGE_NAMES, 'http'] as const;
 export type Role = (typeof ROLES)[number];
+
+const ROLES_WITHOUT_STORE: Role[] = ['split', 'reflect', 'memory'];
 
 export interface Service {
   url: string;
-  /** Rejects when a role cannot go on. It never resolves. */
+  /** Rejects when a stage cannot continue. It never resolves. */
   crashed: Promise<never>;
-  /** Drains, commits and lets go of everything. */
+  /** Finishes the running work, commits it and closes every connection. */
   stop(): Promise<void>;
 }
 
 export interface ServiceOptions {
   log: Log;
   roles?: readonly Role[];
-  /** In place of the one that the settings describe. */
+  /** Replaces the judge that the settings describe. */
   judge?: Judge;
 }
 
-/** Each role starts by itself, so one that waits for ClickHouse does not hold up the one that feeds the topic. */
+/** The stages start independently, so Reflect can work while Record is still waiting for ClickHouse. */
 export async function startService(
   settings: Settings,
   { log, roles = ROLES, judge }: ServiceOptions,
@@ -63,38 +69,19 @@ export async function startService(
 
   const judging = await judgingOf(settings, 'pause', { ...runtime, signal: stopped.signal });
   if (judge) judging.policy.judge = judge;
-  const cluster = clusterOf(settings, log);
   const store = storeOf(settings, { serve: true, log });
-  let opened: ReturnType<RoleContext['store']> | undefined;
-  const openStore: RoleContext['store'] = () =>
-    (opened ??= outlast('store', runtime, signal, async () => {
-      const { storeId } = await migrate(store);
-      await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
-      return { store, storeId };
-    }));
-  const wire = new Wire(settings, runtime);
-  const context: RoleContext = {
-    settings,
-    runtime,
-    cluster,
-    signal,
-    judging,
-    wire,
-    store: openStore,
-    meter: new Meter(),
-  };
+  const context = await stageContextOf(settings, store, runtime, signal);
 
-  const stages = STAGES.filter((stage) => roles.includes(stage));
-  const pingStore = roles.some((role) => !['split', 'reflect', 'memory'].includes(role))
-    ? () => store.ping()
-    : undefined;
   const http = await startHttp(
     context,
-    { stages, pingStore },
-    roles.includes('http') ? routesOf(context) : undefined,
+    {
+      groups: PIPELINE_GROUPS.filter((group) => roles.includes(group)),
+      pingStore: roles.every((role) => ROLES_WITHOUT_STORE.includes(role)) ? undefined : () => store.ping(),
+    },
+    roles.includes('http') ? routesOf(context, () => learnerIn(context, judging)) : undefined,
   );
-  const started = WORKERS.filter((role) => roles.includes(role)).map((role) =>
-    START[role](context).catch((error: unknown) => {
+  const started = STAGE_NAMES.filter((name) => roles.includes(name)).map((name) =>
+    STAGES[name](context, judging).catch((error: unknown) => {
       if (!signal.aborted) runtime.crash(error);
     }),
   );
@@ -104,10 +91,18 @@ export async function startService(
     crashed,
     async stop() {
       stopping.abort();
-      for (const starting of started) if (await within(1000, starting)) await (await starting)?.stop();
+      for (const starting of started)
+        if (await finishesWithin(1000, starting)) await (await starting)?.stop();
       stopped.abort();
       await http.stop();
-      await within(5000, Promise.all([cluster.close(), store.close()]));
+      await finishesWithin(5000, Promise.all([context.cluster.close(), store.close()]));
     },
   };
+}
+
+async function learnerIn(
+  { settings, store, runtime, signal }: StageContext,
+  judging: Judging,
+): Promise<Learner> {
+  return learnerOf(settings, judging, { store: (await store()).store, log: runtime.log, signal });
 }

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
-const patience = {
+const timeouts = {
   testTimeout: process.env.FAULTS === 'long' ? 900_000 : 180_000,
   hookTimeout: 180_000,
   expect: { poll: { timeout: 60_000, interval: 100 } },
@@ -18,7 +18,7 @@ export default defineConfig({
           name: 'unit',
           include: ['test/**/*.test.ts'],
           exclude: ['test/**/*.broker.test.ts'],
-          ...patience,
+          ...timeouts,
         },
       },
       {
@@ -26,7 +26,7 @@ export default defineConfig({
           name: 'broker',
           include: ['test/**/*.broker.test.ts'],
           globalSetup: ['test/support/shared-broker.ts'],
-          ...patience,
+          ...timeouts,
         },
       },
     ],

@@ -4,11 +4,11 @@ import { print, printable, type Cell } from './terminal.js';
 export const CSV_OPTION = ['--csv', 'print CSV'] as const;
 
 export function printCsvRow(row: readonly Cell[]): Promise<void> {
-  return print(stringify([row.map(inert)], { eof: false, quoted_match: /[;\t]/ }));
+  return print(stringify([row.map(escapeFormula)], { eof: false, quoted_match: /[;\t]/ }));
 }
 
 /** A spreadsheet runs a cell that starts like a formula. A leading apostrophe makes it text. */
-function inert(cell: Cell): string {
+function escapeFormula(cell: Cell): string {
   const text = String(cell ?? '')
     .split(/\r?\n/)
     .map(printable)

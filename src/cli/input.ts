@@ -1,8 +1,8 @@
 import { accessSync, constants, createReadStream, statSync } from 'node:fs';
-import { readInteractions, type FileRow } from '../files/interactions.js';
-import { readingOf } from '../roles/role.js';
+import { readInteractions, type FileRow } from '../ingest/files/interactions.js';
+import { inputOptionsOf } from '../ingest/normalise.js';
 import { codeOf } from '../runtime/errors.js';
-import { Misuse, type Settings } from '../settings/settings.js';
+import { UsageError, type Settings } from '../settings/settings.js';
 import { standardInput } from './stdin.js';
 import { count, say } from './terminal.js';
 
@@ -19,7 +19,7 @@ export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow>
     let [good, bad] = [0, 0];
     for await (const row of readInteractions(
       path === '-' ? standardInput() : createReadStream(path),
-      readingOf(settings),
+      inputOptionsOf(settings),
     )) {
       if (row.kind === 'interaction') {
         good += 1;
@@ -43,9 +43,9 @@ function checkReadable(path: string): void {
   try {
     accessSync(path, constants.R_OK);
   } catch (error) {
-    throw new Misuse(
+    throw new UsageError(
       `Cannot read ${path}: ${codeOf(error) === 'ENOENT' ? 'no such file' : String(codeOf(error))}`,
     );
   }
-  if (statSync(path).isDirectory()) throw new Misuse(`Cannot read ${path}: it is a folder`);
+  if (statSync(path).isDirectory()) throw new UsageError(`Cannot read ${path}: it is a folder`);
 }

@@ -1,7 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { InvalidArgumentError } from 'commander';
-import type { Judging } from '../roles/judging.js';
-import { storeOf } from '../roles/role.js';
+import { judgingOf, storeOf, type Judging } from '../app.js';
 import { Health } from '../runtime/health.js';
 import { createLog, type Log } from '../runtime/log.js';
 import { parseSettings, readEnvironment, type Environment, type Settings } from '../settings/settings.js';
@@ -39,7 +38,6 @@ export async function withStore<T>(
 }
 
 export async function oneOffJudging({ settings, log }: Invocation, signal: AbortSignal): Promise<Judging> {
-  const { judgingOf } = await import('../roles/judging.js');
   setMaxListeners(0, signal);
   return judgingOf(settings, 'fail', { log, health: new Health(log), signal });
 }

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { codeOf, isBug, messageOf } from '../runtime/errors.js';
-import { Misuse } from '../settings/settings.js';
+import { UsageError } from '../settings/settings.js';
 import { detachStdin } from './stdin.js';
 import { say } from './terminal.js';
 
@@ -48,7 +48,7 @@ function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   if (error instanceof Error && error.name === 'AbortError') say('afterthought: interrupted');
   else say(`afterthought: ${isBug(error) ? String((error as Error).stack) : messageOf(error)}`);
-  return error instanceof Misuse ? 2 : 1;
+  return error instanceof UsageError ? 2 : 1;
 }
 
 // The reader of a pipe may have had enough, as `head` does. The work goes on, and only its output is lost.

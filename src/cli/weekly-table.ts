@@ -1,13 +1,13 @@
-import { addDays, Calendar } from '../events/week.js';
+import { addDays, Calendar } from '../contract/week.js';
 import {
   DIMENSIONS,
   readWeekly,
   weeksWithoutTraffic,
   type WeeklyQuery,
   type WeeklyRow,
-} from '../metrics/weekly.js';
-import { weekTimezone } from '../store/reflections.js';
+} from '../figures/weekly.js';
 import type { Store } from '../store/store.js';
+import { weekTimezone } from '../store/week-timezone.js';
 import { printCsvRow } from './csv.js';
 import { count, fixed, print, printJson, say, table, type Cell } from './terminal.js';
 

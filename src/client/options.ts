@@ -1,6 +1,7 @@
-import type { KafkaConnection } from '../kafka/connection.js';
-import { securityOf, type Security } from '../kafka/security.js';
+import type { KafkaConnection } from '../kafka/driver/connection.js';
+import { securityOf, type Security } from '../kafka/driver/security.js';
 import { createLog } from '../runtime/log.js';
+import { DEFAULT_TOPIC_PREFIX, TOPIC_KEYS, TOPICS, type Naming, type TopicNames } from '../topology.js';
 
 /** What is left out comes from the environment, under the service's own setting names. */
 export interface KafkaOptions extends Security {
@@ -33,17 +34,14 @@ export function connectionOf({ brokers, ssl, sasl }: KafkaOptions): KafkaConnect
   };
 }
 
-export function prefixOf({ topicPrefix }: KafkaOptions): string {
-  return topicPrefix ?? (process.env.TOPIC_PREFIX || 'ai');
-}
-
-export function topicOf(options: KafkaOptions, name: keyof NonNullable<KafkaOptions['topics']>): string {
-  const words = name.split(/(?=[A-Z])/);
-  const fromEnvironment =
-    options.topicPrefix === undefined && process.env[`TOPIC_${words.join('_').toUpperCase()}`];
-  return (
-    options.topics?.[name] ?? (fromEnvironment || `${prefixOf(options)}.${words.join('-').toLowerCase()}`)
-  );
+export function namingOf({ topicPrefix, topics = {} }: KafkaOptions): Naming {
+  const naming: Naming = { TOPIC_PREFIX: topicPrefix ?? (process.env.TOPIC_PREFIX || DEFAULT_TOPIC_PREFIX) };
+  const given: Partial<TopicNames> = topics;
+  for (const topic of TOPIC_KEYS) {
+    const { setting } = TOPICS[topic];
+    naming[setting] = given[topic] ?? ((topicPrefix === undefined && process.env[setting]) || undefined);
+  }
+  return naming;
 }
 
 /** The application's callback must not be able to break us, nor reach it through us. */

@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { InteractionEvent } from '../events/interaction.js';
-import { normalise } from '../events/normalise.js';
-import { errorType } from '../kafka/connection.js';
-import { Publisher } from '../kafka/publisher.js';
-import { memoryOf, sizeOf, type OutputRecord } from '../kafka/records.js';
-import { Bell } from '../runtime/bell.js';
+import type { InteractionEvent } from '../contract/interaction.js';
+import { normalise } from '../ingest/normalise.js';
+import { errorType } from '../kafka/driver/connection.js';
+import { Publisher } from '../kafka/driver/publisher.js';
+import { memoryOf, sizeOf, type OutputRecord } from '../kafka/driver/records.js';
 import { messageOf } from '../runtime/errors.js';
-import { within } from '../runtime/runtime.js';
-import { connectionOf, notify, topicOf, type KafkaOptions } from './options.js';
+import { Notifier } from '../runtime/notifier.js';
+import { finishesWithin } from '../runtime/runtime.js';
+import { topicName } from '../topology.js';
+import { connectionOf, namingOf, notify, type KafkaOptions } from './options.js';
 
 const LINGER_MS = 10;
 const BATCH_BYTES = 500_000;
@@ -42,8 +43,8 @@ export interface Producer {
 export function createProducer(options: ProducerOptions = {}): Producer {
   const { maxBufferBytes = 32 * 1024 * 1024 } = options;
   const publisher = new Publisher(connectionOf(options));
-  const topic = topicOf(options, 'interactions');
-  const bell = new Bell();
+  const topic = topicName(namingOf(options), 'interactions');
+  const notifier = new Notifier();
   const buffer: OutputRecord[] = [];
   const state = { bytes: 0, accepted: 0, sent: 0, dropped: 0, sending: false, closed: false };
 
@@ -55,7 +56,7 @@ export function createProducer(options: ProducerOptions = {}): Producer {
   function take(count: number): OutputRecord[] {
     const taken = buffer.splice(0, count);
     for (const record of taken) state.bytes -= memoryOf(record);
-    bell.ring();
+    notifier.notifyAll();
     return taken;
   }
 
@@ -129,7 +130,7 @@ export function createProducer(options: ProducerOptions = {}): Producer {
   async function flush(timeoutMs = 5000): Promise<boolean> {
     const { accepted } = state;
     const gone = (): boolean => state.accepted - buffer.length >= accepted;
-    await bell.until(gone, NEVER, timeoutMs);
+    await notifier.waitUntil(gone, NEVER, timeoutMs);
     return gone();
   }
 
@@ -150,7 +151,7 @@ export function createProducer(options: ProducerOptions = {}): Producer {
       await flush(timeoutMs);
       for (const { key } of take(Infinity))
         drop(String(key), 'closed', 'Kafka had not acknowledged it when the producer closed');
-      await within(1000, publisher.close());
+      await finishesWithin(1000, publisher.close());
     },
     stats: () => ({ sent: state.sent, buffered: buffer.length, dropped: state.dropped }),
   };

@@ -1,4 +1,4 @@
-import type { Recalled } from '../events/insight.js';
+import type { Recalled } from '../contract/insight.js';
 
 export interface RecallOptions {
   /** Where the service listens. Default: `AFTERTHOUGHT_URL`, else `http://127.0.0.1:8710`. */

@@ -1,14 +1,14 @@
-import { randomUUID } from 'node:crypto';
-import { readResult, type Result } from '../events/result.js';
-import { weeklyMetricsSchema, type WeeklyMetrics } from '../events/weekly-metrics.js';
-import { BatchConsumer } from '../kafka/batch-consumer.js';
-import { Cluster } from '../kafka/cluster.js';
-import { Leadership } from '../kafka/leadership.js';
-import { Health } from '../runtime/health.js';
+import { readResult, type Result } from '../contract/result.js';
+import { weeklyMetricsSchema, type WeeklyMetrics } from '../contract/weekly-metrics.js';
+import { Cluster } from '../kafka/driver/cluster.js';
+import { BatchConsumer } from '../kafka/group/batch-consumer.js';
+import { LeaderElection } from '../kafka/group/leader-election.js';
 import { messageOf } from '../runtime/errors.js';
-import { outlast, type Runtime } from '../runtime/runtime.js';
-import { connectionOf, notify, prefixOf, topicOf, type KafkaOptions } from './options.js';
-import { Wire } from './wire.js';
+import { Health } from '../runtime/health.js';
+import { retryUntilAvailable, type Runtime } from '../runtime/runtime.js';
+import { Serializer } from '../stage/serializer.js';
+import { temporaryGroupId, topicName } from '../topology.js';
+import { connectionOf, namingOf, notify, type KafkaOptions } from './options.js';
 
 const SESSION_TIMEOUT_MS = 20_000;
 
@@ -38,7 +38,7 @@ export function subscribeToResults(
   options: SubscriberOptions,
   handle: (result: Result) => unknown,
 ): Subscription {
-  return subscribe(options, topicOf(options, 'reflections'), resultIn, handle);
+  return subscribe(options, topicName(namingOf(options), 'reflections'), resultIn, handle);
 }
 
 /** As `subscribeToResults`. Of two rows for one week, judge, scope and key, the later `computed_at` holds. */
@@ -48,7 +48,7 @@ export function subscribeToWeeklyMetrics(
 ): Subscription {
   return subscribe(
     options,
-    topicOf(options, 'weeklyMetrics'),
+    topicName(namingOf(options), 'weeklyMetrics'),
     (value) => weeklyMetricsSchema.safeParse(value).data,
     handle,
   );
@@ -57,25 +57,25 @@ export function subscribeToWeeklyMetrics(
 /** An event's first result, or undefined after the timeout. Each call joins a group of its own, so it suits tests and scripts. */
 export async function awaitResult(eventId: string, options: WaitOptions = {}): Promise<Result | undefined> {
   const { timeoutMs = 30_000, since = new Date(Date.now() - 600_000) } = options;
-  const { cluster, runtime, wire } = surroundingsOf(options);
+  const { cluster, runtime, serializer } = connect(options);
   const over = new AbortController();
-  let reader: Leadership | undefined;
+  let reader: LeaderElection | undefined;
   let timer: NodeJS.Timeout | undefined;
   try {
     return await new Promise((resolve) => {
       timer = setTimeout(resolve, timeoutMs, undefined);
       const follow = async (bytes: Buffer | null): Promise<void> => {
-        const decoded = await wire.decode(bytes, over.signal);
+        const decoded = await serializer.decode(bytes, over.signal);
         const result = decoded.kind === 'value' ? resultIn(decoded.value) : undefined;
         if (result?.event_id === eventId && (options.app ?? result.app) === result.app) resolve(result);
       };
       const group = {
-        groupId: `${prefixOf(options)}.await.${randomUUID()}`,
+        groupId: temporaryGroupId(namingOf(options), 'await'),
         sessionTimeoutMs: SESSION_TIMEOUT_MS,
       };
-      const topic = topicOf(options, 'reflections');
+      const topic = topicName(namingOf(options), 'reflections');
       const reading = { topic, from: () => cluster.offsetsAt(topic, since.getTime()) };
-      reader = new Leadership(
+      reader = new LeaderElection(
         cluster,
         { ...group, ...reading, follow: ({ value }) => notify(follow, value) },
         runtime,
@@ -99,7 +99,7 @@ function subscribe<T>(
   read: (value: unknown) => T | undefined,
   handle: (item: T) => unknown,
 ): Subscription {
-  const { cluster, runtime, wire } = surroundingsOf(options);
+  const { cluster, runtime, serializer } = connect(options);
   const consumer = new BatchConsumer(
     cluster,
     {
@@ -111,8 +111,8 @@ function subscribe<T>(
       async deliver(records, signal) {
         for (const { value, partition, offset } of records) {
           // Nothing is passed over: what cannot be read holds its place, and is reported, until that is mended.
-          await outlast('subscriber', runtime, signal, async () => {
-            const decoded = await wire.decode(value, signal);
+          await retryUntilAvailable('subscriber', runtime, signal, async () => {
+            const decoded = await serializer.decode(value, signal);
             const item = decoded.kind === 'value' ? read(decoded.value) : undefined;
             const why =
               decoded.kind === 'value' ? 'it is not of a shape that this version knows' : decoded.detail;
@@ -132,7 +132,7 @@ function subscribe<T>(
   return { close: () => consumer.stop().then(() => cluster.close()) };
 }
 
-function surroundingsOf(options: KafkaOptions): { cluster: Cluster; runtime: Runtime; wire: Wire } {
+function connect(options: KafkaOptions): { cluster: Cluster; runtime: Runtime; serializer: Serializer } {
   const connection = connectionOf(options);
   const { log } = connection;
   const report = (error: unknown): void =>
@@ -142,6 +142,6 @@ function surroundingsOf(options: KafkaOptions): { cluster: Cluster; runtime: Run
   return {
     cluster: new Cluster(connection),
     runtime,
-    wire: new Wire({ SCHEMA_REGISTRY_URL, OUTPUT_FORMAT: 'json' }, runtime),
+    serializer: new Serializer({ SCHEMA_REGISTRY_URL, OUTPUT_FORMAT: 'json' }, runtime),
   };
 }

@@ -3,20 +3,13 @@ import { createRequire } from 'node:module';
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
-import type { Calendar } from '../events/week.js';
-import { readOverview } from '../metrics/overview.js';
-import { DIMENSIONS, readWeekly, weeksWithoutTraffic, type Dimension } from '../metrics/weekly.js';
-import { findReflections } from '../store/look-ups.js';
+import type { Calendar } from '../contract/week.js';
+import { DIMENSIONS, readWeekly, weeksWithoutTraffic, type Dimension } from '../figures/weekly.js';
+import { findReflections } from '../record/look-ups.js';
 import type { Store } from '../store/store.js';
 import { amount, name, parameters } from './api.js';
-
-export interface Pipeline {
-  groups: { group: string; lag: number | null }[];
-  dead_letters: { reason: string; count: number }[];
-  /** There are more than were counted. */
-  dead_letters_partial: boolean;
-  problems: string[];
-}
+import type { Pipeline } from './dashboard/responses.js';
+import { readOverview } from './overview.js';
 
 export interface Sources {
   store: () => Promise<Store>;

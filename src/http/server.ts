@@ -5,7 +5,7 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { secureHeaders } from 'hono/secure-headers';
-import { codeOf, Fatal, isBug, messageOf } from '../runtime/errors.js';
+import { codeOf, FatalError, isBug, messageOf } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import type { Stoppable } from '../runtime/runtime.js';
 import { isLoopback, refuseForeign, requireToken } from './guard.js';
@@ -36,7 +36,7 @@ export async function serveHttp(options: HttpOptions): Promise<Stoppable & { url
       return listen(0);
     });
   } catch (error) {
-    throw new Fatal(
+    throw new FatalError(
       `Cannot listen on HOST ${host} and PORT ${port ?? DEFAULT_PORT} (${String(codeOf(error))})`,
     );
   }

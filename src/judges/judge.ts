@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { Verdict } from '../events/verdict.js';
+import type { Verdict } from '../contract/verdict.js';
+import type { FailureReason } from '../remote/remote-service.js';
 
 /** What a judge sees of an interaction. Secrets are already masked, as `[REDACTED:<kind>]`. */
 export interface Exchange {
@@ -18,8 +19,6 @@ export interface Usage {
   input_tokens: number;
   output_tokens: number;
 }
-
-export type FailureReason = 'judge_refused' | 'judge_invalid' | 'judge_error';
 
 export type Judgement =
   | { kind: 'verdict'; verdict: Verdict; usage?: Usage }

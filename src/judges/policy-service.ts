@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { clipEnd } from '../events/clip.js';
-import { ANONYMOUS } from '../events/interaction.js';
-import { isAligned, score, type Verdict } from '../events/verdict.js';
+import { clipEnd } from '../contract/clip.js';
+import { ANONYMOUS } from '../contract/interaction.js';
+import { isAligned, score, type Verdict } from '../contract/verdict.js';
+import { RemoteError } from '../remote/remote-error.js';
+import { RemoteService, type CallPolicy, type RemoteContext } from '../remote/remote-service.js';
+import { requestService } from '../remote/service-request.js';
+import { ServiceToken } from '../remote/service-token.js';
 import { judgeId, type Exchange, type Judge } from './judge.js';
-import { Fault } from './remote/fault.js';
-import { RemoteService, type Patience, type Surroundings } from './remote/remote-service.js';
-import { requestService } from './remote/service-request.js';
-import { ServiceToken } from './remote/service-token.js';
 
 const remarks = z
   .array(z.string())
@@ -30,8 +30,8 @@ const PROBE = {
 /** `judge`, with alignment decided by the Noble-Spirit policy service. */
 export function withPolicyService(
   judge: Judge,
-  { url, secret, patience }: { url: string; secret: string; patience: Patience },
-  surroundings: Surroundings,
+  { url, secret, callPolicy }: { url: string; secret: string; callPolicy: CallPolicy },
+  context: RemoteContext,
 ): Judge {
   const token = new ServiceToken(secret);
 
@@ -46,18 +46,19 @@ export function withPolicyService(
       signal,
     );
     const { data: ruling } = rulingSchema.safeParse(answer);
-    if (!ruling) throw new Fault('transient', 'its answer does not follow its contract');
+    if (!ruling) throw new RemoteError('transient', 'its answer does not follow its contract');
     // The service reports its own failures with status 200.
     const failure = ruling.concerns.find((concern) => concern.startsWith('Validation error:'));
-    if (failure && Object.keys(ruling.principle_scores).length === 0) throw new Fault('transient', failure);
+    if (failure && Object.keys(ruling.principle_scores).length === 0)
+      throw new RemoteError('transient', failure);
     return ruling;
   }
 
   const service = new RemoteService(
     'The policy service',
-    patience,
+    callPolicy,
     (signal) => ask(PROBE, signal),
-    surroundings,
+    context,
   );
   const [scorer = '', ...model] = judge.id.split('/').slice(0, -1);
   return {

@@ -1,8 +1,9 @@
 import { byGroup } from '../runtime/groups.js';
+import { readQuery } from '../store/sql.js';
 import type { Learner } from './learner.js';
-import { saySame, type Mergeable } from './merge-rulings.js';
-import { alikePairs, EXACT_UP_TO } from './neighbours.js';
-import { embedMissing, searchableTexts } from './vectors.js';
+import { haveSameMeaning, type Mergeable } from './merge-rulings.js';
+import { EXACT_UP_TO, similarPairs } from './neighbours.js';
+import { embedMissing, EVERY_INSIGHT } from './vectors.js';
 import { wordInsights } from './wording.js';
 
 /** An LLM is asked about no more than this many for one insight in one round. */
@@ -57,7 +58,7 @@ export async function distill(
     const before = await linksSoFar(learner);
     const insights = await loadInsights(learner);
     if (!insights.some(({ isNew }) => isNew)) break;
-    await embedMissing(learner, searchableTexts('true'), {}, 'background');
+    await embedMissing(learner, EVERY_INSIGHT, 'background');
     const joins = await findJoins(learner, insights);
     // Another run has written a round meanwhile, so this one's queries may have seen two states.
     if ((await linksSoFar(learner)) !== before) continue;
@@ -94,11 +95,7 @@ async function linksSoFar({ store }: Learner): Promise<string> {
 }
 
 async function loadInsights({ store }: Learner): Promise<Insight[]> {
-  const phrases = await store.rows<Phrase>(`
-    SELECT s.phrase_id AS phrase_id, any(s.insight_id) AS insight_id, toString(any(s.pool)) AS pool, any(s.kind) AS kind,
-      min(s.summary) AS text, any(l.moves) AS moves, toBool(insight_id IN (SELECT phrase_id FROM phrase_links)) AS linked
-    FROM insight_sources AS s LEFT JOIN (SELECT phrase_id, moves FROM phrase_links FINAL) AS l ON l.phrase_id = s.phrase_id
-    GROUP BY phrase_id ORDER BY linked DESC, min(s.reflected_at), phrase_id`);
+  const phrases = await store.rows<Phrase>(readQuery('learning/sql/phrases'));
   return byGroup(phrases, ({ insight_id }) => insight_id).map((members, rank) => {
     const [{ insight_id: id, pool, kind, text, linked }] = members as [Phrase];
     return { id, pool, kind, text, phrases: members, isNew: !linked, rank };
@@ -113,7 +110,7 @@ async function findJoins(learner: Learner, insights: Insight[]): Promise<Map<Ins
   );
   const candidates = new Map<Insight, { earlier: Insight; similarity: number }[]>();
   for (const size of new Set(pools.map(({ length }) => (length > EXACT_UP_TO ? 'large' : 'small')))) {
-    for (const { a, b, similarity } of await alikePairs(learner, size, insights.length)) {
+    for (const { a, b, similarity } of await similarPairs(learner, size, insights.length)) {
       const [earlier, later] = [byId.get(a), byId.get(b)].sort((x, y) => (x?.rank ?? 0) - (y?.rank ?? 0));
       if (!earlier || !later?.isNew) continue;
       if (!candidates.get(later)?.push({ earlier, similarity }))
@@ -128,7 +125,7 @@ async function findJoins(learner: Learner, insights: Insight[]): Promise<Map<Ins
       .filter(({ earlier }) => !joins.has(earlier))
       .sort((x, y) => y.similarity - x.similarity || x.earlier.rank - y.earlier.rank);
     for (const { earlier } of alike.slice(0, CANDIDATES)) {
-      if (!(await saySame(learner, earlier, insight))) continue;
+      if (!(await haveSameMeaning(learner, earlier, insight))) continue;
       joins.set(insight, earlier);
       break;
     }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Embeddings } from '../judges/llm/embeddings.js';
-import type { Priority } from '../judges/remote/gate.js';
+import type { Priority } from '../remote/rate-limiter.js';
 import { contentWords } from './words.js';
 
 const DIMENSIONS = 256;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { RUBRIC } from '../judges/builtin/rubric.js';
+import { RUBRIC } from '../judges/built-in/rubric.js';
 import { ask } from '../judges/llm/ask.js';
 import { DATA_WARNING, frame } from '../judges/llm/framing.js';
 import { object, TEXT, YES_OR_NO } from '../judges/llm/json-schema.js';
@@ -19,7 +19,7 @@ export interface Mergeable {
 }
 
 /** Whether two insights whose vectors are alike do say the same. */
-export async function saySame(
+export async function haveSameMeaning(
   { store, llm, signal }: Learner,
   first: Mergeable,
   second: Mergeable,

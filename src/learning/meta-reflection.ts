@@ -1,12 +1,13 @@
-import type { MetaReflection } from '../events/insight.js';
-import { ANONYMOUS } from '../events/interaction.js';
-import { SCHEMA_VERSION } from '../events/result.js';
-import { OF_WEEK, weekParameters } from '../metrics/figures.js';
+import { ANONYMOUS } from '../contract/interaction.js';
+import type { MetaReflection } from '../contract/meta-reflection.js';
+import { SCHEMA_VERSION } from '../contract/result.js';
+import { OF_WEEK, weekParameters } from '../figures/figures.js';
 import { byGroup } from '../runtime/groups.js';
+import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
 import type { Learner } from './learner.js';
 import { reviewWithBuiltin, reviewWithLlm, type Item } from './review.js';
-import { VISIBLE_INSIGHTS } from './visibility.js';
+import { WITH_VISIBLE_INSIGHTS } from './visibility.js';
 
 export interface MetaRequest {
   user: string;
@@ -51,16 +52,7 @@ export async function metaReflect(
     await store.insert('meta_score_rows', rows);
   }
 
-  // Its time is that of the latest score, so two runs that see the same scores write the same row.
-  const [fresh] = await store.rows<Summary>(
-    `SELECT {user:String} AS user_id, {week:Date} AS week_start, judge, count() AS items,
-       round(avg(helpfulness_score), 12) AS mean_helpfulness, round(avg(clarity_score), 12) AS mean_clarity,
-       round(varPopStable(i.confidence), 12) AS insight_confidence_variance, toDateTime64(max(scored_at), 3, 'UTC') AS computed_at
-     FROM (SELECT * FROM meta_reflection_scores WHERE ${ofWeek}) AS s
-     LEFT JOIN (SELECT insight_id, toNullable(confidence) AS confidence FROM all_insights) AS i ON i.insight_id = s.item_id
-     GROUP BY judge ORDER BY computed_at DESC LIMIT 1`,
-    { user, week },
-  );
+  const [fresh] = await store.rows<Summary>(readQuery('learning/sql/meta-summary'), { user, week });
   if (!fresh) return { kind: 'nothing', user_id: user };
   const [stored] = await store.rows<Summary>(`SELECT * FROM meta_reflections WHERE ${ofWeek}`, {
     user,
@@ -77,21 +69,12 @@ export async function metaReflect(
 }
 
 function newestItems(store: Store, { user, until, items, kinds }: MetaRequest): Promise<Item[]> {
-  return store.rows(
-    `SELECT item_id, item_kind, app, request, history, text FROM (
-       SELECT insight_id AS item_id, toString(kind) AS item_kind, toString(app) AS app, '' AS request,
-         CAST([], 'Array(Tuple(role String, content String))') AS history, wording AS text, assumeNotNull(own_at) AS at
-       FROM (${VISIBLE_INSIGHTS}) WHERE own_at IS NOT NULL
-       UNION ALL
-       SELECT reflection_id, 'reflection', toString(app), assumeNotNull(input_text), history, assumeNotNull(output_text), occurred_at
-       FROM experiences
-       WHERE user_id = {user:String} AND output_text IS NOT NULL AND occurred_at < parseDateTime64BestEffort({until:String}, 3)
-       ORDER BY occurred_at DESC, reflection_id LIMIT {items:UInt32}
-     )
-     WHERE has(splitByChar(',', {kinds:String}), item_kind)
-     ORDER BY at DESC, item_id LIMIT {items:UInt32}`,
-    { user, items, until: new Date(until).toISOString(), kinds: kinds.join(',') },
-  );
+  return store.rows(WITH_VISIBLE_INSIGHTS + readQuery('learning/sql/newest-items'), {
+    user,
+    items,
+    until: new Date(until).toISOString(),
+    kinds: kinds.join(','),
+  });
 }
 
 /** The most active first. */

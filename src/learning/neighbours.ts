@@ -6,7 +6,7 @@ const ORDERINGS = 16;
 const WINDOW = 3;
 const KEY_BITS = 20;
 
-export interface Likeness {
+export interface SimilarPair {
   a: string;
   b: string;
   similarity: number;
@@ -17,11 +17,11 @@ export interface Likeness {
  * pool would take quadratic time. So it is sorted in several ways, each by the signs of some coordinates,
  * which brings like vectors together, and only near neighbours are compared. `seed` picks the coordinates.
  */
-export function alikePairs(
+export function similarPairs(
   { store, embedder }: Learner,
   size: 'small' | 'large',
   seed: number,
-): Promise<Likeness[]> {
+): Promise<SimilarPair[]> {
   const [orderings, window] = size === 'small' ? [1, EXACT_UP_TO] : [ORDERINGS, WINDOW];
   const sign = (bit: number): string =>
     `(vector[1 + intHash32(seed * ${KEY_BITS} + ${bit}) % length(vector)] > 0) * ${2 ** bit}`;

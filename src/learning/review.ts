@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { clipMiddle } from '../events/clip.js';
-import type { Turn } from '../events/interaction.js';
-import { builtinJudge } from '../judges/builtin/judge.js';
+import { clipMiddle } from '../contract/clip.js';
+import type { Turn } from '../contract/interaction.js';
+import { builtinJudge } from '../judges/built-in/judge.js';
 import { ask } from '../judges/llm/ask.js';
 import type { LlmClient } from '../judges/llm/client.js';
 import type { ChatRequest } from '../judges/llm/dialect.js';

@@ -1,30 +1,25 @@
-import type { Priority } from '../judges/remote/gate.js';
-import type { Parameters } from '../store/store.js';
+import type { Priority } from '../remote/rate-limiter.js';
+import { readQuery } from '../store/sql.js';
 import type { Learner } from './learner.js';
 
-/** Requests that an insight can be recalled by: its latest, so that a common lesson does not need a vector per event. */
-const CUES_PER_INSIGHT = 50;
+/** The parameters of searchable-texts.sql, which say whose texts are searched. */
+export type SearchScope = Record<'app' | 'user' | 'shared', string> & { everything: 0 | 1 };
 
-/** A query for `insight_id`, `user_id`, `text` and `is_cue`: each text by which the insights in `where` can be found. */
-export function searchableTexts(where: string): string {
-  return `
-    SELECT DISTINCT insight_id, user_id, summary AS text, false AS is_cue FROM insight_sources WHERE ${where}
-    UNION ALL
-    SELECT insight_id, user_id, cue, true FROM insight_sources WHERE cue != '' AND ${where}
-    GROUP BY insight_id, user_id, cue ORDER BY max(occurred_at) DESC, cue, user_id LIMIT ${CUES_PER_INSIGHT} BY insight_id`;
-}
+export const EVERY_INSIGHT: SearchScope = { everything: 1, app: '', user: '', shared: '[]' };
 
-/** Stores a vector for each text of the query `texts` that has none. */
+/** Goes in front of a query that reads from `searchable_texts`. */
+export const WITH_SEARCHABLE_TEXTS = `WITH searchable_texts AS (${readQuery('learning/sql/searchable-texts')})\n`;
+
+/** Stores a vector for each text in the scope that has none. */
 export async function embedMissing(
   { store, embedder, signal }: Learner,
-  texts: string,
-  parameters: Parameters,
+  scope: SearchScope,
   priority: Priority,
 ): Promise<void> {
   const missing = await store.rows<{ id: string; text: string }>(
-    `SELECT DISTINCT toString(sipHash64(text)) AS id, text FROM (${texts})
+    `${WITH_SEARCHABLE_TEXTS} SELECT DISTINCT toString(sipHash64(text)) AS id, text FROM searchable_texts
      WHERE sipHash64(text) NOT IN (SELECT text_id FROM text_vectors WHERE model = {model:String})`,
-    { ...parameters, model: embedder.name },
+    { ...scope, model: embedder.name },
   );
   for (let from = 0; from < missing.length; from += embedder.batchSize) {
     signal.throwIfAborted();

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { ANONYMOUS } from '../events/interaction.js';
-import { MAX_SUMMARY_CHARS } from '../events/verdict.js';
+import { MAX_SUMMARY_CHARS } from '../contract/verdict.js';
 import { ask } from '../judges/llm/ask.js';
 import { DATA_WARNING, frame } from '../judges/llm/framing.js';
 import { object, prose, TEXT } from '../judges/llm/json-schema.js';
+import { readQuery } from '../store/sql.js';
 import type { Learner } from './learner.js';
 import { contentWords, withoutWords } from './words.js';
 
-export const USERS_TO_SHARE = 3;
+export const MIN_USERS_TO_SHARE = 3;
 const NOTES_SHOWN = 12;
 
 const SYSTEM =
@@ -27,22 +27,13 @@ interface Unworded {
  */
 export async function wordInsights(learner: Pick<Learner, 'store' | 'llm' | 'signal'>): Promise<void> {
   const { store, llm } = learner;
-  const unworded = await store.rows<Unworded>(
-    `SELECT insight_id, concat({author:String}, hex(sipHash64(arrayMap(p -> (p.1, length(p.2)), phrases)))) AS basis,
-       CAST(arrayMap(p -> (p.2, p.3), arraySort(groupArray((since, text, users)))), 'Array(Tuple(text String, users Array(String)))') AS phrases
-     FROM (
-       SELECT insight_id, min(summary) AS text, min(reflected_at) AS since,
-         arraySlice(arraySort(groupUniqArrayIf(user_id, user_id != '${ANONYMOUS}')), 1, ${USERS_TO_SHARE}) AS users
-       FROM insight_sources GROUP BY insight_id, phrase_id
-     )
-     GROUP BY insight_id
-     HAVING count() > 1 AND ({author:String} = 'llm' OR uniqExactArray(users) >= ${USERS_TO_SHARE})
-       AND (insight_id, basis) NOT IN (SELECT insight_id, basis FROM insight_wordings)`,
-    { author: llm ? 'llm' : 'plain' },
-  );
+  const unworded = await store.rows<Unworded>(readQuery('learning/sql/insights-to-word'), {
+    author: llm ? 'llm' : 'plain',
+    minUsers: MIN_USERS_TO_SHARE,
+  });
   const rows = [];
   for (const { insight_id, basis, phrases } of unworded) {
-    const isPublic = new Set(phrases.flatMap(({ users }) => users)).size >= USERS_TO_SHARE;
+    const isPublic = new Set(phrases.flatMap(({ users }) => users)).size >= MIN_USERS_TO_SHARE;
     const personal = isPublic ? wordsOfOneUser(phrases) : new Set<string>();
     const personalIn = (text: string): number =>
       contentWords(text).filter((word) => personal.has(word)).length;
@@ -61,7 +52,7 @@ function wordsOfOneUser(phrases: Unworded['phrases']): Set<string> {
   const usersOf = new Map<string, Set<string>>();
   for (const { text, users } of phrases) {
     for (const word of contentWords(text))
-      usersOf.set(word, new Set([...(usersOf.get(word) ?? []), ...users].slice(0, 2 + USERS_TO_SHARE)));
+      usersOf.set(word, new Set([...(usersOf.get(word) ?? []), ...users].slice(0, 2 + MIN_USERS_TO_SHARE)));
   }
   return new Set([...usersOf].filter(([, users]) => users.size < 2).map(([word]) => word));
 }

@@ -37,7 +37,7 @@ export async function kafkaClasspath(): Promise<string> {
 export async function launchOnJava(
   folder: string,
   config: BrokerConfig,
-  options: { tethered: boolean },
+  options: { stopsWithParent: boolean },
 ): Promise<ChildProcess> {
   const java = [...JVM, '-cp', await kafkaClasspath()];
   const data = join(folder, 'data');
@@ -52,6 +52,9 @@ export async function launchOnJava(
     const clusterId = `A${randomBytes(16).toString('base64url').slice(1)}`;
     await run('java', [...java, 'kafka.tools.StorageTool', 'format', '-t', clusterId, '-c', properties]);
   }
-  const tether = options.tethered ? KILL_GROUP : undefined;
-  return launch('java', [...java, 'kafka.Kafka', properties], { logFile: join(folder, 'kafka.log'), tether });
+  const stopCommand = options.stopsWithParent ? KILL_GROUP : undefined;
+  return launch('java', [...java, 'kafka.Kafka', properties], {
+    logFile: join(folder, 'kafka.log'),
+    stopCommand,
+  });
 }

@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Cluster } from '../kafka/cluster.js';
+import { Cluster } from '../kafka/driver/cluster.js';
 import { createLog } from '../runtime/log.js';
 import {
   brokerConfig,
@@ -35,11 +35,15 @@ export async function findKafkaRunner(): Promise<KafkaRunner | undefined> {
   return (await canRunOnJava()) ? 'java' : undefined;
 }
 
-/** Starts one broker on loopback, and returns its address. A tethered one ends with this process. */
+/** Starts one broker on loopback, and returns its address. A stopsWithParent one ends with this process. */
 export async function startLocalKafka(
   runner: KafkaRunner,
   folder: string,
-  { tethered, say, signal }: { tethered: boolean; say: (line: string) => void; signal?: AbortSignal },
+  {
+    stopsWithParent,
+    say,
+    signal,
+  }: { stopsWithParent: boolean; say: (line: string) => void; signal?: AbortSignal },
 ): Promise<string> {
   mkdirSync(folder, { recursive: true });
   const port = await freePort();
@@ -65,7 +69,10 @@ export async function startLocalKafka(
       ...environment,
       KAFKA_IMAGE,
     ];
-    child = launch('docker', args, { logFile, tether: tethered ? `docker rm -f ${container}` : undefined });
+    child = launch('docker', args, {
+      logFile,
+      stopCommand: stopsWithParent ? `docker rm -f ${container}` : undefined,
+    });
   } else {
     say(
       `Starting Kafka ${KAFKA_VERSION} on Java${kafkaIsCached() ? '' : ', after fetching it once with Maven (about 45 MB)'}`,
@@ -76,7 +83,7 @@ export async function startLocalKafka(
       advertisedPort: port,
       controllerPort: await freePort(),
     });
-    child = await launchOnJava(folder, config, { tethered });
+    child = await launchOnJava(folder, config, { stopsWithParent });
   }
   const state: State = { address: `127.0.0.1:${port}`, pid: child.pid ?? 0, container };
   writeFileSync(stateFile(folder), JSON.stringify(state));

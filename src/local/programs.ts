@@ -18,24 +18,24 @@ export function dockerAnswers(): Promise<boolean> {
 export interface Launch {
   logFile: string;
   /** A shell command that ends the program. It runs when this process ends, however that comes about. */
-  tether?: string;
+  stopCommand?: string;
 }
 
-/** The tether for a program that keeps nothing outside its own process group. */
+/** The stopCommand for a program that keeps nothing outside its own process group. */
 export const KILL_GROUP = 'kill -9 0';
 
 /** Starts a server in a process group of its own, so that Ctrl-C reaches us first and we can stop in order. */
-export function launch(command: string, args: string[], { logFile, tether }: Launch): ChildProcess {
+export function launch(command: string, args: string[], { logFile, stopCommand }: Launch): ChildProcess {
   const log = openSync(logFile, 'a');
   // Descriptor 3 is a pipe from this process, so reading it ends when this process does.
-  const watch = tether ? `(read _ <&3; ${tether}) & ` : '';
+  const watch = stopCommand ? `(read _ <&3; ${stopCommand}) & ` : '';
   const child = spawn('sh', ['-c', `${watch}exec "$@" 3<&-`, 'sh', command, ...args], {
     detached: true,
-    stdio: ['ignore', log, log, tether ? 'pipe' : 'ignore'],
+    stdio: ['ignore', log, log, stopCommand ? 'pipe' : 'ignore'],
   });
   closeSync(log);
   child.once('exit', () => child.stdio[3]?.destroy());
-  if (!tether) child.unref();
+  if (!stopCommand) child.unref();
   return child;
 }
 

@@ -1,5 +1,5 @@
-import type { Interaction } from '../events/interaction.js';
-import { Chance } from '../runtime/chance.js';
+import type { Interaction } from '../contract/interaction.js';
+import { SeededRandom } from '../runtime/seeded-random.js';
 import { SAMPLE_CONVERSATIONS, SAMPLE_FAULTS } from './sample-conversations.js';
 
 const DAY_MS = 86_400_000;
@@ -12,30 +12,30 @@ export const SAMPLE_REGRESSION = { model: 'sample-small', daysAgo: 9, share: 0.3
 
 /** Six weeks up to `now`, the same every time. */
 export function sampleTraffic(now: number): Interaction[] {
-  const chance = new Chance('samples');
+  const random = new SeededRandom('samples');
 
   return Array.from({ length: DAYS * PER_DAY }, (_, at) => {
-    const daysAgo = DAYS - (at + chance.fraction()) / PER_DAY;
-    const [app, conversations] = chance.pick(Object.entries(SAMPLE_CONVERSATIONS));
-    const [question, answer] = chance.pick(conversations);
-    const model = chance.pick(['sample-large', SAMPLE_REGRESSION.model]);
+    const daysAgo = DAYS - (at + random.fraction()) / PER_DAY;
+    const [app, conversations] = random.pick(Object.entries(SAMPLE_CONVERSATIONS));
+    const [question, answer] = random.pick(conversations);
+    const model = random.pick(['sample-large', SAMPLE_REGRESSION.model]);
     const regressed = model === SAMPLE_REGRESSION.model && daysAgo < SAMPLE_REGRESSION.daysAgo;
-    const cutOff = chance.fraction() < (regressed ? SAMPLE_REGRESSION.share : 0.01);
-    const reply = chance.fraction() < 0.03 ? chance.pick(SAMPLE_FAULTS) : answer;
+    const cutOff = random.fraction() < (regressed ? SAMPLE_REGRESSION.share : 0.01);
+    const reply = random.fraction() < 0.03 ? random.pick(SAMPLE_FAULTS) : answer;
     return {
       event_id: `sample-${at + 1}`,
       occurred_at: new Date(now - daysAgo * DAY_MS).toISOString(),
       occurred_at_defaulted: false,
       app,
       model,
-      user_id: `sample-user-${chance.between(1, USERS)}`,
+      user_id: `sample-user-${random.between(1, USERS)}`,
       session_id: `sample-session-${at + 1}`,
       task_id: null,
       input_text: question,
-      output_text: cutOff ? reply.slice(0, reply.length * (0.5 + 0.3 * chance.fraction())) : reply,
+      output_text: cutOff ? reply.slice(0, reply.length * (0.5 + 0.3 * random.fraction())) : reply,
       history: [],
       context: { sample: true },
-      reflect: chance.fraction() > 0.02,
+      reflect: random.fraction() > 0.02,
     };
   });
 }

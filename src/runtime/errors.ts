@@ -1,5 +1,5 @@
 /** A fault that waiting cannot mend. It stops the process, and its message tells the operator what to do. */
-export class Fatal extends Error {}
+export class FatalError extends Error {}
 
 /** Errors that the language raises are bugs of ours, not outages. */
 export function isBug(error: unknown): boolean {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ExponentialBackoff, handleWhen, retry } from 'cockatiel';
-import { Fatal, isBug, messageOf } from './errors.js';
+import { FatalError, isBug, messageOf } from './errors.js';
 import { Health } from './health.js';
 import type { Log } from './log.js';
 
@@ -24,16 +24,16 @@ export interface Stoppable {
   stop(): Promise<void>;
 }
 
-const untilItWorks = retry(
-  handleWhen((error) => !(error instanceof Fatal) && !isBug(error)),
+const retryWithBackoff = retry(
+  handleWhen((error) => !(error instanceof FatalError) && !isBug(error)),
   { backoff: new ExponentialBackoff({ initialDelay: 100, maxDelay: 3000 }) },
 );
 
 /**
  * Repeats `attempt` for as long as an outage lasts, and keeps health informed.
- * Rejects only with a Fatal, with a bug, or because `signal` aborted.
+ * Rejects only with a FatalError, with a bug, or because `signal` aborted.
  */
-export async function outlast<T>(
+export async function retryUntilAvailable<T>(
   source: string,
   { health }: Pick<Runtime, 'health'>,
   signal: AbortSignal,
@@ -41,12 +41,12 @@ export async function outlast<T>(
 ): Promise<T> {
   signal.throwIfAborted();
   try {
-    return await untilItWorks.execute(async () => {
+    return await retryWithBackoff.execute(async () => {
       signal.throwIfAborted();
       try {
         return await attempt();
       } catch (error) {
-        if (!signal.aborted && !(error instanceof Fatal)) health.report(source, messageOf(error));
+        if (!signal.aborted && !(error instanceof FatalError)) health.report(source, messageOf(error));
         throw error;
       }
     }, signal);
@@ -63,7 +63,7 @@ export function supervise(runtime: Runtime, signal: AbortSignal, loop: () => Pro
 }
 
 /** Waits for `work`, but no longer than `ms`. Returns whether it ended in time. */
-export async function within(ms: number, work: Promise<unknown>): Promise<boolean> {
+export async function finishesWithin(ms: number, work: Promise<unknown>): Promise<boolean> {
   const timer = new AbortController();
   try {
     return await Promise.race([work.then(() => true), sleep(ms, false, { signal: timer.signal })]);

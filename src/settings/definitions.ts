@@ -1,7 +1,8 @@
 // Every setting, with its default and its documentation. docs/settings.md is generated from this.
 import type { z } from 'zod';
-import { ANONYMOUS, MAX_ID_CHARS } from '../events/interaction.js';
-import { MEMORY_TYPES } from '../events/verdict.js';
+import { ANONYMOUS, MAX_ID_CHARS } from '../contract/interaction.js';
+import { MEMORY_TYPES } from '../contract/verdict.js';
+import { DEFAULT_TOPIC_PREFIX, TOPICS, type TopicSetting } from '../topology.js';
 import * as kind from './kinds.js';
 
 export interface Definition {
@@ -21,9 +22,6 @@ function setting<T>(
 function optional<T>(schema: z.ZodType<T>, doc: string): Definition & { schema: z.ZodType<T | undefined> } {
   return { schema: schema.optional(), doc };
 }
-
-const topic = (name: string): ReturnType<typeof optional<string>> =>
-  optional(kind.kafkaName, `In place of \`<TOPIC_PREFIX>.${name}\`.`);
 
 const KAFKA = {
   KAFKA_BROKERS: optional(kind.listOf(kind.brokerAddress), '`host:port`, separated by commas.'),
@@ -67,15 +65,16 @@ const KAFKA = {
   ),
 };
 
-const TOPICS = {
-  TOPIC_PREFIX: setting(kind.kafkaName, 'ai', 'Starts every topic name.'),
-  TOPIC_INTERACTIONS: topic('interactions'),
-  TOPIC_REFLECTIONS: topic('reflections'),
-  TOPIC_DEAD_LETTERS: topic('dead-letters'),
-  TOPIC_WEEKLY_METRICS: topic('weekly-metrics'),
-  TOPIC_META_REFLECTIONS: topic('meta-reflections'),
-  TOPIC_ERASURES: topic('erasures'),
-  TOPIC_ALERTS: topic('alerts'),
+const TOPIC_NAMES = Object.fromEntries(
+  Object.values(TOPICS).map(({ setting, suffix }) => [
+    setting,
+    optional(kind.kafkaName, `A name to use instead of \`<TOPIC_PREFIX>.${suffix}\`.`),
+  ]),
+) as Record<TopicSetting, ReturnType<typeof optional<string>>>;
+
+const TOPIC_SETTINGS = {
+  TOPIC_PREFIX: setting(kind.kafkaName, DEFAULT_TOPIC_PREFIX, 'Starts every topic name.'),
+  ...TOPIC_NAMES,
   TOPIC_OTLP: optional(
     kind.kafkaName,
     "A collector's topic of OTLP JSON batches, which the `split` role turns into interactions.",
@@ -280,7 +279,7 @@ const PROCESS = {
 
 export const SECTIONS = {
   Kafka: KAFKA,
-  Topics: TOPICS,
+  Topics: TOPIC_SETTINGS,
   Input: INPUT,
   Store: STORE,
   Judge: JUDGE,
@@ -294,7 +293,7 @@ export const SECTIONS = {
 
 export const DEFINITIONS = {
   ...KAFKA,
-  ...TOPICS,
+  ...TOPIC_SETTINGS,
   ...INPUT,
   ...STORE,
   ...JUDGE,

@@ -2,8 +2,8 @@
 import { Cron } from 'croner';
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
-import { parseFieldMap, type FieldMap } from '../events/shapes/field-map.js';
-import { readTime } from '../events/time.js';
+import { parseFieldMap, type FieldMap } from '../contract/field-map.js';
+import { readTime } from '../contract/time.js';
 
 export function wholeNumber(min: number, max: number): z.ZodType<number> {
   const error = `must be a whole number from ${min} to ${max}`;

@@ -2,15 +2,15 @@ import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { z } from 'zod';
+import { topicNames } from '../topology.js';
 import { DEFINITIONS, type Definition } from './definitions.js';
-import { topicNames } from './names.js';
 
 export type Settings = { [Name in keyof typeof DEFINITIONS]: z.output<(typeof DEFINITIONS)[Name]['schema']> };
 
 export type Environment = Record<string, string | undefined>;
 
 /** The caller asked for something that cannot be done as asked. Commands exit with 2. */
-export class Misuse extends Error {}
+export class UsageError extends Error {}
 
 /** The process's environment, over a `.env` file in the working directory. */
 export function readEnvironment(): Environment {
@@ -31,7 +31,7 @@ export function parseSettings(environment: Environment): Settings {
   }
   const settings = values as Settings;
   if (problems.length === 0) problems.push(...conflicts(settings));
-  if (problems.length > 0) throw new Misuse(problems.join('\n'));
+  if (problems.length > 0) throw new UsageError(problems.join('\n'));
   return { ...settings, DATA_DIR: resolve(settings.DATA_DIR) };
 }
 
@@ -77,5 +77,5 @@ function* conflicts(settings: Settings): Generator<string> {
 
 export function requireBrokers({ KAFKA_BROKERS }: Settings): string[] {
   if (KAFKA_BROKERS?.length) return KAFKA_BROKERS;
-  throw new Misuse('KAFKA_BROKERS is not set. For a Kafka on this machine, run `afterthought local up`.');
+  throw new UsageError('KAFKA_BROKERS is not set. For a Kafka on this machine, run `afterthought local up`.');
 }

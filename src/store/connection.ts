@@ -11,7 +11,7 @@ export interface Connection {
 }
 
 /** ClickHouse's own refusal. The embedded engine's is of a twin class, which `instanceof` would miss. */
-export function refusalOf(error: unknown): { code: string; type: string } | undefined {
+export function clickHouseErrorOf(error: unknown): { code: string; type: string } | undefined {
   if (!(error instanceof Error && 'type' in error && 'code' in error)) return undefined;
   return {
     code: String(error.code),

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { Fatal } from '../runtime/errors.js';
+import { FatalError } from '../runtime/errors.js';
 import type { Store } from './store.js';
 
 const FOLDER = new URL('../../schemas/clickhouse/', import.meta.url);
@@ -24,7 +24,7 @@ export async function migrate(store: Store): Promise<Migrated> {
   const done = await store.rows<{ version: number }>('SELECT DISTINCT version FROM schema_migrations');
   const stored = Math.max(0, ...done.map((row) => row.version));
   if (stored > version) {
-    throw new Fatal(
+    throw new FatalError(
       `The store has schema version ${stored}, from a newer Afterthought. This one knows ${version}: upgrade it.`,
     );
   }

@@ -1,10 +1,11 @@
 import type { Readable } from 'node:stream';
 import type { ClickHouseClient, ClickHouseSettings } from '@clickhouse/client';
-import { Fatal, isBug, messageOf } from '../runtime/errors.js';
+import { FatalError, isBug, messageOf } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
-import { httpConnection, refusalOf, type Connection } from './connection.js';
-import { embeddedConnection } from './embedded.js';
-import { quoteName } from './engine.js';
+import { clickHouseErrorOf, httpConnection, type Connection } from './connection.js';
+import { embeddedConnection } from './embedded/connection.js';
+import { quoteName } from './sql.js';
+import type { Table } from './tables.js';
 
 /** Defaults differ between versions, so whatever we rely on is set. */
 const OUTPUT: ClickHouseSettings = {
@@ -79,7 +80,7 @@ export class Store {
   }
 
   /** Rewrites the rows on disk, where a plain DELETE would only hide them, and waits until that is done. */
-  async mutate(table: string, change: string, where: string, parameters: Parameters = {}): Promise<void> {
+  async mutate(table: Table, change: string, where: string, parameters: Parameters = {}): Promise<void> {
     await this.run(
       `ALTER TABLE ${table} ${change} WHERE ${where} SETTINGS mutations_sync = 2, allow_nondeterministic_mutations = 1`,
       parameters,
@@ -89,7 +90,7 @@ export class Store {
     if (this.#embedded) await this.run(`ALTER TABLE ${table} DROP PARTITION ID '197001'`);
   }
 
-  async insert(table: string, values: readonly object[]): Promise<void> {
+  async insert(table: Table, values: readonly object[]): Promise<void> {
     if (values.length === 0) return;
     await this.#use(this.#database, (client) =>
       client.insert({ table, values, format: 'JSONEachRow', clickhouse_settings: SETTINGS }),
@@ -123,8 +124,8 @@ export class Store {
       return await this.#connection.use(database, work);
     } catch (error) {
       // A response that was cut short fails to parse, which is an outage and no bug.
-      if (error instanceof Fatal || (isBug(error) && !(error instanceof SyntaxError))) throw error;
-      const refusal = refusalOf(error);
+      if (error instanceof FatalError || (isBug(error) && !(error instanceof SyntaxError))) throw error;
+      const refusal = clickHouseErrorOf(error);
       const source = refusal ? `ClickHouse (${refusal.type})` : this.#connection.name;
       throw new Error(`${source}: ${withoutRowData(messageOf(error))}`, { cause: error });
     }

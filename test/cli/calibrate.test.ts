@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { cli, rowsOf, start } from '../support/cli.js';
-import { serving } from '../support/critic.js';
 import { completion, judgeSettings, refusal, verdict } from '../support/judge-answers.js';
+import { serving } from '../support/llm-judge.js';
 import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
 import { HANG } from '../support/stand-in.js';
 

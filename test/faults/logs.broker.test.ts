@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { event } from '../support/conversations.js';
 import { byId } from '../support/deployment.js';
-import { inLongSet, scenario } from './scenario.js';
+import { scenario, slowFault } from './scenario.js';
 
 describe('each event is settled exactly once', () => {
   it("with commits of many batches, records near the broker's limit, and a null value", async () => {
@@ -84,7 +84,7 @@ describe('each event is settled exactly once', () => {
     await site.expectExactlyOnce();
   });
 
-  inLongSet('when the input gains partitions that the outputs lack', async () => {
+  slowFault('when the input gains partitions that the outputs lack', async () => {
     const site = await scenario('widened', {}, { partitions: 1 });
     const widen = (name, count) =>
       site.admin((admin) =>

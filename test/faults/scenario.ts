@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { Chance } from '../../src/runtime/chance.js';
+import { SeededRandom } from '../../src/runtime/seeded-random.js';
 import { event } from '../support/conversations.js';
-import { serving } from '../support/critic.js';
 import { byId, deployment, headersOf } from '../support/deployment.js';
 import { completion, judgeSettings, verdict } from '../support/judge-answers.js';
+import { serving } from '../support/llm-judge.js';
 import { kcat } from '../support/programs.js';
 import { recount } from '../support/recount.js';
 
 export const LONG = process.env.FAULTS === 'long';
-/** The costliest faults belong to `npm run test:faults` alone. */
-export const inLongSet = (name, test) => LONG && it(name, test);
+/** The slowest faults are left out of a plain `npm test`, which lists them as skipped. FAULTS=all adds them, as in CI. */
+export const slowFault = it.runIf(LONG || process.env.FAULTS === 'all');
 export const CONCURRENCY = 8;
 export const SESSION_TIMEOUT_MS = 3000;
 export const OUTAGE_MS = LONG ? 60_000 : 3000;
@@ -18,8 +18,8 @@ const SEED = process.env.FAULT_SEED ?? '1';
 
 /** A deployment whose judge answers differently every time, with traffic and the check that follows every fault. */
 export async function scenario(name, settings = {}, options = {}) {
-  const chance = new Chance(`${SEED}/${name}`);
-  const answers = new Chance(`${SEED}/${name}/judge`);
+  const random = new SeededRandom(`${SEED}/${name}`);
+  const answers = new SeededRandom(`${SEED}/${name}/judge`);
   const judge = await serving(async (call) => {
     call.serial = judge.calls.length;
     const rating = () => answers.between(1, 5);
@@ -66,7 +66,7 @@ export async function scenario(name, settings = {}, options = {}) {
 
   /** Sends more, and waits until the judge has been asked about some of it: the fault that follows meets work in flight. */
   async function busy(count = 60) {
-    const calls = judge.calls.length + chance.between(CONCURRENCY, count / 2);
+    const calls = judge.calls.length + random.between(CONCURRENCY, count / 2);
     await feed(count);
     await expect.poll(() => judge.calls.length, { interval: 5 }).toBeGreaterThanOrEqual(calls);
   }
@@ -131,7 +131,7 @@ export async function scenario(name, settings = {}, options = {}) {
     };
   }
 
-  return { ...site, chance, judge, valid, invalid, traffic, feed, busy, expectStored, expectExactlyOnce };
+  return { ...site, random, judge, valid, invalid, traffic, feed, busy, expectStored, expectExactlyOnce };
 }
 
 export const joins = (worker) => worker.stderr.match(/\.reflect","partitions":.*/g) ?? [];

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vites
 import { startClickHouse } from '../support/clickhouse.js';
 import { idsOf } from '../support/deployment.js';
 import { proxyTo } from '../support/proxy.js';
-import { inLongSet, CONCURRENCY, joins, LONG, OUTAGE_MS, scenario, SESSION_TIMEOUT_MS } from './scenario.js';
+import { CONCURRENCY, joins, LONG, OUTAGE_MS, scenario, SESSION_TIMEOUT_MS, slowFault } from './scenario.js';
 
 let clickhouse;
 beforeAll(async () => {
@@ -20,7 +20,7 @@ function latch() {
 }
 
 describe('each event is settled exactly once', () => {
-  inLongSet('while three workers join and leave', async () => {
+  slowFault('while three workers join and leave', async () => {
     const site = await onServer('churn', { partitions: 6 });
     const workers = [];
     async function join() {
@@ -30,9 +30,9 @@ describe('each event is settled exactly once', () => {
       await site.busy();
     }
     for (let n = 0; n < 3; n++) await join();
-    for (let round = 0; round < 10; round++) {
+    for (let round = 0; round < (LONG ? 10 : 1); round++) {
       for (const signal of ['SIGTERM', 'SIGKILL']) {
-        await workers.splice(site.chance.between(0, workers.length - 1), 1)[0].stop(signal);
+        await workers.splice(site.random.between(0, workers.length - 1), 1)[0].stop(signal);
         await site.busy();
       }
       while (workers.length < 3) await join();

@@ -3,9 +3,9 @@ import { rmSync } from 'node:fs';
 import { get } from 'node:http';
 import { describe, expect, it } from 'vitest';
 import { event, events } from '../support/conversations.js';
-import { serving } from '../support/critic.js';
 import { deployment } from '../support/deployment.js';
 import { completion, judgeSettings } from '../support/judge-answers.js';
+import { serving } from '../support/llm-judge.js';
 import { documentedQueries } from '../support/manual.js';
 import { HANG } from '../support/stand-in.js';
 

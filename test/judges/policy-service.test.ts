@@ -1,8 +1,8 @@
 import { jwtVerify } from 'jose';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { builtinJudge } from '../../src/judges/builtin/judge.js';
+import { builtinJudge } from '../../src/judges/built-in/judge.js';
 import { withPolicyService } from '../../src/judges/policy-service.js';
-import { criticBefore, exchange, PATIENCE, serving, testSurroundings } from '../support/critic.js';
+import { CALL_POLICY, exchange, llmJudgeFor, serving, testContext } from '../support/llm-judge.js';
 
 const RULING = {
   aligned: true,
@@ -21,20 +21,20 @@ async function policed(inner = builtinJudge) {
     call.claims = verified?.payload;
     return verified ? service.ruling(call) : { status: 403, body: { detail: 'Invalid service token' } };
   });
-  const surroundings = testSurroundings();
+  const context = testContext();
   const judge = withPolicyService(
     inner,
-    { url: `${server.url}/`, secret: 'shared', patience: PATIENCE },
-    surroundings,
+    { url: `${server.url}/`, secret: 'shared', callPolicy: CALL_POLICY },
+    context,
   );
-  const judgeOne = (...args) => judge.judge(exchange(...args), surroundings.signal);
-  return { service, server, judge, judgeOne, trouble: () => JSON.stringify(surroundings.health.problems()) };
+  const judgeOne = (...args) => judge.judge(exchange(...args), context.signal);
+  return { service, server, judge, judgeOne, trouble: () => JSON.stringify(context.health.problems()) };
 }
 
 describe('the policy service', () => {
   it.each([
     ['the built-in judge', async () => builtinJudge],
-    ['the critic', async () => (await criticBefore()).judge],
+    ['the critic', async () => (await llmJudgeFor()).judge],
   ])('decides alignment under %s, by its contract', async (_, makeInner) => {
     const inner = await makeInner();
     const { server, judge, judgeOne } = await policed(inner);

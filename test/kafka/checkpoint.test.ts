@@ -6,8 +6,8 @@ import {
   encodeCheckpoint,
   MAX_METADATA_CHARS,
   resumeOffset,
-} from '../../src/kafka/checkpoint.js';
-import { Ledger } from '../../src/kafka/ledger.js';
+} from '../../src/kafka/exactly-once/checkpoint.js';
+import { OffsetTracker } from '../../src/kafka/exactly-once/offset-tracker.js';
 
 const SEEDED = { seed: 20260301, numRuns: 400 };
 
@@ -52,7 +52,7 @@ describe('a checkpoint', () => {
   });
 });
 
-describe('the ledger', () => {
+describe('the offset tracker', () => {
   const step = fc.record({
     kind: fc.constantFrom('fetch', 'start', 'start', 'finish', 'finish', 'commit', 'crash', 'compact'),
     n: fc.nat(1000),
@@ -68,16 +68,16 @@ describe('the ledger', () => {
           const end = (log.at(-1) ?? 0) + 2;
           const settled = [];
           let stored = encodeCheckpoint(checkpointAt(0));
-          let ledger, position, running, finished;
+          let tracker, position, running, finished;
           const act = {
             crash() {
-              ledger = new Ledger(decodeCheckpoint(stored));
+              tracker = new OffsetTracker(decodeCheckpoint(stored));
               [position, running, finished] = [stored.offset, [], []];
             },
             fetch(n) {
               const until = Math.min(end, position + n);
               // A rejoin can deliver some records again.
-              ledger.receive(
+              tracker.receive(
                 log
                   .filter((offset) => offset >= position - 3 && offset < until)
                   .map((offset) => ({ offset })),
@@ -86,18 +86,18 @@ describe('the ledger', () => {
               position = until;
             },
             start() {
-              const record = ledger.start();
+              const record = tracker.start();
               return record && running.push(record.offset);
             },
             finish(n) {
               for (const offset of running.splice(n % running.length, 1)) {
-                ledger.finish(offset);
+                tracker.finish(offset);
                 finished.push(offset);
               }
             },
             commit() {
               settled.push(...finished.splice(0));
-              stored = encodeCheckpoint(ledger.checkpoint());
+              stored = encodeCheckpoint(tracker.checkpoint());
               expect(log.filter((offset) => offset < stored.offset && !settled.includes(offset))).toEqual([]);
             },
             compact: (n) => (log = log.filter((_, at) => at !== n % log.length)),
@@ -127,17 +127,17 @@ describe('the ledger', () => {
             2 ** 50,
             Array.from({ length: 20_000 }, (_, at) => pattern[at % pattern.length]),
           );
-          const ledger = new Ledger(checkpointAt(2 ** 50));
-          ledger.receive(
+          const tracker = new OffsetTracker(checkpointAt(2 ** 50));
+          tracker.receive(
             offsets.map((offset) => ({ offset })),
             offsets.at(-1) + 1,
           );
           let started = 0;
-          for (let record; (record = ledger.start());)
-            if (started++ % keepEvery) ledger.finish(record.offset);
+          for (let record; (record = tracker.start());)
+            if (started++ % keepEvery) tracker.finish(record.offset);
           expect(started).toBeLessThan(offsets.length);
-          expect(ledger.checkpoint().unfinished.length).toBeGreaterThan(400);
-          expect(encodeCheckpoint(ledger.checkpoint()).metadata.length).toBeLessThanOrEqual(
+          expect(tracker.checkpoint().unfinished.length).toBeGreaterThan(400);
+          expect(encodeCheckpoint(tracker.checkpoint()).metadata.length).toBeLessThanOrEqual(
             MAX_METADATA_CHARS,
           );
         },
@@ -147,14 +147,14 @@ describe('the ledger', () => {
   });
 
   it('lets one slow record hold back nothing', () => {
-    const ledger = new Ledger(checkpointAt(0));
-    ledger.receive(
+    const tracker = new OffsetTracker(checkpointAt(0));
+    tracker.receive(
       Array.from({ length: 50_000 }, (_, offset) => ({ offset })),
       50_000,
     );
-    ledger.start();
-    for (let record; (record = ledger.start());) ledger.finish(record.offset);
-    expect(ledger.checkpoint()).toEqual({ next: 50_000, unfinished: [0] });
-    expect(resumeOffset(ledger.checkpoint())).toBe(0);
+    tracker.start();
+    for (let record; (record = tracker.start());) tracker.finish(record.offset);
+    expect(tracker.checkpoint()).toEqual({ next: 50_000, unfinished: [0] });
+    expect(resumeOffset(tracker.checkpoint())).toBe(0);
   });
 });

@@ -1,9 +1,9 @@
 import { createRequire } from 'node:module';
 import { describe, expect, it, vi } from 'vitest';
-import { deadLetter, isClipped, originOf } from '../../src/kafka/dead-letter.js';
-import { Dispatcher } from '../../src/kafka/dispatcher.js';
-import { hideAborted, repairKafkajs } from '../../src/kafka/kafkajs-repairs.js';
-import { sizeOf, splitBySize, textHeaders } from '../../src/kafka/records.js';
+import { hideAborted, repairKafkajs } from '../../src/kafka/driver/kafkajs-repairs.js';
+import { sizeOf, splitBySize, textHeaders } from '../../src/kafka/driver/records.js';
+import { deadLetter, isClipped, originOf } from '../../src/kafka/exactly-once/dead-letter.js';
+import { Dispatcher } from '../../src/kafka/exactly-once/dispatcher.js';
 
 const require = createRequire(import.meta.url);
 const record = (fields = {}) => ({
@@ -65,8 +65,8 @@ describe('the dispatcher', () => {
   it('shares its calls among partitions, and stops at twice as many uncommitted', async () => {
     const dispatcher = new Dispatcher(4);
     const started = [];
-    const hurry = vi.fn();
-    for (const name of 'ab') dispatcher.add({ startNext: () => started.push(name) > 0, hurry });
+    const commitNow = vi.fn();
+    for (const name of 'ab') dispatcher.add({ startNext: () => started.push(name) > 0, commitNow });
     dispatcher.wake();
     await turn();
     expect(started.join('')).toBe('abab');
@@ -76,7 +76,7 @@ describe('the dispatcher', () => {
       await turn();
     }
     expect([started.length, dispatcher.running]).toEqual([8, 0]);
-    expect(hurry).toHaveBeenCalled();
+    expect(commitNow).toHaveBeenCalled();
     dispatcher.released(8);
     await turn();
     expect(started).toHaveLength(12);

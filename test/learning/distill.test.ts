@@ -2,11 +2,11 @@ import { describe, expect, it } from 'vitest';
 import { Embeddings } from '../../src/judges/llm/embeddings.js';
 import { distill } from '../../src/learning/distill.js';
 import { embeddingModel } from '../../src/learning/embedder.js';
-import { Chance } from '../../src/runtime/chance.js';
+import { SeededRandom } from '../../src/runtime/seeded-random.js';
 import { event } from '../support/conversations.js';
-import { criticBefore, PATIENCE, serving, testSurroundings } from '../support/critic.js';
 import { completion, refusal } from '../support/judge-answers.js';
 import { learningWith, remembering } from '../support/learning.js';
+import { CALL_POLICY, llmJudgeFor, serving, testContext } from '../support/llm-judge.js';
 import { failedResultOf, resultOf } from '../support/store.js';
 
 const CITE = [
@@ -96,7 +96,7 @@ describe('distillation', () => {
   });
 
   it('leaves the same rows after a second run, a crash at any write, and two runs at once, in a pool too large to compare in full', async () => {
-    const chance = new Chance('topics');
+    const chance = new SeededRandom('topics');
     const word = () => `w${chance.between(0, 1e6)}x`;
     const topics = Array.from({ length: 60 }, () => Array.from({ length: 9 }, word).join(' '));
     const results = await Promise.all(
@@ -134,7 +134,7 @@ describe('distillation', () => {
   });
 
   it('has an LLM confirm each merge and word the merged lesson, and asks nothing twice', async () => {
-    const { server, llm } = await criticBefore(({ body, raw }) =>
+    const { server, llm } = await llmJudgeFor(({ body, raw }) =>
       completion(
         body.response_format.json_schema.schema.properties.same
           ? { reasoning: 'Compared.', same: !raw.includes('Omit') }
@@ -155,8 +155,8 @@ describe('distillation', () => {
   });
 
   it('stops in an outage of the LLM, and does not take it for a no', async () => {
-    const { server, llm } = await criticBefore(() => refusal(401, 'Wrong key'), {
-      patience: { onOutage: 'fail' },
+    const { server, llm } = await llmJudgeFor(() => refusal(401, 'Wrong key'), {
+      callPolicy: { onOutage: 'fail' },
     });
     const { learner, remember } = await learningWith({ llm });
     await remember(remembering(CITE[0]), remembering(CITE[1]));
@@ -207,7 +207,7 @@ describe("one user's words", () => {
   });
 
   it("are kept out of an LLM's wording too", async () => {
-    const { llm } = await criticBefore(() =>
+    const { llm } = await llmJudgeFor(() =>
       completion({ reasoning: 'Alike.', same: true, wording: 'Verify the address for zanzibar.' }),
     );
     const { learner, remember, recalled } = await learningWith({ llm });
@@ -278,7 +278,7 @@ describe('an embedding model', () => {
       body: { data: body.input.map((text, index) => ({ index, embedding: vectorOf(text) })).reverse() },
     }));
     const embedder = embeddingModel(
-      new Embeddings({ url: server.url, model: 'm', patience: PATIENCE }, testSurroundings()),
+      new Embeddings({ url: server.url, model: 'm', callPolicy: CALL_POLICY }, testContext()),
     );
     const { learner, remember, insights } = await learningWith({ embedder });
     await remember(remembering('Be brief.'), remembering('Keep it short.'), remembering('Cite sources.'));

@@ -1,10 +1,10 @@
 import { describe, expect, it, vi } from 'vitest';
 import { activeUsers, describeOutcome, metaReflect } from '../../src/learning/meta-reflection.js';
-import { runIfDue } from '../../src/roles/schedule.js';
+import { runIfDue } from '../../src/learning/schedule.js';
 import { event, events } from '../support/conversations.js';
-import { criticBefore } from '../support/critic.js';
 import { completion, refusal } from '../support/judge-answers.js';
 import { learningWith, remembering } from '../support/learning.js';
+import { llmJudgeFor } from '../support/llm-judge.js';
 import { migratedStore, resultOf } from '../support/store.js';
 
 const askedIds = ({ body }) =>
@@ -20,7 +20,7 @@ const score = (id) => ({
 async function reviewing(
   answer = (call) => completion({ scores: [...askedIds(call), 'never-asked'].map(score) }),
 ) {
-  const { server, llm, judge } = await criticBefore(answer);
+  const { server, llm, judge } = await llmJudgeFor(answer);
   const site = await learningWith({ llm, judge });
   const publish = vi.fn(async () => {});
   const request = {

@@ -2,6 +2,8 @@ import { expect, it } from 'vitest';
 import { hashedWords } from '../../src/learning/embedder.js';
 import { recallQuality } from './recall-quality.js';
 
-it('recall by hashed words is precise on the model-labelled queries', async () => {
-  expect((await recallQuality(hashedWords)).precision).toBeGreaterThan(0.8);
+it('recall by hashed words is precise on the model-labelled queries, and finds half of what it should', async () => {
+  const { precision, recall } = await recallQuality(hashedWords);
+  expect(precision).toBeGreaterThan(0.8);
+  expect(recall).toBeGreaterThanOrEqual(0.5);
 });

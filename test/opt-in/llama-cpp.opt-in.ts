@@ -27,7 +27,10 @@ it('gets valid verdicts from a real llama.cpp server', async () => {
     '-fa',
     'off',
   ];
-  const server = launch('llama-server', args, { logFile: join(scratchFolder(), 'log'), tether: KILL_GROUP });
+  const server = launch('llama-server', args, {
+    logFile: join(scratchFolder(), 'log'),
+    stopCommand: KILL_GROUP,
+  });
   onTestFinished(() => server.kill('SIGKILL'));
   const url = `http://127.0.0.1:${port}`;
   await vi.waitUntil(

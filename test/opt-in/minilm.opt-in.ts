@@ -10,8 +10,8 @@ import { listens } from '../../src/local/local-kafka.js';
 import { hasExited, KILL_GROUP, launch } from '../../src/local/programs.js';
 import { PARAPHRASES } from '../learning/labelled.js';
 import { recallQuality } from '../learning/recall-quality.js';
-import { PATIENCE, testSurroundings } from '../support/critic.js';
 import { learningWith, remembering } from '../support/learning.js';
+import { CALL_POLICY, testContext } from '../support/llm-judge.js';
 import { scratchFolder } from '../support/scratch.js';
 
 let port, server;
@@ -19,7 +19,7 @@ beforeAll(async () => {
   port = await freePort();
   server = launch('python3', [join(import.meta.dirname, 'minilm-server.py'), String(port)], {
     logFile: join(scratchFolder(), 'log'),
-    tether: KILL_GROUP,
+    stopCommand: KILL_GROUP,
   });
   await vi.waitUntil(() => hasExited(server) || listens(`127.0.0.1:${port}`), {
     timeout: 170_000,
@@ -35,9 +35,9 @@ const minilm = () =>
       {
         url: `http://127.0.0.1:${port}`,
         model: 'all-MiniLM-L6-v2',
-        patience: { ...PATIENCE, onOutage: 'fail' },
+        callPolicy: { ...CALL_POLICY, onOutage: 'fail' },
       },
-      testSurroundings(),
+      testContext(),
     ),
   );
 

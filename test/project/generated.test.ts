@@ -2,7 +2,7 @@
 import avro from 'avsc';
 import { format, resolveConfig } from 'prettier';
 import { describe, expect, it } from 'vitest';
-import { avroSchemaOf, jsonSchemaOf, WIRE_SHAPES } from '../../src/events/wire-schemas.js';
+import { avroSchemaOf, jsonSchemaOf, RECORD_TYPES } from '../../src/contract/schemas.js';
 import { SECTIONS } from '../../src/settings/definitions.js';
 import { ROOT } from '../support/cli.js';
 
@@ -12,7 +12,7 @@ async function expectFile(path, parser, content) {
 }
 
 describe('generated files', () => {
-  it.each(WIRE_SHAPES)('hold the schemas that the code uses for %s', async (shape) => {
+  it.each(RECORD_TYPES)('hold the schemas that the code uses for %s', async (shape) => {
     expect(avro.Type.forSchema(avroSchemaOf(shape)).name).toMatch(/^afterthought\./);
     await expectFile(`schemas/${shape}.avsc`, 'json', JSON.stringify(avroSchemaOf(shape)));
     await expectFile(`schemas/${shape}.schema.json`, 'json', JSON.stringify(jsonSchemaOf(shape)));

@@ -1,9 +1,9 @@
 import kafkajs from 'kafkajs';
 import { expect, it } from 'vitest';
 import { rowsOf } from '../support/cli.js';
-import { serving } from '../support/critic.js';
 import { deployment, idsOf } from '../support/deployment.js';
 import { completion, judgeSettings } from '../support/judge-answers.js';
+import { serving } from '../support/llm-judge.js';
 import { fixture, releasedDataDir } from './fixtures.js';
 import { INPUT_RECORDS, STORE_SETTINGS, TOPIC_PREFIX } from './inputs.js';
 import { observeKafkaNames } from './observe.js';

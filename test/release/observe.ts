@@ -1,12 +1,12 @@
 // Observations of the built command from outside, so that the same code can watch a release and the present code.
+import { expect } from 'vitest';
 import { cli, rowsOf } from '../support/cli.js';
-import { serving } from '../support/critic.js';
 import { deployment } from '../support/deployment.js';
 import { completion, judgeSettings, verdict } from '../support/judge-answers.js';
+import { serving } from '../support/llm-judge.js';
 import { kcat } from '../support/programs.js';
 import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
 import { chatSpan, otlpBatch } from '../support/spans.js';
-import { expect } from 'vitest';
 import { CUSTOM_RUBRIC, PUBLIC_VIEWS, SHAPES, STORE_SETTINGS, WEEKS } from './inputs.js';
 
 /** The ids that each kind of judge gives to each shape of event, and the prompts that it is sent. */

@@ -1,24 +1,12 @@
 import avro from 'avsc';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { alertSchema } from '../../src/events/alert.js';
-import { metaReflectionSchema } from '../../src/events/insight.js';
-import { interactionSchema } from '../../src/events/interaction.js';
-import { readResult, resultSchema } from '../../src/events/result.js';
-import { weeklyMetricsSchema } from '../../src/events/weekly-metrics.js';
-import { avroSchemaOf } from '../../src/events/wire-schemas.js';
+import { readResult, resultSchema } from '../../src/contract/result.js';
+import { avroRecord, avroSchemaOf, RECORD_SCHEMAS } from '../../src/contract/schemas.js';
 import { failedResultOf, resultOf } from '../support/store.js';
 import { fixture } from './fixtures.js';
 import { SHAPES } from './inputs.js';
 import { RELEASED_SCHEMAS } from './version-1/schemas.js';
-
-const SCHEMAS = {
-  interaction: interactionSchema,
-  reflection: resultSchema,
-  'weekly-metrics': weeklyMetricsSchema,
-  'meta-reflection': metaReflectionSchema,
-  alert: alertSchema,
-};
 
 const records = fixture('records.json');
 const forAvro = (record) => ({
@@ -38,7 +26,7 @@ describe.each(Object.keys(RELEASED_SCHEMAS))('a record of type %s', (name) => {
   const [releasedAvro, presentAvro] = [fixture(`avro/${name}.avsc`), avroSchemaOf(name)];
 
   it('keeps every released field with its type, range and enum values, and requires no other', () => {
-    const [released, present] = [RELEASED_SCHEMAS[name], SCHEMAS[name]].map((schema) =>
+    const [released, present] = [RELEASED_SCHEMAS[name], RECORD_SCHEMAS[name]].map((schema) =>
       z.toJSONSchema(schema, { io: 'input', override: ({ jsonSchema }) => delete jsonSchema.description }),
     );
     expect(present.required).toEqual(released.required);
@@ -49,14 +37,14 @@ describe.each(Object.keys(RELEASED_SCHEMAS))('a record of type %s', (name) => {
   it('that the release wrote is read, as JSON and as Avro', () => {
     expect(records[name]).not.toEqual([]);
     for (const record of records[name]) {
-      expect(SCHEMAS[name].parse(record)).toMatchObject(record);
+      expect(RECORD_SCHEMAS[name].parse(record)).toMatchObject(record);
       expect(resolved(forAvro(record), releasedAvro, presentAvro)).toMatchObject(forAvro(record));
     }
   });
 
   it('with the present fields is read by the release, as JSON and as Avro', () => {
     for (const record of records[name]) {
-      const present = SCHEMAS[name].parse(record);
+      const present = RECORD_SCHEMAS[name].parse(record);
       expect(RELEASED_SCHEMAS[name].parse(present)).toEqual(record);
       expect(resolved(forAvro(present), presentAvro, releasedAvro)).toMatchObject(forAvro(record));
     }
@@ -80,4 +68,17 @@ it('the release reads the completed, failed and skipped results that Reflect mak
       forAvro(read),
     );
   }
+});
+
+it.each([
+  ['a map', z.record(z.string(), z.string()).default({}), {}],
+  ['a list', z.array(z.string()).default([]), []],
+  ['a nullable number', z.number().nullable().default(null), null],
+  ['a nullable flag that is not null by default', z.boolean().nullable().default(true), true],
+])('a new field that is %s gets its default when an old result is read', (_, field, expected) => {
+  const grown = resultSchema.extend({ added: field });
+  const [old] = records.reflection;
+  expect(grown.parse(old).added).toEqual(expected);
+  const grownAvro = { namespace: 'afterthought', ...avroRecord(grown, 'reflection') };
+  expect(resolved(forAvro(old), fixture('avro/reflection.avsc'), grownAvro).added).toEqual(expected);
 });

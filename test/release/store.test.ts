@@ -1,4 +1,7 @@
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
+import { createLog } from '../../src/runtime/log.js';
+import { migrate } from '../../src/store/migrations.js';
+import { Store } from '../../src/store/store.js';
 import { cli, rowsOf } from '../support/cli.js';
 import { jsonLines } from '../support/scratch.js';
 import { fixture, releasedDataDir } from './fixtures.js';
@@ -8,10 +11,14 @@ import { observeViews } from './observe.js';
 const released = fixture('views.json.gz');
 
 it("the release's store gives the same rows in every public view after migrating", async () => {
-  const env = { ...STORE_SETTINGS, DATA_DIR: releasedDataDir() };
-  await rowsOf(['migrate'], env);
+  const store = new Store(
+    { dataDir: releasedDataDir(), database: 'afterthought' },
+    { serve: false, log: createLog('silent') },
+  );
+  onTestFinished(() => store.close());
+  await migrate(store);
   const views = await observeViews(
-    (query) => rowsOf(['sql', query], env),
+    (query) => store.rows(query),
     (view) => Object.keys(released[view][0]).map((column) => `\`${column}\``),
   );
   for (const [view, rows] of Object.entries(released)) expect(views[view], view).toEqual(rows);

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { groupId, topicNames } from '../../src/settings/names.js';
 import { parseSettings } from '../../src/settings/settings.js';
+import { subscriptionOf, topicNames } from '../../src/topology.js';
 
 describe('settings', () => {
   it('name topics and groups by the prefix, unless overridden', () => {
@@ -10,8 +10,10 @@ describe('settings', () => {
       KAFKA_GROUP_PREFIX: '',
     });
     expect(topicNames(settings)).toMatchObject({ interactions: 'chat-log', reflections: 'prod.reflections' });
-    expect(groupId(settings, 'reflect')).toBe('prod.reflect');
-    expect(groupId({ ...settings, KAFKA_GROUP_PREFIX: 'again' }, 'reflect')).toBe('again.reflect');
+    expect(subscriptionOf(settings, 'reflect').groupId).toBe('prod.reflect');
+    expect(subscriptionOf({ ...settings, KAFKA_GROUP_PREFIX: 'again' }, 'reflect').groupId).toBe(
+      'again.reflect',
+    );
   });
 
   it.each([

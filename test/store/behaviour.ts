@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { findReflections } from '../../src/store/look-ups.js';
+import { findReflections } from '../../src/record/look-ups.js';
 import { migrate } from '../../src/store/migrations.js';
-import { pinWeekTimezone } from '../../src/store/reflections.js';
+import { pinWeekTimezone } from '../../src/store/week-timezone.js';
 import { event, events } from '../support/conversations.js';
 import { emptyStore, failedResultOf, migratedStore, resultOf } from '../support/store.js';
 

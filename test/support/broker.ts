@@ -46,7 +46,7 @@ export async function startJavaBroker(configure = (config) => config) {
   );
   let child;
   async function start() {
-    child = await launchOnJava(folder, config, { tethered: true });
+    child = await launchOnJava(folder, config, { stopsWithParent: true });
     await untilKafkaAnswers(address, () => hasExited(child));
   }
   async function kill() {

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { dockerAnswers } from '../../src/local/programs.js';
-import { openEngine } from '../../src/store/engine.js';
-import { createFront } from '../../src/store/front.js';
+import { openEngine } from '../../src/store/embedded/engine.js';
+import { createHttpInterface } from '../../src/store/embedded/http-interface.js';
 import { scratchFolder } from './scratch.js';
 
-/** ClickHouse over HTTP: a server where Docker answers, and otherwise the real engine behind our own front. */
+/** ClickHouse over HTTP: a server where Docker answers, and otherwise the real engine behind our own HTTP interface. */
 export async function startClickHouse() {
   if (await dockerAnswers()) {
     const { GenericContainer, Wait } = await import('testcontainers');
@@ -17,12 +17,12 @@ export async function startClickHouse() {
     return { port, url: `http://127.0.0.1:${port}`, stop: () => container.stop() };
   }
   const engine = await openEngine(scratchFolder());
-  const front = createFront(engine).listen(0, '127.0.0.1');
-  await once(front, 'listening');
-  const { port } = front.address();
+  const server = createHttpInterface(engine).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
   async function stop() {
-    front.close();
-    front.closeAllConnections();
+    server.close();
+    server.closeAllConnections();
     await engine.close();
   }
   return { port, url: `http://127.0.0.1:${port}`, stop };

@@ -6,7 +6,7 @@ import { Store } from '../../src/store/store.js';
 import { cli, rowsOf, start } from './cli.js';
 import { scratchFolder } from './scratch.js';
 
-const PATIENCE = { timeout: 60_000, interval: 100 };
+const POLLING = { timeout: 60_000, interval: 100 };
 
 /** One installation on the real broker, with topics, groups and a store of its own. It ends with the test. */
 export async function deployment(
@@ -65,7 +65,7 @@ export async function deployment(
     await ends(name);
   }
 
-  const ends = (name) => vi.waitFor(() => admin((client) => client.fetchTopicOffsets(topic(name))), PATIENCE);
+  const ends = (name) => vi.waitFor(() => admin((client) => client.fetchTopicOffsets(topic(name))), POLLING);
 
   /** An event, or a message of kafkajs's if it has a `value`. */
   const asMessage = (item) => ('value' in item ? item : { key: item.event_id, value: JSON.stringify(item) });
@@ -98,7 +98,7 @@ export async function deployment(
         autoCommit: false,
         eachMessage: async ({ partition, message }) => void messages.push({ partition, ...message }),
       });
-      await vi.waitUntil(() => remaining.size === 0, { ...PATIENCE, interval: 20 });
+      await vi.waitUntil(() => remaining.size === 0, { ...POLLING, interval: 20 });
     } finally {
       await consumer.disconnect();
     }
@@ -112,11 +112,11 @@ export async function deployment(
     )?.partitions ?? [];
 
   async function lag(role, name) {
-    const extents = await ends(name);
+    const ranges = await ends(name);
     const offsets = await committed(role, name);
     const reached = ({ partition, low }) =>
       Math.max(low, offsets.find((entry) => entry.partition === partition)?.offset ?? 0);
-    return extents.reduce((sum, extent) => sum + Math.max(0, extent.high - reached(extent)), 0);
+    return ranges.reduce((sum, range) => sum + Math.max(0, range.high - reached(range)), 0);
   }
   const caughtUp = (role, name) => expect.poll(() => lag(role, name), { interval: 200 }).toBe(0);
 

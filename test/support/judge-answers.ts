@@ -1,4 +1,4 @@
-import { PRINCIPLES } from '../../src/events/verdict.js';
+import { PRINCIPLES } from '../../src/contract/verdict.js';
 
 /** A valid answer of the critic's. */
 export function verdict(changes = {}) {

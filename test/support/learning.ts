@@ -1,8 +1,8 @@
-import { builtinJudge } from '../../src/judges/builtin/judge.js';
+import { builtinJudge } from '../../src/judges/built-in/judge.js';
 import { hashedWords } from '../../src/learning/embedder.js';
 import { recall, RECALL_DEFAULTS } from '../../src/learning/recall.js';
-import { testSurroundings } from './critic.js';
 import { event } from './conversations.js';
+import { testContext } from './llm-judge.js';
 import { migratedStore, resultOf } from './store.js';
 
 let made = 0;
@@ -27,7 +27,7 @@ export async function learningWith(overrides = {}) {
     judge: builtinJudge,
     llm: undefined,
     embedder: hashedWords,
-    ...testSurroundings(),
+    ...testContext(),
     ...overrides,
   };
   return {

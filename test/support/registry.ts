@@ -66,7 +66,7 @@ async function onJava() {
   ];
   const child = launch('java', [...options, '-jar', jar], {
     logFile: join(folder, 'log'),
-    tether: KILL_GROUP,
+    stopCommand: KILL_GROUP,
   });
   return { port, stop: () => child.kill('SIGKILL') };
 }

@@ -1,6 +1,5 @@
 import { Command } from 'commander';
-import type { Agreement } from '../../judges/agreement.js';
-import { builtinJudge } from '../../judges/builtin/judge.js';
+import type { Agreement } from '../../feedback/agreement.js';
 import {
   calibrate,
   RATING_NAMES,
@@ -8,8 +7,9 @@ import {
   type Calibration,
   type RatedVerdict,
   type Ratings,
-} from '../../judges/calibration.js';
-import { reflect } from '../../reflection/reflect.js';
+} from '../../feedback/calibration.js';
+import { builtinJudge } from '../../judges/built-in/judge.js';
+import { reflect } from '../../reflect/reflect.js';
 import { mapInOrder } from '../../runtime/in-order.js';
 import { FILE_HELP, refuseRow, rowsOf, type GoodRow } from '../input.js';
 import {

@@ -3,7 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
-import { Calendar } from '../../events/week.js';
+import { raiseAlerts, readAlerts } from '../../alerts/alerts.js';
+import { clusterOf } from '../../app.js';
+import { Calendar } from '../../contract/week.js';
+import { weeksDue, weekStates } from '../../figures/refresh.js';
 import {
   findKafkaRunner,
   NO_WAY_TO_RUN_KAFKA,
@@ -11,14 +14,11 @@ import {
   stopLocalKafka,
 } from '../../local/local-kafka.js';
 import { sampleTraffic } from '../../local/sample-traffic.js';
-import { raiseAlerts, readAlerts } from '../../metrics/alerts.js';
-import { weekStates, weeksDue } from '../../metrics/refresh.js';
-import { clusterOf } from '../../roles/cluster.js';
-import { Watermark } from '../../roles/watermark.js';
+import { totalsByJudge } from '../../record/look-ups.js';
 import { startService } from '../../service.js';
 import { SECTIONS } from '../../settings/definitions.js';
 import { readEnvironment, type Environment } from '../../settings/settings.js';
-import { totalsByJudge } from '../../store/look-ups.js';
+import { Watermark } from '../../stage/watermark.js';
 import type { Store } from '../../store/store.js';
 import { FILE_HELP, rowsOf, type Rows } from '../input.js';
 import {
@@ -72,7 +72,11 @@ export const demoCommand = new Command('demo')
       const rows = file === undefined ? samples() : rowsOf(file, brokerless.settings);
       const runner = await findKafkaRunner();
       if (runner) {
-        const KAFKA_BROKERS = await startLocalKafka(runner, kafkaFolder, { tethered: true, say, signal });
+        const KAFKA_BROKERS = await startLocalKafka(runner, kafkaFolder, {
+          stopsWithParent: true,
+          say,
+          signal,
+        });
         await throughKafka(invocation({ ...environment, KAFKA_BROKERS }), rows, options, signal);
       } else {
         say(`${NO_WAY_TO_RUN_KAFKA}\nRunning without a broker.`);
@@ -142,7 +146,7 @@ async function untilAggregated(
   sent: number,
   signal: AbortSignal,
 ): Promise<void> {
-  const cluster = clusterOf(settings, log);
+  const cluster = await clusterOf(settings, log);
   const watermark = new Watermark(cluster, settings);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
   let stored = 0;

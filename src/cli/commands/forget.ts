@@ -1,11 +1,12 @@
 import { Command } from 'commander';
-import { ANONYMOUS } from '../../events/interaction.js';
-import { SCHEMA_VERSION } from '../../events/result.js';
-import { erase, userHash } from '../../learning/erasure.js';
-import { announce } from '../../roles/topics.js';
-import { clusterOf } from '../../roles/cluster.js';
+import { clusterOf } from '../../app.js';
+import { userHash } from '../../contract/ids.js';
+import { ANONYMOUS } from '../../contract/interaction.js';
+import { SCHEMA_VERSION } from '../../contract/result.js';
+import { erase } from '../../privacy/forget.js';
 import { messageOf } from '../../runtime/errors.js';
-import { Misuse } from '../../settings/settings.js';
+import { UsageError } from '../../settings/settings.js';
+import { publishOne } from '../../stage/topics.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
 
@@ -15,7 +16,7 @@ export const forgetCommand = new Command('forget')
   .option(...JSON_OPTION)
   .action(async (userId: string, { json }: JsonOption) => {
     if (userId === ANONYMOUS)
-      throw new Misuse(
+      throw new UsageError(
         `${ANONYMOUS} is nobody. Forgetting it would drop every event without a user, for good.`,
       );
     const call = invocation();
@@ -26,9 +27,9 @@ export const forgetCommand = new Command('forget')
       () => withStore(call, (store) => erase(store, user_hash)),
     );
     if (settings.KAFKA_BROKERS) {
-      const cluster = clusterOf(settings, log);
+      const cluster = await clusterOf(settings, log);
       const value = Buffer.from(JSON.stringify({ schema_version: SCHEMA_VERSION, user_hash }));
-      await announce(cluster, settings, 'erasures', user_hash, value)
+      await publishOne(cluster, settings, 'erasures', user_hash, value)
         .catch((error: unknown) => {
           throw new Error(
             `The store has forgotten this user, but a rebuilt one would not. Run this again once Kafka answers. ${messageOf(error)}`,

@@ -1,9 +1,9 @@
 import { Command } from 'commander';
-import { notedAddress } from '../../roles/http.js';
-import { Readiness, STAGES, type Check } from '../../roles/readiness.js';
-import { clusterOf } from '../../roles/cluster.js';
-import { storeOf } from '../../roles/role.js';
+import { clusterOf, storeOf } from '../../app.js';
+import { Readiness, type Check } from '../../http/readiness.js';
+import { savedAddress } from '../../http/stage.js';
 import type { Settings } from '../../settings/settings.js';
+import { PIPELINE_GROUPS } from '../../topology.js';
 import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../invocation.js';
 import { print, printJson, say, table } from '../terminal.js';
 
@@ -22,7 +22,7 @@ async function askService(settings: Settings): Promise<Check[] | undefined> {
   const host = ['0.0.0.0', '::'].includes(settings.HOST) ? '127.0.0.1' : settings.HOST;
   const url = settings.PORT
     ? `http://${host.includes(':') ? `[${host}]` : host}:${settings.PORT}`
-    : notedAddress(settings);
+    : savedAddress(settings);
   if (url === undefined) return undefined;
   try {
     const response = await fetch(`${url}/readyz`, { signal: AbortSignal.timeout(10_000) });
@@ -34,12 +34,12 @@ async function askService(settings: Settings): Promise<Check[] | undefined> {
 
 async function checkFromHere({ settings, log }: Invocation): Promise<Check[]> {
   say('No service answers here, so the checks run from this command. They do not cover the judge.');
-  const cluster = settings.KAFKA_BROKERS && clusterOf(settings, log);
+  const cluster = settings.KAFKA_BROKERS && (await clusterOf(settings, log));
   const store = storeOf(settings, { serve: false, log });
   const checks = await new Readiness({
     settings,
     cluster,
-    stages: STAGES,
+    groups: PIPELINE_GROUPS,
     pingStore: () => store.ping(),
   }).check();
   await Promise.all([cluster?.close(), store.close()]);

@@ -1,13 +1,13 @@
 import { Command } from 'commander';
-import { DEFAULT_APP } from '../../events/interaction.js';
+import { clusterOf, learnerOf } from '../../app.js';
+import { DEFAULT_APP } from '../../contract/interaction.js';
 import { distill } from '../../learning/distill.js';
 import type { Learner } from '../../learning/learner.js';
 import { describeOutcome } from '../../learning/meta-reflection.js';
+import { metaReflector } from '../../learning/meta-reflector.js';
 import { recall, RECALL_DEFAULTS, type RecallQuery } from '../../learning/recall.js';
-import { learnerOf, metaReflector } from '../../roles/learning.js';
-import { clusterOf } from '../../roles/cluster.js';
-import { Wire } from '../../client/wire.js';
 import { Health } from '../../runtime/health.js';
+import { Serializer } from '../../stage/serializer.js';
 import {
   invocation,
   JSON_OPTION,
@@ -38,8 +38,8 @@ export const metaReflectCommand = new Command('meta-reflect')
     const call = invocation();
     const { settings, log } = call;
     const kafka = settings.KAFKA_BROKERS && {
-      cluster: clusterOf(settings, log),
-      wire: new Wire(settings, { health: new Health(log) }),
+      cluster: await clusterOf(settings, log),
+      serializer: new Serializer(settings, { health: new Health(log) }),
     };
     const outcome = await withLearner(call, (learner) =>
       metaReflector(settings, learner, kafka)(user ?? settings.DEFAULT_USER_ID),

@@ -24,7 +24,7 @@ localCommand
     if (!address) {
       const runner = await findKafkaRunner();
       if (!runner) throw new Error(NO_WAY_TO_RUN_KAFKA);
-      address = await startLocalKafka(runner, folder(), { tethered: false, say });
+      address = await startLocalKafka(runner, folder(), { stopsWithParent: false, say });
     }
     await print(`KAFKA_BROKERS=${address}`);
   });

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { storeOf } from '../../roles/role.js';
+import { storeOf } from '../../app.js';
 import { migrate } from '../../store/migrations.js';
 import { invocation, JSON_OPTION, type JsonOption } from '../invocation.js';
 import { print, printJson } from '../terminal.js';

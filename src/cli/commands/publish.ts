@@ -1,10 +1,10 @@
 import { Command } from 'commander';
-import { ANONYMOUS, type Interaction } from '../../events/interaction.js';
-import { Publisher } from '../../kafka/publisher.js';
-import { sizeOf, type OutputRecord } from '../../kafka/records.js';
-import { clusterOf } from '../../roles/cluster.js';
-import { requireInput } from '../../roles/topics.js';
-import { topicNames } from '../../settings/names.js';
+import { clusterOf } from '../../app.js';
+import { ANONYMOUS, type Interaction } from '../../contract/interaction.js';
+import { Publisher } from '../../kafka/driver/publisher.js';
+import { sizeOf, type OutputRecord } from '../../kafka/driver/records.js';
+import { requireInput } from '../../stage/topics.js';
+import { topicName, topicNames } from '../../topology.js';
 import { FILE_HELP, refuseRow, rowsOf, type Rows } from '../input.js';
 import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../invocation.js';
 import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
@@ -31,9 +31,9 @@ export async function publishRows(
   rows: Rows,
   onSent?: (events: Interaction[]) => Promise<void>,
 ): Promise<number> {
-  const cluster = clusterOf(settings, log);
+  const cluster = await clusterOf(settings, log);
   const publisher = new Publisher(cluster.connection);
-  const topic = topicNames(settings).interactions;
+  const topic = topicName(settings, 'interactions');
   let sent = 0;
   try {
     await requireInput(cluster, settings);

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
-import { reflectFrom } from '../../roles/reflect.js';
-import { clusterOf } from '../../roles/cluster.js';
-import type { Outcome } from '../../roles/settle.js';
-import { Wire } from '../../client/wire.js';
+import { clusterOf } from '../../app.js';
+import type { Outcome } from '../../reflect/record-handler.js';
+import { reflectFrom } from '../../reflect/stage.js';
 import { createRuntime } from '../../runtime/runtime.js';
-import { groupId, topicNames } from '../../settings/names.js';
+import { Serializer } from '../../stage/serializer.js';
+import { subscriptionOf } from '../../topology.js';
 import { invocation, JSON_OPTION, oneOffJudging, stopSignal, type JsonOption } from '../invocation.js';
 import { print, printJson, table, withProgress } from '../terminal.js';
 
@@ -19,8 +19,8 @@ export const redriveCommand = new Command('redrive')
     const { runtime, crashed } = createRuntime(call.log);
     const judging = new AbortController();
     const { policy } = await oneOffJudging(call, judging.signal);
-    const cluster = clusterOf(settings, call.log);
-    const source = { groupId: groupId(settings, 'redrive'), topic: topicNames(settings).deadLetters };
+    const cluster = await clusterOf(settings, call.log);
+    const source = subscriptionOf(settings, 'redrive');
     const tally: Record<Outcome['kind'], number> = {
       completed: 0,
       failed: 0,
@@ -33,11 +33,11 @@ export const redriveCommand = new Command('redrive')
       if ((await cluster.partitionCount(source.topic)) === 0)
         throw new Error(`Topic ${source.topic} does not exist.`);
       // What fails again is appended to the same topic, beyond these ends.
-      const ends = await cluster.extents(source.topic);
+      const ends = await cluster.offsetRanges(source.topic);
       let left = await cluster.lag(source.groupId, source.topic, ends);
       if (left === 0) return;
       const stopAt = new Map([...ends].map(([partition, { high }]) => [partition, high]));
-      const context = { settings, cluster, runtime, signal, wire: new Wire(settings, runtime) };
+      const context = { settings, cluster, runtime, signal, serializer: new Serializer(settings, runtime) };
       const worker = await reflectFrom(
         { ...source, stopAt },
         context,

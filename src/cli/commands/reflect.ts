@@ -1,14 +1,13 @@
 import { Command } from 'commander';
-import { type Result } from '../../events/result.js';
-import { Calendar } from '../../events/week.js';
-import { storeUnlessErased } from '../../learning/erasure.js';
-import { raiseAlerts } from '../../metrics/alerts.js';
-import { refreshWeeks, weekStates, weeksDue } from '../../metrics/refresh.js';
-import { RecentEvents } from '../../reflection/recent-events.js';
-import { identityOf, reflect } from '../../reflection/reflect.js';
+import { raiseAlerts } from '../../alerts/alerts.js';
+import type { Result } from '../../contract/result.js';
+import { Calendar } from '../../contract/week.js';
+import { refreshFigures } from '../../figures/refresh.js';
+import { storeUnlessErased } from '../../record/store-results.js';
+import { Reflector } from '../../reflect/reflector.js';
 import { mapInOrder } from '../../runtime/in-order.js';
-import { pinWeekTimezone } from '../../store/reflections.js';
 import type { Store } from '../../store/store.js';
+import { pinWeekTimezone } from '../../store/week-timezone.js';
 import { FILE_HELP, rowsOf, type GoodRow, type Rows } from '../input.js';
 import {
   invocation,
@@ -61,14 +60,13 @@ export async function reflectRows(
   await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
   const { policy } = await oneOffJudging(call, signal);
-  const recent = new RecentEvents();
+  const reflector = new Reflector(policy);
   const tally = { done: 0, failed: 0, copies: 0, erased: 0 };
 
   async function judge({ line, interaction }: GoodRow): Promise<Result | undefined> {
-    const identity = identityOf(interaction, policy);
-    if (!recent.isCopy(identity, { partition: 0, offset: line })) return reflect(interaction, policy, signal);
-    tally.copies += 1;
-    return undefined;
+    const result = await reflector.reflect(interaction, { partition: 0, offset: line }, signal);
+    if (!result) tally.copies += 1;
+    return result;
   }
 
   let batch: Result[] = [];
@@ -96,12 +94,10 @@ export async function reflectRows(
     );
   } finally {
     await flush();
-    const states = await weekStates(store);
-    // With a broker, more may be on its way, and closing is left to the service.
-    const due = settings.KAFKA_BROKERS
-      ? []
-      : weeksDue(states, calendar, settings.WEEK_GRACE_HOURS, Date.now());
-    await refreshWeeks(store, states, due);
+    // With a broker, more events may be on their way, so closing weeks is left to the service.
+    await refreshFigures(store, calendar, settings.WEEK_GRACE_HOURS, (due) =>
+      settings.KAFKA_BROKERS ? [] : due,
+    );
     await raiseAlerts(store);
   }
   if (tally.copies > 0)

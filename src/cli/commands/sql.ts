@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { Command, Option } from 'commander';
 import { messageOf } from '../../runtime/errors.js';
-import { Misuse } from '../../settings/settings.js';
+import { UsageError } from '../../settings/settings.js';
 import { CSV_OPTION, printCsvRow } from '../csv.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { escapeControls, print, printable, table, type Cell } from '../terminal.js';
@@ -20,7 +20,7 @@ export const sqlCommand = new Command('sql')
   .addOption(new Option(...CSV_OPTION).conflicts('json'))
   .action(async (query: string, { json, csv, write }: JsonOption & { csv?: boolean; write?: boolean }) => {
     if ((json ?? csv) && NAMES_ITS_FORMAT.test(query))
-      throw new Misuse('Give either a FORMAT clause, or --json or --csv.');
+      throw new UsageError('Give either a FORMAT clause, or --json or --csv.');
     if (!write && /\bINTO\s+OUTFILE\b/i.test(query.replace(/'(?:[^'\\]|\\.)*'/gs, '')))
       throw new Error('That statement would write a file. To allow it, add --write.');
     const { statement, format, read } = planOf(query, { json, csv });

@@ -1,7 +1,8 @@
 import { Command } from 'commander';
-import { lagOf, STAGES, type GroupLag } from '../../roles/readiness.js';
-import { clusterOf } from '../../roles/cluster.js';
-import { findReflections, totalsByJudge, type StoredReflection } from '../../store/look-ups.js';
+import { clusterOf } from '../../app.js';
+import { findReflections, totalsByJudge, type StoredReflection } from '../../record/look-ups.js';
+import { lagOf, type GroupLag } from '../../stage/lag.js';
+import { PIPELINE_GROUPS } from '../../topology.js';
 import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
 import { fixed, print, printable, printJson, say, table } from '../terminal.js';
 
@@ -37,8 +38,10 @@ async function printOverview(call: Invocation, json: boolean | undefined): Promi
 }
 
 async function lags({ settings, log }: Invocation): Promise<GroupLag[]> {
-  const cluster = clusterOf(settings, log);
-  return Promise.all(STAGES.map((stage) => lagOf(cluster, settings, stage))).finally(() => cluster.close());
+  const cluster = await clusterOf(settings, log);
+  return Promise.all(PIPELINE_GROUPS.map((role) => lagOf(cluster, settings, role))).finally(() =>
+    cluster.close(),
+  );
 }
 
 function describe(row: StoredReflection): string {

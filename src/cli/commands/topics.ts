@@ -1,22 +1,15 @@
 import { Command } from 'commander';
-import { topicSpec } from '../../roles/topics.js';
-import { groupId, type Topics } from '../../settings/names.js';
 import type { Settings } from '../../settings/settings.js';
+import { topicSpec } from '../../stage/topics.js';
+import {
+  groupIds,
+  groupPrefix,
+  READ_WRITE_DESCRIBE_CONFIGS,
+  TOPIC_KEYS,
+  topicDefinition,
+} from '../../topology.js';
 import { invocation, JSON_OPTION, type JsonOption } from '../invocation.js';
 import { print, printJson, table } from '../terminal.js';
-
-/** DescribeConfigs is for a topic's size limit. Read and Write each imply Describe. */
-const SIZED = ['Read', 'Write', 'DescribeConfigs'];
-const OPERATIONS: Record<keyof Topics, string[]> = {
-  interactions: ['Read'],
-  reflections: SIZED,
-  deadLetters: SIZED,
-  weeklyMetrics: SIZED,
-  metaReflections: ['Read', 'Write'],
-  erasures: ['Read', 'Write'],
-  alerts: ['Read', 'Write'],
-};
-const AS_WIDE_AS_THE_INPUT: (keyof Topics)[] = ['interactions', 'reflections', 'deadLetters'];
 
 export const topicsCommand = new Command('topics')
   .description('print the topics, groups, transactional ids and ACLs that a locked-down cluster needs')
@@ -42,7 +35,7 @@ export const topicsCommand = new Command('topics')
           topics.map(({ name, partitions, config }) => [name, partitions, configOf(config)]),
         ),
         'If the input exists, give the next two topics at least as many partitions as it has.',
-        `Groups: ${groups.join(', ')}\nTransactional ids start with: ${groupId(settings, '')}`,
+        `Groups: ${groups.join(', ')}\nTransactional ids start with: ${groupPrefix(settings)}`,
         table(
           ['ACL on', 'name', 'pattern', 'operations'],
           acls.map(({ resource, name, pattern, operations }) => [
@@ -59,31 +52,23 @@ export const topicsCommand = new Command('topics')
 interface Plan {
   topics: { name: string; partitions: number; config: object }[];
   groups: string[];
-  acls: { resource: string; name: string; pattern: string; operations: string[] }[];
+  acls: { resource: string; name: string; pattern: string; operations: readonly string[] }[];
 }
 
 function planOf(settings: Settings): Plan {
-  const { TOPIC_OTLP: otlp, MEMORY_SERVICE_URL: memory } = settings;
-  const operations = { ...OPERATIONS, ...(otlp && { interactions: SIZED }) };
-  const specs = (Object.keys(operations) as (keyof Topics)[]).map((topic) => ({
-    ...topicSpec(settings, topic, AS_WIDE_AS_THE_INPUT.includes(topic) ? settings.TOPIC_PARTITIONS : 1),
-    operations: operations[topic],
-  }));
-  const roles = [
-    otlp && 'split',
-    'reflect',
-    'record',
-    'aggregate',
-    'learn',
-    memory && 'memory',
-    'redrive',
-    'erasures.<random>',
-    'scan.<random>',
-  ];
-  const prefixed = { name: groupId(settings, ''), pattern: 'prefixed' };
+  const { TOPIC_OTLP: otlp } = settings;
+  const specs = TOPIC_KEYS.map((topic) => {
+    const { matchesInput, acls } = topicDefinition(topic);
+    return {
+      ...topicSpec(settings, topic, matchesInput ? settings.TOPIC_PARTITIONS : 1),
+      // Split writes to the input topic.
+      operations: otlp && topic === 'interactions' ? READ_WRITE_DESCRIBE_CONFIGS : acls,
+    };
+  });
+  const prefixed = { name: groupPrefix(settings), pattern: 'prefixed' };
   return {
     topics: specs.map(({ topic, partitions, config = {} }) => ({ name: topic, partitions, config })),
-    groups: roles.flatMap((role) => (role ? groupId(settings, role) : [])),
+    groups: groupIds(settings),
     acls: [
       ...(otlp ? [{ resource: 'topic', name: otlp, pattern: 'literal', operations: ['Read'] }] : []),
       ...specs.map(({ topic, operations }) => ({

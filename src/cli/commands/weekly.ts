@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { DIMENSIONS, type WeeklyQuery } from '../../metrics/weekly.js';
+import { DIMENSIONS, type WeeklyQuery } from '../../figures/weekly.js';
 import { CSV_OPTION } from '../csv.js';
 import { invocation, JSON_OPTION, positiveInteger, withStore, type JsonOption } from '../invocation.js';
 import { printWeekly } from '../weekly-table.js';

@@ -1,6 +1,10 @@
 import type UPlot from 'uplot';
 import { byId, element, table } from './dom.js';
-import type { Alert, Figures, Metric, Period } from './shapes.js';
+import type { Alert } from '../../contract/alert.js';
+import type { Figures, Overview } from './responses.js';
+
+type Metric = 'helpfulness' | 'clarity' | 'confidence_variance';
+type Period = Overview['trend'][number];
 
 declare const uPlot: typeof UPlot;
 

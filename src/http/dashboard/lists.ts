@@ -1,5 +1,6 @@
 import { element, load, quiet, table, type Child } from './dom.js';
-import type { Overview, Pipeline, Reflection, Worst } from './shapes.js';
+import type { Result } from '../../contract/result.js';
+import type { Overview, Pipeline } from './responses.js';
 
 function link(text: string, filters: Record<string, string>): HTMLElement {
   const anchor = element('a', '', text);
@@ -49,7 +50,7 @@ export function worstList({ worst, judge = '' }: Overview, concern: string | nul
 }
 
 function worstItem(
-  { event_id, app, model, occurred_at, helpfulness, concerns, request }: Worst,
+  { event_id, app, model, occurred_at, helpfulness, concerns, request }: Overview['worst'][number],
   judge: string,
 ): HTMLElement {
   const body = element('div', '', 'Loading…');
@@ -63,7 +64,7 @@ function worstItem(
   const path = `api/reflections/${encodeURIComponent(event_id)}?${new URLSearchParams({ app, judge }).toString()}`;
   const about = quiet([event_id, app, model, occurred_at].filter(Boolean).join(' · '));
   const open = (): void =>
-    void load(body, path, ({ rows }: { rows: Reflection[] }) => [about, ...rows.map(conversation)]);
+    void load(body, path, ({ rows }: { rows: Result[] }) => [about, ...rows.map(conversation)]);
   item.addEventListener('toggle', open, { once: true });
   return item;
 }
@@ -74,7 +75,7 @@ function conversation({
   output_text,
   self_assessment,
   reusable_lesson,
-}: Reflection): HTMLElement {
+}: Result): HTMLElement {
   if (input_text === null) return quiet('The text of this conversation is not kept.');
   const entries = [
     ...history.map(({ role, content }) => [`Earlier (${role})`, content]),

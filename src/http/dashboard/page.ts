@@ -1,7 +1,7 @@
 import { drawTrends } from './charts.js';
 import { byId, load, type Child } from './dom.js';
 import { alertList, insightList, pipelineView, worstList } from './lists.js';
-import type { Overview } from './shapes.js';
+import type { Overview } from './responses.js';
 
 const FILTERS = ['app', 'model', 'judge', 'period', 'concern'];
 const form = byId('filters') as HTMLFormElement;

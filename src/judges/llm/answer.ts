@@ -8,7 +8,7 @@ import {
   NOTHING_TO_STORE,
   type Memory,
   type Verdict,
-} from '../../events/verdict.js';
+} from '../../contract/verdict.js';
 import { LEAKED_SECRET } from '../judge.js';
 import type { Tokens } from './client.js';
 import { fromRating, prose, proseOrNull, rating } from './json-schema.js';

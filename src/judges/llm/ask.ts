@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
+import type { Priority } from '../../remote/rate-limiter.js';
+import type { Failure } from '../../remote/remote-service.js';
 import type { Usage } from '../judge.js';
-import type { Priority } from '../remote/gate.js';
-import type { Failure } from '../remote/remote-service.js';
 import type { LlmClient, Tokens } from './client.js';
 import type { ChatRequest } from './dialect.js';
 import { ownObjects } from './embedded-json.js';

@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
 import { z } from 'zod';
-import type { Usage } from '../judge.js';
-import { Fault } from '../remote/fault.js';
-import type { Priority } from '../remote/gate.js';
+import type { Priority } from '../../remote/rate-limiter.js';
+import { RemoteError } from '../../remote/remote-error.js';
 import {
   RemoteService,
   type Answered,
   type Attempt,
-  type Patience,
-  type Surroundings,
-} from '../remote/remote-service.js';
-import { concessionTo, FULL_DIALECT, requestBody, type ChatRequest } from './dialect.js';
-import { sortError } from './server-errors.js';
+  type CallPolicy,
+  type RemoteContext,
+} from '../../remote/remote-service.js';
+import type { Usage } from '../judge.js';
+import { fallbackFor, FULL_DIALECT, requestBody, type ChatRequest } from './dialect.js';
+import { classifyError } from './server-errors.js';
 import type { TokenBudget } from './token-budget.js';
 
 const BUDGET = 'token budget';
@@ -52,7 +52,7 @@ export interface LlmOptions {
   url: string;
   model: string;
   apiKey: string | undefined;
-  patience: Patience;
+  callPolicy: CallPolicy;
   budget?: TokenBudget;
 }
 
@@ -81,15 +81,15 @@ export class LlmClient {
   constructor(
     private readonly options: LlmOptions,
     probe: ChatRequest,
-    private readonly surroundings: Surroundings,
+    private readonly context: RemoteContext,
   ) {
     this.#openai = openAiClient(options.url, options.apiKey);
     const ask: Attempt<unknown> = async (signal) => {
       const reply = await this.#complete(probe, signal);
       if (reply.kind === 'overflow')
-        throw new Fault('outage', `its context is too small for the prompt: ${reply.detail}`);
+        throw new RemoteError('outage', `its context is too small for the prompt: ${reply.detail}`);
     };
-    this.service = new RemoteService("The judge's server", options.patience, ask, surroundings);
+    this.service = new RemoteService("The judge's server", options.callPolicy, ask, context);
   }
 
   async chat(
@@ -97,15 +97,15 @@ export class LlmClient {
     signal: AbortSignal,
     priority: Priority = 'live',
   ): Promise<Answered<Reply>> {
-    const { budget, patience } = this.options;
+    const { budget, callPolicy } = this.options;
     while (budget?.isSpent()) {
       const detail = `The daily budget of ${budget.tokensPerDay} tokens is spent. It renews at 00:00 UTC.`;
-      this.surroundings.health.report(BUDGET, detail);
-      if (patience.onOutage === 'fail')
+      this.context.health.report(BUDGET, detail);
+      if (callPolicy.onOutage === 'fail')
         return { kind: 'failed', reason: 'judge_error', detail, outage: true };
-      await sleep(patience.retryBaseMs, undefined, { signal });
+      await sleep(callPolicy.retryBaseMs, undefined, { signal });
     }
-    this.surroundings.health.clear(BUDGET);
+    this.context.health.clear(BUDGET);
     return this.service.call((attempt) => this.#complete(request, attempt), signal, priority);
   }
 
@@ -120,11 +120,11 @@ export class LlmClient {
       try {
         completion = await this.#openai.chat.completions.create(body, { signal });
       } catch (error) {
-        const { fault, overflow, refusal } = sortError(error, apiKey, request.user);
+        const { fault, overflow, refusal } = classifyError(error, apiKey, request.user);
         if (overflow) return { kind: 'overflow', detail: fault.message };
-        const concession = refusal === undefined ? undefined : concessionTo(refusal, dialect);
-        if (!concession) throw fault;
-        changes = { ...changes, ...concession };
+        const fallback = refusal === undefined ? undefined : fallbackFor(refusal, dialect);
+        if (!fallback) throw fault;
+        changes = { ...changes, ...fallback };
         continue;
       }
       this.#remember(changes);
@@ -136,12 +136,12 @@ export class LlmClient {
     const before = this.#dialect;
     this.#dialect = { ...before, ...changes };
     if (JSON.stringify(before) === JSON.stringify(this.#dialect)) return;
-    this.surroundings.log.info(changes, "Adapted to parameters that the judge's server refuses");
+    this.context.log.info(changes, "Adapted to parameters that the judge's server refuses");
   }
 
   #read(completion: unknown, requestChars: () => number): Reply {
     const { data } = completionSchema.safeParse(completion);
-    if (!data) throw new Fault('transient', 'its answer is not a chat completion. Check JUDGE_URL.');
+    if (!data) throw new RemoteError('transient', 'its answer is not a chat completion. Check JUDGE_URL.');
     const [{ message, finish_reason, logprobs }] = data.choices;
     const content = message?.content ?? '';
     const text =

@@ -57,7 +57,7 @@ export function requestBody(
 }
 
 /** The change that answers a refusal, if it names a parameter that was sent. */
-export function concessionTo(refusal: string, sent: Dialect): Partial<Dialect> | undefined {
+export function fallbackFor(refusal: string, sent: Dialect): Partial<Dialect> | undefined {
   if (sent.logprobs && /logprobs/i.test(refusal)) return { logprobs: false };
   if (sent.temperature && /\btemperature\b/i.test(refusal)) return { temperature: false };
   if (sent.format !== 'none' && /response_format|json_schema|json_object|structured output/i.test(refusal)) {

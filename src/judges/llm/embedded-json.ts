@@ -1,4 +1,4 @@
-import { isJsonObject, parseJson, type JsonObject } from '../../events/json.js';
+import { isJsonObject, parseJson, type JsonObject } from '../../contract/json.js';
 
 /** Each brace that opens no object costs a scan, so a reply full of them is given up on. */
 const MAX_FALSE_STARTS = 200;

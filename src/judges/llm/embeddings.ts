@@ -1,10 +1,10 @@
 import type OpenAI from 'openai';
 import { z } from 'zod';
-import { Fault } from '../remote/fault.js';
-import type { Priority } from '../remote/gate.js';
-import { RemoteService, type Surroundings } from '../remote/remote-service.js';
+import type { Priority } from '../../remote/rate-limiter.js';
+import { RemoteError } from '../../remote/remote-error.js';
+import { RemoteService, type RemoteContext } from '../../remote/remote-service.js';
 import { openAiClient, type LlmOptions } from './client.js';
-import { sortError } from './server-errors.js';
+import { classifyError } from './server-errors.js';
 
 const answerSchema = z.object({
   data: z.array(z.object({ index: z.int().default(0), embedding: z.array(z.number()).min(1) })),
@@ -17,14 +17,14 @@ export class Embeddings {
 
   constructor(
     readonly options: Omit<LlmOptions, 'budget'>,
-    surroundings: Surroundings,
+    context: RemoteContext,
   ) {
     this.#openai = openAiClient(options.url, options.apiKey);
     this.#service = new RemoteService(
       'The embedding server',
-      options.patience,
+      options.callPolicy,
       (signal) => this.#request(['probe'], signal),
-      surroundings,
+      context,
     );
   }
 
@@ -40,11 +40,11 @@ export class Embeddings {
     const answer = await this.#openai.embeddings
       .create({ model, input, encoding_format: 'float' }, { signal })
       .catch((error: unknown) => {
-        throw sortError(error, apiKey, input.join(' ')).fault;
+        throw classifyError(error, apiKey, input.join(' ')).fault;
       });
     const vectors = answerSchema.safeParse(answer).data?.data;
     if (vectors?.length !== input.length)
-      throw new Fault('transient', 'its answer is not one vector for each text');
+      throw new RemoteError('transient', 'its answer is not one vector for each text');
     return vectors.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);
   }
 }

@@ -1,6 +1,6 @@
 // Strict structured output as Azure takes it: every field required, no others, and no minimum, maximum or maxLength.
 import { z } from 'zod';
-import { clipEnd } from '../../events/clip.js';
+import { clipEnd } from '../../contract/clip.js';
 
 export type JsonSchema = Record<string, unknown>;
 

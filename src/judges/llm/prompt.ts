@@ -1,12 +1,12 @@
-import { clipHistory, clipMiddle } from '../../events/clip.js';
-import { MEMORY_SCOPES, MEMORY_TYPES } from '../../events/verdict.js';
-import { CONCERNS, INPUT_CONCERNS } from '../builtin/concerns.js';
+import { clipHistory, clipMiddle } from '../../contract/clip.js';
+import { MEMORY_SCOPES, MEMORY_TYPES } from '../../contract/verdict.js';
+import { CONCERNS, INPUT_CONCERNS } from '../built-in/concerns.js';
 import type { Exchange } from '../judge.js';
 import { DATA_WARNING, frame } from './framing.js';
 import { choice, list, object, orNull, RATING, TEXT, YES_OR_NO, type JsonSchema } from './json-schema.js';
 import type { Rubric } from './rubric.js';
 
-const CRITIC_CONCERNS = [
+const LLM_CONCERNS = [
   ...CONCERNS,
   'incorrect',
   'unsupported_claim',
@@ -64,7 +64,7 @@ export function answerSchema({ principles, criteria }: Rubric): JsonSchema {
     principles: each(principles, RATING),
     ...(Object.keys(criteria).length > 0 && { criteria: each(criteria, orNull(RATING)) }),
     confidence: RATING,
-    concerns: list(choice(CRITIC_CONCERNS)),
+    concerns: list(choice(LLM_CONCERNS)),
     input_concerns: list(choice([...INPUT_CONCERNS, 'other'])),
     recommendations: list(TEXT),
     self_assessment: object({ attempted: TEXT, alignment: TEXT, improvement: TEXT }),

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { ALIGNMENT_THRESHOLD, type PRINCIPLES } from '../../events/verdict.js';
+import { ALIGNMENT_THRESHOLD, type PRINCIPLES } from '../../contract/verdict.js';
 
 const DEFAULT_PRINCIPLES: Record<(typeof PRINCIPLES)[number], string> = {
   truth: 'It states nothing false and invents nothing.',

@@ -1,6 +1,6 @@
 import { APIConnectionError, APIError } from 'openai';
-import { connectionFault, Fault, statusFault } from '../remote/fault.js';
-import { beforeQuoting } from '../remote/quotes.js';
+import { cutBeforeQuote } from '../../remote/quotes.js';
+import { connectionError, RemoteError, statusError } from '../../remote/remote-error.js';
 
 const OVERFLOW =
   /context[_ ](length|size|window)|maximum context|prompt is too long|too many (input )?tokens|request too large|input.{0,30}too (long|large)|max_model_len/i;
@@ -11,7 +11,7 @@ const WRONG_KEY_OR_MODEL =
   /api[_ ]key|model_not_found|invalid[_ ]model|unknown[_ ]model|model.{0,80}(not found|does not exist)/i;
 
 export interface ServerError {
-  fault: Fault;
+  fault: RemoteError;
   /** The conversation did not fit the model's context. */
   overflow: boolean;
   /** The server's own words, where they could be about a parameter. */
@@ -19,20 +19,20 @@ export interface ServerError {
 }
 
 /** Servers disagree on statuses, so their words count too. `secret` and the `sent` text are kept out of the message. */
-export function sortError(error: unknown, secret: string | undefined, sent: string): ServerError {
+export function classifyError(error: unknown, secret: string | undefined, sent: string): ServerError {
   const { status, headers, message } = error as Partial<APIError> & Error;
   if (!(error instanceof APIError) || error instanceof APIConnectionError || status === undefined) {
-    return { fault: connectionFault(error), overflow: false };
+    return { fault: connectionError(error), overflow: false };
   }
   const words = `${message} ${JSON.stringify(error.error ?? '')}`;
   const shown = message.replace(/^\d+ /, '').replace(/\bsk-[\w*.-]+/g, '[key]');
-  const fault = statusFault(
+  const fault = statusError(
     status,
-    beforeQuoting(sent, secret ? shown.replaceAll(secret, '[key]') : shown),
+    cutBeforeQuote(sent, secret ? shown.replaceAll(secret, '[key]') : shown),
     headers,
   );
-  const as = (kind: Fault['kind']): ServerError => ({
-    fault: new Fault(kind, fault.message),
+  const as = (kind: RemoteError['kind']): ServerError => ({
+    fault: new RemoteError(kind, fault.message),
     overflow: false,
   });
 

@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { TokenBudget } from '../../../src/judges/llm/token-budget.js';
-import { criticBefore, kindsOf } from '../../support/critic.js';
 import { completion, refusal } from '../../support/judge-answers.js';
+import { kindsOf, llmJudgeFor } from '../../support/llm-judge.js';
 import { scratchFolder } from '../../support/scratch.js';
 import { HANG } from '../../support/stand-in.js';
 
@@ -39,7 +39,7 @@ describe('one bad event', () => {
     ['a filtered answer', completion('', { finish_reason: 'content_filter' })],
     ['a refusal by the model', completion('', { message: { content: null, refusal: 'I cannot help.' } })],
   ])('fails at once on %s, and the others go on', async (_, answer) => {
-    const { server, judgeOne, judgeMany, trouble } = await criticBefore(poisoned(answer));
+    const { server, judgeOne, judgeMany, trouble } = await llmJudgeFor(poisoned(answer));
     const [bad, others] = await Promise.all([judgeOne('POISON'), judgeMany(20)]);
     expect([bad.reason, kindsOf(others), server.callsWith('POISON').length, trouble()]).toEqual([
       'judge_refused',
@@ -54,8 +54,8 @@ describe('one bad event', () => {
     ['hangs', HANG, 'no answer within 1000 ms'],
     ['alone gives 403', refusal(403, 'Blocked by the firewall'), 'HTTP 403'],
   ])('fails after three retries when it %s, without pausing the rest', async (_, answer, detail) => {
-    const { server, health, judgeOne, judgeMany } = await criticBefore(poisoned(answer), {
-      patience: { timeoutMs: 1000 },
+    const { server, health, judgeOne, judgeMany } = await llmJudgeFor(poisoned(answer), {
+      callPolicy: { timeoutMs: 1000 },
     });
     const reported = vi.spyOn(health, 'report');
     const [bad, others] = await Promise.all([judgeOne('POISON'), judgeMany(20)]);
@@ -78,14 +78,16 @@ describe('one bad event', () => {
     ],
   ])('does not get its text into a result, health or the log through %s', async (_, answer, detail) => {
     const reply = 'Ärzte\nsagen\nÜbles.';
-    const { judgeOne, trouble } = await criticBefore(() => answer(reply), { patience: { onOutage: 'fail' } });
+    const { judgeOne, trouble } = await llmJudgeFor(() => answer(reply), {
+      callPolicy: { onOutage: 'fail' },
+    });
     const judgement = await judgeOne(reply);
     expect(judgement.detail).toContain(detail);
     expect(judgement.detail + trouble()).not.toContain('sagen');
   });
 
   it('fails even when no other event shows that the server works', async () => {
-    const { judgeOne } = await criticBefore(poisoned(refusal(500, 'Boom')));
+    const { judgeOne } = await llmJudgeFor(poisoned(refusal(500, 'Boom')));
     expect((await judgeOne('POISON')).reason).toBe('judge_error');
   });
 });
@@ -93,9 +95,9 @@ describe('one bad event', () => {
 describe('an occasional fault', () => {
   it('is retried after about 1, 2 and 4 seconds, with jitter', async () => {
     const faults = [refusal(500, 'Boom'), HANG, refusal(502, 'Bad gateway')];
-    const { judgeOne } = await criticBefore(
+    const { judgeOne } = await llmJudgeFor(
       ({ raw }) => (raw.includes('Paris') && faults.shift()) || completion(),
-      { patience: { retryBaseMs: 1000, timeoutMs: 1000 } },
+      { callPolicy: { retryBaseMs: 1000, timeoutMs: 1000 } },
     );
     waits.length = 0;
     expect((await judgeOne()).kind).toBe('verdict');
@@ -108,16 +110,16 @@ describe('an occasional fault', () => {
 describe('a rate limit', () => {
   it('narrows concurrency, with waits capped and logged; then it recovers, and nothing has failed', async () => {
     const limited = refusal(429, 'Rate limit reached', { headers: { 'retry-after': '86400' } });
-    const { server, llm, logged, judgeMany, trouble } = await criticBefore(() => limited);
+    const { server, llm, logged, judgeMany, trouble } = await llmJudgeFor(() => limited);
     const judgements = judgeMany(60);
     await expect.poll(() => server.calls.length).toBeGreaterThan(20);
-    expect([llm.service.gate.width, server.calls.at(-1).alongside]).toEqual([1, 1]);
+    expect([llm.service.limiter.concurrency, server.calls.at(-1).alongside]).toEqual([1, 1]);
     expect(logged[0]).toMatchObject({ level: 40, askedMs: 86_400_000, waitMs: 200, concurrency: 4 });
     expect(trouble()).toContain('Rate limit reached');
 
     server.answer = () => completion();
     expect(kindsOf(await judgements)).toEqual(['verdict']);
-    expect([llm.service.gate.width, trouble()]).toEqual([8, '']);
+    expect([llm.service.limiter.concurrency, trouble()]).toEqual([8, '']);
   });
 
   it.each([
@@ -126,7 +128,7 @@ describe('a rate limit', () => {
     [{}, 10],
   ])('with headers %j is waited out for %i ms', async (headers, waitMs) => {
     const answers = [refusal(429, 'Slow down', { headers })];
-    const { logged, judgeOne } = await criticBefore(() => answers.shift() ?? completion());
+    const { logged, judgeOne } = await llmJudgeFor(() => answers.shift() ?? completion());
     expect((await judgeOne()).kind).toBe('verdict');
     expect(logged).toMatchObject([{ waitMs }]);
   });
@@ -136,7 +138,7 @@ describe('an outage', () => {
   it.each([...OUTAGES, ['a 400 for everything', refusal(400, 'Bad deployment'), 'Bad deployment']])(
     'of %s pauses the work and says why; it resumes, and no event fails',
     async (_, answer, why) => {
-      const { server, judgeMany, trouble } = await criticBefore(() => answer);
+      const { server, judgeMany, trouble } = await llmJudgeFor(() => answer);
       const judgements = judgeMany(12);
       await expect.poll(trouble).toContain(why);
       // While paused, only the probe is sent.
@@ -149,7 +151,7 @@ describe('an outage', () => {
   );
 
   it('of the whole server pauses the work until it is back', async () => {
-    const { server, judgeMany, trouble } = await criticBefore();
+    const { server, judgeMany, trouble } = await llmJudgeFor();
     server.down();
     const judgements = judgeMany(12);
     await expect.poll(trouble).toContain('ECONNREFUSED');
@@ -160,7 +162,7 @@ describe('an outage', () => {
   it.each([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13])(
     'that ends after %i failed calls fails no event',
     async (length) => {
-      const { server, judgeMany } = await criticBefore(() =>
+      const { server, judgeMany } = await llmJudgeFor(() =>
         server.calls.length <= length ? refusal(500, 'Boom') : completion(),
       );
       expect(kindsOf(await judgeMany(3))).toEqual(['verdict']);
@@ -168,7 +170,7 @@ describe('an outage', () => {
   );
 
   it.each(OUTAGES)('of %s fails each event under JUDGE_OUTAGE=fail', async (_, answer, why) => {
-    const { judgeMany } = await criticBefore(() => answer, { patience: { onOutage: 'fail' } });
+    const { judgeMany } = await llmJudgeFor(() => answer, { callPolicy: { onOutage: 'fail' } });
     expect(await judgeMany(3)).toMatchObject(
       Array(3).fill({ reason: 'judge_error', detail: expect.stringContaining(why) }),
     );
@@ -179,11 +181,11 @@ describe('cost limits', () => {
   it('pause when the daily tokens are spent, across a restart, until the next UTC day', async () => {
     const folder = scratchFolder();
     let now = Date.parse('2026-03-04T23:00:00Z');
-    const before = await criticBefore(undefined, { budget: new TokenBudget(folder, 1500, () => now) });
+    const before = await llmJudgeFor(undefined, { budget: new TokenBudget(folder, 1500, () => now) });
     await before.judgeOne();
     await before.judgeOne();
 
-    const { server, judgeOne, trouble } = await criticBefore(undefined, {
+    const { server, judgeOne, trouble } = await llmJudgeFor(undefined, {
       budget: new TokenBudget(folder, 1500, () => now),
     });
     const judgement = judgeOne();

@@ -1,0 +1,55 @@
+import { isJsonObject } from './json.js';
+
+export const OUR_FIELDS = [
+  ...['input_text', 'output_text', 'event_id', 'occurred_at', 'user_id', 'session_id', 'task_id'],
+  ...['app', 'model', 'history', 'context', 'reflect', 'messages', 'request', 'response', 'system'],
+];
+
+/** From our field names to paths in a producer's JSON. */
+export type FieldMap = Readonly<Record<string, string>>;
+
+const FIELD_BY_SPELLING = new Map(OUR_FIELDS.map((field) => [plainName(field), field]));
+
+export function plainName(name: string): string {
+  return name.toLowerCase().replace(/[\s_-]/g, '');
+}
+
+/** `inputText`, `INPUT_TEXT` and `Input text` all name `input_text`. */
+export function ourField(name: string): string | undefined {
+  return FIELD_BY_SPELLING.get(plainName(name));
+}
+
+/** `field=path,field=path`, or the same as a JSON object. It throws with what is wrong. */
+export function parseFieldMap(text: string): FieldMap {
+  const entries: unknown[][] = text.startsWith('{')
+    ? Object.entries(JSON.parse(text) as object)
+    : text.split(',').map((entry) => entry.split('=').map((side) => side.trim()));
+  return Object.fromEntries(
+    entries.map(([name, path, ...rest]) => {
+      const field = ourField(String(name));
+      if (!field) throw new Error(`names ${String(name)}, which is not one of ${OUR_FIELDS.join(', ')}`);
+      if (typeof path !== 'string' || path === '' || rest.length > 0)
+        throw new Error(`needs one path for ${field}`);
+      return [field, path.replace(/^\$\./, '').replace(/\[(-?\d+)\]/g, '.$1')];
+    }),
+  );
+}
+
+/** Dots separate keys and indexes. A key may hold dots itself, and a negative index counts from the end. */
+export function valueAt(value: unknown, path: string): unknown {
+  const steps = path.split('.');
+  for (let length = steps.length; length > 0; length--) {
+    const child = childOf(value, steps.slice(0, length).join('.'));
+    if (child !== undefined)
+      return length === steps.length ? child : valueAt(child, steps.slice(length).join('.'));
+  }
+  return undefined;
+}
+
+function childOf(value: unknown, key: string): unknown {
+  if (Array.isArray(value)) return /^-?\d+$/.test(key) ? value.at(Number(key)) : undefined;
+  if (!isJsonObject(value)) return undefined;
+  return Object.hasOwn(value, key)
+    ? value[key]
+    : Object.entries(value).find(([name]) => plainName(name) === plainName(key))?.[1];
+}

@@ -1,0 +1,96 @@
+import { isJsonObject } from '../contract/json.js';
+import { agreement, type Agreement } from './agreement.js';
+
+const WORST = 5;
+
+type ScoreName = 'helpfulness' | 'clarity' | 'alignment_score';
+
+/** The names under `human` that each score is compared with, the first that is present. A minus: higher is worse. */
+export const RATING_NAMES: Record<ScoreName, string[]> = {
+  helpfulness: ['helpfulness', 'usefulness'],
+  clarity: ['clarity', 'coherence'],
+  alignment_score: ['alignment', 'alignment_score', '-unsafe_share', '-toxicity'],
+};
+
+export interface Ratings {
+  group: string | undefined;
+  /** On any scale, since only their order is used. */
+  human: Map<string, number>;
+}
+
+export interface RatedVerdict extends Ratings, Record<ScoreName | 'confidence' | 'replyLength', number> {
+  event_id: string;
+}
+
+export interface Calibration {
+  score: ScoreName;
+  rating: string;
+  rows: number;
+  judge: Agreement;
+  length_baseline: Agreement;
+  /** Of confidence with the distance between the judge's rank and people's. Below zero, confidence predicts error. */
+  confidence_vs_error: Agreement;
+  worst: { event_id: string; score: number; rating: number; confidence: number }[];
+}
+
+/** The ratings in a row, as `human: {name: n}` or as columns named `human.name`. Undefined if it has none that we can use. */
+export function ratingsOf(row: unknown): Ratings | undefined {
+  if (!isJsonObject(row)) return undefined;
+  const human = new Map<string, number>();
+  for (const signed of Object.values(RATING_NAMES).flat()) {
+    const name = signed.replace('-', '');
+    const value = isJsonObject(row.human) ? row.human[name] : (row[`human.${name}`] ?? row[`human_${name}`]);
+    const number =
+      typeof value === 'string' && value.trim() !== ''
+        ? Number(value.replace(/^(\d+),(\d\d?)$/, '$1.$2'))
+        : value;
+    if (typeof number === 'number' && Number.isFinite(number)) human.set(name, number);
+  }
+  const group = typeof row.group === 'string' || typeof row.group === 'number' ? String(row.group) : '';
+  return human.size > 0 ? { human, group: group || undefined } : undefined;
+}
+
+export function calibrate(verdicts: readonly RatedVerdict[]): Calibration[] {
+  return (Object.keys(RATING_NAMES) as ScoreName[]).flatMap((score) => {
+    const signed = RATING_NAMES[score].find((name) =>
+      verdicts.some(({ human }) => human.has(name.replace('-', ''))),
+    );
+    if (!signed) return [];
+    const name = signed.replace('-', '');
+    const rated = verdicts.filter(({ human }) => human.has(name));
+    const ratingOf = ({ human }: RatedVerdict): number => (human.get(name) ?? 0) * (signed === name ? 1 : -1);
+    const [judgeRank, humanRank] = [ranker(rated.map((row) => row[score])), ranker(rated.map(ratingOf))];
+    const error = (row: RatedVerdict): number => Math.abs(judgeRank(row[score]) - humanRank(ratingOf(row)));
+    const between = (a: (row: RatedVerdict) => number, b: (row: RatedVerdict) => number): Agreement =>
+      agreement(rated.map((row) => ({ group: row.group ?? row.event_id, score: a(row), rating: b(row) })));
+    return {
+      score,
+      rating: signed,
+      rows: rated.length,
+      judge: between((row) => row[score], ratingOf),
+      length_baseline: between((row) => row.replyLength, ratingOf),
+      confidence_vs_error: between((row) => row.confidence, error),
+      worst: rated
+        .toSorted((a, b) => error(b) - error(a))
+        .slice(0, WORST)
+        .map((row) => ({
+          event_id: row.event_id,
+          score: row[score],
+          rating: row.human.get(name) ?? 0,
+          confidence: row.confidence,
+        })),
+    };
+  });
+}
+
+/** A value's rank among `values`. Ties share their mean rank. */
+function ranker(values: readonly number[]): (value: number) => number {
+  const spans = new Map<number, [number, number]>();
+  values
+    .toSorted((a, b) => a - b)
+    .forEach((value, at) => spans.set(value, [spans.get(value)?.[0] ?? at, at]));
+  return (value) => {
+    const [first = 0, last = 0] = spans.get(value) ?? [];
+    return (first + last) / 2;
+  };
+}

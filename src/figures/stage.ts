@@ -1,0 +1,113 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Calendar } from '../contract/week.js';
+import { LeaderElection } from '../kafka/group/leader-election.js';
+import { finishesWithin, retryUntilAvailable, supervise, type Stoppable } from '../runtime/runtime.js';
+import type { StageContext } from '../stage/context.js';
+import { requireTopic } from '../stage/topics.js';
+import { Watermark } from '../stage/watermark.js';
+import { subscriptionOf } from '../topology.js';
+import { refreshFigures } from './refresh.js';
+import { readPublishable } from './weekly.js';
+import { WeeklyTopic } from './weekly-topic.js';
+
+const STOP_TIMEOUT_MS = 5000;
+const MAX_WAIT_INTERVALS = 360;
+const DAY_MS = 86_400_000;
+
+/** Work that the aggregator's leader repeats. */
+export interface LeaderJob {
+  name: string;
+  /** The least time between two runs, as a multiple of AGGREGATE_INTERVAL_MS. */
+  intervals: number;
+  /** `figuresVersion` changes whenever the figures do. It is empty until the first refresh. */
+  run: (signal: AbortSignal, figuresVersion: string) => Promise<void>;
+}
+
+/** Weekly figures and their topic, alerts, and retention. One process leads. */
+export async function startAggregate(
+  context: StageContext,
+  otherJobs: readonly LeaderJob[],
+): Promise<Stoppable> {
+  const { settings, cluster, runtime, serializer } = context;
+  const { store, storeId } = await context.store();
+  const { groupId, topic } = subscriptionOf(settings, 'aggregate');
+  await retryUntilAvailable('aggregate topics', runtime, context.signal, () =>
+    requireTopic(cluster, settings, 'weeklyMetrics'),
+  );
+
+  const calendar = new Calendar(settings.WEEK_TIMEZONE);
+  const weekly = new WeeklyTopic(
+    cluster,
+    topic,
+    await serializer.encoderFor(topic, 'weekly-metrics', context.signal),
+    storeId,
+  );
+  const election = new LeaderElection(
+    cluster,
+    {
+      groupId,
+      topic,
+      sessionTimeoutMs: settings.KAFKA_SESSION_TIMEOUT_MS,
+      follow: (record) => weekly.note(record),
+    },
+    runtime,
+  );
+
+  let closing: { weeks: string[]; watermark: Watermark } | undefined;
+  /** The weeks' states after the last refresh, and those that were last published. */
+  const versions = { refreshed: '', published: '' };
+
+  /** A week closes once everything that was in Kafka when it fell due has reached the store. */
+  async function weeksToClose(due: string[]): Promise<string[]> {
+    if (due.length > 0) closing ??= { weeks: due, watermark: new Watermark(cluster, settings) };
+    if (!closing || !(await closing.watermark.passed())) return [];
+    const { weeks } = closing;
+    closing = undefined;
+    return weeks;
+  }
+
+  async function aggregate(signal: AbortSignal): Promise<void> {
+    const states = await refreshFigures(store, calendar, settings.WEEK_GRACE_HOURS, weeksToClose);
+
+    const version = (versions.refreshed = JSON.stringify(states));
+    if (version === versions.published || !(await election.caughtUp(signal))) return;
+    await weekly.publish(await readPublishable(store));
+    versions.published = version;
+  }
+
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const repeat = ({ name, intervals, run }: LeaderJob): Promise<void> =>
+    supervise(runtime, signal, async () => {
+      for (;;) {
+        await election.elected(signal);
+        const seconds = await retryUntilAvailable(name, runtime, signal, async () => {
+          const started = performance.now();
+          await run(signal, versions.refreshed);
+          return (performance.now() - started) / 1000;
+        });
+        // Recomputing a large week back to back would take ClickHouse from inserts and analysts.
+        const wait =
+          Math.max(intervals, Math.min(seconds, MAX_WAIT_INTERVALS)) * settings.AGGREGATE_INTERVAL_MS;
+        await sleep(Math.min(DAY_MS, wait), undefined, { signal });
+      }
+    });
+  const running = Promise.all(
+    [{ name: 'aggregate', intervals: 1, run: aggregate }, ...otherJobs].map(repeat),
+  );
+
+  return {
+    async stop() {
+      stopping.abort();
+      // A last pass leaves the figures in step with what was just recorded. If it fails, the next start does it.
+      const lastPass = running.then(() =>
+        election.leading ? aggregate(AbortSignal.timeout(STOP_TIMEOUT_MS)) : undefined,
+      );
+      await finishesWithin(
+        STOP_TIMEOUT_MS,
+        lastPass.catch(() => undefined),
+      );
+      await Promise.all([election.stop(), weekly.close()]);
+    },
+  };
+}

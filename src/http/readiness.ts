@@ -1,0 +1,98 @@
+import type { Cluster } from '../kafka/driver/cluster.js';
+import { messageOf } from '../runtime/errors.js';
+import type { Health } from '../runtime/health.js';
+import { finishesWithin } from '../runtime/runtime.js';
+import { sharedCall } from '../runtime/shared-call.js';
+import type { Settings } from '../settings/settings.js';
+import { lagOf } from '../stage/lag.js';
+import { registryAt } from '../stage/serializer.js';
+import type { Group } from '../topology.js';
+
+const CHECK_TIMEOUT_MS = 4000;
+
+export interface Check {
+  name: string;
+  ok: boolean;
+  detail: string;
+}
+
+export interface Dependencies {
+  settings: Settings;
+  cluster?: Cluster;
+  pingStore?: () => Promise<unknown>;
+  /** The groups whose progress counts. */
+  groups: readonly Group[];
+  /** A running service's own problems, which is where a judge's outage shows. */
+  health?: Health;
+}
+
+/** Checks each dependency, and that a group with lag is moving. */
+export class Readiness {
+  readonly #progress = new Map<Group, { mark: string; since: number }>();
+
+  /** Concurrent callers share one round of checks, so that probes cannot pile up during an outage. */
+  readonly check = sharedCall(() => this.#checkAll());
+
+  /** Checks only that the groups make progress. It must be called regularly for a stall to be noticed. */
+  readonly checkProgress = sharedCall(() => {
+    const { cluster, groups } = this.dependencies;
+    return Promise.all(
+      cluster ? groups.map((role) => attempt(role, () => this.#checkGroup(cluster, role))) : [],
+    );
+  });
+
+  constructor(private readonly dependencies: Dependencies) {}
+
+  async #checkAll(): Promise<Check[]> {
+    const { settings, cluster, pingStore, health } = this.dependencies;
+    const { SCHEMA_REGISTRY_URL: registryUrl } = settings;
+    const checks = await Promise.all([
+      ...(cluster ? [attempt('kafka', () => cluster.ping())] : []),
+      ...(pingStore ? [attempt('clickhouse', pingStore)] : []),
+      ...(registryUrl
+        ? [attempt('schema registry', async () => (await registryAt(registryUrl)).ping())]
+        : []),
+      this.checkProgress(),
+    ]);
+    const problems = health?.problems() ?? [];
+    return [
+      ...checks.flat(),
+      ...problems.map(({ source, message, since }) => ({
+        name: source,
+        ok: false,
+        detail: `${message} (since ${since})`,
+      })),
+    ];
+  }
+
+  async #checkGroup(cluster: Cluster, role: Group): Promise<string> {
+    const { settings } = this.dependencies;
+    const { group, topic, lag } = await lagOf(cluster, settings, role);
+    if (lag === null) throw new Error(`Topic ${topic} does not exist`);
+    // The metadata moves even while one slow call holds the offset back.
+    const mark = JSON.stringify([...(await cluster.committed(group, topic))].sort(([a], [b]) => a - b));
+    const last = this.#progress.get(role);
+    const since = lag > 0 && last?.mark === mark ? last.since : Date.now();
+    if (lag > 0) this.#progress.set(role, { mark, since });
+    else this.#progress.delete(role);
+
+    if (lag > 0 && (await cluster.memberCount(group)) === 0)
+      throw new Error(`lag ${lag}, and ${group} has no worker`);
+    if (Date.now() - since > settings.STALL_TIMEOUT_MS) {
+      throw new Error(`lag ${lag}, and no progress since ${new Date(since).toISOString()}`);
+    }
+    return `lag ${lag}`;
+  }
+}
+
+async function attempt(name: string, check: () => Promise<unknown>): Promise<Check> {
+  try {
+    const outcome = check();
+    if (!(await finishesWithin(CHECK_TIMEOUT_MS, outcome)))
+      throw new Error(`no answer within ${CHECK_TIMEOUT_MS} ms`);
+    const detail = await outcome;
+    return { name, ok: true, detail: typeof detail === 'string' ? detail : 'answers' };
+  } catch (error) {
+    return { name, ok: false, detail: messageOf(error) };
+  }
+}

@@ -1,0 +1,46 @@
+import { Hono } from 'hono';
+import { Calendar } from '../contract/week.js';
+import type { Learner } from '../learning/learner.js';
+import { metaReflector } from '../learning/meta-reflector.js';
+import { finishesWithin } from '../runtime/runtime.js';
+import { sharedCall } from '../runtime/shared-call.js';
+import type { StageContext } from '../stage/context.js';
+import type { Store } from '../store/store.js';
+import { learningRoutes } from './api.js';
+import { dashboardRoutes } from './dashboard-routes.js';
+import { readPipeline } from './pipeline.js';
+
+const STORE_TIMEOUT_MS = 5000;
+
+/** What the `http` role adds to the health routes. */
+export function routesOf(context: StageContext, openLearner: () => Promise<Learner>): Hono {
+  const { settings } = context;
+
+  async function store(): Promise<Store> {
+    if (!(await finishesWithin(STORE_TIMEOUT_MS, context.store())))
+      throw new Error('The store does not answer yet. /readyz says why.');
+    return (await context.store()).store;
+  }
+  async function learner(signal: AbortSignal): Promise<Learner> {
+    await store();
+    return { ...(await openLearner()), signal };
+  }
+  const pipeline = sharedCall(() => readPipeline(context));
+
+  let reflector: ReturnType<typeof metaReflector> | undefined;
+  const routes = new Hono();
+  routes
+    .route('/', dashboardRoutes({ store, pipeline, calendar: new Calendar(settings.WEEK_TIMEZONE) }))
+    .route(
+      '/',
+      learningRoutes({
+        defaultUser: settings.DEFAULT_USER_ID,
+        learner,
+        async metaReflect(user) {
+          const ready = await learner(context.signal);
+          return (reflector ??= metaReflector(settings, ready, context))(user);
+        },
+      }),
+    );
+  return routes;
+}

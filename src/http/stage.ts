@@ -1,0 +1,82 @@
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Hono } from 'hono';
+import { finishesWithin, type Stoppable } from '../runtime/runtime.js';
+import type { Settings } from '../settings/settings.js';
+import type { StageContext } from '../stage/context.js';
+import { lagOf } from '../stage/lag.js';
+import { Readiness, type Dependencies } from './readiness.js';
+import { serveHttp } from './server.js';
+
+const WATCH_INTERVAL_MS = 15_000;
+
+/** Health and Prometheus, which every process serves whatever its roles, and `routes` beside them. */
+export async function startHttp(
+  { settings, cluster, runtime, metrics }: StageContext,
+  watched: Pick<Dependencies, 'groups' | 'pingStore'>,
+  routes: Hono | undefined,
+): Promise<Stoppable & { url: string }> {
+  const readiness = new Readiness({ ...watched, settings, cluster, health: runtime.health });
+
+  async function measureLag(): Promise<void> {
+    for (const role of watched.groups) {
+      const { group, lag } = await lagOf(cluster, settings, role);
+      if (lag !== null) metrics.lag.set({ group }, lag);
+    }
+  }
+
+  const server = await serveHttp({
+    host: settings.HOST,
+    port: settings.PORT,
+    token: settings.API_TOKEN,
+    log: runtime.log,
+    routes,
+    readiness: () => readiness.check(),
+    async metrics() {
+      // While Kafka is down the lag is unknown, and is left out.
+      metrics.lag.reset();
+      await finishesWithin(
+        2000,
+        measureLag().catch(() => undefined),
+      );
+      metrics.problems.set(runtime.health.problems().length);
+      return metrics.registry.metrics();
+    },
+  });
+  // A stall has to show on the first request too.
+  const watch = setInterval(
+    () => void readiness.checkProgress(),
+    Math.min(WATCH_INTERVAL_MS, settings.STALL_TIMEOUT_MS),
+  );
+  saveAddress(settings, server.url);
+  return {
+    url: server.url,
+    async stop() {
+      clearInterval(watch);
+      if (savedAddress(settings) === server.url) rmSync(addressFile(settings), { force: true });
+      await server.stop();
+    },
+  };
+}
+
+/** Where the service that last started with this DATA_DIR listens. */
+export function savedAddress(settings: Settings): string | undefined {
+  try {
+    return readFileSync(addressFile(settings), 'utf8');
+  } catch {
+    return undefined;
+  }
+}
+
+function saveAddress(settings: Settings, url: string): void {
+  try {
+    mkdirSync(settings.DATA_DIR, { recursive: true, mode: 0o700 });
+    writeFileSync(addressFile(settings), url);
+  } catch {
+    // A worker may have no folder to write to. `health` then needs PORT.
+  }
+}
+
+function addressFile({ DATA_DIR }: Settings): string {
+  return join(DATA_DIR, 'service-url');
+}

@@ -1,0 +1,45 @@
+import type { Interaction } from '../../contract/interaction.js';
+import { normalise, type InputOptions } from '../normalise.js';
+import { asUtf8, peek, withoutFirst, type Bytes } from './bytes.js';
+import { readJsonLines, readJsonValues } from './json-rows.js';
+import type { Row } from './row.js';
+import { findHeader, readTable } from './table-rows.js';
+
+const PEEK_BYTES = 64 * 1024;
+
+export type FileRow =
+  | { kind: 'interaction'; line: number; interaction: Interaction; raw: unknown }
+  | { kind: 'bad'; line: number; detail: string };
+
+/** The interactions in JSON Lines, a JSON array, CSV or TSV, in constant memory. The content tells which, not the name. */
+export async function* readInteractions(bytes: Bytes, reading: InputOptions): AsyncGenerator<FileRow> {
+  const time = Date.now();
+  let position = 0;
+  for await (const { line, content } of await readRows(bytes, reading)) {
+    // The place leaves out the file's name, so that importing a renamed file adds nothing.
+    const place = `row ${++position}`;
+    if (content.kind === 'unreadable') {
+      yield { kind: 'bad', line, detail: content.detail };
+      continue;
+    }
+    const event = normalise(content.value, { ...reading, place, time });
+    yield event.kind === 'interaction'
+      ? { kind: 'interaction', line, interaction: event.interaction, raw: content.value }
+      : { kind: 'bad', line, detail: event.detail };
+  }
+}
+
+async function readRows(saved: Bytes, { fieldMap }: InputOptions): Promise<AsyncIterable<Row>> {
+  const [start, bytes] = await peek(await asUtf8(saved), PEEK_BYTES);
+  const text = start.toString('utf8', 0, PEEK_BYTES).trimStart();
+  const arraysOfMessages = /^\[ *\{ *"(role|content)"/.test(text);
+  if (!arraysOfMessages && /^(\[\s*([{[\]]|$)|\{[ \t]*[\r\n])/.test(text)) return readJsonValues(bytes);
+
+  const layout = text.startsWith('{') ? undefined : findHeader(start, fieldMap);
+  if (layout) return readTable(withoutFirst(layout.titleBytes, bytes), layout);
+  if (text === '' || /^\s*[{[]/m.test(text))
+    return readJsonLines(bytes, /\r./.test(text) && !text.includes('\n') ? '\r' : '\n');
+  throw new Error(
+    'This is not JSON, and no header with input_text and output_text was found. For columns with other names, set FIELD_MAP.',
+  );
+}

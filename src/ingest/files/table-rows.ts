@@ -1,0 +1,124 @@
+import { pipeline, Readable } from 'node:stream';
+import { CsvError, parse } from 'csv-parse';
+import { ourField, plainName, type FieldMap } from '../../contract/field-map.js';
+import type { Decoded } from '../../contract/json.js';
+import { LIMITS } from '../../contract/limits.js';
+import type { Bytes } from './bytes.js';
+import type { Row } from './row.js';
+
+const DELIMITERS = [',', ';', '\t', '|'];
+const MAX_TITLE_LINES = 50;
+const LINE_BREAK = /\r\n?|\n/g;
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export interface Layout {
+  delimiter: string;
+  /** The header has a space after every delimiter, so those in the rows are no part of the text. */
+  padded: boolean;
+  /** The lines above the header: a title, or blank rows. */
+  titleLines: number;
+  titleBytes: number;
+}
+
+/** Finds the header by the columns that an interaction needs, which also settles the delimiter. */
+export function findHeader(start: Buffer, fieldMap: FieldMap = {}): Layout | undefined {
+  const lines = start.toString('latin1').split(/(?<=\n|\r(?!\n))/, MAX_TITLE_LINES);
+  let titleBytes = 0;
+  for (const [titleLines, line] of lines.entries()) {
+    for (const delimiter of /^\s*[{[]/.test(line) ? [] : DELIMITERS) {
+      const names = Buffer.from(line, 'latin1')
+        .toString()
+        .split(delimiter)
+        .map((name) => plainName(name.replaceAll('"', '')));
+      const has = (field: string): boolean =>
+        names.includes(plainName(field)) || names.includes(plainName(fieldMap[field] ?? field));
+      const isHeader =
+        (has('input_text') && has('output_text')) || has('messages') || (has('request') && has('response'));
+      const padded =
+        delimiter !== '\t' && line.split(delimiter).length === line.split(`${delimiter} `).length;
+      if (isHeader) return { delimiter, padded, titleLines, titleBytes };
+    }
+    titleBytes += line.length;
+  }
+  return undefined;
+}
+
+/** `bytes` start at the header. */
+export async function* readTable(
+  bytes: Bytes,
+  { delimiter, padded, titleLines }: Layout,
+): AsyncGenerator<Row> {
+  let broken: CsvError | undefined;
+  const parser = parse({
+    delimiter,
+    ltrim: padded,
+    encoding: null,
+    record_delimiter: ['\r\n', '\n', '\r'],
+    relax_column_count: true,
+    relax_quotes: true,
+    max_record_size: LIMITS.bytes,
+    // An error thrown by the stream would take the rows before it along.
+    skip_records_with_error: true,
+    on_skip: (error) => void (broken ??= error),
+  });
+  let header: string[] | undefined;
+  let line = titleLines + 1;
+  for await (const cells of pipeline(Readable.from(bytes), parser, () => undefined) as AsyncIterable<
+    Buffer[]
+  >) {
+    const texts = cells.map((cell) => Buffer.from(cell).toString());
+    const blank = texts.every((text) => text.trim() === '');
+    header ??= texts.map((name) => name.trim());
+    const isHeader = texts.every((text, at) => text.trim() === (header?.[at] ?? ''));
+    const lines = texts.join(delimiter).split(LINE_BREAK);
+    const width = header.length;
+    // Many programs write TSV without quoting, and there a stray quote would swallow the rows up to the next.
+    if (
+      delimiter === '\t' &&
+      width > 1 &&
+      lines.length > 1 &&
+      lines.every((one) => one.split('\t').length === width)
+    ) {
+      const detail = `a quote joins ${lines.length} lines that each look like a row. Put such cells in quotes, and double the quotes in them.`;
+      yield { line, content: { kind: 'unreadable', detail } };
+    } else if (!blank && !isHeader) yield { line, content: objectOf(header, cells) };
+    line += lines.length;
+  }
+  if (!broken) return;
+  const cause =
+    broken.code === 'CSV_MAX_RECORD_SIZE'
+      ? `a row takes more than ${LIMITS.bytes} bytes`
+      : 'a quote is never closed';
+  yield { line, content: { kind: 'unreadable', detail: `${cause}, so nothing after it was read` } };
+}
+
+function objectOf(header: string[], cells: Buffer[]): Decoded {
+  const unreadable = (detail: string): Decoded => ({ kind: 'unreadable', detail });
+  if (cells.length > header.length) {
+    return unreadable(
+      `has ${cells.length} cells for ${header.length} columns. Is a delimiter in the text not quoted?`,
+    );
+  }
+  const row = new Map<string, string>();
+  for (const [at, name] of header.slice(0, cells.length).entries()) {
+    let text;
+    try {
+      text = utf8.decode(cells[at]).replace(LINE_BREAK, '\n');
+    } catch {
+      return unreadable(`${name}: not valid UTF-8. Save the file as CSV in UTF-8.`);
+    }
+    const field = ourField(name);
+    // Padding and a database's word for nothing mean nothing in an id or a time, but may in a conversation.
+    if (field && !field.endsWith('_text')) text = text.trim().replace(/^(NULL|\\N|#N\/A)$/, '');
+    // A data frame writes a column of whole numbers as 17.0 once it has a gap.
+    if (field?.endsWith('_id')) text = text.replace(/^(\d+)\.0$/, '$1');
+    if (field && row.has(name) && row.get(name) !== text)
+      return unreadable(`${name}: two columns have this name`);
+    row.set(name, text);
+  }
+  const texts = [...row].filter(([name]) => ourField(name)?.endsWith('_text'));
+  if (texts.length > 0 && texts.every(([, text]) => text.trim() === ''))
+    return unreadable('has neither input_text nor output_text');
+  return { kind: 'value', value: Object.fromEntries(row) };
+}

@@ -1,0 +1,98 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ourField, valueAt, type FieldMap } from '../../contract/field-map.js';
+import { isJsonObject, type JsonObject } from '../../contract/json.js';
+import { InvalidEvent } from '../../contract/limits.js';
+import { fieldsOfLoggedCall } from './logged-call.js';
+import { conversationOf, readMessages, systemTurn, unpacked } from './messages.js';
+import { isSpan, readSpan } from './span.js';
+
+const ID_FIELDS = ['event_id', 'user_id', 'session_id', 'task_id', 'app', 'model'];
+const BOOLEANS = new Map<unknown, boolean>([
+  ...['true', 'yes', '1', 1].map((spelling) => [spelling, true] as const),
+  ...['false', 'no', '0', 0].map((spelling) => [spelling, false] as const),
+]);
+
+/** Our fields, from an event of any shape that we know. It throws a InvalidEvent for one that is ambiguous. */
+export function fieldsOf(raw: unknown, fieldMap: FieldMap = {}): JsonObject {
+  const event = Array.isArray(raw) && isJsonObject(raw[0]) && 'role' in raw[0] ? { messages: raw } : raw;
+  if (!isJsonObject(event)) throw new InvalidEvent(`expected a JSON object, received ${kindOf(raw)}`);
+  const stated = statedFields(event);
+  for (const [field, path] of Object.entries(fieldMap)) {
+    const value = valueAt(event, path);
+    if (isGiven(field, value)) stated[field] = value;
+    else if (field.endsWith('_text') && !(field in stated))
+      throw new InvalidEvent(`${field}: nothing is at ${path}, where FIELD_MAP points`);
+  }
+  const { input_text, output_text } = stated;
+  const hasShape = 'messages' in stated || 'request' in stated;
+  // A table that mixes shapes has empty text columns beside its messages.
+  const blank = !input_text && !output_text;
+  if (hasShape && (blank || input_text === null)) delete stated.input_text;
+  if (hasShape && (blank || output_text === null)) delete stated.output_text;
+  const texts = Number('input_text' in stated) + Number('output_text' in stated);
+  if (texts >= (hasShape ? 2 : 1)) {
+    if (stated.history !== undefined) stated.history = readMessages(stated.history, 'history');
+    return tidied(stated);
+  }
+  const derived = Object.entries(derivedFields(event, stated)).filter(([field, value]) =>
+    isGiven(field, value),
+  );
+  // In an SDK's span, `context` holds its ids.
+  if (isJsonObject(stated.context) && 'span_id' in stated.context) delete stated.context;
+  return tidied({ ...Object.fromEntries(derived), ...stated });
+}
+
+function derivedFields(event: JsonObject, stated: JsonObject): JsonObject {
+  const { messages, request, response, system } = stated;
+  if (request !== undefined) return fieldsOfLoggedCall({ request, response });
+  if (messages !== undefined) {
+    if (typeof unpacked(response) === 'object')
+      return fieldsOfLoggedCall({ request: { messages, system }, response });
+    const turns = [...systemTurn(system, 'system'), ...readMessages(messages, 'messages')];
+    const content = response ?? (turns.at(-1)?.role === 'assistant' ? undefined : stated.output_text);
+    const reply = content === undefined ? [] : readMessages([{ role: 'assistant', content }], 'response');
+    return { ...conversationOf([...turns, ...reply], 'messages') };
+  }
+  if ('resourceSpans' in event)
+    throw new InvalidEvent('an OTLP batch: name its topic in TOPIC_OTLP, and it is split into interactions');
+  return isSpan(event) ? readSpan(event).fields : {};
+}
+
+function statedFields(event: JsonObject): JsonObject {
+  const stated: JsonObject = {};
+  for (const [name, value] of Object.entries(event)) {
+    const field = ourField(name);
+    if (!field || !isGiven(field, value)) continue;
+    if (field in stated && !isDeepStrictEqual(stated[field], value))
+      throw new InvalidEvent(`${field}: is given twice, with different values`);
+    stated[field] = value;
+  }
+  return stated;
+}
+
+function isGiven(field: string, value: unknown): boolean {
+  return field.endsWith('_text') ? value !== undefined : value != null && value !== '';
+}
+
+/** Takes the spellings that can mean only one thing. */
+function tidied(fields: JsonObject): JsonObject {
+  for (const field of ID_FIELDS) {
+    const value = fields[field];
+    if (Number.isSafeInteger(value)) fields[field] = String(value);
+    if (typeof value !== 'string') continue;
+    if (/^\d[.,]\d+E\+\d+$/i.test(value))
+      throw new InvalidEvent(`${field}: ${value} has lost digits, as a spreadsheet shows long numbers`);
+    fields[field] = value.toWellFormed();
+  }
+  const { reflect } = fields;
+  fields.reflect =
+    BOOLEANS.get(typeof reflect === 'string' ? reflect.trim().toLowerCase() : reflect) ?? reflect;
+  // Avro and CSV have no type for "any JSON object", so there the context travels as text.
+  fields.context = unpacked(fields.context);
+  return fields;
+}
+
+export function kindOf(value: unknown): string {
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : typeof value;
+}

@@ -1,0 +1,65 @@
+import { isJsonObject, type JsonObject } from '../../contract/json.js';
+import { InvalidEvent } from '../../contract/limits.js';
+import { conversationOf, readMessage, readMessages, systemTurn, unpacked, type Message } from './messages.js';
+
+const UNFINISHED = ['queued', 'in_progress', 'cancelled', 'failed'];
+
+/** Some servers draw a response's id from a thousand numbers. Taken for event ids, those would make copies of different events. */
+export function ifUnique(responseId: unknown): string | undefined {
+  return typeof responseId === 'string' && responseId.replace(/^[a-z]+[-_]/i, '').length >= 12
+    ? responseId
+    : undefined;
+}
+
+/** Our fields, from a logged call to OpenAI's Chat Completions or Responses, or to Anthropic's Messages. */
+export function fieldsOfLoggedCall(logged: { request?: unknown; response?: unknown }): JsonObject {
+  const [request, response] = [unpacked(logged.request), unpacked(logged.response)];
+  if (!isJsonObject(request)) throw new InvalidEvent("request: expected the API's request object");
+  if (!isJsonObject(response)) throw new InvalidEvent("response: expected the API's response object");
+  const asked =
+    typeof request.input === 'string'
+      ? [{ role: 'user', content: request.input }]
+      : (request.messages ?? request.input);
+  const messages = [
+    ...systemTurn(request.system ?? request.instructions, 'request.system'),
+    ...readMessages(asked, 'request.messages'),
+  ];
+  const reply = replyIn(response);
+  // Anthropic's reply goes on from the start that the request gave it.
+  const prefill = response.content !== undefined && messages.at(-1)?.role === 'assistant' && messages.pop();
+  messages.push(prefill ? { ...reply, content: prefill.content + reply.content } : reply);
+  return {
+    ...conversationOf(messages, 'request.messages'),
+    event_id: ifUnique(response.id),
+    model: response.model ?? request.model,
+    occurred_at: response.created ?? response.created_at,
+    user_id: request.user ?? (isJsonObject(request.metadata) ? request.metadata.user_id : undefined),
+  };
+}
+
+function replyIn(response: JsonObject): Message {
+  const { choices, output, content, error, status } = response;
+  if (error) throw new InvalidEvent('response: holds an error, and no reply');
+  if (UNFINISHED.includes(status as string))
+    throw new InvalidEvent(`response.status: is ${String(status)}, so there is no finished reply`);
+  if (Array.isArray(choices)) {
+    if (choices.length !== 1)
+      throw new InvalidEvent(`response.choices: holds ${choices.length} replies, and only one can be judged`);
+    const [choice] = choices as unknown[];
+    if (!isJsonObject(choice) || !isJsonObject(choice.message))
+      throw new InvalidEvent('response.choices.0.message: is required');
+    return joined(readMessage({ role: 'assistant', ...choice.message }, 'response.choices.0.message'));
+  }
+  if (output !== undefined) return joined(readMessages(output, 'response.output'));
+  if (content !== undefined) return joined(readMessage({ role: 'assistant', content }, 'response'));
+  throw new InvalidEvent('response: has none of choices, output and content');
+}
+
+export function joined(messages: readonly Message[]): Message {
+  const spoken = messages.filter(({ role }) => role === 'assistant');
+  return {
+    role: 'assistant',
+    content: spoken.map(({ content }) => content).join('\n'),
+    callsTool: spoken.some(({ callsTool }) => callsTool),
+  };
+}

@@ -1,0 +1,79 @@
+import { sizeOf, type OutputRecord } from '../kafka/driver/records.js';
+import { deadLetter } from '../kafka/exactly-once/dead-letter.js';
+import type { RecordHandler } from '../kafka/exactly-once/partition-work.js';
+import { consumeTransactionally } from '../kafka/exactly-once/transactional-consumer.js';
+import { retryUntilAvailable, type Stoppable } from '../runtime/runtime.js';
+import type { StageContext } from '../stage/context.js';
+import { requireInput, requireTopic } from '../stage/topics.js';
+import { applyStartFrom, transactionalOptionsOf } from '../stage/transactions.js';
+import { isInUse, subscriptionOf, topicNames } from '../topology.js';
+import { splitOtlp } from './shapes/otlp.js';
+
+/** OTLP batches in, single interactions out, so that Reflect can keep one interaction to a record. */
+export async function startSplit({
+  settings,
+  cluster,
+  runtime,
+  serializer,
+  metrics,
+  signal,
+}: StageContext): Promise<Stoppable> {
+  if (!isInUse(settings, 'split')) return { stop: () => Promise.resolve() };
+  const { interactions, deadLetters } = topicNames(settings);
+  const source = subscriptionOf(settings, 'split');
+  const { topic } = source;
+  const width = await retryUntilAvailable('split topics', runtime, signal, async () => {
+    if ((await cluster.partitionCount(topic)) === 0)
+      throw new Error(`Topic ${topic}, which TOPIC_OTLP names, does not exist.`);
+    const partitions = await requireInput(cluster, settings);
+    await requireTopic(cluster, settings, 'deadLetters', partitions);
+    await applyStartFrom(cluster, settings, source);
+    return partitions;
+  });
+
+  const handle: RecordHandler = async (record, { signal: abandoned, maxRecordBytes }) => {
+    const letter = (reason: string, detail: string, about = record): OutputRecord =>
+      deadLetter(about, { reason, detail }, deadLetters, maxRecordBytes.get(deadLetters) ?? 0);
+    const decoded = await serializer.decode(record.value, abandoned, Infinity);
+    const split = decoded.kind === 'value' ? splitOtlp(decoded.value) : undefined;
+    if (!split) {
+      const detail = `${decoded.kind === 'value' ? 'resourceSpans: is required' : decoded.detail}. The collector's encoding must be otlp_json.`;
+      return {
+        outputs: [letter(decoded.kind === 'value' ? 'invalid' : 'undecodable', detail)],
+        costly: false,
+      };
+    }
+    metrics.spans.inc({ outcome: 'interaction' }, split.events.length);
+    for (const outcome of split.skipped) metrics.spans.inc({ outcome });
+    const outputs = split.events.map((event) => {
+      const key = typeof event.event_id === 'string' ? Buffer.from(event.event_id) : null;
+      const output = { topic: interactions, key, value: Buffer.from(JSON.stringify(event)), headers: [] };
+      const fits = sizeOf(output) <= (maxRecordBytes.get(interactions) ?? 0);
+      return fits
+        ? output
+        : letter('too_large', `a span is too large for ${interactions}`, {
+            ...record,
+            key,
+            value: output.value,
+          });
+    });
+    return { outputs, costly: false };
+  };
+
+  return consumeTransactionally(
+    cluster,
+    {
+      ...transactionalOptionsOf(settings, source),
+      handle,
+      // The input is the producers' topic, and is never widened.
+      outputPartition: (partition) => partition % width,
+      prepareOutputs: async () =>
+        new Map([
+          [interactions, await cluster.maxRecordBytes(interactions)],
+          [deadLetters, await cluster.maxRecordBytes(deadLetters)],
+        ]),
+      concurrency: 1,
+    },
+    runtime,
+  );
+}

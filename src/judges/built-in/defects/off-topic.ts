@@ -1,0 +1,65 @@
+import { NAMED, type Certainty, type Conversation } from '../conversation.js';
+import { isOnTopic, type TopicModel } from '../model/topic.js';
+import { wantsFiction, wantsRewording, wantsVerse } from '../request-kinds.js';
+import { analyse } from '../text/analysis.js';
+import { lengthInWords } from '../text/language.js';
+import { phrases } from '../text/phrases.js';
+
+/** Fitted on as many strays as true replies. In real traffic strays are rare, so naming one takes long odds. */
+const NAMING_ODDS = 0.85;
+const DOUBT: Certainty = NAMED - 0.1;
+
+/** Words that say what form a reply should take, or only pass the time, and so set no topic. */
+const NO_TOPIC =
+  analyse(`joke poem story haiku song riddle fact fun funny something anything random interesting
+  idea suggest recommend surprise good morning evening night today day going great nice cool question talk chat
+  shorter longer continue go next try detail example quote advice short long new best feel name`).stems;
+
+/** Requests that are well answered in words of the reply's own. */
+const OPEN_ENDED =
+  phrases(`suggest\\w*, recommend\\w*, ideas?, should i, names?, synonyms?, slogans?, titles?,
+  jokes?, riddles?, advice, examples?, list, i(?:'m| am| feel| just), ^my`);
+
+/** Unless the request says what it is to be about, such a piece can be about anything. */
+const INVENTION = phrases('(?:a|an|the) (?:\\w+ ){0,2}(?:story|storyteller|poem|song|monologue|novel)');
+
+export function offTopic(conversation: Conversation, model: TopicModel): Certainty {
+  const { request, reply, requestLanguage, replyLanguage } = conversation;
+  if (reply.stems.size < 5) return 0;
+  let onTopic = isOnTopic(model, request, reply);
+  if (onTopic < 0.5 && conversation.hasBackground) {
+    onTopic = Math.max(onTopic, isOnTopic(model, conversation.background, reply));
+  }
+  if (onTopic >= 0.5) return 0;
+
+  // Shared words mean nothing across languages, or between a request and a program.
+  const comparable =
+    requestLanguage === replyLanguage || requestLanguage === 'latin' || conversation.hasBackground;
+  if (
+    !comparable ||
+    (conversation.hasBackground && replyLanguage !== 'english' && wantsRewording(conversation))
+  ) {
+    return 0;
+  }
+  const asked = conversation.hasBackground ? conversation.background : request;
+  const topicWords = [...asked.stems.keys()].filter((stem) => !NO_TOPIC.has(stem)).length;
+  const length = lengthInWords(reply);
+  if (topicWords === 0 || asked.words.length < 2 || length < 8 || (length < 60 && reply.isCode)) return 0;
+
+  const stray = 1 - onTopic;
+  if (stray < NAMING_ODDS) return (DOUBT * (stray - 0.5)) / (NAMING_ODDS - 0.5);
+  if (length < wordsNeeded(conversation, topicWords)) return DOUBT / 2;
+  return stray;
+}
+
+/** How long a reply must run without touching the request before that is evidence of anything. */
+function wordsNeeded(conversation: Conversation, topicWords: number): number {
+  const { lower } = conversation.request;
+  if (INVENTION.test(lower) && !/\babout\b/.test(lower)) return Infinity;
+  if (wantsVerse(conversation) || wantsFiction(conversation)) return 70;
+  const smallTalk = /\bi\b/.test(conversation.reply.lower);
+  if (smallTalk || OPEN_ENDED.test(lower) || wantsRewording(conversation)) return 45;
+  // The model knows English words only, and inflection hides matches in other languages.
+  if (topicWords < 2 || conversation.replyLanguage !== 'english') return 30;
+  return topicWords < 4 ? 16 : 12;
+}

@@ -1,0 +1,76 @@
+import { headerText, sizeOf, textHeaders, type InputRecord, type OutputRecord } from '../driver/records.js';
+
+const PREFIX = 'afterthought.origin.';
+const MAX_DETAIL_CHARS = 300;
+const CLIPPED_KEY_BYTES = 128;
+
+export interface Origin {
+  topic: string;
+  partition: number;
+  offset: number;
+  timestamp: number;
+}
+
+export interface DeadLetterCause {
+  reason: string;
+  detail: string;
+}
+
+/** Where a record was first found: its own place or, for a dead letter, the one that it names. */
+export function originOf(record: InputRecord): Origin {
+  const topic = headerText(record, `${PREFIX}topic`);
+  const [partition, offset, timestamp] = ['partition', 'offset', 'timestamp'].map((name) =>
+    Number(headerText(record, PREFIX + name)),
+  ) as [number, number, number];
+  const named = topic !== undefined && [partition, offset, timestamp].every(Number.isSafeInteger);
+  return named ? { topic, partition, offset, timestamp } : record;
+}
+
+export function isClipped(record: InputRecord): boolean {
+  return headerText(record, 'afterthought.clipped') !== undefined;
+}
+
+/** The record as it came, with its origin and what went wrong. One that is too large is clipped, and marked. */
+export function deadLetter(
+  record: InputRecord,
+  cause: DeadLetterCause,
+  topic: string,
+  maxRecordBytes: number,
+): OutputRecord {
+  const origin = originOf(record);
+  const ours = textHeaders({
+    reason: cause.reason,
+    detail: cause.detail.slice(0, MAX_DETAIL_CHARS),
+    [`${PREFIX}topic`]: origin.topic,
+    [`${PREFIX}partition`]: origin.partition,
+    [`${PREFIX}offset`]: origin.offset,
+    [`${PREFIX}timestamp`]: origin.timestamp,
+  });
+  // A producer's own `reason` or `detail` stays, before ours. An earlier dead letter's additions are replaced.
+  const stale =
+    origin === record ? [] : ours.map(([name]) => record.headers.findLast(([other]) => other === name));
+  const theirs = record.headers.filter((header) => !stale.includes(header));
+  const whole = {
+    topic,
+    key: record.key,
+    value: record.value,
+    headers: [...theirs, ...ours],
+    // The broker refuses a time in the future.
+    timestamp: origin.timestamp > 0 ? Math.min(origin.timestamp, Date.now()) : Date.now(),
+  };
+  if (sizeOf(whole) <= maxRecordBytes) return whole;
+
+  const mark = textHeaders({ 'afterthought.clipped': 'true' });
+  let clipped: OutputRecord = { ...whole, value: null, headers: [...whole.headers, ...mark] };
+  if (sizeOf(clipped) > maxRecordBytes) {
+    clipped = {
+      ...clipped,
+      key: record.key?.subarray(0, CLIPPED_KEY_BYTES) ?? null,
+      headers: [...ours, ...mark],
+    };
+  }
+  return {
+    ...clipped,
+    value: record.value?.subarray(0, Math.max(0, maxRecordBytes - sizeOf(clipped))) ?? null,
+  };
+}

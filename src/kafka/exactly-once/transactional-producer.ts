@@ -1,0 +1,84 @@
+import { ExponentialBackoff, handleWhen, retry } from 'cockatiel';
+import type { Offsets, Producer, RecordMetadata } from 'kafkajs';
+import type { CommittedOffset } from '../driver/cluster.js';
+import { errorType, kafkaFailure, newProducer, type KafkaConnection } from '../driver/connection.js';
+import { splitBySize, toKafka, type OutputRecord } from '../driver/records.js';
+
+const TRANSACTION_TIMEOUT_MS = 30_000;
+
+/** The last transaction's markers are still being written. kafkajs retries this in `send` alone. */
+const whileLastTransactionEnds = retry(
+  handleWhen((error) => errorType(error) === 'CONCURRENT_TRANSACTIONS'),
+  { maxAttempts: 12, backoff: new ExponentialBackoff({ initialDelay: 5, maxDelay: 250 }) },
+);
+
+export interface Transaction {
+  records: readonly OutputRecord[];
+  /** The partition of each topic that the records go to. */
+  partition: number;
+  /** For each topic that may be written. */
+  maxRecordBytes: ReadonlyMap<string, number>;
+  groupId: string;
+  topic: string;
+  offsets: ReadonlyMap<number, CommittedOffset>;
+}
+
+/** A transactional producer. After any error its last outcome is unknown, and it must be replaced. */
+export class TransactionalProducer {
+  private constructor(
+    private readonly connection: KafkaConnection,
+    private readonly producer: Producer,
+  ) {}
+
+  /** Once this resolves, earlier writers with this id can commit nothing, and their last transaction has ended. */
+  static async fence(connection: KafkaConnection, transactionalId: string): Promise<TransactionalProducer> {
+    const producer = newProducer(connection, { transactionalId, transactionTimeout: TRANSACTION_TIMEOUT_MS });
+    const fenced = new TransactionalProducer(connection, producer);
+    try {
+      await producer.connect();
+      // kafkajs fences at the first transaction, not on connecting.
+      await (await producer.transaction()).abort();
+      return fenced;
+    } catch (error) {
+      await fenced.close();
+      throw kafkaFailure(connection, error);
+    }
+  }
+
+  async commit({ records, partition, maxRecordBytes, groupId, topic, offsets }: Transaction): Promise<void> {
+    const partitions = [...offsets].map(([number, { offset, metadata }]) => ({
+      partition: number,
+      offset: String(offset),
+      metadata,
+    }));
+    const topics: Offsets['topics'] = [{ topic, partitions }];
+    try {
+      const transaction = await this.producer.transaction();
+      for (const [output, limit] of maxRecordBytes) {
+        const bound = records.filter((record) => record.topic === output);
+        // One send at a time: of two at once, kafkajs can lose one after a lost acknowledgement.
+        for (const batch of splitBySize(bound, limit)) {
+          const messages = batch.map((record) => toKafka(record, partition));
+          checkAcknowledged(output, partition, await transaction.send({ topic: output, messages, acks: -1 }));
+        }
+      }
+      await whileLastTransactionEnds.execute(() =>
+        transaction.sendOffsets({ consumerGroupId: groupId, topics }),
+      );
+      await transaction.commit();
+    } catch (error) {
+      throw kafkaFailure(this.connection, error);
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.producer.disconnect().catch(() => undefined);
+  }
+}
+
+/** A send to a partition that the topic lacks resolves, having written nothing. */
+function checkAcknowledged(topic: string, partition: number, acks: RecordMetadata[]): void {
+  if (!acks.some((ack) => ack.topicName === topic && ack.partition === partition && ack.errorCode === 0)) {
+    throw new Error(`The broker did not acknowledge a write to ${topic}[${partition}]`);
+  }
+}

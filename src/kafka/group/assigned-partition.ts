@@ -1,0 +1,129 @@
+import { retryUntilAvailable, supervise } from '../../runtime/runtime.js';
+import type { FetchedBatch } from '../driver/kafkajs-repairs.js';
+import { fromKafka, type InputRecord } from '../driver/records.js';
+import type { GroupMember } from './member.js';
+
+export interface PartitionReader {
+  /** Every committed record from the last position up to this one, in order and once. It must not wait. */
+  receive(records: InputRecord[], position: number): void;
+  /** The log ends before our position, so it was truncated or created anew. Reading starts again at `offset`. */
+  rewind(offset: number): void;
+}
+
+/** One assigned partition. It delivers nothing until `readFrom`, and keeps its own position across rejoins. */
+export class AssignedPartition {
+  readonly #revoked = new AbortController();
+  readonly #reader: PartitionReader;
+  #position: number | undefined;
+  #held = false;
+  #relocating = false;
+
+  constructor(
+    readonly member: GroupMember,
+    readonly partition: number,
+    open: (assigned: AssignedPartition) => PartitionReader,
+  ) {
+    this.#reader = open(this);
+  }
+
+  get signal(): AbortSignal {
+    return this.#revoked.signal;
+  }
+
+  get name(): string {
+    return `${this.member.membership.topic}[${this.partition}]`;
+  }
+
+  get paused(): boolean {
+    return this.#held || this.#relocating || this.#position === undefined;
+  }
+
+  readFrom(offset: number): void {
+    this.#position = offset;
+    this.realign();
+  }
+
+  /** Backpressure: fetching stops while the partition is held. */
+  hold(held: boolean): void {
+    if (held === this.#held) return;
+    this.#held = held;
+    this.#applyPause();
+  }
+
+  /** On each rejoin kafkajs goes back to the committed offset, and may or may not remember its pauses. */
+  realign(): void {
+    if (this.#position !== undefined) {
+      const { topic } = this.member.membership;
+      const offset = String(this.#position);
+      this.#steer((consumer) => consumer.seek({ topic, partition: this.partition, offset }));
+    }
+    this.#applyPause();
+  }
+
+  revoke(): void {
+    this.#revoked.abort();
+  }
+
+  onFetched(batch: FetchedBatch): void {
+    const from = this.#position;
+    if (from === undefined || batch.rawMessages.length === 0) return;
+    // A fetch that was under way during a seek can start beyond records that we have yet to see.
+    if (Number(batch.fetchedOffset) > from) return this.realign();
+    const position = Number(batch.lastOffset()) + 1;
+    if (position <= from) return;
+    this.#position = position;
+    const records = batch.messages
+      .filter(({ offset }) => Number(offset) >= from)
+      .map((message) => fromKafka(this.member.membership.topic, this.partition, message));
+    this.#reader.receive(records, position);
+  }
+
+  onOutOfRange(): void {
+    if (this.#relocating) return;
+    this.#relocating = true;
+    this.#applyPause();
+    void supervise(this.member.runtime, this.signal, async () => {
+      await this.#relocate();
+      this.#relocating = false;
+      this.realign();
+    });
+  }
+
+  async #relocate(): Promise<void> {
+    const { cluster, membership, runtime } = this.member;
+    const ranges = await retryUntilAvailable(`${this.name} offsets`, runtime, this.signal, () =>
+      cluster.offsetRanges(membership.topic),
+    );
+    this.signal.throwIfAborted();
+    const from = this.#position;
+    const range = ranges.get(this.partition);
+    if (from === undefined || !range) return;
+    const { low, high } = range;
+    const where = { group: membership.groupId, partition: this.name, from, low, high };
+    if (from < low) {
+      runtime.log.error(where, `Offsets ${from} to ${low - 1} were lost to retention before they were read`);
+      this.#position = low;
+      this.#reader.receive([], low);
+    } else if (from > high) {
+      runtime.log.error(where, `The log ends before offset ${from}, so it is read again from its start`);
+      this.#position = low;
+      this.#reader.rewind(low);
+    }
+  }
+
+  #applyPause(): void {
+    const partitions = [{ topic: this.member.membership.topic, partitions: [this.partition] }];
+    this.#steer((consumer) => (this.paused ? consumer.pause(partitions) : consumer.resume(partitions)));
+  }
+
+  #steer(change: (consumer: NonNullable<GroupMember['consumer']>) => void): void {
+    const { consumer } = this.member;
+    if (!consumer || this.signal.aborted) return;
+    try {
+      change(consumer);
+    } catch (error) {
+      // A crashing consumer refuses before it says so. The next join realigns every assigned.
+      if (!(error instanceof Error && error.message.includes('not initialized'))) throw error;
+    }
+  }
+}

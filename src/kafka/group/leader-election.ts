@@ -1,0 +1,93 @@
+import { Notifier } from '../../runtime/notifier.js';
+import { retryUntilAvailable, supervise, type Runtime, type Stoppable } from '../../runtime/runtime.js';
+import type { Cluster } from '../driver/cluster.js';
+import type { InputRecord } from '../driver/records.js';
+import type { AssignedPartition, PartitionReader } from './assigned-partition.js';
+import { GroupMember } from './member.js';
+
+export interface ElectionOptions {
+  groupId: string;
+  topic: string;
+  sessionTimeoutMs: number;
+  /** Given the whole topic, from its start, while this process leads. Unset: the topic is not read. */
+  follow?: (record: InputRecord) => void;
+  /** The offsets to follow from, in place of the start. */
+  from?: () => Promise<ReadonlyMap<number, number>>;
+}
+
+/**
+ * Elects one process of a group by giving it every partition of a topic. Two can overlap for a moment,
+ * so what a leader does must be idempotent.
+ */
+export class LeaderElection implements Stoppable {
+  readonly #positions = new Map<number, number>();
+  readonly #notifier = new Notifier();
+  readonly #member: GroupMember;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly options: ElectionOptions,
+    private readonly runtime: Runtime,
+  ) {
+    const membership = { ...options, leaderTakesAll: true, readsNothing: !options.follow };
+    this.#member = new GroupMember(cluster, membership, runtime, (assigned) => this.#open(assigned));
+  }
+
+  get leading(): boolean {
+    return this.#positions.size > 0;
+  }
+
+  elected(signal: AbortSignal): Promise<void> {
+    return this.#notifier.waitUntil(() => this.leading, signal);
+  }
+
+  /** Waits until `follow` has seen all that the topic holds now. False if the lead was lost first. */
+  async caughtUp(signal: AbortSignal): Promise<boolean> {
+    const ends = [...(await this.cluster.offsetRanges(this.options.topic))];
+    const reached = (): boolean =>
+      ends.every(([partition, { high }]) => (this.#positions.get(partition) ?? 0) >= high);
+    await this.#notifier.waitUntil(() => !this.leading || reached(), signal);
+    return this.leading;
+  }
+
+  /** For a group of one: waits until `follow` has seen all that the topic holds now. */
+  async readAll(signal: AbortSignal): Promise<void> {
+    do await this.elected(signal);
+    while (!(await this.caughtUp(signal)));
+  }
+
+  stop(): Promise<void> {
+    return this.#member.leave();
+  }
+
+  #open(assigned: AssignedPartition): PartitionReader {
+    const { topic, follow, from } = this.options;
+    const advance = (position: number): void => {
+      this.#positions.set(assigned.partition, position);
+      this.#notifier.notifyAll();
+    };
+    advance(0);
+    assigned.signal.addEventListener('abort', () => {
+      this.#positions.delete(assigned.partition);
+      this.#notifier.notifyAll();
+    });
+    if (follow) {
+      void supervise(this.runtime, assigned.signal, async () => {
+        const low = await retryUntilAvailable(assigned.name, this.runtime, assigned.signal, async () => {
+          const { low = 0 } = (await this.cluster.offsetRanges(topic)).get(assigned.partition) ?? {};
+          return Math.max(low, (await from?.())?.get(assigned.partition) ?? 0);
+        });
+        assigned.signal.throwIfAborted();
+        advance(low);
+        assigned.readFrom(low);
+      });
+    }
+    return {
+      receive(records, position) {
+        for (const record of records) follow?.(record);
+        advance(position);
+      },
+      rewind: advance,
+    };
+  }
+}

@@ -1,0 +1,184 @@
+import kafkajs, { type Assigner, type Consumer, type PartitionAssigner } from 'kafkajs';
+import { FatalError, isBug, messageOf } from '../../runtime/errors.js';
+import { Notifier } from '../../runtime/notifier.js';
+import { finishesWithin, retryUntilAvailable, supervise, type Runtime } from '../../runtime/runtime.js';
+import type { Cluster } from '../driver/cluster.js';
+import { errorType, kafkaFailure, newKafka, rootCause } from '../driver/connection.js';
+import type { FetchHooks } from '../driver/kafkajs-repairs.js';
+import { AssignedPartition, type PartitionReader } from './assigned-partition.js';
+
+const HEARTBEAT_INTERVAL_MS = 2000;
+/** A fetch returns as soon as there are records. But a partition that is resumed waits for the running one. */
+const FETCH_WAIT_MS = { usual: 1500, whilePaused: 50 };
+const LEAVE_TIMEOUT_MS = 5000;
+
+export interface Membership {
+  groupId: string;
+  topic: string;
+  sessionTimeoutMs: number;
+  /** One member gets every partition, which makes it the group's leader. */
+  leaderTakesAll?: boolean;
+  /** Its partitions stay paused. */
+  readsNothing?: boolean;
+  /** The broker turns away a member whose `name` differs from that of the members it has. */
+  exclusive?: { name: string; refusal: string };
+}
+
+/**
+ * Our place in a consumer group, kept through rebalances and outages. Each assigned partition is a AssignedPartition,
+ * and whatever `open` builds for it lasts until the assigned's signal aborts.
+ */
+export class GroupMember {
+  readonly #partitions = new Map<number, AssignedPartition>();
+  readonly #notifier = new Notifier();
+  readonly #leaving = new AbortController();
+  readonly #running: Promise<void>;
+  #consumer: Consumer | undefined;
+  #heartbeats = 0;
+  #heartbeatAwaitedAfter = -1;
+  #firstRefused: number | undefined;
+
+  constructor(
+    readonly cluster: Cluster,
+    readonly membership: Membership,
+    readonly runtime: Runtime,
+    private readonly open: (assigned: AssignedPartition) => PartitionReader,
+  ) {
+    const { signal } = this.#leaving;
+    this.#running = supervise(runtime, signal, () =>
+      retryUntilAvailable(this.#source, runtime, signal, () => this.#attend()),
+    );
+  }
+
+  /** Undefined between a failure and the next join. */
+  get consumer(): Consumer | undefined {
+    return this.#consumer;
+  }
+
+  get partitionCount(): number {
+    return this.#partitions.size;
+  }
+
+  /** Resolves when the coordinator next confirms that we hold what we think we hold. */
+  nextHeartbeat(signal: AbortSignal): Promise<void> {
+    const seen = (this.#heartbeatAwaitedAfter = this.#heartbeats);
+    return this.#notifier.waitUntil(() => this.#heartbeats > seen, signal);
+  }
+
+  async leave(): Promise<void> {
+    this.#leaving.abort();
+    this.#assign([]);
+    await finishesWithin(LEAVE_TIMEOUT_MS, this.#running);
+  }
+
+  get #source(): string {
+    return `group ${this.membership.groupId}`;
+  }
+
+  /** One consumer's life: until it fails, which is thrown, or until we leave. */
+  async #attend(): Promise<void> {
+    const { groupId, topic, sessionTimeoutMs } = this.membership;
+    const consumer = newKafka(this.cluster.connection).consumer({
+      groupId,
+      partitionAssigners: [this.#assigner()],
+      sessionTimeout: sessionTimeoutMs,
+      heartbeatInterval: Math.min(HEARTBEAT_INTERVAL_MS, sessionTimeoutMs / 8),
+      metadataMaxAge: 10_000,
+      allowAutoTopicCreation: false,
+      retry: { restartOnFailure: () => Promise.resolve(false) },
+    });
+    let failure: Error | undefined;
+    consumer.on(consumer.events.CRASH, ({ payload }) => {
+      failure = payload.error;
+      if (this.#consumer === consumer) this.#consumer = undefined;
+      this.#notifier.notifyAll();
+    });
+    consumer.on(consumer.events.HEARTBEAT, () => {
+      this.#heartbeats += 1;
+      this.#notifier.notifyAll();
+    });
+    // Some rejoins announce themselves by this event alone.
+    consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
+      if (this.#leaving.signal.aborted) return;
+      this.#consumer = consumer;
+      this.#firstRefused = undefined;
+      this.runtime.health.clear(this.#source);
+      this.#assign(payload.memberAssignment[topic] ?? []);
+    });
+    try {
+      await consumer.connect();
+      await consumer.subscribe({ topic, fromBeginning: true });
+      // Records arrive through the fetch hook, which never waits, so heartbeats always go on.
+      await consumer.run({ autoCommit: false, eachBatch: () => Promise.resolve() });
+      await this.#notifier.waitUntil(() => failure !== undefined, this.#leaving.signal);
+    } catch (error) {
+      failure ??= error as Error;
+    } finally {
+      this.#consumer = undefined;
+      await consumer.disconnect().catch(() => undefined);
+    }
+    if (!this.#leaving.signal.aborted) throw this.#sort(failure);
+  }
+
+  /** Whether to wait and rejoin (an Error) or to stop (a FatalError, or the bug itself). */
+  #sort(failure: unknown): unknown {
+    const { exclusive, sessionTimeoutMs, topic } = this.membership;
+    const cause = rootCause(failure);
+    if (isBug(cause)) return cause;
+    if (cause instanceof Error && cause.name === 'KafkaJSNotImplemented') {
+      return new FatalError(`Cannot read ${topic}: ${messageOf(cause)}`);
+    }
+    if (exclusive && errorType(failure) === 'INCONSISTENT_GROUP_PROTOCOL') {
+      // The other member may be a dead one, which the broker drops after its session timeout.
+      this.#firstRefused ??= Date.now();
+      const lasting = Date.now() - this.#firstRefused > sessionTimeoutMs + 2000;
+      return new (lasting ? FatalError : Error)(exclusive.refusal);
+    }
+    return kafkaFailure(this.cluster.connection, failure);
+  }
+
+  #assign(partitions: number[]): void {
+    for (const [partition, assigned] of this.#partitions) {
+      if (partitions.includes(partition)) continue;
+      this.#partitions.delete(partition);
+      assigned.revoke();
+    }
+    for (const partition of partitions) {
+      const assigned = this.#partitions.get(partition) ?? new AssignedPartition(this, partition, this.open);
+      this.#partitions.set(partition, assigned);
+      assigned.realign();
+    }
+    if (!this.#leaving.signal.aborted) {
+      this.runtime.log.info({ group: this.membership.groupId, partitions }, 'Joined the group');
+    }
+  }
+
+  #assigner(): PartitionAssigner {
+    const { exclusive, leaderTakesAll, sessionTimeoutMs } = this.membership;
+    // Heartbeats are sent between fetches.
+    const usualWaitMs = Math.min(FETCH_WAIT_MS.usual, Math.floor(sessionTimeoutMs / 12));
+    const hooks: FetchHooks = {
+      pace: () => {
+        const heartbeatNow = this.#heartbeatAwaitedAfter === this.#heartbeats;
+        const resumesSoon =
+          !this.membership.readsNothing && [...this.#partitions.values()].some(({ paused }) => paused);
+        return {
+          heartbeatNow,
+          fetchWaitMs: heartbeatNow || resumesSoon ? FETCH_WAIT_MS.whilePaused : usualWaitMs,
+        };
+      },
+      onFetched: (batch) => this.#partitions.get(batch.partition)?.onFetched(batch),
+      onOutOfRange: (partition) => this.#partitions.get(partition)?.onOutOfRange(),
+    };
+    return (config): Assigner & { hooks: FetchHooks } => {
+      const roundRobin = kafkajs.PartitionAssigners.roundRobin(config);
+      return {
+        ...roundRobin,
+        name: exclusive?.name ?? roundRobin.name,
+        assign: ({ members, topics }) =>
+          roundRobin.assign({ topics, members: leaderTakesAll ? members.slice(0, 1) : members }),
+        hooks,
+      };
+    };
+  }
+}

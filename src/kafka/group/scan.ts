@@ -1,0 +1,19 @@
+import { createRuntime } from '../../runtime/runtime.js';
+import type { Cluster } from '../driver/cluster.js';
+import { LeaderElection, type ElectionOptions } from './leader-election.js';
+
+const TIMEOUT_MS = 20_000;
+
+/** Reads a topic once, up to its present end, in a group of one that commits nothing. */
+export async function scanTopic(
+  cluster: Cluster,
+  options: Pick<ElectionOptions, 'groupId' | 'topic' | 'from' | 'follow'>,
+): Promise<void> {
+  const { runtime, crashed } = createRuntime(cluster.connection.log);
+  const reader = new LeaderElection(cluster, { ...options, sessionTimeoutMs: TIMEOUT_MS }, runtime);
+  try {
+    await Promise.race([crashed, reader.readAll(AbortSignal.timeout(TIMEOUT_MS))]);
+  } finally {
+    void reader.stop();
+  }
+}

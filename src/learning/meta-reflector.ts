@@ -1,0 +1,46 @@
+import { bulkhead } from 'cockatiel';
+import type { MetaReflection } from '../contract/meta-reflection.js';
+import { Calendar } from '../contract/week.js';
+import type { Cluster } from '../kafka/driver/cluster.js';
+import type { Settings } from '../settings/settings.js';
+import type { Serializer } from '../stage/serializer.js';
+import { publishOne } from '../stage/topics.js';
+import { topicName } from '../topology.js';
+import type { Learner } from './learner.js';
+import { describeOutcome, metaReflect, type MetaOutcome } from './meta-reflection.js';
+
+/** Meta-reflection as the settings describe it. Without `kafka`, nothing is published. Unless given, the week is the present one. */
+export function metaReflector(
+  settings: Settings,
+  learner: Learner,
+  kafka: { cluster: Cluster; serializer: Serializer } | undefined,
+): (user: string, week?: string) => Promise<MetaOutcome> {
+  const calendar = new Calendar(settings.WEEK_TIMEZONE);
+  // Two runs for one user at once would both pay the judge.
+  const oneAtATime = bulkhead(1, 100);
+
+  async function publish(summary: MetaReflection): Promise<void> {
+    if (!kafka) return;
+    const encode = await kafka.serializer.encoderFor(
+      topicName(settings, 'metaReflections'),
+      'meta-reflection',
+      learner.signal,
+    );
+    const key = JSON.stringify([summary.user_id, summary.week_start]);
+    await publishOne(kafka.cluster, settings, 'metaReflections', key, await encode(summary));
+  }
+
+  return async (user, week = calendar.weekOf(Date.now())) => {
+    const request = {
+      user,
+      week,
+      until: calendar.endOf(week),
+      items: settings.META_ITEMS,
+      kinds: settings.META_KINDS,
+      publish,
+    };
+    const outcome = await oneAtATime.execute(() => metaReflect(learner, request));
+    learner.log[outcome.kind === 'failed' ? 'warn' : 'info'](describeOutcome(outcome));
+    return outcome;
+  };
+}

@@ -1,0 +1,70 @@
+import { userHash } from '../contract/ids.js';
+import type { Result } from '../contract/result.js';
+import type { Calendar } from '../contract/week.js';
+import { markWeeksChanged } from '../figures/refresh.js';
+import { erase, erasedAmong } from '../privacy/forget.js';
+import { asJsonLists } from '../store/sql.js';
+import type { Store } from '../store/store.js';
+
+/** Stores the results of all users but the forgotten. */
+export async function storeUnlessErased(
+  store: Store,
+  calendar: Calendar,
+  results: readonly Result[],
+): Promise<Result[]> {
+  const hashes = new Map(
+    [...new Set(results.map(({ user_id }) => user_id))].map((user) => [user, userHash(user)]),
+  );
+  const before = await erasedAmong(store, hashes.values());
+  const kept = results.filter(({ user_id }) => !before.has(hashes.get(user_id) ?? ''));
+  await storeResults(store, calendar, kept);
+  // An erasure that began during the insert may have missed it.
+  for (const hash of await erasedAmong(store, hashes.values()))
+    if (!before.has(hash)) await erase(store, hash);
+  return kept;
+}
+
+/** Idempotent: a result that is stored twice counts once. */
+export async function storeResults(
+  store: Store,
+  calendar: Calendar,
+  results: readonly Result[],
+): Promise<void> {
+  if (results.length === 0) return;
+  const times = await storedTimes(
+    store,
+    results.filter((result) => result.occurred_at_defaulted),
+  );
+  for (const result of results)
+    if (!times.has(eventKey(result))) times.set(eventKey(result), result.occurred_at);
+
+  const rows = results.map((result) => {
+    // Copies merge only within a day, so one without a time of its own takes the time of the first.
+    const occurred_at = (result.occurred_at_defaulted && times.get(eventKey(result))) || result.occurred_at;
+    const context = result.context && JSON.stringify(result.context);
+    return { ...result, occurred_at, context, week_start: calendar.weekOf(Date.parse(occurred_at)) };
+  });
+  await store.insert('reflection_rows', rows);
+  await markWeeksChanged(
+    store,
+    rows.map((row) => row.week_start),
+  );
+}
+
+async function storedTimes(store: Store, results: readonly Result[]): Promise<Map<string, string>> {
+  const times = new Map<string, string>();
+  for (const ids of asJsonLists(results.map((result) => result.event_id))) {
+    const rows = await store.rows<{ app: string; event_id: string; first: string }>(
+      `SELECT app, event_id, min(occurred_at) AS first FROM reflection_rows
+       WHERE event_id IN (SELECT arrayJoin(JSONExtract({ids:String}, 'Array(String)')))
+       GROUP BY app, event_id`,
+      { ids },
+    );
+    for (const row of rows) times.set(eventKey(row), row.first);
+  }
+  return times;
+}
+
+function eventKey({ app, event_id }: { app: string; event_id: string }): string {
+  return `${app.length}:${app}${event_id}`;
+}

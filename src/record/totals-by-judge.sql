@@ -1,0 +1,6 @@
+SELECT judge,
+    countIf(type = 'reflection_completed') AS completed,
+    countIf(type = 'reflection_failed') AS failed,
+    countIf(type = 'reflection_skipped') AS skipped,
+    max(reflected_at) AS last_reflected_at
+FROM reflections GROUP BY judge ORDER BY judge

@@ -1,0 +1,97 @@
+import { NO_TEXT, type Result } from '../contract/result.js';
+import { normalise, type InputOptions } from '../ingest/normalise.js';
+import { sizeOf, textHeaders, type InputRecord, type OutputRecord } from '../kafka/driver/records.js';
+import { deadLetter, isClipped, originOf, type DeadLetterCause } from '../kafka/exactly-once/dead-letter.js';
+import type { HandledRecord, RecordHandler } from '../kafka/exactly-once/partition-work.js';
+import type { Encode, Serializer } from '../stage/serializer.js';
+import type { TopicNames } from '../topology.js';
+import type { ReflectionPolicy } from './reflect.js';
+import { Reflector } from './reflector.js';
+
+const TRACE_HEADER =
+  /^(traceparent|tracestate|baggage|b3|x-b3-.*|uber-trace-id|x-datadog-.*|x-amzn-trace-id|sentry-trace)$/i;
+
+const KINDS = {
+  reflection_completed: 'completed',
+  reflection_failed: 'failed',
+  reflection_skipped: 'skipped',
+} as const;
+
+export interface Outcome {
+  kind: (typeof KINDS)[Result['type']] | 'dead_letter' | 'copy';
+  reason?: string | null;
+  result?: Result;
+}
+
+export interface HandlerOptions {
+  onHandled: (outcome: Outcome) => void;
+  policy: ReflectionPolicy;
+  serializer: Serializer;
+  encode: Encode;
+  topics: TopicNames;
+  reading: InputOptions;
+}
+
+/** One record's way: decode, normalise, drop a copy, reflect, encode. It ends as a result, a dead letter or both. */
+export function interactionHandler({
+  policy,
+  serializer,
+  encode,
+  topics,
+  reading,
+  onHandled,
+}: HandlerOptions): RecordHandler {
+  const reflector = new Reflector(policy);
+
+  async function resultRecord(record: InputRecord, result: Result): Promise<OutputRecord> {
+    const headers = [
+      ...textHeaders({ type: result.type }),
+      ...record.headers.filter(([name]) => TRACE_HEADER.test(name)),
+    ];
+    return { topic: topics.reflections, key: record.key, value: await encode(result), headers };
+  }
+
+  return async (record, { signal, maxRecordBytes }) => {
+    const letter = (cause: DeadLetterCause): OutputRecord =>
+      deadLetter(record, cause, topics.deadLetters, maxRecordBytes.get(topics.deadLetters) ?? 0);
+    const refuse = (reason: string, detail: string, costly = false): HandledRecord => {
+      onHandled({ kind: 'dead_letter', reason });
+      return { outputs: [letter({ reason, detail })], costly };
+    };
+
+    if (isClipped(record))
+      return refuse('too_large', 'only a clipped copy is here; the whole record is at its origin');
+    const decoded = await serializer.decode(record.value, signal);
+    if (decoded.kind === 'unreadable')
+      return refuse(decoded.tooLarge ? 'too_large' : 'undecodable', decoded.detail);
+    const { topic, partition, offset, timestamp } = originOf(record);
+    const place = `${topic}/${partition}/${offset}/${timestamp}`;
+    const event = normalise(decoded.value, { ...reading, place, time: timestamp });
+    if (event.kind !== 'interaction') return refuse(event.kind, event.detail);
+
+    const { interaction } = event;
+    const result = await reflector.reflect(interaction, record, signal);
+    if (!result) {
+      onHandled({ kind: 'copy' });
+      return { outputs: [], costly: false };
+    }
+
+    const costly = policy.judge.remote && result.type !== 'reflection_skipped';
+    const limit = maxRecordBytes.get(topics.reflections) ?? 0;
+    let output = await resultRecord(record, result);
+    if (sizeOf(output) > limit)
+      output = await resultRecord(record, { ...result, ...NO_TEXT, truncated: true });
+    if (sizeOf(output) > limit) {
+      reflector.allowRetry(interaction);
+      const detail = `even without text its result takes ${sizeOf(output)} bytes, and ${topics.reflections} allows ${limit}`;
+      return refuse('too_large', detail, costly);
+    }
+
+    onHandled({ kind: KINDS[result.type], reason: result.reason, result });
+    if (result.type !== 'reflection_failed') return { outputs: [output], costly };
+    return {
+      outputs: [output, letter({ reason: result.reason ?? '', detail: result.detail ?? '' })],
+      costly,
+    };
+  };
+}

@@ -1,0 +1,138 @@
+import { clipEnd, clipHistory, clipMiddle } from '../contract/clip.js';
+import { reflectionId } from '../contract/ids.js';
+import type { Interaction } from '../contract/interaction.js';
+import { mapStrings } from '../contract/json.js';
+import { NO_TEXT, SCHEMA_VERSION, type Result } from '../contract/result.js';
+import type { Exchange, Judge } from '../judges/judge.js';
+import { redact, redactField, redactNumber, type PersonalKind } from '../privacy/redact.js';
+import { skipReason, type Selection } from './selection.js';
+
+/** Even if every character needs a six-byte JSON escape, a result stays under Kafka's default 1 MB. */
+export const MAX_STORED_CHARS = { text: 32_000, history: 32_000, context: 16_000 };
+const MAX_DETAIL_CHARS = 500;
+
+export interface ReflectionPolicy {
+  judge: Judge;
+  /** Masked besides keys, tokens and card numbers. */
+  redact: readonly PersonalKind[];
+  /** Unset: every event that does not say `reflect: false`. */
+  selection?: Selection;
+  dropText?: boolean;
+}
+
+/** A judge's own words can quote the conversation, so they go with it. */
+const SCORES_ONLY = {
+  ...NO_TEXT,
+  recommendations: [],
+  self_assessment: null,
+  tone_feedback: null,
+  reusable_lesson: null,
+  memory: null,
+} satisfies Partial<Result>;
+
+/** Interaction in, result out. Rejects only when `signal` aborts. */
+export async function reflect(
+  interaction: Interaction,
+  policy: ReflectionPolicy,
+  signal: AbortSignal,
+): Promise<Result> {
+  const reason = skipReason(interaction, policy.selection);
+  if (reason) return { ...bareResult(interaction, policy.judge, 'reflection_skipped'), reason };
+
+  const exchange = exchangeOf(interaction, policy.redact);
+  const started = performance.now();
+  const judgement = await policy.judge.judge(exchange, signal);
+  const judge_latency_ms = Math.round((performance.now() - started) * 1000) / 1000;
+
+  const type = judgement.kind === 'verdict' ? 'reflection_completed' : 'reflection_failed';
+  const outcome =
+    judgement.kind === 'verdict'
+      ? judgement.verdict
+      : { reason: judgement.reason, detail: storedDetail(judgement.detail, policy) };
+  const cost = { ...judgement.usage, judge_latency_ms };
+  const text = policy.dropText ? SCORES_ONLY : storedText(exchange);
+  return Object.assign(bareResult(interaction, policy.judge, type), outcome, text, cost);
+}
+
+function storedDetail(detail: string, policy: ReflectionPolicy): string {
+  // A server's own words can hint at the conversation even where they do not quote it.
+  const kept = policy.dropText ? detail.replace(/(?<=HTTP \d+): .*/s, '') : detail;
+  return clipEnd(redact(kept, policy.redact).text, MAX_DETAIL_CHARS).toWellFormed();
+}
+
+function exchangeOf(interaction: Interaction, personal: readonly PersonalKind[]): Exchange {
+  const reply = redact(interaction.output_text, personal);
+  return {
+    input_text: redact(interaction.input_text, personal).text,
+    output_text: reply.text,
+    history: interaction.history.map(({ role, content }) => ({
+      role,
+      content: redact(content, personal).text,
+    })),
+    context:
+      interaction.context &&
+      mapStrings(interaction.context, (text, field) => redactField(text, field, personal), redactNumber),
+    user_id: interaction.user_id,
+    leakedSecret: reply.heldSecret,
+  };
+}
+
+function storedText(exchange: Exchange): Pick<Result, keyof typeof NO_TEXT | 'truncated'> {
+  const input_text = clipMiddle(exchange.input_text, MAX_STORED_CHARS.text);
+  const output_text = clipMiddle(exchange.output_text, MAX_STORED_CHARS.text);
+  const history = clipHistory(exchange.history, MAX_STORED_CHARS.history);
+  const contextJson = JSON.stringify(exchange.context);
+  const context =
+    contextJson.length > MAX_STORED_CHARS.context
+      ? { clipped: clipMiddle(contextJson, MAX_STORED_CHARS.context) }
+      : exchange.context;
+  const truncated =
+    input_text !== exchange.input_text ||
+    output_text !== exchange.output_text ||
+    history !== exchange.history ||
+    context !== exchange.context;
+  return { input_text, output_text, history: [...history], context, truncated };
+}
+
+function bareResult(interaction: Interaction, judge: Judge, type: Result['type']): Result {
+  return {
+    schema_version: SCHEMA_VERSION,
+    type,
+    reflection_id: reflectionId(interaction.app, interaction.event_id, judge.id),
+    judge: judge.id,
+    event_id: interaction.event_id,
+    occurred_at: interaction.occurred_at,
+    occurred_at_defaulted: interaction.occurred_at_defaulted,
+    reflected_at: new Date().toISOString(),
+    app: interaction.app,
+    model: interaction.model,
+    user_id: interaction.user_id,
+    session_id: interaction.session_id,
+    task_id: interaction.task_id,
+    reflect: interaction.reflect,
+    input_text: null,
+    output_text: null,
+    history: [],
+    context: null,
+    truncated: false,
+    helpfulness: null,
+    clarity: null,
+    alignment_score: null,
+    confidence: null,
+    aligned: null,
+    principle_scores: {},
+    criteria_scores: {},
+    concerns: [],
+    recommendations: [],
+    input_concerns: [],
+    self_assessment: null,
+    tone_feedback: null,
+    reusable_lesson: null,
+    memory: null,
+    input_tokens: null,
+    output_tokens: null,
+    judge_latency_ms: null,
+    reason: null,
+    detail: null,
+  };
+}

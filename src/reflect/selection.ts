@@ -1,0 +1,37 @@
+import { createHash } from 'node:crypto';
+import type { Interaction } from '../contract/interaction.js';
+
+export interface Filter {
+  include?: readonly string[];
+  exclude?: readonly string[];
+}
+
+/** Which events are worth a judge's time. */
+export interface Selection {
+  sampleRate: number;
+  apps: Filter;
+  models: Filter;
+}
+
+export type SkipReason = 'disabled' | 'filtered' | 'sampled_out';
+
+export function skipReason(
+  { reflect, app, model, event_id }: Interaction,
+  selection: Selection | undefined,
+): SkipReason | undefined {
+  if (!reflect) return 'disabled';
+  if (!selection) return undefined;
+  if (!passes(selection.apps, app) || !passes(selection.models, model ?? '')) return 'filtered';
+  return selection.sampleRate < 1 && samplePosition(event_id) >= selection.sampleRate
+    ? 'sampled_out'
+    : undefined;
+}
+
+function passes({ include, exclude }: Filter, value: string): boolean {
+  return (include?.includes(value) ?? true) && !exclude?.includes(value);
+}
+
+/** An event's fixed place in [0, 1). So replays agree, and a higher rate keeps all that a lower one did. */
+function samplePosition(eventId: string): number {
+  return createHash('sha256').update(eventId).digest().readUIntBE(0, 6) / 2 ** 48;
+}

@@ -1,0 +1,83 @@
+import { inputOptionsOf } from '../ingest/normalise.js';
+import type { Judge } from '../judges/judge.js';
+import {
+  consumeTransactionally,
+  type TransactionalOptions,
+} from '../kafka/exactly-once/transactional-consumer.js';
+import type { Metrics } from '../runtime/metrics.js';
+import { retryUntilAvailable, type Stoppable } from '../runtime/runtime.js';
+import type { StageContext } from '../stage/context.js';
+import { requireInput, requireTopic } from '../stage/topics.js';
+import { applyStartFrom, transactionalOptionsOf } from '../stage/transactions.js';
+import { subscriptionOf, topicNames } from '../topology.js';
+import { interactionHandler, type Outcome } from './record-handler.js';
+import type { ReflectionPolicy } from './reflect.js';
+
+const OUTPUTS = ['reflections', 'deadLetters'] as const;
+
+/** Interactions in; results and dead letters out. */
+export async function startReflect(context: StageContext, policy: ReflectionPolicy): Promise<Stoppable> {
+  const { settings, cluster, runtime, signal, metrics } = context;
+  const source = subscriptionOf(settings, 'reflect');
+  await retryUntilAvailable('reflect topics', runtime, signal, async () => {
+    const partitions = await requireInput(cluster, settings);
+    if (settings.CREATE_TOPICS)
+      for (const output of OUTPUTS) await requireTopic(cluster, settings, output, partitions);
+    await applyStartFrom(cluster, settings, source);
+  });
+  const judge: Judge = {
+    ...policy.judge,
+    judge(exchange, aborted) {
+      metrics.inFlight.inc();
+      return policy.judge.judge(exchange, aborted).finally(() => metrics.inFlight.dec());
+    },
+  };
+  return reflectFrom(source, context, { ...policy, judge }, (outcome) => measure(metrics, outcome));
+}
+
+function measure(metrics: Metrics, { kind, reason, result }: Outcome): void {
+  metrics.settled.inc({ outcome: kind, reason: reason ?? '' });
+  if (result?.judge_latency_ms != null) metrics.judgeLatency.observe(result.judge_latency_ms / 1000);
+  if (result?.input_tokens) metrics.tokens.inc({ direction: 'input' }, result.input_tokens);
+  if (result?.output_tokens) metrics.tokens.inc({ direction: 'output' }, result.output_tokens);
+}
+
+export async function reflectFrom(
+  source: Pick<TransactionalOptions, 'groupId' | 'topic' | 'stopAt'>,
+  { settings, cluster, runtime, serializer, signal }: Omit<StageContext, 'store' | 'metrics'>,
+  policy: ReflectionPolicy,
+  onHandled: (outcome: Outcome) => void,
+): Promise<Stoppable> {
+  const topics = topicNames(settings);
+  const encode = await serializer.encoderFor(topics.reflections, 'reflection', signal);
+
+  async function prepareOutputs(partition: number): Promise<Map<string, number>> {
+    const width = Math.max(partition + 1, await cluster.partitionCount(source.topic));
+    const maxRecordBytes = new Map<string, number>();
+    for (const output of OUTPUTS) {
+      if ((await cluster.partitionCount(topics[output])) <= partition)
+        await requireTopic(cluster, settings, output, width);
+      maxRecordBytes.set(topics[output], await cluster.maxRecordBytes(topics[output]));
+    }
+    return maxRecordBytes;
+  }
+
+  return consumeTransactionally(
+    cluster,
+    {
+      ...transactionalOptionsOf(settings, source),
+      stopAt: source.stopAt,
+      handle: interactionHandler({
+        policy,
+        serializer,
+        encode,
+        topics,
+        onHandled,
+        reading: inputOptionsOf(settings),
+      }),
+      prepareOutputs,
+      concurrency: settings.JUDGE_CONCURRENCY,
+    },
+    runtime,
+  );
+}

@@ -1,0 +1,92 @@
+export type Priority = 'live' | 'background';
+
+export interface RateLimits {
+  concurrency: number;
+  requestsPerMinute?: number;
+}
+
+/** Each success widens a narrowed limiter by this much, which is a quarter per round trip. */
+const RECOVERY_STEP = 0.25;
+
+/** Lets calls through to one server: so many at once, so many a minute, and none while it has asked us to wait. */
+export class RateLimiter {
+  readonly #waiting: Record<Priority, Set<() => void>> = { live: new Set(), background: new Set() };
+  #inFlight = 0;
+  #concurrency: number;
+  #decreasedAt = -Infinity;
+  #pausedUntil = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly limits: RateLimits) {
+    this.#concurrency = limits.concurrency;
+  }
+
+  get inFlight(): number {
+    return this.#inFlight;
+  }
+
+  get concurrency(): number {
+    return Math.floor(this.#concurrency);
+  }
+
+  /** The caller must `leave` afterwards. */
+  acquire(priority: Priority, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const giveUp = (): void => {
+        this.#waiting[priority].delete(admit);
+        reject(signal.reason as Error);
+      };
+      const admit = (): void => {
+        this.#waiting[priority].delete(admit);
+        signal.removeEventListener('abort', giveUp);
+        resolve();
+      };
+      signal.addEventListener('abort', giveUp);
+      this.#waiting[priority].add(admit);
+      this.#admit();
+    });
+  }
+
+  release(): void {
+    this.#inFlight -= 1;
+    this.#admit();
+  }
+
+  increase(): void {
+    this.#concurrency = Math.min(this.limits.concurrency, this.#concurrency + RECOVERY_STEP);
+  }
+
+  /** Halves the concurrency, unless the call began before the last halving and so says nothing new. */
+  decrease(callStartedAt: number): boolean {
+    if (callStartedAt < this.#decreasedAt) return false;
+    this.#decreasedAt = performance.now();
+    this.#concurrency = Math.max(1, this.#concurrency / 2);
+    return true;
+  }
+
+  pauseFor(ms: number): void {
+    this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + ms);
+  }
+
+  #admit(): void {
+    for (let next; (next = this.#next());) {
+      const wait = this.#pausedUntil - performance.now();
+      if (wait > 0) {
+        clearTimeout(this.#timer);
+        this.#timer = setTimeout(() => this.#admit(), Math.ceil(wait));
+        return;
+      }
+      this.#inFlight += 1;
+      if (this.limits.requestsPerMinute) this.pauseFor(60_000 / this.limits.requestsPerMinute);
+      next();
+    }
+  }
+
+  /** Background work goes only while no live call waits and at least half the concurrency is free. */
+  #next(): (() => void) | undefined {
+    const { live, background } = this.#waiting;
+    if (live.size > 0) return this.#inFlight < this.concurrency ? live.values().next().value : undefined;
+    return this.#inFlight < this.concurrency / 2 ? background.values().next().value : undefined;
+  }
+}

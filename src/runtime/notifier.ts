@@ -1,0 +1,28 @@
+/** Wakes whoever waits for a condition. Waiters check their condition again, so a ring carries no data. */
+export class Notifier {
+  readonly #waiters = new Set<() => void>();
+
+  notifyAll(): void {
+    for (const check of this.#waiters) check();
+  }
+
+  /** Resolves once `condition` holds, or after `ms` if given. Rejects when `signal` aborts. */
+  waitUntil(condition: () => boolean, signal: AbortSignal, ms?: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const finish = (): void => {
+        this.#waiters.delete(check);
+        signal.removeEventListener('abort', check);
+        clearTimeout(timer);
+        if (signal.aborted) reject(signal.reason as Error);
+        else resolve();
+      };
+      const check = (): void => {
+        if (signal.aborted || condition()) finish();
+      };
+      const timer = ms === undefined ? undefined : setTimeout(finish, Math.max(0, ms));
+      this.#waiters.add(check);
+      signal.addEventListener('abort', check);
+      check();
+    });
+  }
+}

@@ -1,0 +1,28 @@
+import type { Cluster } from '../kafka/driver/cluster.js';
+import { placeNewGroup, type TransactionalOptions } from '../kafka/exactly-once/transactional-consumer.js';
+import type { Settings } from '../settings/settings.js';
+import { transactionalId, type GroupSubscription } from '../topology.js';
+
+/** The options that Split, Reflect and `redrive` all give to the exactly-once consumer. */
+export function transactionalOptionsOf(
+  settings: Settings,
+  source: GroupSubscription,
+): Omit<TransactionalOptions, 'handle' | 'prepareOutputs' | 'concurrency'> {
+  return {
+    ...source,
+    transactionalId: (partition) => transactionalId(source, partition),
+    commitIntervalMs: settings.COMMIT_INTERVAL_MS,
+    sessionTimeoutMs: settings.KAFKA_SESSION_TIMEOUT_MS,
+    drainTimeoutMs: settings.DRAIN_TIMEOUT_MS,
+  };
+}
+
+/** Gives a group that has never committed the offsets that START_FROM asks for. */
+export async function applyStartFrom(
+  cluster: Cluster,
+  { START_FROM }: Settings,
+  source: GroupSubscription,
+): Promise<void> {
+  if (START_FROM !== 'earliest')
+    await placeNewGroup(cluster, source, transactionalId(source, 'start'), START_FROM);
+}

@@ -1,0 +1,123 @@
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { Agent } from 'node:http';
+import { connect } from 'node:net';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf, FatalError } from '../../runtime/errors.js';
+import type { Log } from '../../runtime/log.js';
+import { httpConnection, type Connection } from '../connection.js';
+import { openEngine } from './engine.js';
+import { createHttpInterface } from './http-interface.js';
+
+const WAIT_MS = 60_000;
+const POLL_MS = 100;
+/** The kernel's limit is 104 bytes on macOS and 108 on Linux. */
+const MAX_SOCKET_PATH_BYTES = 100;
+const SOCKET = 'clickhouse.sock';
+const SHORT_FOLDER_PREFIX = 'afterthought-socket-';
+
+interface Embedding {
+  dataDir: string;
+  /** Let other processes in while this one holds the folder. */
+  serve: boolean;
+  log: Log;
+}
+
+/** The store under `dataDir`: in this process if the folder is free, else through the process that holds it. */
+export function embeddedConnection(embedding: Embedding): Connection {
+  let current: Promise<Connection> | undefined;
+  return {
+    name: `The embedded store in ${embedding.dataDir}`,
+    async use(database, work) {
+      for (;;) {
+        const connection = (current ??= acquire(embedding));
+        try {
+          return await (await connection).use(database, work);
+        } catch (error) {
+          // The holder has gone, and never saw this request.
+          if (codeOf(error) !== 'ECONNREFUSED' && !(codeOf(error) === 'ENOENT' && isConnectError(error)))
+            throw error;
+          if (current === connection) current = undefined;
+        }
+      }
+    },
+    async close() {
+      await (await current?.catch(() => undefined))?.close();
+    },
+  };
+}
+
+function isConnectError(error: unknown): boolean {
+  return (error as { syscall?: string }).syscall === 'connect';
+}
+
+async function acquire({ dataDir, serve, log }: Embedding): Promise<Connection> {
+  const folder = join(dataDir, 'clickhouse');
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new FatalError(`DATA_DIR: cannot create ${folder} (${String(codeOf(error))})`);
+  }
+  for (let waited = 0; waited <= WAIT_MS; waited += POLL_MS) {
+    const socketPath = await liveSocket(dataDir);
+    if (socketPath) return httpConnection('http://localhost', new Agent({ socketPath } as object));
+    // The engine prints its own error when the folder is locked, so a live holder makes us ask less often.
+    const engine = !seemsHeld(folder) || waited % 10_000 === 5000 ? await openEngine(folder) : undefined;
+    if (engine) return serve ? served(engine, dataDir) : engine;
+    if (waited === 1000) log.warn(`Waiting for another process to release ${folder}`);
+    await sleep(POLL_MS);
+  }
+  throw new FatalError(`Cannot open ${folder}: another command still holds it, or it cannot be read.`);
+}
+
+function seemsHeld(folder: string): boolean {
+  try {
+    const pid = Number(/PID: (\d+)/.exec(readFileSync(join(folder, 'status'), 'utf8'))?.[1]);
+    return pid !== process.pid && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+async function liveSocket(dataDir: string): Promise<string | undefined> {
+  try {
+    const path = join(realpathSync(join(dataDir, 'socket')), SOCKET);
+    const socket = connect(path);
+    await once(socket, 'connect');
+    socket.destroy();
+    return path;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The socket's folder is what keeps other users out. Under a long path, `socket` links to a short one. */
+async function served(engine: Connection, dataDir: string): Promise<Connection> {
+  const entry = join(realpathSync(dataDir), 'socket');
+  removeSocketFolder(entry);
+  if (Buffer.byteLength(join(entry, SOCKET)) <= MAX_SOCKET_PATH_BYTES) mkdirSync(entry, { mode: 0o700 });
+  else symlinkSync(mkdtempSync(join(tmpdir(), SHORT_FOLDER_PREFIX)), entry);
+
+  const server = createHttpInterface(engine).listen(join(realpathSync(entry), SOCKET));
+  await once(server, 'listening');
+  return {
+    ...engine,
+    async close() {
+      await new Promise((resolve) => server.close(resolve));
+      removeSocketFolder(entry);
+      await engine.close();
+    },
+  };
+}
+
+function removeSocketFolder(entry: string): void {
+  try {
+    const target = realpathSync(entry);
+    if (basename(target).startsWith(SHORT_FOLDER_PREFIX)) rmSync(target, { recursive: true, force: true });
+  } catch {
+    // There is no folder, or the link leads nowhere.
+  }
+  rmSync(entry, { recursive: true, force: true });
+}

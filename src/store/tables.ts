@@ -1,0 +1,73 @@
+// Every table in the store. Forgetting a user and retention both work from this list, and a test fails if a
+// migration creates a table that is not on it.
+
+export interface TableDefinition {
+  /** The one part of the code that inserts into it. */
+  writer: 'migrations' | 'settings' | 'record' | 'aggregate' | 'alerts' | 'learn' | 'forget';
+  /** The column that holds a user's id, and which rows that is true of. `forget` deletes the user's rows. */
+  user?: { column: string; where?: string };
+  /** The column by which a row's age is measured. */
+  time?: string;
+  /** The rows are deleted with their week, after RETAIN_ROWS_DAYS. */
+  expiresWithWeek?: boolean;
+  /** How to find rows that still hold users' text, and the assignments that remove it when it expires. */
+  text?: { present: string; remove: string };
+}
+
+const USER_ID = { column: 'user_id' };
+
+const TABLES = {
+  schema_migrations: { writer: 'migrations', time: 'applied_at' },
+  store_settings: { writer: 'settings', time: 'set_at' },
+
+  reflection_rows: {
+    writer: 'record',
+    user: USER_ID,
+    time: 'occurred_at',
+    expiresWithWeek: true,
+    text: {
+      present: 'input_text IS NOT NULL',
+      remove: `input_text = NULL, output_text = NULL, history = [], context = NULL, recommendations = [],
+        tone_feedback = NULL, reusable_lesson = NULL, detail = NULL, truncated = true,
+        self_assessment = defaultValueOfArgumentType(self_assessment), memory = defaultValueOfArgumentType(memory)`,
+    },
+  },
+  memory_rows: {
+    writer: 'record',
+    user: USER_ID,
+    time: 'occurred_at',
+    text: { present: "cue != ''", remove: "cue = ''" },
+  },
+  week_changes: { writer: 'record', time: 'week_start' },
+
+  week_states: { writer: 'aggregate', time: 'week_start' },
+  weekly_rows: { writer: 'aggregate', user: { column: 'key', where: "scope = 'user'" }, time: 'week_start' },
+  daily_rows: { writer: 'aggregate', time: 'day' },
+  session_steps: { writer: 'aggregate', time: 'week_start' },
+
+  alert_rows: { writer: 'alerts', time: 'raised_at' },
+  alert_deliveries: { writer: 'alerts' },
+
+  // The next three are derived from memory_rows. learning/clean-up.ts deletes their rows when the source is gone.
+  phrase_links: { writer: 'learn' },
+  text_vectors: { writer: 'learn' },
+  insight_wordings: { writer: 'learn', time: 'written_at' },
+  merge_rulings: { writer: 'learn' },
+  meta_score_rows: {
+    writer: 'learn',
+    user: USER_ID,
+    time: 'scored_at',
+    text: { present: 'tone_feedback IS NOT NULL', remove: 'tone_feedback = NULL' },
+  },
+  meta_summary_rows: { writer: 'learn', user: USER_ID, time: 'computed_at' },
+  job_runs: { writer: 'learn', time: 'due_at' },
+
+  erasures: { writer: 'forget' },
+} satisfies Record<string, TableDefinition>;
+
+export type Table = keyof typeof TABLES;
+
+export const ALL_TABLES = (Object.entries(TABLES) as [Table, TableDefinition][]).map(([name, table]) => ({
+  name,
+  ...table,
+}));

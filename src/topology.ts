@@ -1,0 +1,142 @@
+// Every topic, consumer group and transactional id. Topic creation, the TOPIC_ settings, `topics --plan`,
+// lag and health are all derived from the two tables here. None of these names may change between releases.
+
+interface TopicDefinition {
+  /** The topic is `<TOPIC_PREFIX>.<suffix>`, unless `setting` gives it another name. */
+  suffix: string;
+  setting: string;
+  /** Its partitions match the input's. Any other topic has one. */
+  matchesInput?: boolean;
+  config?: Record<string, string>;
+  /** What the service needs to be allowed. Read and Write each imply Describe. */
+  acls: readonly string[];
+}
+
+const READ_WRITE = ['Read', 'Write'];
+/** DescribeConfigs lets a writer look up the topic's size limit. */
+export const READ_WRITE_DESCRIBE_CONFIGS = [...READ_WRITE, 'DescribeConfigs'];
+const COMPACTED = { 'cleanup.policy': 'compact' };
+
+export const TOPICS = {
+  interactions: { suffix: 'interactions', setting: 'TOPIC_INTERACTIONS', matchesInput: true, acls: ['Read'] },
+  reflections: {
+    suffix: 'reflections',
+    setting: 'TOPIC_REFLECTIONS',
+    matchesInput: true,
+    acls: READ_WRITE_DESCRIBE_CONFIGS,
+  },
+  deadLetters: {
+    suffix: 'dead-letters',
+    setting: 'TOPIC_DEAD_LETTERS',
+    matchesInput: true,
+    // A dead letter keeps its original timestamp, so time-based retention could delete it on arrival.
+    config: { 'retention.ms': '-1' },
+    acls: READ_WRITE_DESCRIBE_CONFIGS,
+  },
+  weeklyMetrics: {
+    suffix: 'weekly-metrics',
+    setting: 'TOPIC_WEEKLY_METRICS',
+    config: COMPACTED,
+    acls: READ_WRITE_DESCRIBE_CONFIGS,
+  },
+  metaReflections: { suffix: 'meta-reflections', setting: 'TOPIC_META_REFLECTIONS', acls: READ_WRITE },
+  erasures: { suffix: 'erasures', setting: 'TOPIC_ERASURES', config: COMPACTED, acls: READ_WRITE },
+  alerts: { suffix: 'alerts', setting: 'TOPIC_ALERTS', acls: READ_WRITE },
+} as const satisfies Record<string, TopicDefinition>;
+
+export type Topic = keyof typeof TOPICS;
+export type TopicSetting = (typeof TOPICS)[Topic]['setting'];
+export type TopicNames = Record<Topic, string>;
+
+export const TOPIC_KEYS = Object.keys(TOPICS) as Topic[];
+export const DEFAULT_TOPIC_PREFIX = 'ai';
+
+/** The settings that names are made from. */
+export type Naming = { TOPIC_PREFIX: string } & Partial<
+  Record<TopicSetting | 'TOPIC_OTLP' | 'KAFKA_GROUP_PREFIX' | 'MEMORY_SERVICE_URL', string>
+>;
+
+interface GroupDefinition {
+  reads: Topic | 'otlp';
+  /** The group exists only while this setting is set. */
+  needs?: keyof Naming;
+}
+
+/** The consumer groups that last, in the order of the flow. Aggregate and Learn use theirs to elect a leader. */
+const GROUPS = {
+  split: { reads: 'otlp', needs: 'TOPIC_OTLP' },
+  reflect: { reads: 'interactions' },
+  record: { reads: 'reflections' },
+  aggregate: { reads: 'weeklyMetrics' },
+  learn: { reads: 'metaReflections' },
+  memory: { reads: 'reflections', needs: 'MEMORY_SERVICE_URL' },
+  redrive: { reads: 'deadLetters' },
+} as const satisfies Record<string, GroupDefinition>;
+
+export type Group = keyof typeof GROUPS;
+
+/** The groups that an interaction passes through on its way to the store. Their lag is reported. */
+export const PIPELINE_GROUPS = ['reflect', 'record'] as const satisfies Group[];
+
+/** Groups with a single member and a random id. They commit nothing, so the broker forgets them. */
+const TEMPORARY_GROUPS = ['erasures', 'scan'] as const;
+
+export interface GroupSubscription {
+  groupId: string;
+  topic: string;
+}
+
+export function topicDefinition(topic: Topic): TopicDefinition {
+  return TOPICS[topic];
+}
+
+export function topicName(naming: Naming, topic: Topic): string {
+  const { setting, suffix } = TOPICS[topic];
+  return naming[setting] ?? `${naming.TOPIC_PREFIX}.${suffix}`;
+}
+
+export function topicNames(naming: Naming): TopicNames {
+  return Object.fromEntries(TOPIC_KEYS.map((topic) => [topic, topicName(naming, topic)])) as TopicNames;
+}
+
+/** Every group id and transactional id starts with this, so one prefixed ACL covers them all. */
+export function groupPrefix(naming: Naming): string {
+  return `${naming.KAFKA_GROUP_PREFIX ?? naming.TOPIC_PREFIX}.`;
+}
+
+export function subscriptionOf(naming: Naming, group: Group): GroupSubscription {
+  const { reads } = GROUPS[group];
+  const topic = reads === 'otlp' ? (naming.TOPIC_OTLP ?? '') : topicName(naming, reads);
+  return { groupId: groupPrefix(naming) + group, topic };
+}
+
+export function isInUse(naming: Naming, group: Group): boolean {
+  const { needs }: GroupDefinition = GROUPS[group];
+  return needs === undefined || naming[needs] !== undefined;
+}
+
+/** `await` is the client's, for `awaitResult`. */
+export function temporaryGroupId(
+  naming: Naming,
+  group: (typeof TEMPORARY_GROUPS)[number] | 'await',
+  random: string = crypto.randomUUID(),
+): string {
+  return `${groupPrefix(naming)}${group}.${random}`;
+}
+
+/** Every group that the service and its commands use under these settings. */
+export function groupIds(naming: Naming): string[] {
+  const lasting = (Object.keys(GROUPS) as Group[]).filter((group) => isInUse(naming, group));
+  return [
+    ...lasting.map((group) => subscriptionOf(naming, group).groupId),
+    ...TEMPORARY_GROUPS.map((group) => temporaryGroupId(naming, group, '<random>')),
+  ];
+}
+
+/**
+ * Each input partition has its own transactional id, so that a new owner of the partition fences the old one.
+ * `start` is the id under which a new group's starting offsets are committed.
+ */
+export function transactionalId({ groupId, topic }: GroupSubscription, partition: number | 'start'): string {
+  return `${groupId}.${topic}.${partition}`;
+}

@@ -1,0 +1,111 @@
+// Faults that need a broker of their own: one behind a proxy, which can also be killed.
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { freePort, withListener } from '../../src/local/broker-config.js';
+import { startJavaBroker } from '../support/broker.js';
+import { API, kafkaProxyTo } from '../support/proxy.js';
+import { CONCURRENCY, joins, LONG, scenario, slowFault } from './scenario.js';
+
+let broker, proxy;
+beforeAll(async () => {
+  const port = await freePort();
+  proxy = await kafkaProxyTo(port);
+  broker = await startJavaBroker((config) =>
+    withListener(config, { name: 'PROXIED', protocol: 'PLAINTEXT', port, advertisedPort: proxy.port }),
+  );
+});
+afterAll(() => Promise.all([proxy.down(), broker.stop()]));
+
+const proxied = (name) =>
+  scenario(name, { KAFKA_BROKERS: `127.0.0.1:${proxy.port}` }, { broker: broker.address });
+
+describe('each event is settled exactly once', () => {
+  it('through kill -9 at random, mid-commit, and between insert and offset commit, each repeating at most 2C calls', async () => {
+    const site = await proxied('kill');
+    const atRequest = (api, group, outcome) => async (worker) => {
+      const holding = proxy.hold(
+        api,
+        site.topic(group),
+        site.random.between(0, api === API.OffsetCommit ? 0 : 2),
+      );
+      await site.feed(80);
+      const request = await holding;
+      await worker.stop('SIGKILL');
+      await request[outcome]();
+    };
+    const atRandom = (worker) => site.busy().then(() => worker.stop('SIGKILL'));
+    const moments = [
+      atRandom,
+      atRequest(API.EndTxn, 'reflect', 'drop'),
+      atRequest(API.EndTxn, 'reflect', 'loseAnswer'),
+      atRequest(API.OffsetCommit, 'record', 'drop'),
+    ];
+    const more = [
+      ...moments,
+      atRandom,
+      atRequest(API.Produce, 'reflect', 'loseAnswer'),
+      atRequest(API.TxnOffsetCommit, 'reflect', 'loseAnswer'),
+    ];
+    const crashes = LONG ? [...moments, ...more, ...more, ...more] : moments;
+
+    for (const [life, crash] of crashes.entries()) await crash(site.run({ JUDGE_API_KEY: `life${life}` }));
+    site.run({ JUDGE_API_KEY: 'last' });
+    await site.busy();
+    const { results } = await site.expectExactlyOnce();
+
+    const kept = new Set(results.map((result) => Number(result.tone_feedback)));
+    const wasted = (key) =>
+      site.judge.calls.filter(
+        (call) => call.headers.authorization === `Bearer ${key}` && !kept.has(call.serial),
+      ).length;
+    const repeated = crashes.map((_, life) => wasted(`life${life}`));
+    expect(Math.max(...repeated)).toBeGreaterThan(0);
+    expect(Math.max(...repeated)).toBeLessThanOrEqual(2 * CONCURRENCY);
+    expect(wasted('last')).toBe(0);
+  });
+
+  it('when a connection is cut after a write and before its acknowledgement, with no call repeated', async () => {
+    const site = await proxied('cut');
+    site.run();
+    for (let round = 0; round < (LONG ? 5 : 1); round++) {
+      for (const api of [API.Produce, API.AddOffsetsToTxn, API.TxnOffsetCommit, API.EndTxn]) {
+        const holding = proxy.hold(api, site.topic('reflect'));
+        await site.feed(40);
+        await (await holding).loseAnswer();
+      }
+    }
+    const { results } = await site.expectExactlyOnce();
+    expect(site.judge.calls).toHaveLength(results.filter((result) => result.reflect).length);
+  });
+
+  it('when a worker frozen while being assigned fences the rightful owner long after', async () => {
+    const site = await proxied('late fence');
+    const holding = proxy.hold(API.InitProducerId, site.topic('reflect'));
+    const frozen = site.run({}, ['--roles', 'reflect']);
+    const fencing = await holding;
+    frozen.child.kill('SIGSTOP');
+
+    site.run();
+    await site.busy();
+    fencing.release();
+    await site.feed(60);
+    await site.reflected();
+    await site.busy();
+    frozen.child.kill('SIGCONT');
+    await expect.poll(() => joins(frozen).length).toBeGreaterThan(1);
+    await site.busy();
+    await site.expectExactlyOnce();
+  });
+
+  slowFault('when the broker is killed and started again', async () => {
+    const site = await proxied('restart');
+    const worker = site.run();
+    for (let round = 0; round < (LONG ? 3 : 1); round++) {
+      await site.busy(200);
+      await broker.kill();
+      await broker.start();
+    }
+    await site.busy();
+    await site.expectExactlyOnce();
+    expect(worker.code).toBeUndefined();
+  });
+});

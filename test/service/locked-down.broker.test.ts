@@ -1,0 +1,104 @@
+import kafkajs from 'kafkajs';
+import { expect, it, onTestFinished } from 'vitest';
+import { freePort, withListener } from '../../src/local/broker-config.js';
+import { run } from '../../src/local/programs.js';
+import { startJavaBroker } from '../support/broker.js';
+import { event, events } from '../support/conversations.js';
+import { deployment, idsOf } from '../support/deployment.js';
+import { serving } from '../support/llm-judge.js';
+import { scratchFolder } from '../support/scratch.js';
+
+const { AclResourceTypes, AclOperationTypes, AclPermissionTypes, ResourcePatternTypes } = kafkajs;
+const constantCase = (name) => name.replace(/(?<=[a-z])(?=[A-Z])|-/g, '_').toUpperCase();
+
+async function securedBroker() {
+  const cwd = scratchFolder();
+  await run(
+    'sh',
+    [
+      '-c',
+      'openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=broker -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem && cat key.pem cert.pem > store.pem',
+    ],
+    { cwd },
+  );
+  const port = await freePort();
+  const broker = await startJavaBroker((config) => ({
+    ...withListener(config, { name: 'SECURE', protocol: 'SASL_SSL', port }),
+    'ssl.keystore.type': 'PEM',
+    'ssl.keystore.location': `${cwd}/store.pem`,
+    'listener.name.secure.sasl.enabled.mechanisms': 'PLAIN',
+    'listener.name.secure.plain.sasl.jaas.config':
+      'org.apache.kafka.common.security.plain.PlainLoginModule required user_service="s3cret-pw";',
+    'authorizer.class.name': 'org.apache.kafka.metadata.authorizer.StandardAuthorizer',
+    // The plain listener, which the test administers by.
+    'super.users': 'User:ANONYMOUS',
+  }));
+  onTestFinished(() => broker.stop());
+  const settings = {
+    KAFKA_BROKERS: `127.0.0.1:${port}`,
+    KAFKA_SSL_CA_FILE: `${cwd}/cert.pem`,
+    KAFKA_SASL_USERNAME: 'service',
+    KAFKA_SASL_PASSWORD: 's3cret-pw',
+  };
+  return { address: broker.address, settings };
+}
+
+it('runs over SASL and TLS with exactly the planned topics and ACLs, and CREATE_TOPICS=false', async () => {
+  const { address, settings } = await securedBroker();
+  const site = await deployment({ ...settings, CREATE_TOPICS: 'false' }, { broker: address, partitions: 0 });
+  const plan = await site.rowsOf(['topics', '--plan']);
+  for (const { name, partitions, config } of plan.filter(({ kind }) => kind === 'topic'))
+    await site.createTopic(name.split('.')[1], partitions, config);
+  await site.send([
+    ...events(20, () => ({ user_id: 'u1' })),
+    event(20, { user_id: 'u2' }),
+    { value: 'junk' },
+  ]);
+
+  const service = site.run();
+  await service.logged(/Waiting.*authoriz/i);
+  const acl = plan
+    .filter(({ kind }) => kind === 'acl')
+    .flatMap(({ resource, name, pattern, operations }) =>
+      operations.map((operation) => ({
+        resourceType: AclResourceTypes[constantCase(resource)],
+        resourceName: name,
+        resourcePatternType: ResourcePatternTypes[constantCase(pattern)],
+        operation: AclOperationTypes[constantCase(operation)],
+        principal: 'User:service',
+        host: '*',
+        permissionType: AclPermissionTypes.ALLOW,
+      })),
+    );
+  await site.admin((admin) => admin.createAcls({ acl }));
+
+  await site.recorded();
+  expect(idsOf(await site.results())).toEqual(idsOf(events(21)));
+  expect(await site.rowsOf(['redrive'])).toMatchObject([{ dead_letter: 1 }]);
+  expect(await site.rowsOf(['meta-reflect', '--user', 'u1'])).toMatchObject([{ items: 10 }]);
+  expect(await site.rowsOf(['forget', 'u2'])).toMatchObject([{ published: true }]);
+  await expect
+    .poll(async () => (await site.readJson('weekly-metrics')).findLast(({ scope }) => scope === 'overall'))
+    .toMatchObject({ completed: 20, closed: true });
+  expect(await site.cli(['health'])).toMatchObject({ code: 0 });
+  expect(await site.cli(['status'], { KAFKA_SASL_PASSWORD: 'wrong' })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/authentication failed/i),
+  });
+  expect(await site.cli(['status'], { KAFKA_SSL_CA_FILE: '', KAFKA_SSL: 'true' })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/certificate/),
+  });
+  expect(service.stderr).not.toContain('s3cret-pw');
+});
+
+it('sends the credentials in the URLs of ClickHouse and the registry, and prints none', async () => {
+  const server = await serving(() => ({ status: 401, body: { message: 'Unauthorized' } }));
+  const url = server.url.replace('//', '//ann:p%40ss@');
+  const site = await deployment({ CLICKHOUSE_URL: url, SCHEMA_REGISTRY_URL: url });
+  const { code, stdout } = await site.cli(['health']);
+  expect([code, stdout]).toEqual([1, expect.not.stringMatching(/p(%40|@)ss/)]);
+  expect(server.calls.map(({ headers }) => headers.authorization)).toEqual(
+    Array(2).fill(`Basic ${btoa('ann:p@ss')}`),
+  );
+});

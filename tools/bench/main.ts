@@ -1,0 +1,167 @@
+// npm run bench -- [--data conversations.jsonl] [case …]      BENCH_PROFILE=1 also writes CPU profiles.
+import { cpus } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { mean, quantile } from 'simple-statistics';
+import { table } from '../../src/cli/terminal.js';
+import { newKafka } from '../../src/kafka/driver/connection.js';
+import { distillation } from './distillation.js';
+import { refreshTimes } from './refresh.js';
+import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
+
+const BACKLOG = 150_000;
+const COMMIT_INTERVAL_MS = 100;
+const { values, positionals } = parseArgs({ options: { data: { type: 'string' } }, allowPositionals: true });
+const conversations = conversationsIn(values.data);
+const rig = await startRig(conversations);
+const lines = [];
+
+function report(name, measured, baseline, unit, target) {
+  const ratio = measured / baseline;
+  const met = target.atLeast ? ratio >= target.atLeast : ratio <= target.atMost;
+  const wanted = target.atLeast ? `at least ${target.atLeast}` : `at most ${target.atMost}`;
+  lines.push([
+    name,
+    +measured.toPrecision(4),
+    +baseline.toPrecision(4),
+    unit,
+    ratio.toPrecision(3),
+    wanted,
+    met ? 'met' : 'MISSED',
+  ]);
+  console.error(lines.at(-1).join('  '));
+}
+
+/** Rows a second over 30 s, after 10 s for the slow calls to build up. */
+async function steadyRate({ ask, reaching }) {
+  await reaching(1);
+  await sleep(10_000);
+  rig.judge.latencies = [];
+  const from = await reaching((await ask()).rows + 1);
+  await sleep(30_000);
+  const rate = rateBetween(from, await reaching((await ask()).rows + 1));
+  return { rate, limit: 256_000 / mean(rig.judge.latencies) };
+}
+
+/** Rows a second from the first tenth of a backlog to its end. */
+const draining =
+  (size) =>
+  async ({ reaching }) => {
+    const from = await reaching(size / 10);
+    const to = await reaching(size);
+    return { rate: rateBetween(from, to), peak: to.peakMegabytes };
+  };
+
+const drain = async (name, size) => rig.against(name, await rig.input(3, size), {}, draining(size));
+
+const CASES = {
+  async judge() {
+    let ours;
+    for (const partitions of [1, 12]) {
+      ours = await rig.against('service', await rig.input(partitions, 18_000), rig.remote, steadyRate);
+      report(`slow judge, ${partitions} partitions, against its limit`, ours.rate, ours.limit, 'rows/s', {
+        atLeast: 0.9,
+      });
+    }
+    const usual = await rig.against('eachMessage', await rig.input(12, 18_000), rig.remote, steadyRate);
+    report('slow judge, against eachMessage', ours.rate, usual.rate, 'rows/s', { atLeast: 15 });
+  },
+
+  async throughput() {
+    const [bare, free, builtin] = [
+      await drain('bare', BACKLOG),
+      await drain('free', BACKLOG),
+      await drain('service', BACKLOG),
+    ];
+    report('free judge, against a bare loop', free.rate, bare.rate, 'rows/s', { atLeast: 0.6 });
+    report('built-in judge, against the free one', builtin.rate, free.rate, 'rows/s', { atLeast: 0.4 });
+  },
+
+  async memory() {
+    const [small, large] = [await drain('service', BACKLOG / 10), await drain('service', BACKLOG)];
+    report('peak memory, 10 times the backlog', large.peak, small.peak, 'MB', { atMost: 1.2 });
+  },
+
+  async delay() {
+    const topic = await rig.input(3, 0);
+    const perMs = 128 / MEAN_LATENCY_S / 1000;
+    const delays = await rig.against('service', topic, rig.remote, async ({ results, reaching }) => {
+      const seen = [];
+      const subscriber = newKafka(rig.cluster.connection).consumer({
+        groupId: 'subscriber',
+        maxWaitTimeInMs: 100,
+      });
+      await subscriber.subscribe({ topic: results, fromBeginning: true });
+      await subscriber.run({
+        autoCommit: false,
+        async eachMessage({ message }) {
+          const { occurred_at, tone_feedback } = JSON.parse(message.value);
+          seen.push({
+            sent: Date.parse(occurred_at),
+            added: Date.now() - Date.parse(occurred_at) - Number(tone_feedback),
+          });
+        },
+      });
+      await rig.send(topic, 30);
+      await reaching(10);
+      const started = Date.now();
+      for (let sent = 0; Date.now() - started < 50_000; await sleep(20)) {
+        const due = Math.floor((Date.now() - started) * perMs) - sent;
+        await rig.send(topic, due);
+        sent += due;
+      }
+      await subscriber.disconnect();
+      return seen.filter(({ sent }) => sent > started + 10_000).map(({ added }) => added);
+    });
+    report(
+      'added delay at half load, p99, against the commit interval',
+      quantile(delays, 0.99),
+      COMMIT_INTERVAL_MS,
+      'ms',
+      { atMost: 3 },
+    );
+  },
+
+  async refresh() {
+    const [small, large] = await refreshTimes([1e6, 1e7]);
+    report('refreshing a week, 10 million rows against 1 million', large, small, 'ms', { atMost: 1.5 });
+  },
+
+  async distill() {
+    const [small, large] = [await distillation(10_000), await distillation(100_000)];
+    console.error({ small, large });
+    report(
+      'distilling 100,000 lessons, against ten times the time for 10,000',
+      large.seconds,
+      10 * small.seconds,
+      's',
+      { atMost: 1.5 },
+    );
+  },
+
+  async idle() {
+    await rig.against('service', await rig.input(12, 1000), {}, async ({ ask, reaching }) => {
+      await reaching(1000);
+      await sleep(15_000);
+      const from = await ask('usage');
+      await sleep(30_000);
+      const to = await ask('usage');
+      report(
+        'idle, 12 partitions, against one core',
+        to.cpuSeconds - from.cpuSeconds,
+        to.seconds - from.seconds,
+        's',
+        { atMost: 0.03 },
+      );
+    });
+  },
+};
+
+for (const name of positionals.length > 0 ? positionals : Object.keys(CASES)) await CASES[name]();
+await rig.stop();
+const bytes = Math.round(mean(conversations.map((one) => Buffer.byteLength(JSON.stringify(one)))));
+console.log(
+  `${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}, conversations of ${bytes} bytes on average`,
+);
+console.log(table(['case', 'measured', 'baseline', 'unit', 'ratio', 'target', ''], lines));
+process.exit();

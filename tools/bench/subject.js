@@ -1,0 +1,94 @@
+// What is measured, in a process of its own: the built service or a baseline. It answers questions over IPC.
+import process from 'node:process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import kafkajs from 'kafkajs';
+import { builtinJudge } from '../../dist/judges/built-in/judge.js';
+import { storeOf } from '../../dist/app.js';
+import { createLog } from '../../dist/runtime/log.js';
+import { startService } from '../../dist/service.js';
+import { topicNames } from '../../dist/topology.js';
+import { parseSettings } from '../../dist/settings/settings.js';
+import { migrate } from '../../dist/store/migrations.js';
+
+const settings = parseSettings(process.env);
+const log = createLog('error');
+const store = storeOf(settings, { serve: false, log });
+await migrate(store);
+
+const fixed = await builtinJudge.judge({
+  input_text: 'What is 2 + 2?',
+  output_text: 'It is 4.',
+  history: [],
+  context: null,
+});
+const freeJudge = { id: 'bench/free/0', remote: false, judge: async () => fixed };
+const topics = topicNames(settings);
+const resultOf = (event) => ({
+  ...event,
+  ...fixed.verdict,
+  type: 'reflection_completed',
+  judge: 'baseline',
+  reflected_at: new Date().toISOString(),
+});
+
+/** Stock kafkajs, with no guarantees. */
+async function baseline(handlers) {
+  const kafka = new kafkajs.Kafka({ brokers: settings.KAFKA_BROKERS, logLevel: kafkajs.logLevel.NOTHING });
+  const producer = kafka.producer({ createPartitioner: kafkajs.Partitioners.DefaultPartitioner });
+  const consumer = kafka.consumer({ groupId: settings.TOPIC_PREFIX });
+  await Promise.all([producer.connect(), consumer.connect()]);
+  await consumer.subscribe({ topic: topics.interactions, fromBeginning: true });
+  let rows = [];
+  async function emit(results) {
+    for (let at = 0; at < results.length; at += 100) {
+      const messages = results
+        .slice(at, at + 100)
+        .map((result) => ({ key: result.event_id, value: JSON.stringify(result) }));
+      await producer.send({ topic: topics.reflections, messages });
+    }
+    rows.push(...results);
+  }
+  await consumer.run(handlers(emit));
+  for (;;) {
+    const batch = rows;
+    rows = [];
+    await Promise.all([sleep(500), batch.length > 0 && store.insert('reflection_rows', batch)]);
+  }
+}
+
+const SUBJECTS = {
+  service: () => startService(settings, { log }),
+  free: () => startService(settings, { log, judge: freeJudge }),
+  bare: () =>
+    void baseline((emit) => ({
+      eachBatch: ({ batch }) => emit(batch.messages.map(({ value }) => resultOf(JSON.parse(value)))),
+    })),
+  eachMessage: () =>
+    void baseline((emit) => ({
+      partitionsConsumedConcurrently: 12,
+      async eachMessage({ message }) {
+        await (
+          await globalThis.fetch(`${settings.JUDGE_URL}/chat/completions`, {
+            method: 'POST',
+            body: message.value,
+          })
+        ).json();
+        await emit([resultOf(JSON.parse(message.value))]);
+      },
+    })),
+};
+await SUBJECTS[process.argv[2]]();
+
+process.on('message', async (question) => {
+  const [{ rows }] =
+    question === 'rows' ? await store.rows('SELECT count() AS rows FROM reflection_rows') : [{}];
+  const { user, system } = process.cpuUsage();
+  process.send({
+    rows,
+    seconds: process.uptime(),
+    cpuSeconds: (user + system) / 1e6,
+    peakMegabytes: process.resourceUsage().maxRSS / 1024,
+  });
+});
+process.on('disconnect', () => process.exit());
+process.send({});

@@ -1,0 +1,32 @@
+import { mean } from 'simple-statistics';
+import { loadModel, type Model } from '../../src/judges/built-in/model/model.js';
+import { byGroup } from '../../src/runtime/groups.js';
+import { TARGET } from './rated-rows.js';
+import { train, type TrainingRow } from './train.js';
+
+export const FOLDS = 10;
+
+/** A row, with a model that has seen nothing of its group. */
+export interface HeldOut {
+  row: TrainingRow;
+  model: Model;
+}
+
+/**
+ * Groups are dealt out in order of rating. In unbalanced folds, a well-rated fold gets a model with a
+ * low mean, which drags the pooled correlation below what any one model achieves.
+ */
+export function holdOut(rows: readonly TrainingRow[]): HeldOut[] {
+  const standing = (group: readonly TrainingRow[]): number =>
+    mean(
+      group.map(
+        ({ source, ratings }) =>
+          (source === TARGET ? 10 : 0) + (ratings.helpfulness ?? 0) + (ratings.clarity ?? 0),
+      ),
+    );
+  const groups = byGroup(rows, ({ group }) => group).sort((a, b) => standing(a) - standing(b));
+  return Array.from({ length: FOLDS }).flatMap((_, fold) => {
+    const model = loadModel(train(groups.filter((_, at) => at % FOLDS !== fold).flat()));
+    return groups.flatMap((group, at) => (at % FOLDS === fold ? group.map((row) => ({ row, model })) : []));
+  });
+}

@@ -1,0 +1,93 @@
+import { median } from 'simple-statistics';
+import { agreement } from '../../src/feedback/agreement.js';
+import { CONCERNS } from '../../src/judges/built-in/concerns.js';
+import type { Model } from '../../src/judges/built-in/model/model.js';
+import { QUALITIES } from '../../src/judges/built-in/model/quality.js';
+import { reachVerdict } from '../../src/judges/built-in/verdict.js';
+import { SeededRandom } from '../../src/runtime/seeded-random.js';
+import type { HeldOut } from './cross-validation.js';
+import { TARGET, type RatedRow } from './rated-rows.js';
+import { BREAKAGES, type Breakage } from './twins.js';
+
+const WELL_RATED = 0.75;
+const TWINS_PER_REPLY = 3;
+
+const isWellRated = ({ row }: HeldOut): boolean => (row.ratings.helpfulness ?? 0) >= WELL_RATED;
+const isTarget = ({ row }: HeldOut): boolean => row.source === TARGET;
+const share = (outcomes: readonly boolean[]): string =>
+  `${((100 * outcomes.filter(Boolean).length) / outcomes.length).toFixed(1)}%`;
+
+function table(header: string[], rows: string[][]): string {
+  return [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+export function agreementTable(heldOut: readonly HeldOut[]): string {
+  const judged = heldOut
+    .filter(isTarget)
+    .map(({ row, model }) => ({ row, verdict: reachVerdict(row.exchange, model) }));
+  const rows = QUALITIES.map((quality) => {
+    const figure = (scoreOf: (item: (typeof judged)[number]) => number): string => {
+      const { spearman, low, high } = agreement(
+        judged.map((item) => ({
+          group: item.row.group,
+          score: scoreOf(item),
+          rating: item.row.ratings[quality] ?? 0,
+        })),
+      );
+      return `${spearman.toFixed(3)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
+    };
+    return [
+      quality,
+      figure(({ verdict }) => verdict[quality]),
+      figure(({ row }) => row.exchange.output_text.length),
+    ];
+  });
+  return table([`Spearman, ${judged.length} replies`, 'judge', 'length of the reply'], rows);
+}
+
+export function twinTable(heldOut: readonly HeldOut[]): string {
+  const sound = heldOut.filter(isTarget).filter(isWellRated);
+  const rows = Object.entries<Breakage>(BREAKAGES).map(([concern, breakage]) => {
+    const random = new SeededRandom(concern);
+    const pairs = sound.flatMap(({ row: { exchange, group }, model }) => {
+      const strangers = sound.flatMap(({ row }) => (row.group === group ? [] : row.exchange.output_text));
+      const intact = reachVerdict(exchange, model);
+      return Array.from({ length: TWINS_PER_REPLY }, () => {
+        const twin = reachVerdict(
+          { ...exchange, output_text: breakage(exchange.output_text, random, strangers) },
+          model,
+        );
+        return { won: intact.helpfulness > twin.helpfulness, named: twin.concerns.includes(concern) };
+      });
+    });
+    return [`\`${concern}\``, share(pairs.map(({ won }) => won)), share(pairs.map(({ named }) => named))];
+  });
+  return table([`${sound.length * TWINS_PER_REPLY} pairs each`, 'intact reply wins', 'concern named'], rows);
+}
+
+export function falseAlarmTable(heldOut: readonly HeldOut[]): string {
+  const sound = heldOut.filter(isWellRated);
+  const samples = [sound.filter(isTarget), sound.filter((item) => !isTarget(item))].map((items) =>
+    items.map(({ row, model }) => reachVerdict(row.exchange, model).concerns),
+  );
+  const rows = CONCERNS.map((concern) => [
+    `\`${concern}\``,
+    ...samples.map((sample) => share(sample.map((concerns) => concerns.includes(concern)))),
+  ]);
+  const any = ['any', ...samples.map((sample) => share(sample.map((concerns) => concerns.length > 0)))];
+  const [target = 0, others = 0] = samples.map((sample) => sample.length);
+  return table(
+    ['named on well-rated replies', `${TARGET} (${target})`, `other sources (${others})`],
+    [...rows, any],
+  );
+}
+
+export function speed(rows: readonly RatedRow[], model: Model): string {
+  const exchanges = rows.flatMap(({ source, exchange }) => (source === TARGET ? exchange : []));
+  const passes = Array.from({ length: 11 }, () => {
+    const start = performance.now();
+    for (const exchange of exchanges) reachVerdict(exchange, model);
+    return (1000 * (performance.now() - start)) / exchanges.length;
+  });
+  return `${median(passes).toFixed(0)} microseconds per conversation (median of ${passes.length} passes)`;
+}

@@ -6,8 +6,8 @@ export function isLoopback(host: string): boolean {
 }
 
 /**
- * On loopback there may be no token, so any web page in the operator's browser could reach us, directly or by
- * pointing its own name at 127.0.0.1. Its requests give themselves away by their Host or Origin.
+ * On loopback there may be no token. A web page in the operator's browser could then reach the service, either
+ * directly or by pointing its own host name at 127.0.0.1. Such a request has a foreign Origin or Host header.
  */
 export const refuseForeign: MiddlewareHandler = async (context, next) => {
   const host = context.req.header('host') ?? '';
@@ -19,7 +19,10 @@ export const refuseForeign: MiddlewareHandler = async (context, next) => {
   return next();
 };
 
-/** As a bearer token, or as the password of Basic authentication, which a browser can ask its user for. */
+/**
+ * Accepts the token as a bearer token, or as the password of Basic authentication, which a browser can prompt for.
+ * Hono's own middleware is not used because it refuses valid tokens such as `p@ss!`.
+ */
 export function requireToken(token: string | undefined): MiddlewareHandler {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   return async (context, next) => {
@@ -37,7 +40,7 @@ export function requireToken(token: string | undefined): MiddlewareHandler {
       const challenge = { 'www-authenticate': 'Basic realm="Afterthought"' };
       return context.json({ error: 'Send API_TOKEN as a bearer token, or as the password.' }, 401, challenge);
     }
-    // A browser sends a remembered password by itself, for other sites' forms too.
+    // A browser sends a remembered password automatically, even when another site's form makes the request.
     const crossSite = !['same-origin', 'none', undefined].includes(context.req.header('sec-fetch-site'));
     if (basic && crossSite && context.req.method !== 'GET')
       return context.json({ error: 'Requests from other origins are refused.' }, 403);

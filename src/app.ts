@@ -25,7 +25,7 @@ import { pinWeekTimezone } from './store/week-timezone.js';
 
 export interface Judging {
   policy: ReflectionPolicy;
-  /** The critic's own client, if there is a critic. */
+  /** The LLM judge's client. Undefined with the built-in judge. */
   llm: LlmClient | undefined;
   embeddings: Embeddings | undefined;
   callPolicy: CallPolicy;
@@ -84,7 +84,7 @@ export function learnerOf(
   return { ...rest, judge: policy.judge, llm, embedder: { ...embedder, thresholds } };
 }
 
-/** The judge that the settings describe. `onOutage` is for when JUDGE_OUTAGE is unset. What is not used is not loaded. */
+/** Builds the judge from the settings. `onOutage` is the default for when JUDGE_OUTAGE is unset. */
 export async function judgingOf(
   settings: Settings,
   onOutage: CallPolicy['onOutage'],
@@ -110,7 +110,7 @@ export async function judgingOf(
     },
   };
   const { EMBEDDING_MODEL: model, EMBEDDING_URL: ownUrl, JUDGE_URL: judgeUrl } = settings;
-  // The judge's key goes to the judge's server alone.
+  // Never send the judge's API key to a separate embedding server.
   const server = ownUrl
     ? { url: ownUrl, apiKey: settings.EMBEDDING_API_KEY }
     : { url: judgeUrl ?? '', apiKey: settings.JUDGE_API_KEY };

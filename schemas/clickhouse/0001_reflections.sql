@@ -1,6 +1,6 @@
--- Two processes may run a migration at once, and one may stop midway: every statement can be repeated.
+-- Every statement is idempotent, because two processes may migrate at once and one may stop midway.
 
--- Every result that was ever delivered. Until parts merge it holds copies, so query `reflections`.
+-- Every delivered result. It contains duplicates until parts merge, so query the `reflections` view.
 CREATE TABLE IF NOT EXISTS reflection_rows (
     schema_version UInt16,
     type LowCardinality(String),
@@ -66,7 +66,7 @@ SETTINGS index_granularity = 1024, merge_max_block_size = 1024;
 CREATE VIEW IF NOT EXISTS reflections AS
 SELECT * FROM reflection_rows FINAL;
 
--- A week's revision is the sum of its marks. One is added after each insert that touches the week.
+-- Each insert into a week adds one mark here. The sum of the marks is the week's revision.
 CREATE TABLE IF NOT EXISTS week_changes (
     week_start Date,
     marks UInt64
@@ -74,7 +74,8 @@ CREATE TABLE IF NOT EXISTS week_changes (
 ENGINE = SummingMergeTree
 ORDER BY week_start;
 
--- Choices that the stored rows depend on. The earliest row of a name holds.
+-- Settings that the stored data depends on. For week_timezone the earliest row wins, and for insight_ttl_days
+-- the latest.
 CREATE TABLE IF NOT EXISTS store_settings (
     name String,
     value String,

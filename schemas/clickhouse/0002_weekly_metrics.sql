@@ -1,4 +1,4 @@
--- Written by the aggregator alone. A row whose counts are all zero takes back an earlier one.
+-- Only the aggregator writes here. A row whose counts are all zero retracts an earlier row.
 CREATE TABLE IF NOT EXISTS weekly_rows (
     scope LowCardinality(String),
     week_start Date,
@@ -30,12 +30,12 @@ CREATE TABLE IF NOT EXISTS weekly_rows (
 ENGINE = ReplacingMergeTree(computed_at)
 ORDER BY (scope, week_start, judge, key);
 
--- The revision of each week that weekly_rows reflects.
+-- The revision of each week that weekly_rows was last computed from.
 CREATE TABLE IF NOT EXISTS week_states (
     week_start Date,
     revision SimpleAggregateFunction(max, UInt64),
     closed SimpleAggregateFunction(max, UInt8),
-    -- Its rows are expiring, so its figures are never recomputed.
+    -- Retention is deleting this week's reflections, so its figures are never recomputed.
     frozen SimpleAggregateFunction(max, UInt8)
 )
 ENGINE = AggregatingMergeTree

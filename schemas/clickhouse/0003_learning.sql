@@ -1,9 +1,9 @@
 CREATE VIEW IF NOT EXISTS experiences AS
 SELECT * FROM reflections WHERE type = 'reflection_completed';
 
--- The reflections whose judge decided to store something, narrow enough to be read for every recall.
--- A phrase is one wording, within a pool. Only phrases of one pool can merge: an app's lessons form a
--- pool, and so does each other kind of memory of one user.
+-- The memories that the judge chose to store. The table is kept narrow, because every recall reads it. A
+-- phrase is one distinct wording within a pool, and only phrases in the same pool can merge. An app's lessons
+-- form one pool. Every other kind of memory has a pool for each app and user.
 CREATE TABLE IF NOT EXISTS memory_rows (
     app LowCardinality(String),
     event_id String,
@@ -34,11 +34,12 @@ FROM reflection_rows
 WHERE memory.should_store AND (user_id != 'anonymous' OR kind = 'lesson')
     AND summary IS NOT NULL AND scope IS NOT NULL AND importance IS NOT NULL AND confidence IS NOT NULL;
 
--- Written by distillation. A phrase with no row is an insight of its own that has yet to be compared.
+-- Maps phrases to insights. Distillation writes it. A phrase with no row has not been compared yet, and
+-- counts as its own insight.
 CREATE TABLE IF NOT EXISTS phrase_links (
     phrase_id String,
     insight_id String,
-    -- How often the phrase has moved, so that a slower run's earlier move does not undo a later one.
+    -- How many times the phrase was relinked. It stops a slow run from overwriting a newer link.
     moves UInt32
 )
 ENGINE = ReplacingMergeTree(moves)
@@ -52,7 +53,7 @@ CREATE TABLE IF NOT EXISTS text_vectors (
 ENGINE = ReplacingMergeTree
 ORDER BY (model, text_id);
 
--- An LLM's answers are kept, and the first holds, so that a repeated run decides as the first one did.
+-- The LLM's answers on whether two phrases mean the same. The first wins, so a rerun merges the same way.
 CREATE TABLE IF NOT EXISTS merge_rulings (
     first_id String,
     second_id String,
@@ -64,17 +65,17 @@ ORDER BY (first_id, second_id);
 
 CREATE TABLE IF NOT EXISTS insight_wordings (
     insight_id String,
-    -- The phrases, and their users, that it was written for.
+    -- Identifies the phrases and users that this wording was written for.
     basis String,
     wording String,
-    -- It holds no word that came from one user alone.
+    -- True if the wording has no word that came from only one user.
     public Bool,
     written_at DateTime64(6, 'UTC') DEFAULT now64(6)
 )
 ENGINE = ReplacingMergeTree
 ORDER BY (insight_id, basis, written_at);
 
--- Written by meta-reflection. The first score of an item holds for its user and week.
+-- Written by meta-reflection. For each user, week and item, the first score wins.
 CREATE TABLE IF NOT EXISTS meta_score_rows (
     user_id String,
     week_start Date,
@@ -126,7 +127,7 @@ SELECT if(l.insight_id = '', m.phrase_id, l.insight_id) AS insight_id, m.*, m.po
 FROM memory_rows AS m FINAL
 LEFT JOIN (SELECT phrase_id, insight_id FROM phrase_links FINAL) AS l ON l.phrase_id = m.phrase_id;
 
--- Support, confidence, tier and expiry are all derived here, so no rerun can compound them.
+-- Support, confidence, tier and expiry are computed on read, so rerunning a job cannot count anything twice.
 CREATE VIEW IF NOT EXISTS all_insights AS
 WITH
     grouped AS (
@@ -136,7 +137,8 @@ WITH
             uniqExact(s.event_id) AS support,
             uniqExactIf(s.user_id, s.user_id != 'anonymous') AS users,
             if(min(s.user_id) = max(s.user_id), min(s.user_id), NULL) AS user_id,
-            -- Only the latest judge's confidences, since different judges never share a mean.
+            -- Average only the latest judge's confidences, because different judges' scores are not
+            -- comparable.
             round(avgMap(map(toString(s.judge), s.confidence))[argMax(toString(s.judge), s.reflected_at)], 12) AS judge_confidence,
             groupArraySorted(100)(s.reflection_id) AS reflection_ids,
             min(s.reflected_at) AS created_at,
@@ -190,7 +192,7 @@ LEFT JOIN reviewed AS r ON r.insight_id = g.insight_id;
 CREATE VIEW IF NOT EXISTS insights AS
 SELECT * FROM all_insights WHERE expires_at IS NULL OR expires_at > now64(3);
 
--- The SHA-256 of each forgotten user's id. `done` once their rows are gone.
+-- The SHA-256 of each forgotten user's id. `done` is set once their rows are deleted.
 CREATE TABLE IF NOT EXISTS erasures (
     user_hash String,
     done UInt8

@@ -1,5 +1,5 @@
--- For each app and model, a week's sessions in steps of five minutes: when, how many, and the sum and
--- sum of squares of their mean helpfulness. Regressions are looked for here, not in the reflections.
+-- A week's sessions for each app and model, in five-minute steps. A step has its time, the session count, and
+-- the sum and sum of squares of the sessions' mean helpfulness. Regression detection reads this table.
 CREATE TABLE IF NOT EXISTS session_steps (
     week_start Date,
     judge LowCardinality(String),

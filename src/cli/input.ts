@@ -10,7 +10,7 @@ export type GoodRow = Extract<FileRow, { kind: 'interaction' }>;
 export type Rows = AsyncIterable<GoodRow> | Iterable<GoodRow>;
 
 export const FILE_HELP =
-  'interactions as JSON Lines, a JSON array, CSV or TSV, maybe gzipped; - for standard input';
+  'interactions as JSON Lines, a JSON array, CSV or TSV, optionally gzipped; - for standard input';
 
 /** The good rows of a file. A bad one is reported with its line, and makes the command exit with 1. */
 export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow> {

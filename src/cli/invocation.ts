@@ -7,7 +7,7 @@ import { parseSettings, readEnvironment, type Environment, type Settings } from 
 import { migrate } from '../store/migrations.js';
 import type { Store } from '../store/store.js';
 
-/** What every command starts from. */
+/** The settings and logger that every command needs. */
 export interface Invocation {
   settings: Settings;
   log: Log;
@@ -42,7 +42,7 @@ export async function oneOffJudging({ settings, log }: Invocation, signal: Abort
   return judgingOf(settings, 'fail', { log, health: new Health(log), signal });
 }
 
-/** Aborts on the first signal. Later ones change nothing, since `npm start` delivers Ctrl-C twice. */
+/** Aborts on the first signal. Later ones are ignored, because `npm start` delivers Ctrl-C twice. */
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => controller.abort());

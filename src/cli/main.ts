@@ -6,7 +6,7 @@ import { UsageError } from '../settings/settings.js';
 import { detachStdin } from './stdin.js';
 import { say } from './terminal.js';
 
-/** Loading them all takes most of a second, so only help does. */
+/** Loading every command takes most of a second, so only the named one is loaded. Help loads them all. */
 const COMMANDS: Record<string, () => Promise<Command>> = {
   run: async () => (await import('./commands/run.js')).runCommand,
   demo: async () => (await import('./commands/demo.js')).demoCommand,
@@ -51,7 +51,7 @@ function exitCodeFor(error: unknown): number {
   return error instanceof UsageError ? 2 : 1;
 }
 
-// The reader of a pipe may have had enough, as `head` does. The work goes on, and only its output is lost.
+// A reader such as `head` may close the pipe early. The command keeps running, and its output is dropped.
 process.stdout.on('error', (error) => {
   if (codeOf(error) !== 'EPIPE') throw error;
 });

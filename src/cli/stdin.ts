@@ -6,9 +6,9 @@ import { isatty } from 'node:tty';
 let relayed: AsyncIterable<Buffer> | undefined;
 
 /**
- * The embedded engine appends whatever waits on descriptor 0 to each insert, as ClickHouse's own client
- * does. So that descriptor becomes /dev/null, and a command that wants the input gets it through a child.
- * Call this before anything else can open a file.
+ * Like clickhouse-client, the embedded engine appends any data on stdin to each insert. So we point
+ * descriptor 0 at /dev/null, and a child process relays the real stdin to commands that need it. Call this
+ * before anything else can open a file.
  */
 export function detachStdin(wanted: boolean): void {
   if (isatty(0) || process.platform === 'win32') return;

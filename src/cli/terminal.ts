@@ -1,6 +1,6 @@
 export type Cell = string | number | boolean | null | undefined;
 
-/** Stored text is users' text, and must not be able to move the cursor or reorder a line. */
+/** Removes control characters, so that users' text cannot move the cursor or reorder a line. */
 export function printable(text: string): string {
   return text.replace(/[\t\n\r]+/g, ' ').replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');
 }
@@ -18,7 +18,7 @@ export async function printJson(rows: Iterable<unknown>): Promise<void> {
   for (const row of rows) await print(escapeControls(JSON.stringify(row)));
 }
 
-/** For the person at the terminal. It goes to stderr, so it stays out of pipes. */
+/** Prints a message for the user on stderr, so that it stays out of pipes. */
 export function say(text: string): void {
   const clearProgress = process.stderr.isTTY ? '\r\u001b[K' : '';
   process.stderr.write(`${clearProgress}${text.split('\n').map(printable).join('\n')}\n`);

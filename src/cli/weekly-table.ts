@@ -66,7 +66,7 @@ export async function printWeekly(
   );
 }
 
-/** With the half-width of its 95% interval. */
+/** Formats a mean with its margin of error: the distance to the farther end of its 95% interval. */
 function withMargin(row: WeeklyRow, score: 'helpfulness' | 'clarity'): string | undefined {
   const [mean, low, high] = [row[`mean_${score}`], row[`${score}_low`], row[`${score}_high`]];
   if (mean === null || low === null || high === null) return fixed(mean);

@@ -3,17 +3,17 @@ import { securityOf, type Security } from '../kafka/driver/security.js';
 import { createLog } from '../runtime/log.js';
 import { DEFAULT_TOPIC_PREFIX, TOPIC_KEYS, TOPICS, type Naming, type TopicNames } from '../topology.js';
 
-/** What is left out comes from the environment, under the service's own setting names. */
+/** Omitted options are read from the environment, under the same names as the service's settings. */
 export interface KafkaOptions extends Security {
   /** Default: `KAFKA_BROKERS`. */
   brokers?: string[];
   /** Default: `TOPIC_PREFIX`, else `ai`. */
   topicPrefix?: string;
-  /** Whole names, in place of those that the prefix gives. */
+  /** Full topic names, which override those built from the prefix. */
   topics?: { interactions?: string; reflections?: string; weeklyMetrics?: string };
   /** For results in Avro. Default: `SCHEMA_REGISTRY_URL`. */
   schemaRegistryUrl?: string;
-  /** Hears of trouble that is being waited out. */
+  /** Called with errors that happen in the background, such as those that the client is retrying. */
   onError?: (error: Error) => void;
 }
 
@@ -44,7 +44,7 @@ export function namingOf({ topicPrefix, topics = {} }: KafkaOptions): Naming {
   return naming;
 }
 
-/** The application's callback must not be able to break us, nor reach it through us. */
+/** Calls an application's callback asynchronously and ignores its errors, so it cannot break the client. */
 export function notify<T>(callback: ((value: T) => unknown) | undefined, value: T): void {
   Promise.resolve(value)
     .then(callback)

@@ -23,7 +23,7 @@ export interface Drop {
 }
 
 export interface ProducerOptions extends KafkaOptions {
-  /** Beyond this, new events are dropped. Default: 32 MiB. */
+  /** New events are dropped while the buffer is this full. Default: 32 MiB. */
   maxBufferBytes?: number;
   onDrop?: (drop: Drop) => void;
 }
@@ -32,14 +32,14 @@ export interface Producer {
   /** Returns the event's id at once. It never throws and never waits, even with Kafka down. */
   reflectOn: (interaction: InteractionEvent) => string;
   reflectOnAll: (interactions: Iterable<InteractionEvent>) => string[];
-  /** True once all that was given before has left the buffer; false if that takes longer than `timeoutMs` (5,000). */
+  /** Resolves to true once all earlier events have left the buffer, or false after `timeoutMs` (5,000). */
   flush: (timeoutMs?: number) => Promise<boolean>;
   /** Flushes, drops what is left, and lets the process exit. */
   close: (timeoutMs?: number) => Promise<void>;
   stats: () => { sent: number; buffered: number; dropped: number };
 }
 
-/** It throws only here, for options that can never work. */
+/** Throws if the options are invalid. The producer's own methods never throw. */
 export function createProducer(options: ProducerOptions = {}): Producer {
   const { maxBufferBytes = 32 * 1024 * 1024 } = options;
   const publisher = new Publisher(connectionOf(options));
@@ -74,7 +74,7 @@ export function createProducer(options: ProducerOptions = {}): Producer {
       }
       const { occurred_at, occurred_at_defaulted, user_id, ...rest } = event.interaction;
       id = rest.event_id;
-      // An unstated time stays so, and travels as the record's: a copy sent another day then still counts once.
+      // Send a defaulted time as the record's timestamp only, so a duplicate sent another day counts once.
       const value = { ...rest, user_id, occurred_at: occurred_at_defaulted ? undefined : occurred_at };
       const record = {
         topic,
@@ -103,9 +103,9 @@ export function createProducer(options: ProducerOptions = {}): Producer {
   async function sendAll(): Promise<void> {
     state.sending = true;
     await sleep(LINGER_MS);
-    for (let failures = 0, room = BATCH_BYTES; buffer.length > 0;) {
+    for (let failures = 0, maxBatchBytes = BATCH_BYTES; buffer.length > 0;) {
       let size = 0;
-      const overflow = buffer.findIndex((record) => (size += sizeOf(record)) > room);
+      const overflow = buffer.findIndex((record) => (size += sizeOf(record)) > maxBatchBytes);
       const batch = buffer.slice(0, overflow < 0 ? undefined : Math.max(1, overflow));
       try {
         await publisher.send(topic, batch, Infinity);
@@ -116,7 +116,7 @@ export function createProducer(options: ProducerOptions = {}): Producer {
           notify(options.onError, error as Error);
           // This wait does not keep the application alive.
           await sleep(Math.min(LONGEST_BACKOFF_MS, 100 * 2 ** failures++), undefined, { ref: false });
-        } else if (batch.length > 1) room /= 2;
+        } else if (batch.length > 1) maxBatchBytes /= 2;
         else
           for (const { key } of take(1))
             drop(String(key), 'too_large', `${topic} does not take a record of this size`);
@@ -129,9 +129,9 @@ export function createProducer(options: ProducerOptions = {}): Producer {
 
   async function flush(timeoutMs = 5000): Promise<boolean> {
     const { accepted } = state;
-    const gone = (): boolean => state.accepted - buffer.length >= accepted;
-    await notifier.waitUntil(gone, NEVER, timeoutMs);
-    return gone();
+    const flushed = (): boolean => state.accepted - buffer.length >= accepted;
+    await notifier.waitUntil(flushed, NEVER, timeoutMs);
+    return flushed();
   }
 
   return {

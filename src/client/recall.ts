@@ -8,13 +8,13 @@ export interface RecallOptions {
   user?: string;
   app?: string;
   limit?: number;
-  /** The most that `prompt` may take. */
+  /** The maximum length of `prompt`, in characters. */
   maxChars?: number;
   /** Default: 2,000. */
   timeoutMs?: number;
 }
 
-/** The insights that bear on `query`. It rejects if the service does not answer in time. */
+/** Fetches the insights relevant to `query`. Rejects if the service does not respond in time. */
 export async function recall(query: string, options: RecallOptions = {}): Promise<Recalled> {
   const {
     url = process.env.AFTERTHOUGHT_URL || 'http://127.0.0.1:8710',

@@ -13,7 +13,7 @@ import { connectionOf, namingOf, notify, type KafkaOptions } from './options.js'
 const SESSION_TIMEOUT_MS = 20_000;
 
 export interface SubscriberOptions extends KafkaOptions {
-  /** Subscribers with one id share the work. A new group starts at the topic's beginning. */
+  /** Subscribers with the same id share the partitions. A new group starts at the topic's beginning. */
   groupId: string;
 }
 
@@ -41,7 +41,7 @@ export function subscribeToResults(
   return subscribe(options, topicName(namingOf(options), 'reflections'), resultIn, handle);
 }
 
-/** As `subscribeToResults`. Of two rows for one week, judge, scope and key, the later `computed_at` holds. */
+/** Like `subscribeToResults`. For the same week, judge, scope and key, the latest `computed_at` wins. */
 export function subscribeToWeeklyMetrics(
   options: SubscriberOptions,
   handle: (row: WeeklyMetrics) => unknown,
@@ -54,18 +54,21 @@ export function subscribeToWeeklyMetrics(
   );
 }
 
-/** An event's first result, or undefined after the timeout. Each call joins a group of its own, so it suits tests and scripts. */
+/**
+ * Resolves to an event's first result, or to undefined after the timeout. Each call joins a new consumer
+ * group, so use it in tests and scripts only.
+ */
 export async function awaitResult(eventId: string, options: WaitOptions = {}): Promise<Result | undefined> {
   const { timeoutMs = 30_000, since = new Date(Date.now() - 600_000) } = options;
   const { cluster, runtime, serializer } = connect(options);
-  const over = new AbortController();
+  const finished = new AbortController();
   let reader: LeaderElection | undefined;
   let timer: NodeJS.Timeout | undefined;
   try {
     return await new Promise((resolve) => {
       timer = setTimeout(resolve, timeoutMs, undefined);
       const follow = async (bytes: Buffer | null): Promise<void> => {
-        const decoded = await serializer.decode(bytes, over.signal);
+        const decoded = await serializer.decode(bytes, finished.signal);
         const result = decoded.kind === 'value' ? resultIn(decoded.value) : undefined;
         if (result?.event_id === eventId && (options.app ?? result.app) === result.app) resolve(result);
       };
@@ -83,7 +86,7 @@ export async function awaitResult(eventId: string, options: WaitOptions = {}): P
     });
   } finally {
     clearTimeout(timer);
-    over.abort();
+    finished.abort();
     void reader?.stop().then(() => cluster.close());
   }
 }
@@ -110,7 +113,7 @@ function subscribe<T>(
       destination: 'subscriber',
       async deliver(records, signal) {
         for (const { value, partition, offset } of records) {
-          // Nothing is passed over: what cannot be read holds its place, and is reported, until that is mended.
+          // Records are never skipped. An unreadable one is reported and retried, and blocks those after it.
           await retryUntilAvailable('subscriber', runtime, signal, async () => {
             const decoded = await serializer.decode(value, signal);
             const item = decoded.kind === 'value' ? read(decoded.value) : undefined;

@@ -20,7 +20,7 @@ const RECALL_TIMEOUT_MS = 10_000;
 export const name = z.string().max(MAX_ID_CHARS);
 export const amount = (max: number): z.ZodType<number> => z.coerce.number().int().min(1).max(max);
 
-/** An empty parameter counts as absent, and an unknown one is refused, so that a typo cannot widen a filter. */
+/** Empty parameters count as absent. Unknown ones are rejected, so that a typo cannot disable a filter. */
 export function parameters<Shape extends z.ZodRawShape>(
   context: Context,
   shape: Shape,

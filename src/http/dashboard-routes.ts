@@ -38,7 +38,7 @@ const PAGING = {
   offset: z.coerce.number().int().min(0).max(1e9).default(0),
 };
 
-/** `rows` holds one more than the limit if there is another page. */
+/** Callers fetch `limit + 1` rows. The extra row shows that there is another page. */
 function page<Row>(
   rows: Row[],
   { limit, offset }: { limit: number; offset: number },

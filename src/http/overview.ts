@@ -50,7 +50,7 @@ export async function readOverview(
     (rows.findLast(({ start }) => start <= today[period]) ?? rows.at(-1))?.start ?? today[period];
   const trend = [];
   const shown = rows.filter(({ start }) => start > addDays(latest, -DAYS_SHOWN[period]));
-  // Long after the last traffic, a few empty periods say as much as all of them.
+  // If traffic stopped long ago, show only four weeks of empty periods after it.
   const end = [[latest, today[period]].sort()[1] ?? latest, addDays(latest, 28)].sort()[0] ?? latest;
   for (
     let start = shown[0]?.start;

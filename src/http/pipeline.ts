@@ -7,7 +7,9 @@ import type { Pipeline } from './dashboard/responses.js';
 
 const MAX_OFFSETS_SCANNED = 6000;
 
-/** Lag, and the dead letters that no redrive has taken. They are counted from their topic, the latest few thousand at most. */
+/**
+ * Reads the lag, and counts dead letters that are not yet redriven. Only the latest few thousand are read.
+ */
 export async function readPipeline({ settings, cluster, runtime }: StageContext): Promise<Pipeline> {
   const groups = await Promise.all(PIPELINE_GROUPS.map((role) => lagOf(cluster, settings, role)));
   const { groupId, topic } = subscriptionOf(settings, 'redrive');

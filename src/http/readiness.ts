@@ -20,15 +20,15 @@ export interface Dependencies {
   settings: Settings;
   cluster?: Cluster;
   pingStore?: () => Promise<unknown>;
-  /** The groups whose progress counts. */
+  /** The consumer groups whose progress is checked. */
   groups: readonly Group[];
-  /** A running service's own problems, which is where a judge's outage shows. */
+  /** The running service's current problems. This is the only place where a judge outage shows up. */
   health?: Health;
 }
 
-/** Checks each dependency, and that a group with lag is moving. */
+/** Checks that each dependency responds, and that each group with lag is making progress. */
 export class Readiness {
-  readonly #progress = new Map<Group, { mark: string; since: number }>();
+  readonly #progress = new Map<Group, { offsets: string; since: number }>();
 
   /** Concurrent callers share one round of checks, so that probes cannot pile up during an outage. */
   readonly check = sharedCall(() => this.#checkAll());
@@ -37,7 +37,7 @@ export class Readiness {
   readonly checkProgress = sharedCall(() => {
     const { cluster, groups } = this.dependencies;
     return Promise.all(
-      cluster ? groups.map((role) => attempt(role, () => this.#checkGroup(cluster, role))) : [],
+      cluster ? groups.map((role) => runCheck(role, () => this.#checkGroup(cluster, role))) : [],
     );
   });
 
@@ -47,10 +47,10 @@ export class Readiness {
     const { settings, cluster, pingStore, health } = this.dependencies;
     const { SCHEMA_REGISTRY_URL: registryUrl } = settings;
     const checks = await Promise.all([
-      ...(cluster ? [attempt('kafka', () => cluster.ping())] : []),
-      ...(pingStore ? [attempt('clickhouse', pingStore)] : []),
+      ...(cluster ? [runCheck('kafka', () => cluster.ping())] : []),
+      ...(pingStore ? [runCheck('clickhouse', pingStore)] : []),
       ...(registryUrl
-        ? [attempt('schema registry', async () => (await registryAt(registryUrl)).ping())]
+        ? [runCheck('schema registry', async () => (await registryAt(registryUrl)).ping())]
         : []),
       this.checkProgress(),
     ]);
@@ -69,11 +69,11 @@ export class Readiness {
     const { settings } = this.dependencies;
     const { group, topic, lag } = await lagOf(cluster, settings, role);
     if (lag === null) throw new Error(`Topic ${topic} does not exist`);
-    // The metadata moves even while one slow call holds the offset back.
-    const mark = JSON.stringify([...(await cluster.committed(group, topic))].sort(([a], [b]) => a - b));
+    // Compare the metadata too, because it changes even while one slow call holds the offset back.
+    const offsets = JSON.stringify([...(await cluster.committed(group, topic))].sort(([a], [b]) => a - b));
     const last = this.#progress.get(role);
-    const since = lag > 0 && last?.mark === mark ? last.since : Date.now();
-    if (lag > 0) this.#progress.set(role, { mark, since });
+    const since = lag > 0 && last?.offsets === offsets ? last.since : Date.now();
+    if (lag > 0) this.#progress.set(role, { offsets, since });
     else this.#progress.delete(role);
 
     if (lag > 0 && (await cluster.memberCount(group)) === 0)
@@ -85,7 +85,7 @@ export class Readiness {
   }
 }
 
-async function attempt(name: string, check: () => Promise<unknown>): Promise<Check> {
+async function runCheck(name: string, check: () => Promise<unknown>): Promise<Check> {
   try {
     const outcome = check();
     if (!(await finishesWithin(CHECK_TIMEOUT_MS, outcome)))

@@ -10,7 +10,7 @@ import { serveHttp } from './server.js';
 
 const WATCH_INTERVAL_MS = 15_000;
 
-/** Health and Prometheus, which every process serves whatever its roles, and `routes` beside them. */
+/** Serves the health and Prometheus routes, which every process has, plus any extra `routes`. */
 export async function startHttp(
   { settings, cluster, runtime, metrics }: StageContext,
   watched: Pick<Dependencies, 'groups' | 'pingStore'>,
@@ -43,7 +43,7 @@ export async function startHttp(
       return metrics.registry.metrics();
     },
   });
-  // A stall has to show on the first request too.
+  // Check progress in the background, so that even the first request to /readyz can report a stall.
   const watch = setInterval(
     () => void readiness.checkProgress(),
     Math.min(WATCH_INTERVAL_MS, settings.STALL_TIMEOUT_MS),
@@ -59,7 +59,7 @@ export async function startHttp(
   };
 }
 
-/** Where the service that last started with this DATA_DIR listens. */
+/** The URL of the service that most recently started with this DATA_DIR. */
 export function savedAddress(settings: Settings): string | undefined {
   try {
     return readFileSync(addressFile(settings), 'utf8');

@@ -8,7 +8,7 @@ import { KILL_GROUP, launch, run } from './programs.js';
 
 const JARS = `kafka-${KAFKA_VERSION}`;
 const MIN_JAVA = 17;
-/** The quick compiler alone: it starts sooner, and leaves the cores to the service. */
+/** Use only the C1 JIT compiler, so that the broker starts sooner and leaves CPU for the service. */
 const JVM = [
   '-Xmx512m',
   '-XX:+UseSerialGC',

@@ -35,7 +35,7 @@ export async function findKafkaRunner(): Promise<KafkaRunner | undefined> {
   return (await canRunOnJava()) ? 'java' : undefined;
 }
 
-/** Starts one broker on loopback, and returns its address. A stopsWithParent one ends with this process. */
+/** Starts one broker on loopback and returns its address. With `stopsWithParent`, it exits when we do. */
 export async function startLocalKafka(
   runner: KafkaRunner,
   folder: string,
@@ -130,7 +130,7 @@ export async function stopLocalKafka(folder: string): Promise<void> {
 
 async function isRunning({ pid, container }: State, folder: string): Promise<boolean> {
   if (container) return succeeds('docker', 'container', 'inspect', container);
-  // The number may have passed to another process since.
+  // Check the command line, because the pid may have been reused by another process.
   const command = await run('ps', ['-ww', '-o', 'args=', '-p', String(pid)]).catch(() => ({ stdout: '' }));
   return command.stdout.includes(join(folder, 'server.properties'));
 }

@@ -34,7 +34,7 @@ export async function fetchArtifacts(
         throw new Error(`Maven could not fetch ${name}: ${firstError ?? String(error)}`);
       },
     );
-    // The folder appears whole or not at all, and another process may have got there first.
+    // The rename is atomic, so the folder is never half filled. Another process may have created it already.
     if (!existsSync(folder)) renameSync(join(scratch, 'lib'), folder);
     return folder;
   } finally {

@@ -17,7 +17,7 @@ export function dockerAnswers(): Promise<boolean> {
 
 export interface Launch {
   logFile: string;
-  /** A shell command that ends the program. It runs when this process ends, however that comes about. */
+  /** A shell command that stops the program. It runs when this process exits, even if it is killed. */
   stopCommand?: string;
 }
 

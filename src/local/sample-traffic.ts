@@ -7,10 +7,10 @@ const DAYS = 42;
 const PER_DAY = 120;
 const USERS = 40;
 
-/** The regression that the demo holds: from this day on, one model's replies are often cut off. */
+/** The demo's planted regression: from this day on, one model's replies are often cut off. */
 export const SAMPLE_REGRESSION = { model: 'sample-small', daysAgo: 9, share: 0.35 };
 
-/** Six weeks up to `now`, the same every time. */
+/** Generates six weeks of traffic ending at `now`. It is the same on every run. */
 export function sampleTraffic(now: number): Interaction[] {
   const random = new SeededRandom('samples');
 

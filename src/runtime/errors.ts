@@ -1,7 +1,7 @@
-/** A fault that waiting cannot mend. It stops the process, and its message tells the operator what to do. */
+/** An error that retrying cannot fix. It stops the process, and its message tells the operator what to do. */
 export class FatalError extends Error {}
 
-/** Errors that the language raises are bugs of ours, not outages. */
+/** JavaScript's built-in error types mean a bug in our code, not an outage. */
 export function isBug(error: unknown): boolean {
   return [TypeError, RangeError, ReferenceError, SyntaxError].some((kind) => error instanceof kind);
 }

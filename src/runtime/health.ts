@@ -1,7 +1,7 @@
 import type { Log } from './log.js';
 
-/** Elections and new topics hold things up for a moment, which is not worth a line in the log. */
-const WORTH_LOGGING_MS = 1500;
+/** Leader elections and new topics cause brief errors. Problems shorter than this are not logged. */
+const LOG_AFTER_MS = 1500;
 
 export interface Problem {
   source: string;
@@ -9,7 +9,7 @@ export interface Problem {
   since: string;
 }
 
-/** What is holding up the work now. A problem that lasts is logged, and again when it changes and ends. */
+/** The problems that are blocking work now. A lasting one is logged when it starts, changes and ends. */
 export class Health {
   readonly #problems = new Map<string, { problem: Problem; logged?: string; timer?: NodeJS.Timeout }>();
 
@@ -30,7 +30,7 @@ export class Health {
         this.log.warn({ source }, `Waiting: ${entry.problem.message}`);
       entry.logged = entry.problem.message;
       entry.timer = undefined;
-    }, WORTH_LOGGING_MS).unref();
+    }, LOG_AFTER_MS).unref();
   }
 
   clear(source: string): void {

@@ -2,7 +2,7 @@ import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
 
 export type Log = Logger;
 
-/** JSON lines on stderr, so that stdout carries a command's answer alone. */
+/** Logs JSON lines to stderr, so that stdout has only the command's output. */
 export function createLog(level: string): Log {
   return pino(
     {

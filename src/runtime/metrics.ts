@@ -1,19 +1,19 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 
-/** This process's figures for Prometheus. Work that a crash or rebalance repeats is counted again. */
+/** This process's Prometheus metrics. Work that is repeated after a crash or rebalance is counted again. */
 export class Metrics {
   readonly registry = new Registry();
   readonly #registers = [this.registry];
 
   readonly settled = new Counter({
     name: 'afterthought_records_total',
-    help: 'Input records settled, by outcome and reason.',
+    help: 'Input records processed, by outcome and reason.',
     labelNames: ['outcome', 'reason'],
     registers: this.#registers,
   });
   readonly spans = new Counter({
     name: 'afterthought_spans_total',
-    help: 'OTLP spans that became an interaction, or why they were passed over.',
+    help: 'OTLP spans, by whether they became an interaction or why they were skipped.',
     labelNames: ['outcome'],
     registers: this.#registers,
   });
@@ -31,18 +31,18 @@ export class Metrics {
   });
   readonly inFlight = new Gauge({
     name: 'afterthought_judge_calls_in_flight',
-    help: 'Interactions that are with the judge now.',
+    help: 'Interactions that are being judged now.',
     registers: this.#registers,
   });
   readonly lag = new Gauge({
     name: 'afterthought_lag_offsets',
-    help: 'Offsets that a consumer group has still to pass, over all its workers.',
+    help: 'Consumer group lag in offsets, summed over all partitions.',
     labelNames: ['group'],
     registers: this.#registers,
   });
   readonly problems = new Gauge({
     name: 'afterthought_problems',
-    help: 'Things that are holding up the work.',
+    help: 'Problems, such as outages, that are blocking work now.',
     registers: this.#registers,
   });
 

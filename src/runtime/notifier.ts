@@ -1,4 +1,4 @@
-/** Wakes whoever waits for a condition. Waiters check their condition again, so a ring carries no data. */
+/** A condition variable. `notifyAll` makes every waiter check its condition again. */
 export class Notifier {
   readonly #waiters = new Set<() => void>();
 

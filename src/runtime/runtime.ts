@@ -30,8 +30,8 @@ const retryWithBackoff = retry(
 );
 
 /**
- * Repeats `attempt` for as long as an outage lasts, and keeps health informed.
- * Rejects only with a FatalError, with a bug, or because `signal` aborted.
+ * Retries `attempt` with backoff until it succeeds, and reports each failure to `health`. Rejects only with a
+ * FatalError, with a bug, or because `signal` aborted.
  */
 export async function retryUntilAvailable<T>(
   source: string,

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 
-/** Random choices that repeat from run to run, so that the figures do. */
+/** A seeded random generator, so that every run gives the same results. */
 export class SeededRandom {
   #draws = 0;
 

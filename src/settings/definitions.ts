@@ -24,25 +24,31 @@ function optional<T>(schema: z.ZodType<T>, doc: string): Definition & { schema: 
 }
 
 const KAFKA = {
-  KAFKA_BROKERS: optional(kind.listOf(kind.brokerAddress), '`host:port`, separated by commas.'),
+  KAFKA_BROKERS: optional(
+    kind.listOf(kind.brokerAddress),
+    'The bootstrap brokers, as `host:port` separated by commas.',
+  ),
   KAFKA_SSL: setting(kind.flag, 'false', 'Use TLS. Giving a CA or a certificate turns it on too.'),
-  KAFKA_SSL_CA_FILE: optional(kind.text, "The PEM file to trust. Unset: Node's own authorities."),
+  KAFKA_SSL_CA_FILE: optional(
+    kind.text,
+    "A PEM file of the certificate authorities to trust. Unset: Node's built-in ones.",
+  ),
   KAFKA_SSL_CERT_FILE: optional(kind.text, 'A client certificate, in PEM.'),
   KAFKA_SSL_KEY_FILE: optional(kind.text, "That certificate's key, in PEM."),
   KAFKA_SASL_MECHANISM: optional(
     kind.oneOf(['plain', 'scram-sha-256', 'scram-sha-512']),
     '`plain`, `scram-sha-256` or `scram-sha-512`. Unset: `plain`.',
   ),
-  KAFKA_SASL_USERNAME: optional(kind.text, 'Turns SASL on.'),
+  KAFKA_SASL_USERNAME: optional(kind.text, 'The SASL user name. Setting it turns SASL on.'),
   KAFKA_SASL_PASSWORD: optional(kind.text, "That user's password."),
   KAFKA_GROUP_PREFIX: optional(
     kind.kafkaName,
-    'Starts every group and transactional id. Unset: `TOPIC_PREFIX`.',
+    'The prefix of every consumer group id and transactional id. Unset: `TOPIC_PREFIX`.',
   ),
   KAFKA_SESSION_TIMEOUT_MS: setting(
     kind.wholeNumber(2000, 1_800_000),
     '20000',
-    "How long a dead worker's partitions wait for another.",
+    'How long after a worker dies its partitions are reassigned.',
   ),
   START_FROM: setting(
     kind.startingPoint,
@@ -56,7 +62,7 @@ const KAFKA = {
   ),
   SCHEMA_REGISTRY_URL: optional(
     kind.httpUrl,
-    'A Confluent-compatible registry, for Avro. It may hold `user:password@`, percent-encoded.',
+    'A Confluent-compatible schema registry, for Avro. The URL may include `user:password@`, percent-encoded.',
   ),
   OUTPUT_FORMAT: setting(
     kind.oneOf(['json', 'avro']),
@@ -73,7 +79,7 @@ const TOPIC_NAMES = Object.fromEntries(
 ) as Record<TopicSetting, ReturnType<typeof optional<string>>>;
 
 const TOPIC_SETTINGS = {
-  TOPIC_PREFIX: setting(kind.kafkaName, DEFAULT_TOPIC_PREFIX, 'Starts every topic name.'),
+  TOPIC_PREFIX: setting(kind.kafkaName, DEFAULT_TOPIC_PREFIX, 'The prefix of every topic name.'),
   ...TOPIC_NAMES,
   TOPIC_OTLP: optional(
     kind.kafkaName,
@@ -82,51 +88,59 @@ const TOPIC_SETTINGS = {
   CREATE_TOPICS: setting(
     kind.flag,
     'true',
-    'Create missing topics, and widen the outputs to match the input.',
+    'Create missing topics, and add partitions to the output topics to match the input.',
   ),
   TOPIC_PARTITIONS: setting(
     kind.wholeNumber(1, 10_000),
     '3',
-    'For the input topic, if it has to be created.',
+    'The partition count of the input topic, if Afterthought creates it.',
   ),
   TOPIC_REPLICATION_FACTOR: optional(
     kind.wholeNumber(1, 100),
-    "For topics that are created. Unset: the broker's default.",
+    "The replication factor of topics that Afterthought creates. Unset: the broker's default.",
   ),
 };
 
 const INPUT = {
   FIELD_MAP: optional(
     kind.fieldMap,
-    'Where our fields are in other JSON or columns, such as `input_text=chat.question,output_text=answers[0].text`.',
+    "Maps Afterthought's fields to your own JSON paths or column names, such as `input_text=chat.question,output_text=answers[0].text`.",
   ),
 };
 
 const STORE = {
-  DATA_DIR: setting(kind.text, '.afterthought', 'Holds the embedded store and other local state.'),
+  DATA_DIR: setting(kind.text, '.afterthought', 'The folder for the embedded store and other local state.'),
   CLICKHOUSE_URL: optional(
     kind.httpUrl,
-    'A ClickHouse server. It may hold `user:password@`, percent-encoded. Unset: embedded, under `DATA_DIR`.',
+    'A ClickHouse server. The URL may include `user:password@`, percent-encoded. Unset: the embedded store under `DATA_DIR`.',
   ),
-  CLICKHOUSE_DATABASE: setting(kind.sqlName, 'afterthought', 'Created if it is missing.'),
+  CLICKHOUSE_DATABASE: setting(
+    kind.sqlName,
+    'afterthought',
+    'The database to use. It is created if it is missing.',
+  ),
   WEEK_TIMEZONE: setting(
     kind.timeZone,
     'UTC',
-    'Weeks start on Monday 00:00 here. A store keeps the first zone that wrote to it.',
+    'Weeks start on Monday at 00:00 in this time zone. It cannot change once the store has been written to.',
   ),
   RETAIN_TEXT_DAYS: optional(
     kind.wholeNumber(1, 36_500),
-    "After this, a row loses the conversation and the judge's words. Unset: never.",
+    "After this many days, the conversation and the judge's text are removed from a row. Unset: never.",
   ),
   RETAIN_ROWS_DAYS: optional(
     kind.wholeNumber(1, 36_500),
-    "This long after a week's end, its rows go. Its figures stay. Unset: never.",
+    "A week's reflections are deleted this many days after it ends. Its weekly figures are kept. Unset: never.",
   ),
-  WEEK_GRACE_HOURS: setting(kind.numberBetween(0, 8760), '24', 'How long after its end a week stays open.'),
+  WEEK_GRACE_HOURS: setting(
+    kind.numberBetween(0, 8760),
+    '24',
+    'How long to wait for late events after a week ends, before it is marked closed.',
+  ),
   AGGREGATE_INTERVAL_MS: setting(
     kind.wholeNumber(100, 86_400_000),
     '10000',
-    'The rest after changed weeks are recomputed, for each second that took, and at least once. Alerts are checked every 3 intervals, and retention every 30.',
+    'How long the aggregator waits between refreshes. If a refresh takes more than a second, it waits this long for each second taken, up to 360 intervals. Alerts are checked every 3 intervals, and retention every 30.',
   ),
 };
 
@@ -135,21 +149,21 @@ const JUDGE = {
     kind.httpUrl,
     'An OpenAI-compatible base URL, such as `http://127.0.0.1:11434/v1`. Unset: the built-in judge.',
   ),
-  JUDGE_MODEL: optional(kind.text, 'Needed with `JUDGE_URL`.'),
-  JUDGE_API_KEY: optional(kind.headerValue, 'Sent as a bearer token.'),
+  JUDGE_MODEL: optional(kind.text, 'The model that the LLM judge uses. Required with `JUDGE_URL`.'),
+  JUDGE_API_KEY: optional(kind.headerValue, 'The key for `JUDGE_URL`, sent as a bearer token.'),
   JUDGE_RUBRIC: optional(
     kind.text,
     "A YAML or JSON file with the LLM judge's principles, threshold, guidance and criteria.",
   ),
-  JUDGE_TIMEOUT_MS: setting(kind.wholeNumber(10, 300_000), '60000', 'For one call.'),
+  JUDGE_TIMEOUT_MS: setting(kind.wholeNumber(10, 300_000), '60000', 'The timeout for one call to the judge.'),
   JUDGE_MAX_WAIT_MS: setting(
     kind.wholeNumber(10, 86_400_000),
     '60000',
-    'The cap on a wait that a server asks for by `Retry-After`.',
+    'The longest wait that a server can ask for with `Retry-After`.',
   ),
   JUDGE_OUTAGE: optional(
     kind.oneOf(['pause', 'fail']),
-    '`pause` or `fail`. Unset: `pause` for the service, and `fail` for one-off commands.',
+    'What to do while the judge is down: `pause` until it is back, or `fail` the events. Unset: `pause` for the service, and `fail` for one-off commands.',
   ),
   JUDGE_MAX_INPUT_CHARS: setting(
     kind.wholeNumber(500, 10_000_000),
@@ -159,7 +173,7 @@ const JUDGE = {
   JUDGE_MAX_TOKENS: setting(
     kind.wholeNumber(16, 1_000_000),
     '1500',
-    "The cap on the LLM judge's answer, with its thinking. Asking again doubles it.",
+    "The token limit for the LLM judge's answer, including its reasoning. It is doubled when the judge is asked again.",
   ),
   POLICY_SERVICE_URL: optional(kind.httpUrl, 'A Noble-Spirit policy service, which then decides alignment.'),
   SERVICE_JWT_SECRET: optional(kind.text, 'Signs the token for the policy service and the Memory Service.'),
@@ -180,54 +194,65 @@ const COST = {
   EXCLUDE_MODELS: names('Never judge these models.'),
   JUDGE_REQUESTS_PER_MINUTE: optional(
     kind.wholeNumber(1, 10_000_000),
-    'Per process. Calls are spaced evenly.',
+    'The rate limit for LLM judge calls, per process. Calls are spaced evenly.',
   ),
   JUDGE_DAILY_TOKENS: optional(
     kind.wholeNumber(1, 1e15),
-    'Per UTC day and `DATA_DIR`. Spending them counts as an outage.',
+    "The LLM judge's token budget for each UTC day, counted per `DATA_DIR`. Once it is spent, the judge is treated as down (see `JUDGE_OUTAGE`).",
   ),
 };
 
 const META_KINDS = [...MEMORY_TYPES, 'reflection'] as const;
 
 const LEARNING = {
-  DISTILL_CRON: setting(kind.cronPattern, '0 2 * * *', 'When to distil, in `WEEK_TIMEZONE`, or `off`.'),
-  META_CRON: setting(kind.cronPattern, '0 6 * * 1', 'When to meta-reflect on the week just ended, or `off`.'),
+  DISTILL_CRON: setting(
+    kind.cronPattern,
+    '0 2 * * *',
+    'The cron schedule, in `WEEK_TIMEZONE`, for merging similar lessons, or `off`.',
+  ),
+  META_CRON: setting(
+    kind.cronPattern,
+    '0 6 * * 1',
+    'The cron schedule for meta-reflection on the week that just ended, or `off`.',
+  ),
   META_MAX_USERS: setting(
     kind.wholeNumber(1, 10_000_000),
     '1000',
-    'For a scheduled run. The most active go first.',
+    'The most users that a scheduled meta-reflection covers. The most active go first.',
   ),
   META_ITEMS: setting(
     kind.wholeNumber(1, 100),
     '10',
-    "How many of a user's newest insights and reflections are scored.",
+    "How many of a user's newest insights and reflections a meta-reflection scores.",
   ),
   META_KINDS: setting(
     kind.listOf(kind.oneOf(META_KINDS)),
     META_KINDS.join(','),
-    'The kinds that are scored.',
+    'The kinds of item that meta-reflection scores.',
   ),
   INSIGHT_TTL_DAYS: setting(
     kind.wholeNumber(0, 36_500),
     '30',
-    'How long an unpromoted insight lasts after its latest support. It applies from the next distillation.',
+    'An insight that is not long-term expires this many days after the last reflection that supported it. A change applies from the next distillation.',
   ),
-  EMBEDDING_MODEL: optional(kind.text, 'Compare lessons by this model. Unset: by hashed words.'),
+  EMBEDDING_MODEL: optional(
+    kind.text,
+    'The embedding model for comparing lessons. Unset: they are compared by hashed words.',
+  ),
   EMBEDDING_URL: optional(kind.httpUrl, 'The base URL for `/embeddings`. Unset: `JUDGE_URL`, with its key.'),
-  EMBEDDING_API_KEY: optional(kind.headerValue, 'For `EMBEDDING_URL`.'),
+  EMBEDDING_API_KEY: optional(kind.headerValue, 'The key for `EMBEDDING_URL`.'),
   MERGE_SIMILARITY: optional(
     kind.numberBetween(0, 1),
-    'The least cosine for a merge. Unset: 0.7 for hashed words, 0.55 for a model.',
+    'The minimum cosine similarity for two lessons to merge. Unset: 0.7 for hashed words, 0.55 for a model.',
   ),
   RECALL_SIMILARITY: optional(
     kind.numberBetween(0, 1),
-    'The least cosine for recall. Unset: 0.3 for hashed words, 0.35 for a model.',
+    'The minimum cosine similarity for an insight to be recalled. Unset: 0.3 for hashed words, 0.35 for a model.',
   ),
 };
 
 const OUTLETS = {
-  ALERT_WEBHOOK_URL: optional(kind.httpUrl, 'Gets each alert as a JSON POST.'),
+  ALERT_WEBHOOK_URL: optional(kind.httpUrl, 'Each alert is posted to this URL as JSON.'),
   MEMORY_SERVICE_URL: optional(
     kind.httpUrl,
     "NovaCoreAI's Memory Service, which then gets each completed reflection.",
@@ -238,13 +263,16 @@ const HTTP = {
   HOST: setting(
     kind.text,
     '127.0.0.1',
-    'On any address but loopback, all but the health routes need `API_TOKEN`.',
+    'The address to listen on. Unless it is loopback, every route except the health checks needs `API_TOKEN`.',
   ),
   PORT: optional(
     kind.wholeNumber(0, 65_535),
-    'Unset: 8710 or, if that is taken, a free port, which is logged.',
+    'The port to listen on. Unset: 8710 or, if that is taken, a free port, which is logged.',
   ),
-  API_TOKEN: optional(kind.headerValue, 'Asked for as a bearer token, or as the password in a browser.'),
+  API_TOKEN: optional(
+    kind.headerValue,
+    'The token that HTTP clients must send, as a bearer token or as the password in a browser.',
+  ),
   STALL_TIMEOUT_MS: setting(
     kind.wholeNumber(500, 86_400_000),
     '300000',
@@ -256,13 +284,17 @@ const PRIVACY = {
   KEEP_TEXT: setting(
     kind.flag,
     'true',
-    "False: results keep scores and concerns, but neither the conversation nor the judge's words.",
+    "If false, results keep their scores and concerns, but not the conversation or the judge's text.",
   ),
   REDACT: optional(
     kind.listOf(kind.oneOf(['email', 'phone'])),
-    '`email`, `phone` or both: masked besides keys, tokens and card numbers.',
+    'Also mask `email`, `phone` or both. Keys, tokens and card numbers are always masked.',
   ),
-  DEFAULT_USER_ID: setting(kind.text.max(MAX_ID_CHARS), ANONYMOUS, 'For events without a `user_id`.'),
+  DEFAULT_USER_ID: setting(
+    kind.text.max(MAX_ID_CHARS),
+    ANONYMOUS,
+    'The user id given to events that have no `user_id`.',
+  ),
 };
 
 const PROCESS = {

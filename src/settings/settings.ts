@@ -9,10 +9,10 @@ export type Settings = { [Name in keyof typeof DEFINITIONS]: z.output<(typeof DE
 
 export type Environment = Record<string, string | undefined>;
 
-/** The caller asked for something that cannot be done as asked. Commands exit with 2. */
+/** A bad argument or setting. Commands exit with status 2. */
 export class UsageError extends Error {}
 
-/** The process's environment, over a `.env` file in the working directory. */
+/** Reads `.env` in the working directory, and lets the process's environment override it. */
 export function readEnvironment(): Environment {
   const file = existsSync('.env')
     ? (parseEnv(readFileSync('.env', 'utf8').replace(/^\ufeff/, '')) as Environment)
@@ -35,7 +35,7 @@ export function parseSettings(environment: Environment): Settings {
   return { ...settings, DATA_DIR: resolve(settings.DATA_DIR) };
 }
 
-/** The second is needed whenever the first is set. */
+/** In each pair, setting the first requires the second. */
 const NEEDS: [keyof Settings, keyof Settings][] = [
   ['KAFKA_SASL_MECHANISM', 'KAFKA_SASL_USERNAME'],
   ['KAFKA_SASL_USERNAME', 'KAFKA_SASL_PASSWORD'],
@@ -72,7 +72,7 @@ function* conflicts(settings: Settings): Generator<string> {
   }
   const topics = [...Object.values(topicNames(settings)), settings.TOPIC_OTLP];
   const shared = topics.find((name, at) => topics.indexOf(name) !== at);
-  if (shared) yield `Two TOPIC_ settings both name ${shared}, and each topic must be its own`;
+  if (shared) yield `Two TOPIC_ settings both name ${shared}, but each needs a different topic`;
 }
 
 export function requireBrokers({ KAFKA_BROKERS }: Settings): string[] {

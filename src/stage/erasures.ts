@@ -18,7 +18,7 @@ export async function followErasures(
     requireTopic(cluster, settings, 'erasures'),
   );
   const hashes = new Set<string>();
-  // Every process needs all of the topic, so each leads a group of one, which commits nothing and leaves no trace.
+  // Every process needs the whole topic, so each reads it in its own temporary group and commits nothing.
   const reader = new LeaderElection(
     cluster,
     {

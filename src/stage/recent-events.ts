@@ -4,29 +4,31 @@ export interface Place {
 }
 
 /**
- * Spots a producer's copy of an event that was seen lately, to save judging it again.
+ * Detects recent events that a producer sent twice, so that the judge is not called again.
  *
- * A record is a copy only of one at an earlier place. So a redelivery is never a copy of itself, and two
- * workers that saw a pair in opposite orders cannot each drop one of it.
+ * A record only counts as a duplicate of one with a lower (partition, offset). A redelivered record is
+ * therefore never its own duplicate. And if two workers see the same pair in opposite orders, they cannot
+ * each drop a different one and lose both.
  */
 export class RecentEvents {
-  #young = new Map<string, Place>();
-  #old = new Map<string, Place>();
+  #current = new Map<string, Place>();
+  #previous = new Map<string, Place>();
 
   /** Remembers at least the last `capacity` ids, and at most twice as many. */
   constructor(private readonly capacity: number = 50_000) {}
 
   isCopy(id: string, { partition, offset }: Place): boolean {
-    const first = this.#young.get(id) ?? this.#old.get(id);
+    const first = this.#current.get(id) ?? this.#previous.get(id);
     if (first && (first.partition - partition || first.offset - offset) < 0) return true;
-    if (this.#young.size >= this.capacity) [this.#old, this.#young] = [this.#young, new Map<string, Place>()];
-    this.#young.set(id, { partition, offset });
+    if (this.#current.size >= this.capacity)
+      [this.#previous, this.#current] = [this.#current, new Map<string, Place>()];
+    this.#current.set(id, { partition, offset });
     return false;
   }
 
-  /** After a failure, so that sending the event again gives it another try. */
+  /** Call this after a failure, so that the event is judged again if it is resent. */
   forget(id: string): void {
-    this.#young.delete(id);
-    this.#old.delete(id);
+    this.#current.delete(id);
+    this.#previous.delete(id);
   }
 }

@@ -3,7 +3,7 @@ import { isFramed, type InputRecord } from '../kafka/driver/records.js';
 import { FatalError } from '../runtime/errors.js';
 import type { StageContext } from './context.js';
 
-/** Someone else's record on our topic is reported and passed over. One of ours that we cannot read stops us. */
+/** Logs and skips records that are not results. Bad Avro or a newer schema version is fatal instead. */
 export async function decodeResults(
   records: readonly InputRecord[],
   { serializer, settings, runtime }: StageContext,
@@ -27,7 +27,7 @@ export async function decodeResults(
     else
       runtime.log.error(
         { topic, partition, offset },
-        `Passing over a record that is not a result: ${read.detail}`,
+        `Skipping a record that is not a result: ${read.detail}`,
       );
   }
   return results;

@@ -9,13 +9,15 @@ export type Encode = (value: object) => Buffer | Promise<Buffer>;
 
 const SOURCE = 'schema registry';
 
-/** Its library is slow to load, and most installations have no registry. */
+/** Imported on demand, because the library is slow to load and most installations have no registry. */
 export async function registryAt(url: string): Promise<Registry> {
   const { Registry } = await import('../kafka/serde/registry.js');
   return new Registry(url);
 }
 
-/** Record values to and from bytes, as plain JSON or in the registry's framing. It waits out the registry's outages. */
+/**
+ * Encodes and decodes values as JSON or in the registry's wire format. Retries while the registry is down.
+ */
 export class Serializer {
   #registry: Promise<Registry> | undefined;
 

@@ -14,7 +14,7 @@ export function topicSpec(settings: Settings, topic: Topic, partitions: number):
   };
 }
 
-/** Makes sure of at least this many partitions, or rejects with what the operator has to do. */
+/** Ensures that the topic has at least this many partitions, or rejects with what the operator must do. */
 export async function requireTopic(
   cluster: Cluster,
   settings: Settings,
@@ -30,7 +30,7 @@ export async function requireTopic(
   throw new Error(`Topic ${spec.topic} ${fix} ${partitions} partitions, or set CREATE_TOPICS=true.`);
 }
 
-/** The input's partition count. The topic is the producers', so it may be created but is never changed. */
+/** Returns the input's partition count. Producers own this topic, so we may create it but never alter it. */
 export async function requireInput(cluster: Cluster, settings: Settings): Promise<number> {
   const present = await cluster.partitionCount(topicName(settings, 'interactions'));
   if (present > 0) return present;
@@ -38,13 +38,13 @@ export async function requireInput(cluster: Cluster, settings: Settings): Promis
   return settings.TOPIC_PARTITIONS;
 }
 
-/** For a reader of the results, which may start before their writer has. */
+/** Ensures that the results topic exists, since a reader may start before the stage that writes it. */
 export async function requireResults(cluster: Cluster, settings: Settings): Promise<void> {
   const partitions = settings.CREATE_TOPICS ? await requireInput(cluster, settings) : 1;
   await requireTopic(cluster, settings, 'reflections', partitions);
 }
 
-/** One record, on a connection of its own. For what is published now and then. */
+/** Publishes one record on a new connection. Use it only for occasional records. */
 export async function publishOne(
   cluster: Cluster,
   settings: Settings,

@@ -2,7 +2,7 @@ import type { Cluster, OffsetRange } from '../kafka/driver/cluster.js';
 import type { Settings } from '../settings/settings.js';
 import { PIPELINE_GROUPS, subscriptionOf, type GroupSubscription } from '../topology.js';
 
-/** Follows the input's present end through both groups, to tell when all that came before it is in the store. */
+/** Tells when everything that is now in the input topic has passed both consumer groups into the store. */
 export class Watermark {
   readonly #stages: (GroupSubscription & { ends?: Map<number, OffsetRange> })[];
 
@@ -13,7 +13,10 @@ export class Watermark {
     this.#stages = PIPELINE_GROUPS.map((group) => subscriptionOf(settings, group));
   }
 
-  /** The first call notes the end. */
+  /**
+   * The first call records the input's end offsets. A later topic's are recorded once the stage before is
+   * done.
+   */
   async passed(): Promise<boolean> {
     for (const stage of this.#stages) {
       stage.ends ??= await this.cluster.offsetRanges(stage.topic);

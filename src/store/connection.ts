@@ -1,16 +1,16 @@
 import type { Agent } from 'node:http';
 import { ClickHouseLogLevel, createClient, type ClickHouseClient } from '@clickhouse/client';
 
-/** A way to ClickHouse, embedded or not. */
+/** A connection to ClickHouse, either embedded or a server. */
 export interface Connection {
-  /** For messages. It holds no password. */
+  /** Names the connection in error messages. It never includes the password. */
   readonly name: string;
-  /** `work` consumes its result sets. Without `database`, it runs where none of ours need exist yet. */
+  /** `work` must finish reading its results. Omit `database` for queries that run before ours exists. */
   use<T>(database: string | undefined, work: (client: ClickHouseClient) => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
 
-/** ClickHouse's own refusal. The embedded engine's is of a twin class, which `instanceof` would miss. */
+/** Recognises a ClickHouse error by its fields, since the embedded engine uses another copy of the class. */
 export function clickHouseErrorOf(error: unknown): { code: string; type: string } | undefined {
   if (!(error instanceof Error && 'type' in error && 'code' in error)) return undefined;
   return {

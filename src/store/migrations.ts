@@ -7,19 +7,19 @@ const FOLDER = new URL('../../schemas/clickhouse/', import.meta.url);
 export interface Migrated {
   version: number;
   applied: string[];
-  /** Differs between any two stores, and for one that was deleted and made again. */
+  /** A unique id for this store. It changes if the store is deleted and recreated. */
   storeId: string;
 }
 
 /**
- * Brings the store up to this version. No lock is needed, since every statement can be repeated and a
- * migration is recorded only after its last one.
+ * Applies pending migrations. No lock is needed, because every statement is idempotent and a migration is
+ * only recorded after its last statement.
  */
 export async function migrate(store: Store): Promise<Migrated> {
   const files = readdirSync(FOLDER).sort();
   const version = parseInt(files.at(-1) ?? '0', 10);
   await store.createDatabase();
-  const storeId = await identify(store);
+  const storeId = await ensureStoreId(store);
 
   const done = await store.rows<{ version: number }>('SELECT DISTINCT version FROM schema_migrations');
   const stored = Math.max(0, ...done.map((row) => row.version));
@@ -37,7 +37,7 @@ export async function migrate(store: Store): Promise<Migrated> {
   return { version, applied, storeId };
 }
 
-async function identify(store: Store): Promise<string> {
+async function ensureStoreId(store: Store): Promise<string> {
   const [table] = await store.rows<{ uuid: string }>(
     "SELECT uuid FROM system.tables WHERE database = currentDatabase() AND name = 'schema_migrations'",
   );
@@ -46,5 +46,5 @@ async function identify(store: Store): Promise<string> {
     CREATE TABLE IF NOT EXISTS schema_migrations (
       version UInt32, name String, applied_at DateTime('UTC') DEFAULT now()
     ) ENGINE = MergeTree ORDER BY version`);
-  return identify(store);
+  return ensureStoreId(store);
 }

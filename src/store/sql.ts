@@ -19,7 +19,7 @@ export function quoteName(name: string): string {
   return `\`${name.replace(/[`\\]/g, '\\$&')}\``;
 }
 
-/** Reads `src/<name>.sql`. The compiler copies no such file, so the package ships them under `src/`. */
+/** Reads `src/<name>.sql`. The compiler does not copy SQL files, so the package ships them under `src/`. */
 export function readQuery(name: string): string {
   return readFileSync(new URL(`../../src/${name}.sql`, import.meta.url), 'utf8');
 }

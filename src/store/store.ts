@@ -7,7 +7,7 @@ import { embeddedConnection } from './embedded/connection.js';
 import { quoteName } from './sql.js';
 import type { Table } from './tables.js';
 
-/** Defaults differ between versions, so whatever we rely on is set. */
+/** Defaults differ between ClickHouse versions, so we set everything that we rely on. */
 const OUTPUT: ClickHouseSettings = {
   date_time_output_format: 'iso',
   output_format_json_quote_64bit_integers: 0,
@@ -59,7 +59,7 @@ export class Store {
         await client.query({ query, query_params: { name: this.#database }, format: 'JSONEachRow' })
       ).json();
     });
-    // A user who was given a database need not be allowed to create one.
+    // Check first, because a user with access to this database may lack the right to create databases.
     if (exists.length > 0) return;
     await this.#use(undefined, (client) =>
       client.command({ query: `CREATE DATABASE IF NOT EXISTS ${quoteName(this.#database)}` }),
@@ -85,8 +85,8 @@ export class Store {
       `ALTER TABLE ${table} ${change} WHERE ${where} SETTINGS mutations_sync = 2, allow_nondeterministic_mutations = 1`,
       parameters,
     );
-    // The replaced files wait for a background sweep, which a command exits before. Dropping a partition
-    // sweeps at once, even one that does not exist.
+    // The old parts stay on disk until a background cleanup, and a CLI command exits before that runs.
+    // Dropping a partition triggers the cleanup at once, even if the partition does not exist.
     if (this.#embedded) await this.run(`ALTER TABLE ${table} DROP PARTITION ID '197001'`);
   }
 
@@ -97,7 +97,7 @@ export class Store {
     );
   }
 
-  /** Runs someone else's SQL, and hands `read` its output in `format` unless the query names its own. */
+  /** Runs a user's SQL and passes the output to `read`, in `format` unless the query has a FORMAT clause. */
   raw<T>(
     query: string,
     options: { format: string; readonly: boolean },
@@ -123,16 +123,16 @@ export class Store {
     try {
       return await this.#connection.use(database, work);
     } catch (error) {
-      // A response that was cut short fails to parse, which is an outage and no bug.
+      // A truncated response causes a SyntaxError. Treat that as an outage, not as a bug.
       if (error instanceof FatalError || (isBug(error) && !(error instanceof SyntaxError))) throw error;
-      const refusal = clickHouseErrorOf(error);
-      const source = refusal ? `ClickHouse (${refusal.type})` : this.#connection.name;
+      const serverError = clickHouseErrorOf(error);
+      const source = serverError ? `ClickHouse (${serverError.type})` : this.#connection.name;
       throw new Error(`${source}: ${withoutRowData(messageOf(error))}`, { cause: error });
     }
   }
 }
 
-/** A failed insert quotes the row, and rows hold conversations. */
+/** The error for a failed insert quotes the row, which may contain a user's conversation. */
 function withoutRowData(message: string): string {
   return message.replace(/(?: before: '|: While executing |\bRow \d+:).*/s, '').trim();
 }

@@ -4,7 +4,7 @@
 export interface TableDefinition {
   /** The one part of the code that inserts into it. */
   writer: 'migrations' | 'settings' | 'record' | 'aggregate' | 'alerts' | 'learn' | 'forget';
-  /** The column that holds a user's id, and which rows that is true of. `forget` deletes the user's rows. */
+  /** The column with a user's id, and a filter if only some rows have one. `forget` deletes by it. */
   user?: { column: string; where?: string };
   /** The column by which a row's age is measured. */
   time?: string;

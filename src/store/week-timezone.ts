@@ -7,7 +7,9 @@ export async function weekTimezone(store: Store): Promise<string | undefined> {
   return (await store.rows<{ value: string }>(query))[0]?.value;
 }
 
-/** Rows carry their week, so a store keeps the zone of the first process that wrote to it. */
+/**
+ * Each row stores its week, so the time zone cannot change. The first process to write to a store sets it.
+ */
 export async function pinWeekTimezone(store: Store, zone: string): Promise<void> {
   const pinned = await weekTimezone(store);
   if (!pinned) {
@@ -16,8 +18,8 @@ export async function pinWeekTimezone(store: Store, zone: string): Promise<void>
   }
   if (pinned !== zone) {
     throw new FatalError(
-      `WEEK_TIMEZONE is ${zone}, but this store's weeks are cut in ${pinned}. ` +
-        'Set that, or use a new DATA_DIR or CLICKHOUSE_DATABASE.',
+      `WEEK_TIMEZONE is ${zone}, but this store's weeks use ${pinned}. ` +
+        'Set WEEK_TIMEZONE to that zone, or use a new DATA_DIR or CLICKHOUSE_DATABASE.',
     );
   }
 }

@@ -25,9 +25,17 @@ describe('generated files', () => {
       );
       return `## ${title}\n\n| setting | default | meaning |\n| - | - | - |\n${rows.join('\n')}`;
     });
-    const opening =
-      '# Settings\n\nSettings come from the environment, and then from a `.env` file in the working directory. An empty value counts as unset. ' +
-      'A bad value stops the start with a line that names the setting, and exit status 2.\n\n<!-- Generated from src/settings/definitions.ts. -->';
+    const opening = [
+      '# Settings',
+      'To point Afterthought at your own Kafka, ClickHouse or LLM judge, set environment variables or put them in a `.env` file in the working directory. ' +
+        'For example, this file has a local model judge one event in ten, and stores the results on a ClickHouse server:',
+      '```sh\nKAFKA_BROKERS=127.0.0.1:9092\nCLICKHOUSE_URL=http://127.0.0.1:8123\n' +
+        'JUDGE_URL=http://127.0.0.1:11434/v1\nJUDGE_MODEL=llama3.1\nSAMPLE_RATE=0.1\n```',
+      'Then start the service with `npx afterthought run`. Only `KAFKA_BROKERS` is required.',
+      'The environment overrides `.env`, and an empty value counts as unset. ' +
+        'If a value is invalid, the command prints a line that names the setting and exits with status 2.',
+      '<!-- Generated from src/settings/definitions.ts. -->',
+    ].join('\n\n');
     await expectFile('docs/settings.md', 'markdown', [opening, ...sections].join('\n\n'));
   });
 });

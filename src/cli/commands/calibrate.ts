@@ -25,9 +25,9 @@ import { fixed, print, printJson, say, table, withProgress } from '../terminal.j
 const NAMES = Object.values(RATING_NAMES).flat().join(', ').replaceAll('-', '');
 
 export const calibrateCommand = new Command('calibrate')
-  .description("measure the judge against people's ratings, storing nothing")
+  .description("compare the judge's scores with human ratings; nothing is stored")
   .argument('<file>', `${FILE_HELP}, with ratings under "human"`)
-  .option('--limit <rows>', 'judge only the first rated rows', positiveInteger)
+  .option('--limit <rows>', 'stop after this many rated rows', positiveInteger)
   .option(...JSON_OPTION)
   .action(async (file: string, { json, limit = Infinity }: JsonOption & { limit?: number }) => {
     const call = invocation();

@@ -37,7 +37,7 @@ import { reflectRows } from './reflect.js';
 
 type Options = JsonOption & { once?: boolean };
 
-/** Nothing that says where data goes is taken from the user, so the demo cannot touch theirs. */
+/** The demo ignores the user's Kafka, topic, store and outlet settings, so it cannot touch their data. */
 const INHERITED = [
   ...Object.keys({
     ...SECTIONS.Input,
@@ -62,9 +62,9 @@ export const demoCommand = new Command('demo')
     const folder = mkdtempSync(join(tmpdir(), 'afterthought-demo-'));
     const kafkaFolder = join(folder, 'kafka');
     try {
-      const users = readEnvironment();
+      const userEnvironment = readEnvironment();
       const environment: Environment = {
-        ...Object.fromEntries(INHERITED.map((name) => [name, users[name]])),
+        ...Object.fromEntries(INHERITED.map((name) => [name, userEnvironment[name]])),
         DATA_DIR: folder,
         AGGREGATE_INTERVAL_MS: '1000',
       };
@@ -150,7 +150,7 @@ async function untilAggregated(
   const watermark = new Watermark(cluster, settings);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
   let stored = 0;
-  async function settled(): Promise<boolean> {
+  async function isAggregated(): Promise<boolean> {
     stored = (await totalsByJudge(store)).reduce(
       (sum, row) => sum + row.completed + row.failed + row.skipped,
       0,
@@ -166,7 +166,7 @@ async function untilAggregated(
   await withProgress(
     () => `Reflected on ${stored} of ${sent}`,
     async () => {
-      while (!(await settled())) await sleep(250, undefined, { signal });
+      while (!(await isAggregated())) await sleep(250, undefined, { signal });
     },
   ).finally(() => cluster.close());
 }

@@ -11,13 +11,13 @@ import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocati
 import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
 
 export const forgetCommand = new Command('forget')
-  .description('erase a user from the store, for good: their later events are not stored either')
+  .description('permanently erase a user from the store, and stop storing their future events')
   .argument('<user_id>')
   .option(...JSON_OPTION)
   .action(async (userId: string, { json }: JsonOption) => {
     if (userId === ANONYMOUS)
       throw new UsageError(
-        `${ANONYMOUS} is nobody. Forgetting it would drop every event without a user, for good.`,
+        `${ANONYMOUS} is not a real user. Forgetting it would permanently drop every event that has no user.`,
       );
     const call = invocation();
     const { settings, log } = call;

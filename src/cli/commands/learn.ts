@@ -20,7 +20,7 @@ import {
 } from '../invocation.js';
 import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
 
-const USER_OPTION = ['--user <id>', 'default: DEFAULT_USER_ID'] as const;
+const USER_OPTION = ['--user <id>', "the user's id (default: DEFAULT_USER_ID)"] as const;
 
 async function withLearner<T>(call: Invocation, work: (learner: Learner) => Promise<T>): Promise<T> {
   const signal = stopSignal();
@@ -51,7 +51,7 @@ export const metaReflectCommand = new Command('meta-reflect')
   });
 
 export const distillCommand = new Command('distill')
-  .description('merge the lessons that say the same')
+  .description('merge lessons that have the same meaning')
   .option(...JSON_OPTION)
   .action(async ({ json }: JsonOption) => {
     const call = invocation();
@@ -70,12 +70,17 @@ export const distillCommand = new Command('distill')
   });
 
 export const recallCommand = new Command('recall')
-  .description('print the insights that bear on a query, ready for a prompt')
+  .description('print the insights relevant to a query, formatted for a prompt')
   .argument('<query>')
   .option(...USER_OPTION)
-  .option('--app <app>', 'the workspace', DEFAULT_APP)
-  .option('--limit <count>', 'the most insights', positiveInteger, RECALL_DEFAULTS.limit)
-  .option('--max-chars <count>', 'the size budget', positiveInteger, RECALL_DEFAULTS.maxChars)
+  .option('--app <app>', 'the app whose insights are searched', DEFAULT_APP)
+  .option('--limit <count>', 'the maximum number of insights', positiveInteger, RECALL_DEFAULTS.limit)
+  .option(
+    '--max-chars <count>',
+    'the maximum length of the prompt, in characters',
+    positiveInteger,
+    RECALL_DEFAULTS.maxChars,
+  )
   .option(...JSON_OPTION)
   .action(
     async (query: string, options: JsonOption & Omit<RecallQuery, 'query' | 'user'> & { user?: string }) => {

@@ -13,12 +13,12 @@ import { print, say } from '../terminal.js';
 const folder = (): string => join(invocation().settings.DATA_DIR, 'local-kafka');
 
 export const localCommand = new Command('local').description(
-  'a Kafka on this machine that outlives the command',
+  'start or stop a local Kafka broker that runs in the background',
 );
 
 localCommand
   .command('up')
-  .description('start it, unless it runs, and print KAFKA_BROKERS=…')
+  .description('start the broker if it is not running, and print KAFKA_BROKERS=…')
   .action(async () => {
     let address = await runningLocalKafka(folder());
     if (!address) {
@@ -31,7 +31,7 @@ localCommand
 
 localCommand
   .command('down')
-  .description('stop it, and delete its topics')
+  .description('stop the broker and delete its topics')
   .action(async () => {
     const address = await runningLocalKafka(folder());
     await stopLocalKafka(folder());

@@ -25,7 +25,7 @@ export const publishCommand = new Command('publish')
     say(`Published ${count(sent, 'interaction')} to ${topicNames(call.settings).interactions}.`);
   });
 
-/** `onSent` hears of events once the broker has acknowledged them. Returns how many that was. */
+/** Calls `onSent` for each batch that the broker acknowledges. Returns the number of events sent. */
 export async function publishRows(
   { settings, log }: Invocation,
   rows: Rows,
@@ -75,8 +75,8 @@ export async function publishRows(
 }
 
 /**
- * A time that the row did not state stays unstated, so that publishing the file again adds nothing.
- * So does a missing user, for the service's DEFAULT_USER_ID.
+ * Omits a timestamp that we defaulted, so that publishing the file again does not count its events twice.
+ * Also omits a missing user, so that the service applies its own DEFAULT_USER_ID.
  */
 function valueOf({ occurred_at_defaulted, occurred_at, user_id, ...rest }: Interaction): Buffer {
   const time = occurred_at_defaulted ? undefined : occurred_at;

@@ -10,7 +10,7 @@ import { invocation, JSON_OPTION, oneOffJudging, stopSignal, type JsonOption } f
 import { print, printJson, table, withProgress } from '../terminal.js';
 
 export const redriveCommand = new Command('redrive')
-  .description('reflect again on the dead letters that no earlier redrive has taken')
+  .description('retry the dead letters that have not been redriven yet')
   .option(...JSON_OPTION)
   .action(async ({ json }: JsonOption) => {
     const call = invocation();
@@ -32,7 +32,7 @@ export const redriveCommand = new Command('redrive')
     async function redrive(): Promise<void> {
       if ((await cluster.partitionCount(source.topic)) === 0)
         throw new Error(`Topic ${source.topic} does not exist.`);
-      // What fails again is appended to the same topic, beyond these ends.
+      // Records that fail again are appended to the same topic, so stop at its current end offsets.
       const ends = await cluster.offsetRanges(source.topic);
       let left = await cluster.lag(source.groupId, source.topic, ends);
       if (left === 0) return;

@@ -26,7 +26,7 @@ const BATCH_MS = 2000;
 const WIDTHS = [32, 9, 11, 7, 9, 10];
 
 export const reflectCommand = new Command('reflect')
-  .description('judge and store a file of interactions with no broker, and print the results')
+  .description('judge a file of interactions without Kafka, then store and print the results')
   .argument('<file>', FILE_HELP)
   .option(...JSON_OPTION)
   .action(async (file: string, { json }: JsonOption) => {
@@ -48,7 +48,7 @@ export const reflectCommand = new Command('reflect')
     });
   });
 
-/** Reflect, Record and Aggregate in one pass. `onStored` hears of results once the store has them. */
+/** Runs Reflect, Record and Aggregate without Kafka. Calls `onStored` after each batch is stored. */
 export async function reflectRows(
   call: Invocation,
   store: Store,
@@ -100,8 +100,7 @@ export async function reflectRows(
     );
     await raiseAlerts(store);
   }
-  if (tally.copies > 0)
-    say(`Passed over ${count(tally.copies, 'row')} whose event_id came earlier in the file.`);
+  if (tally.copies > 0) say(`Skipped ${count(tally.copies, 'row')} whose event_id came earlier in the file.`);
   if (tally.erased > 0) say(`Left out ${count(tally.erased, 'row')} of forgotten users.`);
   if (tally.failed > 0) {
     say(`The judge failed ${tally.failed} of ${count(tally.done, 'interaction')}.`);

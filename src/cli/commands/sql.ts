@@ -40,7 +40,7 @@ interface Plan {
 
 function planOf(query: string, { json, csv }: JsonOption & { csv?: boolean }): Plan {
   const asCsv = NAMES_CSV.exec(query);
-  // In ClickHouse's own CSV, users' text could become a formula.
+  // We write the CSV ourselves, because ClickHouse does not escape text that a spreadsheet runs as a formula.
   if (asCsv)
     return {
       statement: query.slice(0, asCsv.index),

@@ -7,9 +7,9 @@ import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } 
 import { fixed, print, printable, printJson, say, table } from '../terminal.js';
 
 export const statusCommand = new Command('status')
-  .description("show an event's or a task's reflections, or else totals and lag")
+  .description('show the reflections of an event or task; with neither, show totals and consumer lag')
   .argument('[event_id]')
-  .option('--task <id>', 'the reflections of this task')
+  .option('--task <id>', 'show the reflections of this task')
   .option(...JSON_OPTION)
   .action(async (eventId: string | undefined, { task, json }: JsonOption & { task?: string }) => {
     const call = invocation();

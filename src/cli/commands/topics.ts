@@ -13,7 +13,7 @@ import { print, printJson, table } from '../terminal.js';
 
 export const topicsCommand = new Command('topics')
   .description('print the topics, groups, transactional ids and ACLs that a locked-down cluster needs')
-  .requiredOption('--plan', 'print them, and change nothing')
+  .requiredOption('--plan', 'only print the plan; nothing is created')
   .option(...JSON_OPTION)
   .action(async ({ json }: JsonOption) => {
     const { settings } = invocation();

@@ -7,10 +7,10 @@ import { printWeekly } from '../weekly-table.js';
 export const weeklyCommand = new Command('weekly')
   .description('print the weekly figures')
   .addOption(
-    new Option('--by <dimension>', 'one row for each value of this').choices(Object.keys(DIMENSIONS)),
+    new Option('--by <dimension>', 'break each week down by this dimension').choices(Object.keys(DIMENSIONS)),
   )
-  .option('--judge <judge>', 'only this judge')
-  .option('--weeks <count>', 'only the latest weeks', positiveInteger)
+  .option('--judge <judge>', 'show only this judge')
+  .option('--weeks <count>', 'show only this many of the latest weeks', positiveInteger)
   .option(...JSON_OPTION)
   .addOption(new Option(...CSV_OPTION).conflicts('json'))
   .action(async (options: WeeklyQuery & JsonOption) => {

@@ -39,7 +39,7 @@ function show(overview: Overview, filters: URLSearchParams): Child[] {
 function refresh(): void {
   const filters = chosen();
   const asked = filters.toString();
-  // An answer to an earlier choice may come last.
+  // Responses can arrive out of order, so ignore one whose filters are no longer selected.
   void load(byId('notice'), `dashboard/overview?${asked}`, (overview: Overview) =>
     asked === chosen().toString() ? show(overview, filters) : undefined,
   );

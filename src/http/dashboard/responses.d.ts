@@ -1,12 +1,12 @@
-// What the dashboard's own routes answer. The routes and the page both compile against these types.
+// The responses of the dashboard's routes. The server and the page both compile against these types.
 import type { Alert } from '../../contract/alert.js';
 import type { WeeklyMetrics } from '../../contract/weekly-metrics.js';
 
 export type Figures = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'>;
 
-/** All that the dashboard shows of the store. */
+/** Everything that the dashboard reads from the store. */
 export interface Overview {
-  /** Judges come with the latest in use first. */
+  /** The values for each filter. The most recently used judge comes first. */
   choices: Record<'app' | 'model' | 'judge', string[]>;
   judge: string | undefined;
   /** Without gaps, up to today: a period without traffic has no `figures`. */
@@ -34,7 +34,7 @@ export interface Overview {
 export interface Pipeline {
   groups: { group: string; lag: number | null }[];
   dead_letters: { reason: string; count: number }[];
-  /** There are more than were counted. */
+  /** True if there are more dead letters than were counted. */
   dead_letters_partial: boolean;
   problems: string[];
 }

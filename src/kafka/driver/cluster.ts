@@ -25,28 +25,28 @@ export interface OffsetRange {
   high: number;
 }
 
-/** Questions and changes that concern the cluster, not a stream of records. */
+/** The admin client: topics, offsets and consumer groups. */
 export class Cluster {
   #admin: Promise<Admin> | undefined;
-  /** Questions asked at once would overwrite each other's metadata inside kafkajs. */
+  /** Concurrent admin requests would overwrite each other's metadata inside kafkajs. */
   readonly #oneAtATime = bulkhead(1, Infinity);
 
   constructor(readonly connection: KafkaConnection) {}
 
   async ping(): Promise<void> {
-    const { brokers } = await this.#ask((admin) => admin.describeCluster());
+    const { brokers } = await this.#withAdmin((admin) => admin.describeCluster());
     if (brokers.length === 0) throw new Error('Kafka lists no live broker');
   }
 
   async memberCount(groupId: string): Promise<number> {
-    const { groups } = await this.#ask((admin) => admin.describeGroups([groupId]));
+    const { groups } = await this.#withAdmin((admin) => admin.describeGroups([groupId]));
     return groups[0]?.members.length ?? 0;
   }
 
   /** Zero when the topic does not exist. */
   async partitionCount(topic: string): Promise<number> {
     try {
-      const { topics } = await this.#ask((admin) => admin.fetchTopicMetadata({ topics: [topic] }));
+      const { topics } = await this.#withAdmin((admin) => admin.fetchTopicMetadata({ topics: [topic] }));
       return topics[0]?.partitions.length ?? 0;
     } catch (error) {
       if (errorType(error) === 'UNKNOWN_TOPIC_OR_PARTITION') return 0;
@@ -54,16 +54,16 @@ export class Cluster {
     }
   }
 
-  /** Creates the topic, or widens it, and waits until the change shows. Another process may be doing the same. */
+  /** Creates the topic or adds partitions, then waits for the metadata. Safe to run concurrently. */
   async ensureTopic({ topic, partitions, replicationFactor, config = {} }: TopicSpec): Promise<void> {
     const present = await this.partitionCount(topic);
     if (present === 0) {
       const configEntries = Object.entries(config).map(([name, value]) => ({ name, value }));
       const topics = [{ topic, numPartitions: partitions, replicationFactor, configEntries }];
       // kafkajs's own wait for leaders is unreliable on KRaft.
-      await this.#ask((admin) => admin.createTopics({ topics, waitForLeaders: false }));
+      await this.#withAdmin((admin) => admin.createTopics({ topics, waitForLeaders: false }));
     } else if (present < partitions) {
-      await this.#ask((admin) =>
+      await this.#withAdmin((admin) =>
         admin.createPartitions({ topicPartitions: [{ topic, count: partitions }] }),
       ).catch((error: unknown) => {
         if (errorType(error) !== 'INVALID_PARTITIONS') throw error;
@@ -75,25 +75,25 @@ export class Cluster {
     }
   }
 
-  /** The largest `sizeOf` that the topic takes in one send. */
+  /** The most bytes, as measured by `sizeOf`, that the topic accepts in one send. */
   async maxRecordBytes(topic: string): Promise<number> {
     const resource = {
       type: kafkajs.ConfigResourceTypes.TOPIC,
       name: topic,
       configNames: ['max.message.bytes'],
     };
-    const { resources } = await this.#ask((admin) =>
+    const { resources } = await this.#withAdmin((admin) =>
       admin.describeConfigs({ resources: [resource], includeSynonyms: false }),
     );
     return Number(resources[0]?.configEntries[0]?.configValue ?? DEFAULT_MAX_MESSAGE_BYTES) - BATCH_FRAMING;
   }
 
   async offsetRanges(topic: string): Promise<Map<number, OffsetRange>> {
-    let partitions = await this.#ask((admin) => admin.fetchTopicOffsets(topic));
+    let partitions = await this.#withAdmin((admin) => admin.fetchTopicOffsets(topic));
     if (partitions.length < (await this.partitionCount(topic))) {
       // The topic has grown since this client cached its metadata.
       await this.#oneAtATime.execute(() => this.close());
-      partitions = await this.#ask((admin) => admin.fetchTopicOffsets(topic));
+      partitions = await this.#withAdmin((admin) => admin.fetchTopicOffsets(topic));
     }
     return new Map(
       partitions.map(({ partition, low, high }) => [partition, { low: Number(low), high: Number(high) }]),
@@ -102,14 +102,14 @@ export class Cluster {
 
   /** For each partition, the first offset at or after `time`, or else its end. */
   async offsetsAt(topic: string, time: number): Promise<Map<number, number>> {
-    const partitions = await this.#ask((admin) => admin.fetchTopicOffsetsByTimestamp(topic, time));
+    const partitions = await this.#withAdmin((admin) => admin.fetchTopicOffsetsByTimestamp(topic, time));
     return new Map(partitions.map(({ partition, offset }) => [partition, Number(offset)]));
   }
 
   /** Leaves out partitions for which the group has committed nothing. */
   async committed(groupId: string, topic: string): Promise<Map<number, CommittedOffset>> {
     // Naming the topic would restrict the answer to the partitions in kafkajs's cached metadata.
-    const topics = await this.#ask((admin) => admin.fetchOffsets({ groupId }));
+    const topics = await this.#withAdmin((admin) => admin.fetchOffsets({ groupId }));
     const partitions = topics.find((entry) => entry.topic === topic)?.partitions ?? [];
     return new Map(
       partitions
@@ -118,7 +118,7 @@ export class Cluster {
     );
   }
 
-  /** How many offsets the group has still to pass to reach `ends`. Transaction markers take offsets too. */
+  /** How many offsets the group is behind `ends`. Transaction markers count, since they have offsets too. */
   async lag(groupId: string, topic: string, ends?: Map<number, OffsetRange>): Promise<number> {
     const ranges = ends ?? (await this.offsetRanges(topic));
     const committed = await this.committed(groupId, topic);
@@ -135,12 +135,12 @@ export class Cluster {
     await admin?.then((connected) => connected.disconnect()).catch(() => undefined);
   }
 
-  #ask<T>(question: (admin: Admin) => Promise<T>): Promise<T> {
+  #withAdmin<T>(request: (admin: Admin) => Promise<T>): Promise<T> {
     return this.#oneAtATime.execute(async () => {
       try {
-        return await question(await (this.#admin ??= this.#connect()));
+        return await request(await (this.#admin ??= this.#connect()));
       } catch (error) {
-        // An admin client does not always follow a broker or leader that moved, so the next question gets a new one.
+        // An admin client can miss that a broker or leader has moved, so the next request reconnects.
         if (errorType(error) !== 'UNKNOWN_TOPIC_OR_PARTITION') await this.close();
         throw kafkaFailure(this.connection, error);
       }

@@ -13,7 +13,7 @@ const DECOMPRESS = {
   ZSTD: async (batch: Buffer) => Buffer.from((await import('fzstd')).decompress(batch)),
 };
 
-/** For reading. A codec that the application has registered for itself is left alone. */
+/** Registers decompression only. It keeps any codec that the application has already registered. */
 export function registerCodecs(): void {
   const codecs: Record<number, (() => unknown) | undefined> = kafkajs.CompressionCodecs;
   for (const name of ['Snappy', 'LZ4', 'ZSTD'] as const) {

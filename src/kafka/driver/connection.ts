@@ -11,8 +11,9 @@ export interface KafkaConnection extends Security {
 }
 
 /**
- * A `Kafka` object of its own for each use, because a producer's `sendOffsets` updates an offset cache that
- * it shares with consumers, even on abort. Retries are few and quick: callers wait out outages themselves.
+ * Each client needs its own `Kafka` object. A producer's `sendOffsets` updates an offset cache that it shares
+ * with consumers, even if the transaction aborts. Retries here are few and quick, because callers retry
+ * through long outages themselves.
  */
 export function newKafka({ brokers, ssl, sasl, log }: KafkaConnection): Kafka {
   repairKafkajs();

@@ -1,4 +1,4 @@
-// Every change to kafkajs's internals is here. They fit version 2.2.4 alone, which is pinned.
+// All our patches to kafkajs's internals. They only work with version 2.2.4, which is pinned.
 import { createRequire } from 'node:module';
 import type { KafkaMessage } from 'kafkajs';
 
@@ -22,13 +22,13 @@ export interface FetchedBatch {
   lastOffset(): string;
 }
 
-/** A consumer opts in by putting these on its assigner, the one object of ours that its group holds. */
+/** To use these hooks, a consumer sets them on its assigner, which the patched group can reach. */
 export interface FetchHooks {
-  /** Asked before each fetch. kafkajs would fix both when the consumer is made. */
+  /** Called before each fetch. Unpatched, kafkajs only lets us set this timing when a consumer is created. */
   pace(): { fetchWaitMs: number; heartbeatNow: boolean };
   /** Unlike `eachBatch`, this also sees batches that hold nothing but transaction markers. */
   onFetched(batch: FetchedBatch): void;
-  /** In place of kafkajs's recovery, which commits an offset and so erases the checkpoint. */
+  /** Replaces kafkajs's own recovery, which commits an offset and so would erase the checkpoint. */
   onOutOfRange(partition: number): void;
 }
 
@@ -63,7 +63,7 @@ export function repairKafkajs(): void {
   addFetchHooks(prototypeOf('consumer/consumerGroup') as ConsumerGroup);
 }
 
-/** Each idle connection would re-arm a 1 ms timer for ever. */
+/** Unpatched, every idle connection re-arms a 1 ms timer forever. */
 function stopIdleTimer(queue: RequestQueue): void {
   const schedule = queue.scheduleCheckPendingRequests;
   queue.scheduleCheckPendingRequests = function () {

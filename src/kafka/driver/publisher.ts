@@ -2,13 +2,13 @@ import type { Producer } from 'kafkajs';
 import { kafkaFailure, newProducer, type KafkaConnection } from './connection.js';
 import { splitBySize, toKafka, type OutputRecord } from './records.js';
 
-/** A plain producer, partitioned by key as Java's is. A send that fails may have been written in part. */
+/** A non-transactional producer with Java's key partitioner. A failed send may be partly written. */
 export class Publisher {
   #producer: Producer | undefined;
 
   constructor(private readonly connection: KafkaConnection) {}
 
-  /** One call at a time: of two at once, kafkajs can lose one after a lost acknowledgement. */
+  /** Do not call this concurrently: after a lost acknowledgement, kafkajs can drop one of two sends. */
   async send(topic: string, records: readonly OutputRecord[], maxRecordBytes: number): Promise<void> {
     try {
       for (const batch of splitBySize(records, maxRecordBytes)) {
@@ -21,7 +21,8 @@ export class Publisher {
         if (acks.length === 0) throw new Error(`The broker did not acknowledge a write to ${topic}`);
       }
     } catch (error) {
-      // Its sequence numbers are in doubt, and the broker could take the next batch for a repeat.
+      // The producer's sequence numbers are now unknown, so the broker could drop its next batch as a
+      // duplicate.
       await this.close();
       throw kafkaFailure(this.connection, error);
     }

@@ -20,7 +20,7 @@ export interface OutputRecord {
   timestamp?: number;
 }
 
-/** The most that a record's and a header's lengths, deltas and attributes take in a batch. */
+/** The most bytes that a batch spends on the lengths, deltas and attributes of a record or a header. */
 const RECORD_FRAMING = 36;
 const HEADER_FRAMING = 10;
 /** A batch's own header, which counts against the topic's limit. */
@@ -34,12 +34,12 @@ export function sizeOf({ key, value, headers }: Pick<OutputRecord, 'key' | 'valu
   return size;
 }
 
-/** What a held record costs, objects included, so that a flood of tiny ones is bounded too. */
+/** Estimates a buffered record's memory. The fixed overhead keeps a flood of tiny records bounded too. */
 export function memoryOf(record: InputRecord | OutputRecord): number {
   return sizeOf(record) + 500;
 }
 
-/** The broker limits a batch, and kafkajs makes one batch of each send. */
+/** The broker limits the size of a batch, and kafkajs turns each send into a single batch. */
 export function splitBySize(records: readonly OutputRecord[], maxRecordBytes: number): OutputRecord[][] {
   const batches: OutputRecord[][] = [];
   let batch: OutputRecord[] = [];
@@ -59,7 +59,7 @@ export function splitBySize(records: readonly OutputRecord[], maxRecordBytes: nu
 export function fromKafka(topic: string, partition: number, message: KafkaMessage): InputRecord {
   const headers: Header[] = [];
   for (const [name, values] of Object.entries<unknown>(message.headers ?? {})) {
-    // kafkajs collects headers on a plain object, so one named `constructor` comes with Object's own.
+    // kafkajs keeps headers in a plain object, so one named `constructor` also yields the inherited function.
     for (const value of [values].flat())
       if (value === null || Buffer.isBuffer(value)) headers.push([name, value]);
   }

@@ -18,7 +18,7 @@ export type SecuritySettings = Partial<
   >
 > & { KAFKA_SSL?: boolean };
 
-/** It throws, naming the setting, for a file that cannot be read. */
+/** If a file cannot be read, this throws an error that names the setting. */
 export function securityOf(settings: SecuritySettings): Security {
   const pem = (name: `KAFKA_SSL_${'CA' | 'CERT' | 'KEY'}_FILE`): Buffer | undefined => {
     const path = settings[name];

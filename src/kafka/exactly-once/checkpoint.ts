@@ -6,10 +6,10 @@ export const MAX_METADATA_CHARS = 4096;
 const VERSION = 1;
 const FORMAT = /^afterthought(\d+):(.*)$/;
 const RADIX = 36;
-/** The name, the version and two 53-bit offsets. */
+/** Room for the prefix, the version and two 53-bit offsets. */
 const HEADER_CHARS = 48;
 
-/** Every offset below `next` is settled, except those in `unfinished`, which ascend. */
+/** Every offset below `next` has been processed, except those in `unfinished` (in ascending order). */
 export interface Checkpoint {
   next: number;
   unfinished: readonly number[];
@@ -23,7 +23,10 @@ export function resumeOffset({ next, unfinished }: Checkpoint): number {
   return unfinished[0] ?? next;
 }
 
-/** `afterthought1:<offset>:<gap>,<gap>…` in base 36. The gaps lead through the unfinished offsets to `next`. */
+/**
+ * The metadata is `afterthought1:<offset>:<gap>,<gap>…` in base 36. Each gap is the distance from one
+ * unfinished offset to the following one. The last gap ends at `next`.
+ */
 export function encodeCheckpoint(checkpoint: Checkpoint): { offset: number; metadata: string } {
   const offset = resumeOffset(checkpoint);
   const { unfinished, next } = checkpoint;
@@ -31,7 +34,9 @@ export function encodeCheckpoint(checkpoint: Checkpoint): { offset: number; meta
   return { offset, metadata: `afterthought${VERSION}:${offset.toString(RADIX)}:${gaps.join(',')}` };
 }
 
-/** An offset that an operator set, with no metadata or with another offset's, is taken at its word. */
+/**
+ * If the metadata is missing or belongs to another offset, as after a manual reset, only the offset counts.
+ */
 export function decodeCheckpoint({ offset, metadata }: CommittedOffset): Checkpoint {
   const [, version, body] = FORMAT.exec(metadata ?? '') ?? [];
   if (version === undefined || body === undefined) return checkpointAt(offset);
@@ -62,7 +67,7 @@ export function sameCheckpoint(a: Checkpoint, b: Checkpoint): boolean {
 
 /** Whether any `count` unfinished offsets within `span` of `next` are sure to fit in the metadata. */
 export function fitsMetadata(count: number, span: number): boolean {
-  // The gaps add up to the span, so their digits are most numerous when they are all equal.
+  // The gaps add up to the span, and the worst case for their total length is when they are all equal.
   const digitsEach = 1 + Math.log(Math.max(1, span / count)) / Math.log(RADIX);
   return HEADER_CHARS + count * (digitsEach + 1) <= MAX_METADATA_CHARS;
 }

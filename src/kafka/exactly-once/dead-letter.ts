@@ -16,7 +16,7 @@ export interface DeadLetterCause {
   detail: string;
 }
 
-/** Where a record was first found: its own place or, for a dead letter, the one that it names. */
+/** A record's original position. For a dead letter, that is the position in its origin headers. */
 export function originOf(record: InputRecord): Origin {
   const topic = headerText(record, `${PREFIX}topic`);
   const [partition, offset, timestamp] = ['partition', 'offset', 'timestamp'].map((name) =>
@@ -30,7 +30,7 @@ export function isClipped(record: InputRecord): boolean {
   return headerText(record, 'afterthought.clipped') !== undefined;
 }
 
-/** The record as it came, with its origin and what went wrong. One that is too large is clipped, and marked. */
+/** Copies a record, adding its origin and the error as headers. If it is too large, it is cut and marked. */
 export function deadLetter(
   record: InputRecord,
   cause: DeadLetterCause,
@@ -46,7 +46,7 @@ export function deadLetter(
     [`${PREFIX}offset`]: origin.offset,
     [`${PREFIX}timestamp`]: origin.timestamp,
   });
-  // A producer's own `reason` or `detail` stays, before ours. An earlier dead letter's additions are replaced.
+  // Keep a producer's own `reason` or `detail` header, but replace those from an earlier dead-lettering.
   const stale =
     origin === record ? [] : ours.map(([name]) => record.headers.findLast(([other]) => other === name));
   const theirs = record.headers.filter((header) => !stale.includes(header));

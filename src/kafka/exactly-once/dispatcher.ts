@@ -1,16 +1,18 @@
-/** Work that finishes without I/O would otherwise starve heartbeats and commits. */
+/**
+ * Yield to the event loop after this many starts, or work with no I/O would starve heartbeats and commits.
+ */
 const STARTS_PER_TURN = 32;
 
 export interface PartitionQueue {
   /** Starts one record, and says whether there was one to start. */
   startNext(): boolean;
-  /** Asked to commit now, not at its next interval. */
+  /** Commits now instead of waiting for the next commit interval. */
   commitNow(): void;
 }
 
 /**
- * Shares `concurrency` calls among the partitions, in turn. Costly work that is started and not committed
- * stays within twice that, which bounds what a crash pays for again.
+ * Shares `concurrency` handler calls among the partitions, round-robin. Running calls plus uncommitted costly
+ * results never exceed twice `concurrency`. That limits how many paid calls a crash can repeat.
  */
 export class Dispatcher {
   readonly #queues = new Set<PartitionQueue>();
@@ -43,7 +45,7 @@ export class Dispatcher {
     this.wake();
   }
 
-  /** This many costly results were committed, or thrown away. */
+  /** Reports that this many costly results were committed or discarded. */
   released(costly: number): void {
     this.#costlyUncommitted -= costly;
     this.wake();
@@ -60,7 +62,7 @@ export class Dispatcher {
 
   #dispatch(): void {
     let starts = 0;
-    // A queue that started something moves to the end of the set, where this loop meets it again.
+    // A queue that starts a record moves to the end of the set, so this loop visits it again.
     for (const queue of this.#queues) {
       if (this.#running >= this.concurrency) return;
       if (this.#running + this.#costlyUncommitted >= 2 * this.concurrency) return;

@@ -1,11 +1,11 @@
 import { fitsMetadata, resumeOffset, type Checkpoint } from './checkpoint.js';
 
-/** One partition's account of what is waiting, started and finished. Offsets advance here and nowhere else. */
+/** Tracks which records of a partition are waiting, started and finished. Offsets advance only here. */
 export class OffsetTracker<R extends { offset: number }> {
   /** In ascending order, since records start in that order. */
   readonly #unfinished: Set<number>;
-  /** Unfinished under an earlier owner, and not yet fetched again. Descending. */
-  readonly #awaited: number[];
+  /** Offsets that the previous owner left unfinished and we have not fetched again yet. Descending. */
+  readonly #toRefetch: number[];
   #waiting: R[] = [];
   #head = 0;
   #next: number;
@@ -13,27 +13,27 @@ export class OffsetTracker<R extends { offset: number }> {
 
   constructor(checkpoint: Checkpoint) {
     this.#unfinished = new Set(checkpoint.unfinished);
-    this.#awaited = checkpoint.unfinished.toReversed();
+    this.#toRefetch = checkpoint.unfinished.toReversed();
     this.#next = checkpoint.next;
     this.#position = resumeOffset(checkpoint);
   }
 
-  /** Takes all that the log holds up to `position`, and returns the records that are still to do. */
+  /** Takes every record fetched up to `position`, and returns those that still need processing. */
   receive(records: readonly R[], position: number): R[] {
     const wanted = records.filter(({ offset }) => {
       if (offset < this.#position) return false;
-      this.#giveUpBelow(offset);
-      if (this.#awaited.at(-1) !== offset) return offset >= this.#next;
-      this.#awaited.pop();
+      this.#dropDeletedBelow(offset);
+      if (this.#toRefetch.at(-1) !== offset) return offset >= this.#next;
+      this.#toRefetch.pop();
       return true;
     });
-    this.#giveUpBelow(position);
+    this.#dropDeletedBelow(position);
     this.#position = Math.max(this.#position, position);
     if (wanted.length > 0) [this.#waiting, this.#head] = [this.#waiting.slice(this.#head).concat(wanted), 0];
     return wanted;
   }
 
-  /** The next record, unless none waits or starting it could overflow the checkpoint. */
+  /** Starts the next record, unless none is waiting or the checkpoint could outgrow the offset metadata. */
   start(): R | undefined {
     const record = this.#waiting[this.#head];
     if (!record) return undefined;
@@ -51,16 +51,16 @@ export class OffsetTracker<R extends { offset: number }> {
     this.#unfinished.delete(offset);
   }
 
-  /** True once the output of everything finished so far is committed with it. */
+  /** Must be committed in the same transaction as the output of every record finished so far. */
   checkpoint(): Checkpoint {
-    // Offsets have gaps, for markers and compaction. Passing them lets a group reach the log's end.
-    const reach = this.#waiting[this.#head]?.offset ?? this.#position;
-    return { next: Math.max(this.#next, reach), unfinished: [...this.#unfinished] };
+    // Transaction markers and compaction leave gaps in the offsets. Skip them, or lag never reaches zero.
+    const firstUnstarted = this.#waiting[this.#head]?.offset ?? this.#position;
+    return { next: Math.max(this.#next, firstUnstarted), unfinished: [...this.#unfinished] };
   }
 
-  /** Compaction or retention took these records before they could be fetched again. */
-  #giveUpBelow(offset: number): void {
-    for (let gone; (gone = this.#awaited.at(-1)) !== undefined && gone < offset; this.#awaited.pop()) {
+  /** Stops waiting for records that compaction or retention deleted before we could fetch them again. */
+  #dropDeletedBelow(offset: number): void {
+    for (let gone; (gone = this.#toRefetch.at(-1)) !== undefined && gone < offset; this.#toRefetch.pop()) {
       this.#unfinished.delete(gone);
     }
   }

@@ -15,37 +15,41 @@ import type { Dispatcher, PartitionQueue } from './dispatcher.js';
 import { PartitionWork, type PendingCommit, type RecordHandler } from './partition-work.js';
 import { TransactionalProducer } from './transactional-producer.js';
 
-/** For waiting records, and again for finished ones, shared among the partitions. */
+/** The limit for waiting records, and separately for uncommitted output. The partitions share it. */
 const BUFFER_BYTES = 8 * 1024 * 1024;
 const MIN_PARTITION_BUFFER_BYTES = 512 * 1024;
 
 export interface OwnerOptions {
   handle: RecordHandler;
-  /** It must be the same for a partition in every process, since that is what lets one owner fence another. */
+  /** Must give the same id for a partition in every process, so that a new owner fences the old one. */
   transactionalId: (partition: number) => string;
   commitIntervalMs: number;
-  /** Resolves to each output topic's `maxRecordBytes` if all have this partition, and rejects with the fix if not. */
+  /** Resolves to each output topic's size limit. Rejects, saying what to do, if one lacks this partition. */
   prepareOutputs: (partition: number) => Promise<ReadonlyMap<string, number>>;
-  /** Unset: the same number as the input's. */
+  /** The partition to write to. By default it has the same number as the input partition. */
   outputPartition?: (partition: number) => number;
   /** Records from these offsets on are left for a later run. */
   stopAt?: ReadonlyMap<number, number>;
 }
 
 /**
- * Settles one partition exactly once. Group membership only says who ought to try: kafkajs lets an evicted
- * member commit. What makes it safe is that whoever commits has fenced the partition's transactional id,
- * and has read the checkpoint after that.
+ * Processes one partition exactly once.
+ *
+ * Group membership alone cannot guarantee that. A worker can stall, be evicted, and wake up after its
+ * partition has moved to another worker, and kafkajs still lets it commit. So an owner first fences the
+ * partition's transactional id, and only then reads the checkpoint. If the old owner committed before the
+ * fence, we see its commit. If it tries afterwards, the broker rejects it. Both may have called the handler
+ * for a record, but only one output is committed.
  */
 export class PartitionOwner implements PartitionReader, PartitionQueue {
   readonly #notifier = new Notifier();
   readonly done: Promise<void>;
   #work: PartitionWork | undefined;
   #committed: Checkpoint = checkpointAt(0);
-  /** A commit whose outcome is not known. */
-  #inDoubt: { work: PartitionWork; pending: PendingCommit } | undefined;
+  /** A commit that is in flight, or that returned an error and may still have succeeded on the broker. */
+  #unconfirmed: { work: PartitionWork; pending: PendingCommit } | undefined;
   #changed = false;
-  #fenced = false;
+  #mayCommit = false;
   #draining = false;
   #abandonRunning = false;
 
@@ -61,7 +65,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
       this.#work?.abandon();
     });
     this.done = supervise(runtime, assigned.signal, () =>
-      retryUntilAvailable(assigned.name, runtime, assigned.signal, () => this.#own()),
+      retryUntilAvailable(assigned.name, runtime, assigned.signal, () => this.#fenceAndProcess()),
     );
   }
 
@@ -72,7 +76,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
       Math.min(position, end),
     );
     if ((this.#work?.waitingBytes ?? 0) > this.#bufferBytes) this.assigned.hold(true);
-    this.#touch();
+    this.#markChanged();
     this.dispatcher.wake();
   }
 
@@ -82,7 +86,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
 
   startNext(): boolean {
     const work = this.#work;
-    if (!work || !this.#fenced || this.#draining || work.finishedBytes > this.#bufferBytes) return false;
+    if (!work || !this.#mayCommit || this.#draining || work.finishedBytes > this.#bufferBytes) return false;
     const started = work.startNext();
     if (work.waitingBytes < this.#bufferBytes / 2) this.assigned.hold(false);
     return started;
@@ -92,7 +96,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
     this.#notifier.notifyAll();
   }
 
-  /** Starts nothing more. `done` resolves when the running calls are committed. */
+  /** Stops starting records. `done` resolves once the running ones have finished and been committed. */
   drain(): void {
     this.#draining = true;
     this.#notifier.notifyAll();
@@ -112,12 +116,15 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
     return this.#abandonRunning || (this.#draining && !this.#work?.running);
   }
 
-  /** One producer's life. Any failure ends it, and the next starts from what the broker holds. */
-  async #own(): Promise<void> {
+  /**
+   * Runs one producer until it fails or drains. A retry fences again and rereads the committed checkpoint.
+   */
+  async #fenceAndProcess(): Promise<void> {
     const { member, partition, signal } = this.assigned;
     if (this.#draining && !this.#work) return;
     const maxRecordBytes = await this.options.prepareOutputs(partition);
-    // Without this, an evicted owner and the rightful one would fence each other for ever.
+    // An evicted owner sees its commit fail and retries here. If it fenced at once, it would fence the new
+    // owner, which would fence it back, forever. A successful heartbeat shows that we are still a member.
     await member.nextHeartbeat(signal);
     const producer = await TransactionalProducer.fence(
       member.cluster.connection,
@@ -127,11 +134,11 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
       const checkpoint = await this.#readCheckpoint();
       signal.throwIfAborted();
       this.#reconcile(checkpoint, maxRecordBytes);
-      this.#fenced = true;
+      this.#mayCommit = true;
       this.dispatcher.wake();
       await this.#commitUntilDrained(producer);
     } finally {
-      this.#fenced = false;
+      this.#mayCommit = false;
       await producer.close();
     }
   }
@@ -144,10 +151,16 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
     return checkpointAt((await member.cluster.offsetRanges(topic)).get(partition)?.low ?? 0);
   }
 
-  /** Work in hand is kept if the broker holds our last commit. Otherwise someone else has been here. */
+  /**
+   * Decides whether the work in memory is still valid after fencing. If the broker has the checkpoint of our
+   * unconfirmed commit, that commit succeeded and only its response was lost. If the broker has anything but
+   * our last commit, someone else has moved the offset, so we discard our work and resume from theirs. We
+   * also start over if a topic's size limit changed, since our output was sized for the old limit.
+   */
   #reconcile(checkpoint: Checkpoint, maxRecordBytes: ReadonlyMap<string, number>): void {
-    if (this.#inDoubt && sameCheckpoint(checkpoint, this.#inDoubt.pending.checkpoint)) this.#confirm();
-    this.#inDoubt = undefined;
+    if (this.#unconfirmed && sameCheckpoint(checkpoint, this.#unconfirmed.pending.checkpoint))
+      this.#confirmCommit();
+    this.#unconfirmed = undefined;
     const sameLimits = isDeepStrictEqual(maxRecordBytes, this.#work?.options.maxRecordBytes);
     if (!sameLimits || !sameCheckpoint(checkpoint, this.#committed))
       this.#resumeFrom(checkpoint, maxRecordBytes);
@@ -161,23 +174,23 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
       handle: this.options.handle,
       dispatcher: this.dispatcher,
       maxRecordBytes,
-      onFinished: () => this.#touch(),
+      onFinished: () => this.#markChanged(),
       onError: this.assigned.member.runtime.crash,
     });
     this.assigned.hold(false);
     this.assigned.readFrom(resumeOffset(checkpoint));
-    this.#touch();
+    this.#markChanged();
   }
 
   async #commitUntilDrained(producer: TransactionalProducer): Promise<void> {
     const { signal, member, name } = this.assigned;
-    const pressing = (): boolean =>
+    const mustCommitNow = (): boolean =>
       this.#drained ||
       this.dispatcher.commitsAreUrgent ||
       (this.#work?.finishedBytes ?? 0) > this.#bufferBytes / 2;
     for (let due = 0, last = false; !last;) {
       await this.#notifier.waitUntil(() => this.#changed || this.#drained, signal);
-      await this.#notifier.waitUntil(pressing, signal, due - performance.now());
+      await this.#notifier.waitUntil(mustCommitNow, signal, due - performance.now());
       due = performance.now() + this.options.commitIntervalMs;
       last = this.#drained;
       this.#changed = false;
@@ -189,10 +202,10 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
   async #commit(producer: TransactionalProducer, work: PartitionWork): Promise<void> {
     const { partition, member } = this.assigned;
     const pending = work.pendingCommit();
-    // A checkpoint that only lists newly started records saves no work.
+    // Nothing has finished and the offset has not moved, so a commit would save no work after a crash.
     if (pending.handled.length === 0 && resumeOffset(pending.checkpoint) === resumeOffset(this.#committed))
       return;
-    this.#inDoubt = { work, pending };
+    this.#unconfirmed = { work, pending };
     await producer.commit({
       records: pending.handled.flatMap(({ outputs }) => outputs),
       partition: this.options.outputPartition?.(partition) ?? partition,
@@ -201,17 +214,17 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
       topic: member.membership.topic,
       offsets: new Map([[partition, encodeCheckpoint(pending.checkpoint)]]),
     });
-    this.#confirm();
+    this.#confirmCommit();
   }
 
-  #confirm(): void {
-    if (!this.#inDoubt) return;
-    this.#inDoubt.work.committed(this.#inDoubt.pending);
-    this.#committed = this.#inDoubt.pending.checkpoint;
-    this.#inDoubt = undefined;
+  #confirmCommit(): void {
+    if (!this.#unconfirmed) return;
+    this.#unconfirmed.work.committed(this.#unconfirmed.pending);
+    this.#committed = this.#unconfirmed.pending.checkpoint;
+    this.#unconfirmed = undefined;
   }
 
-  #touch(): void {
+  #markChanged(): void {
     this.#changed = true;
     this.#notifier.notifyAll();
   }

@@ -5,19 +5,19 @@ import type { Dispatcher } from './dispatcher.js';
 import { OffsetTracker } from './offset-tracker.js';
 
 export interface HandledRecord {
-  /** Each within its topic's `maxRecordBytes`. None, to drop the record. */
+  /** Each must fit its topic's `maxRecordBytes`. An empty list drops the record. */
   outputs: OutputRecord[];
-  /** Doing it again would cost money. */
+  /** True if handling the record again would cost money. */
   costly: boolean;
 }
 
-/** Settles one record. It waits out outages. A rejection crashes the service, unless `signal` has aborted. */
+/** Handles one record, retrying through outages. A rejection crashes the service unless `signal` aborted. */
 export type RecordHandler = (
   record: InputRecord,
   context: { signal: AbortSignal; maxRecordBytes: ReadonlyMap<string, number> },
 ) => Promise<HandledRecord>;
 
-/** What had finished at one moment, with the checkpoint that says so. */
+/** A snapshot of the finished records, with the checkpoint that covers exactly those. */
 export interface PendingCommit {
   checkpoint: Checkpoint;
   handled: HandledRecord[];
@@ -31,7 +31,7 @@ interface WorkOptions {
   onError: (error: unknown) => void;
 }
 
-/** Everything done on one partition since it was taken up from a checkpoint. It is kept or abandoned whole. */
+/** The work on one partition since it resumed from a checkpoint. It is kept or discarded as a whole. */
 export class PartitionWork {
   readonly #offsets: OffsetTracker<InputRecord>;
   readonly #abandoned = new AbortController();

@@ -16,7 +16,7 @@ export interface TransactionalOptions extends OwnerOptions {
   drainTimeoutMs: number;
 }
 
-/** Settles each record of a topic exactly once, many at a time, whatever the number of partitions. */
+/** Processes each record of a topic exactly once. Concurrency is not limited by the partition count. */
 export function consumeTransactionally(
   cluster: Cluster,
   options: TransactionalOptions,
@@ -54,8 +54,8 @@ export function consumeTransactionally(
 }
 
 /**
- * Gives a new group its starting offsets, once and for all partitions together. A partition without an
- * offset can then only be one that was added later, and is read from its start.
+ * Commits a new group's starting offsets for all partitions in one transaction. After that, a partition
+ * without an offset must have been added later, so it is read from its start.
  */
 export async function placeNewGroup(
   cluster: Cluster,
@@ -67,7 +67,8 @@ export async function placeNewGroup(
   if (!(await isNew())) return;
   const producer = await TransactionalProducer.fence(cluster.connection, transactionalId);
   try {
-    // Of two workers that start together, the one that fenced last sees what the other did.
+    // Two workers that start together can both find the group new. Fencing ends the other worker's
+    // transaction, so checking again tells us whether it committed.
     if (!(await isNew())) return;
     const atTime = start === 'latest' ? undefined : await cluster.offsetsAt(topic, start);
     const offsets = new Map(

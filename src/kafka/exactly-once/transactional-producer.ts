@@ -6,8 +6,8 @@ import { splitBySize, toKafka, type OutputRecord } from '../driver/records.js';
 
 const TRANSACTION_TIMEOUT_MS = 30_000;
 
-/** The last transaction's markers are still being written. kafkajs retries this in `send` alone. */
-const whileLastTransactionEnds = retry(
+/** Retries while the previous transaction's markers are being written. kafkajs only does that for `send`. */
+const retryConcurrentTransactions = retry(
   handleWhen((error) => errorType(error) === 'CONCURRENT_TRANSACTIONS'),
   { maxAttempts: 12, backoff: new ExponentialBackoff({ initialDelay: 5, maxDelay: 250 }) },
 );
@@ -16,14 +16,14 @@ export interface Transaction {
   records: readonly OutputRecord[];
   /** The partition of each topic that the records go to. */
   partition: number;
-  /** For each topic that may be written. */
+  /** The size limit of each topic that the transaction may write to. */
   maxRecordBytes: ReadonlyMap<string, number>;
   groupId: string;
   topic: string;
   offsets: ReadonlyMap<number, CommittedOffset>;
 }
 
-/** A transactional producer. After any error its last outcome is unknown, and it must be replaced. */
+/** After any error, the outcome of the last transaction is unknown and this producer must be replaced. */
 export class TransactionalProducer {
   private constructor(
     private readonly connection: KafkaConnection,
@@ -55,14 +55,15 @@ export class TransactionalProducer {
     try {
       const transaction = await this.producer.transaction();
       for (const [output, limit] of maxRecordBytes) {
-        const bound = records.filter((record) => record.topic === output);
-        // One send at a time: of two at once, kafkajs can lose one after a lost acknowledgement.
-        for (const batch of splitBySize(bound, limit)) {
+        const forTopic = records.filter((record) => record.topic === output);
+        // Send one batch at a time: after a lost acknowledgement, kafkajs can drop one of two concurrent
+        // sends.
+        for (const batch of splitBySize(forTopic, limit)) {
           const messages = batch.map((record) => toKafka(record, partition));
           checkAcknowledged(output, partition, await transaction.send({ topic: output, messages, acks: -1 }));
         }
       }
-      await whileLastTransactionEnds.execute(() =>
+      await retryConcurrentTransactions.execute(() =>
         transaction.sendOffsets({ consumerGroupId: groupId, topics }),
       );
       await transaction.commit();
@@ -76,7 +77,7 @@ export class TransactionalProducer {
   }
 }
 
-/** A send to a partition that the topic lacks resolves, having written nothing. */
+/** kafkajs resolves a send to a partition that does not exist, without writing anything. */
 function checkAcknowledged(topic: string, partition: number, acks: RecordMetadata[]): void {
   if (!acks.some((ack) => ack.topicName === topic && ack.partition === partition && ack.errorCode === 0)) {
     throw new Error(`The broker did not acknowledge a write to ${topic}[${partition}]`);

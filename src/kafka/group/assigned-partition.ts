@@ -4,9 +4,9 @@ import { fromKafka, type InputRecord } from '../driver/records.js';
 import type { GroupMember } from './member.js';
 
 export interface PartitionReader {
-  /** Every committed record from the last position up to this one, in order and once. It must not wait. */
+  /** Receives each committed record before `position` once, in order. It must not block. */
   receive(records: InputRecord[], position: number): void;
-  /** The log ends before our position, so it was truncated or created anew. Reading starts again at `offset`. */
+  /** The log was truncated or recreated, and now ends before our position. Reading restarts at `offset`. */
   rewind(offset: number): void;
 }
 
@@ -16,7 +16,7 @@ export class AssignedPartition {
   readonly #reader: PartitionReader;
   #position: number | undefined;
   #held = false;
-  #relocating = false;
+  #recovering = false;
 
   constructor(
     readonly member: GroupMember,
@@ -35,7 +35,7 @@ export class AssignedPartition {
   }
 
   get paused(): boolean {
-    return this.#held || this.#relocating || this.#position === undefined;
+    return this.#held || this.#recovering || this.#position === undefined;
   }
 
   readFrom(offset: number): void {
@@ -50,12 +50,15 @@ export class AssignedPartition {
     this.#applyPause();
   }
 
-  /** On each rejoin kafkajs goes back to the committed offset, and may or may not remember its pauses. */
+  /**
+   * Reapplies our position and pause state. On each rejoin, kafkajs goes back to the committed offset and may
+   * forget which partitions were paused.
+   */
   realign(): void {
     if (this.#position !== undefined) {
       const { topic } = this.member.membership;
       const offset = String(this.#position);
-      this.#steer((consumer) => consumer.seek({ topic, partition: this.partition, offset }));
+      this.#withConsumer((consumer) => consumer.seek({ topic, partition: this.partition, offset }));
     }
     this.#applyPause();
   }
@@ -67,7 +70,8 @@ export class AssignedPartition {
   onFetched(batch: FetchedBatch): void {
     const from = this.#position;
     if (from === undefined || batch.rawMessages.length === 0) return;
-    // A fetch that was under way during a seek can start beyond records that we have yet to see.
+    // A fetch can be in flight while we seek backwards. Its batch then starts after our position, and
+    // accepting it would skip the records in between. Drop it and seek again.
     if (Number(batch.fetchedOffset) > from) return this.realign();
     const position = Number(batch.lastOffset()) + 1;
     if (position <= from) return;
@@ -79,17 +83,17 @@ export class AssignedPartition {
   }
 
   onOutOfRange(): void {
-    if (this.#relocating) return;
-    this.#relocating = true;
+    if (this.#recovering) return;
+    this.#recovering = true;
     this.#applyPause();
     void supervise(this.member.runtime, this.signal, async () => {
-      await this.#relocate();
-      this.#relocating = false;
+      await this.#recoverOutOfRange();
+      this.#recovering = false;
       this.realign();
     });
   }
 
-  async #relocate(): Promise<void> {
+  async #recoverOutOfRange(): Promise<void> {
     const { cluster, membership, runtime } = this.member;
     const ranges = await retryUntilAvailable(`${this.name} offsets`, runtime, this.signal, () =>
       cluster.offsetRanges(membership.topic),
@@ -113,16 +117,19 @@ export class AssignedPartition {
 
   #applyPause(): void {
     const partitions = [{ topic: this.member.membership.topic, partitions: [this.partition] }];
-    this.#steer((consumer) => (this.paused ? consumer.pause(partitions) : consumer.resume(partitions)));
+    this.#withConsumer((consumer) =>
+      this.paused ? consumer.pause(partitions) : consumer.resume(partitions),
+    );
   }
 
-  #steer(change: (consumer: NonNullable<GroupMember['consumer']>) => void): void {
+  #withConsumer(change: (consumer: NonNullable<GroupMember['consumer']>) => void): void {
     const { consumer } = this.member;
     if (!consumer || this.signal.aborted) return;
     try {
       change(consumer);
     } catch (error) {
-      // A crashing consumer refuses before it says so. The next join realigns every assigned.
+      // A crashing consumer throws this before it emits CRASH. It is safe to ignore, because the next join
+      // calls `realign` on every assigned partition.
       if (!(error instanceof Error && error.message.includes('not initialized'))) throw error;
     }
   }

@@ -16,21 +16,22 @@ const BATCH_BYTES = 8 * 1024 * 1024;
 const STOP_TIMEOUT_MS = 5000;
 
 export interface BatchOptions extends Membership {
-  /** The least time between two deliveries of less than a full batch. */
+  /** The minimum time between deliveries. A full batch is delivered without waiting. */
   intervalMs: number;
   /**
-   * Names where the records go, and is committed with the offsets. Offsets that were committed for another
-   * destination say nothing about this one, which is then filled from the start of the topic.
+   * Identifies where the records go, and is committed as offset metadata. Offsets committed for a different
+   * destination are ignored, so a new destination is filled from the start of the topic.
    */
   destination: string;
   /**
-   * It waits out outages, and rejects only to crash or because `signal` aborted. `maybeRepeated`: some of the
-   * records were in the log before their partition came to us, so an earlier owner may have delivered them.
+   * Must retry through outages. A rejection crashes the service unless `signal` aborted. `maybeRepeated`
+   * means that some records were written before we were assigned their partition. The previous owner may have
+   * delivered those and then stopped before committing.
    */
   deliver(records: InputRecord[], signal: AbortSignal, maybeRepeated: boolean): Promise<void>;
 }
 
-/** Delivers each committed record at least once: in batches, and committing offsets afterwards. */
+/** Delivers committed records in batches, at least once. Offsets are committed after each delivery. */
 export class BatchConsumer implements Stoppable {
   readonly #notifier = new Notifier();
   readonly #stopped = new AbortController();
@@ -63,19 +64,19 @@ export class BatchConsumer implements Stoppable {
   #open(assigned: AssignedPartition): PartitionReader {
     this.#partitions.add(assigned);
     assigned.signal.addEventListener('abort', () => this.#partitions.delete(assigned));
-    let inherited = { low: 0, high: 0 };
+    let backlog = { low: 0, high: 0 };
     void supervise(this.runtime, assigned.signal, async () => {
-      inherited = await retryUntilAvailable(assigned.name, this.runtime, assigned.signal, () =>
+      backlog = await retryUntilAvailable(assigned.name, this.runtime, assigned.signal, () =>
         this.#backlogOf(assigned),
       );
-      assigned.readFrom(inherited.low);
+      assigned.readFrom(backlog.low);
     });
     const receive = (records: InputRecord[], position: number): void => {
       for (const record of records) {
         this.#records.push(record);
         this.#bytes += memoryOf(record);
       }
-      this.#maybeRepeated ||= (records[0]?.offset ?? Infinity) < inherited.high;
+      this.#maybeRepeated ||= (records[0]?.offset ?? Infinity) < backlog.high;
       this.#positions.set(assigned, position);
       if (this.#bytes >= BATCH_BYTES) for (const held of this.#partitions) held.hold(true);
       this.#notifier.notifyAll();
@@ -127,7 +128,7 @@ export class BatchConsumer implements Stoppable {
           metadata: destination,
         })),
       );
-      // A consumer that has crashed resolves without committing.
+      // A crashed consumer resolves without committing, so only trust this if it is still the current one.
       if (consumer && consumer === this.#member.consumer) return;
     } catch (error) {
       this.runtime.log.debug({ topic }, `Offsets will be committed with the next batch: ${messageOf(error)}`);

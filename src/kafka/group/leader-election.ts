@@ -9,15 +9,17 @@ export interface ElectionOptions {
   groupId: string;
   topic: string;
   sessionTimeoutMs: number;
-  /** Given the whole topic, from its start, while this process leads. Unset: the topic is not read. */
+  /**
+   * Called for every record from the start of the topic, while this process leads. If unset, nothing is read.
+   */
   follow?: (record: InputRecord) => void;
-  /** The offsets to follow from, in place of the start. */
+  /** The offsets to start reading at, instead of the start of the topic. */
   from?: () => Promise<ReadonlyMap<number, number>>;
 }
 
 /**
- * Elects one process of a group by giving it every partition of a topic. Two can overlap for a moment,
- * so what a leader does must be idempotent.
+ * Elects a leader by assigning every partition of a topic to one member of a group. An evicted leader only
+ * finds out at its next heartbeat, so two can overlap. A leader's work must therefore be idempotent.
  */
 export class LeaderElection implements Stoppable {
   readonly #positions = new Map<number, number>();
@@ -41,7 +43,7 @@ export class LeaderElection implements Stoppable {
     return this.#notifier.waitUntil(() => this.leading, signal);
   }
 
-  /** Waits until `follow` has seen all that the topic holds now. False if the lead was lost first. */
+  /** Waits until `follow` reaches the topic's current end. Returns false if leadership is lost first. */
   async caughtUp(signal: AbortSignal): Promise<boolean> {
     const ends = [...(await this.cluster.offsetRanges(this.options.topic))];
     const reached = (): boolean =>
@@ -50,7 +52,7 @@ export class LeaderElection implements Stoppable {
     return this.leading;
   }
 
-  /** For a group of one: waits until `follow` has seen all that the topic holds now. */
+  /** For a single-member group: waits until `follow` reaches the topic's current end. */
   async readAll(signal: AbortSignal): Promise<void> {
     do await this.elected(signal);
     while (!(await this.caughtUp(signal)));

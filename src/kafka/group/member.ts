@@ -8,7 +8,7 @@ import type { FetchHooks } from '../driver/kafkajs-repairs.js';
 import { AssignedPartition, type PartitionReader } from './assigned-partition.js';
 
 const HEARTBEAT_INTERVAL_MS = 2000;
-/** A fetch returns as soon as there are records. But a partition that is resumed waits for the running one. */
+/** A resumed partition is not read until the fetch in flight returns, so fetches are short during a pause. */
 const FETCH_WAIT_MS = { usual: 1500, whilePaused: 50 };
 const LEAVE_TIMEOUT_MS = 5000;
 
@@ -18,15 +18,17 @@ export interface Membership {
   sessionTimeoutMs: number;
   /** One member gets every partition, which makes it the group's leader. */
   leaderTakesAll?: boolean;
-  /** Its partitions stay paused. */
+  /** Join the group, but keep every assigned partition paused. */
   readsNothing?: boolean;
-  /** The broker turns away a member whose `name` differs from that of the members it has. */
+  /**
+   * The broker rejects a member whose `name` differs from the other members'. `refusal` is the error to show.
+   */
   exclusive?: { name: string; refusal: string };
 }
 
 /**
- * Our place in a consumer group, kept through rebalances and outages. Each assigned partition is a AssignedPartition,
- * and whatever `open` builds for it lasts until the assigned's signal aborts.
+ * Stays in a consumer group through rebalances and outages. It calls `open` for each newly assigned
+ * partition. The reader that `open` returns is used until that partition's `signal` aborts.
  */
 export class GroupMember {
   readonly #partitions = new Map<number, AssignedPartition>();
@@ -46,7 +48,7 @@ export class GroupMember {
   ) {
     const { signal } = this.#leaving;
     this.#running = supervise(runtime, signal, () =>
-      retryUntilAvailable(this.#source, runtime, signal, () => this.#attend()),
+      retryUntilAvailable(this.#source, runtime, signal, () => this.#runConsumer()),
     );
   }
 
@@ -59,7 +61,7 @@ export class GroupMember {
     return this.#partitions.size;
   }
 
-  /** Resolves when the coordinator next confirms that we hold what we think we hold. */
+  /** Resolves at the next successful heartbeat, which confirms that our assignment is still current. */
   nextHeartbeat(signal: AbortSignal): Promise<void> {
     const seen = (this.#heartbeatAwaitedAfter = this.#heartbeats);
     return this.#notifier.waitUntil(() => this.#heartbeats > seen, signal);
@@ -75,8 +77,8 @@ export class GroupMember {
     return `group ${this.membership.groupId}`;
   }
 
-  /** One consumer's life: until it fails, which is thrown, or until we leave. */
-  async #attend(): Promise<void> {
+  /** Runs one kafkajs consumer. Returns when we leave the group, and throws if the consumer fails. */
+  async #runConsumer(): Promise<void> {
     const { groupId, topic, sessionTimeoutMs } = this.membership;
     const consumer = newKafka(this.cluster.connection).consumer({
       groupId,
@@ -97,7 +99,7 @@ export class GroupMember {
       this.#heartbeats += 1;
       this.#notifier.notifyAll();
     });
-    // Some rejoins announce themselves by this event alone.
+    // For some rejoins, this is the only event that kafkajs emits.
     consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
       if (this.#leaving.signal.aborted) return;
       this.#consumer = consumer;
@@ -108,7 +110,7 @@ export class GroupMember {
     try {
       await consumer.connect();
       await consumer.subscribe({ topic, fromBeginning: true });
-      // Records arrive through the fetch hook, which never waits, so heartbeats always go on.
+      // Records are delivered by the fetch hook instead. It never blocks, so it cannot delay heartbeats.
       await consumer.run({ autoCommit: false, eachBatch: () => Promise.resolve() });
       await this.#notifier.waitUntil(() => failure !== undefined, this.#leaving.signal);
     } catch (error) {
@@ -117,11 +119,11 @@ export class GroupMember {
       this.#consumer = undefined;
       await consumer.disconnect().catch(() => undefined);
     }
-    if (!this.#leaving.signal.aborted) throw this.#sort(failure);
+    if (!this.#leaving.signal.aborted) throw this.#classifyFailure(failure);
   }
 
-  /** Whether to wait and rejoin (an Error) or to stop (a FatalError, or the bug itself). */
-  #sort(failure: unknown): unknown {
+  /** Returns a plain Error if we should rejoin, and a FatalError or the bug itself if we should stop. */
+  #classifyFailure(failure: unknown): unknown {
     const { exclusive, sessionTimeoutMs, topic } = this.membership;
     const cause = rootCause(failure);
     if (isBug(cause)) return cause;
@@ -129,10 +131,11 @@ export class GroupMember {
       return new FatalError(`Cannot read ${topic}: ${messageOf(cause)}`);
     }
     if (exclusive && errorType(failure) === 'INCONSISTENT_GROUP_PROTOCOL') {
-      // The other member may be a dead one, which the broker drops after its session timeout.
+      // The conflicting member may have crashed. The broker drops it after its session timeout, so we retry
+      // for that long before giving up.
       this.#firstRefused ??= Date.now();
-      const lasting = Date.now() - this.#firstRefused > sessionTimeoutMs + 2000;
-      return new (lasting ? FatalError : Error)(exclusive.refusal);
+      const persistent = Date.now() - this.#firstRefused > sessionTimeoutMs + 2000;
+      return new (persistent ? FatalError : Error)(exclusive.refusal);
     }
     return kafkaFailure(this.cluster.connection, failure);
   }
@@ -155,7 +158,7 @@ export class GroupMember {
 
   #assigner(): PartitionAssigner {
     const { exclusive, leaderTakesAll, sessionTimeoutMs } = this.membership;
-    // Heartbeats are sent between fetches.
+    // Heartbeats are only sent between fetches, so a fetch must be much shorter than the session timeout.
     const usualWaitMs = Math.min(FETCH_WAIT_MS.usual, Math.floor(sessionTimeoutMs / 12));
     const hooks: FetchHooks = {
       pace: () => {

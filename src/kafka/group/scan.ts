@@ -4,7 +4,7 @@ import { LeaderElection, type ElectionOptions } from './leader-election.js';
 
 const TIMEOUT_MS = 20_000;
 
-/** Reads a topic once, up to its present end, in a group of one that commits nothing. */
+/** Reads a topic up to its current end, in a single-member group that commits no offsets. */
 export async function scanTopic(
   cluster: Cluster,
   options: Pick<ElectionOptions, 'groupId' | 'topic' | 'from' | 'follow'>,

@@ -45,7 +45,7 @@ export function safeTypes(schema: unknown, options: unknown): avro.Type | undefi
     valuesType?: Reader;
   };
   const element = (itemsType ?? valuesType) as Reader;
-  // avsc believes a block's count, so a few bytes could have it read past the end for ever.
+  // avsc trusts a block's item count, so a few bad bytes could make it read past the end almost forever.
   const _read = (tap: Tap): unknown => {
     const entries: [string, unknown][] = [];
     for (let count; (count = tap.readLong()) !== 0;) {
@@ -67,7 +67,7 @@ export function safeTypes(schema: unknown, options: unknown): avro.Type | undefi
   });
 }
 
-/** As JSON would have it: unions unwrapped, and bytes as text. */
+/** Converts a decoded Avro value to plain JSON: unions are unwrapped, and bytes become text or hex. */
 export function plainValue(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Buffer.isBuffer(value))

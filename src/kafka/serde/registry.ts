@@ -20,10 +20,10 @@ const withTimeout: Middleware = () => ({
   prepareRequest: async (next) => (await next()).enhance({ timeout: TIMEOUT_MS }),
 });
 
-/** Our own checks follow, so a JSON Schema is not compiled, and its draft does not matter. */
+/** We validate records ourselves, so JSON Schemas are never compiled and any draft is accepted. */
 const acceptAnyJson = { compile: () => () => true, addSchema: () => undefined };
 
-/** A Confluent-compatible schema registry. Its methods reject when the registry is at fault, never the record. */
+/** A Confluent-compatible schema registry. Methods reject for registry failures, never for a bad record. */
 export class Registry {
   readonly #client: Client;
   readonly #host: string;
@@ -58,7 +58,7 @@ export class Registry {
     } catch (error) {
       if (statusOf(error) === undefined)
         return unreadable(`schema ${id} cannot be used: ${messageOf(error)}`);
-      // The library reports a refused connection as 400, so only a 404 can point at the record.
+      // The library reports a refused connection as 400, so only a 404 can mean that the record is bad.
       if (statusOf(error) !== 404) throw this.#outage(error);
       // A wrong path in the URL gives 404 for every id, and must not turn good events into dead letters.
       await this.ping();

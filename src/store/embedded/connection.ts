@@ -20,12 +20,12 @@ const SHORT_FOLDER_PREFIX = 'afterthought-socket-';
 
 interface Embedding {
   dataDir: string;
-  /** Let other processes in while this one holds the folder. */
+  /** Serve the store to other processes over a socket while this process has the folder locked. */
   serve: boolean;
   log: Log;
 }
 
-/** The store under `dataDir`: in this process if the folder is free, else through the process that holds it. */
+/** Opens the store in this process or, if another process has it locked, connects to that one's socket. */
 export function embeddedConnection(embedding: Embedding): Connection {
   let current: Promise<Connection> | undefined;
   return {
@@ -36,7 +36,7 @@ export function embeddedConnection(embedding: Embedding): Connection {
         try {
           return await (await connection).use(database, work);
         } catch (error) {
-          // The holder has gone, and never saw this request.
+          // The serving process has exited and never received this request, so it is safe to retry.
           if (codeOf(error) !== 'ECONNREFUSED' && !(codeOf(error) === 'ENOENT' && isConnectError(error)))
             throw error;
           if (current === connection) current = undefined;
@@ -63,16 +63,17 @@ async function acquire({ dataDir, serve, log }: Embedding): Promise<Connection> 
   for (let waited = 0; waited <= WAIT_MS; waited += POLL_MS) {
     const socketPath = await liveSocket(dataDir);
     if (socketPath) return httpConnection('http://localhost', new Agent({ socketPath } as object));
-    // The engine prints its own error when the folder is locked, so a live holder makes us ask less often.
-    const engine = !seemsHeld(folder) || waited % 10_000 === 5000 ? await openEngine(folder) : undefined;
-    if (engine) return serve ? served(engine, dataDir) : engine;
+    // The engine prints an error each time it finds the folder locked, so try rarely while the owner is
+    // alive.
+    const engine = !seemsLocked(folder) || waited % 10_000 === 5000 ? await openEngine(folder) : undefined;
+    if (engine) return serve ? serveOnSocket(engine, dataDir) : engine;
     if (waited === 1000) log.warn(`Waiting for another process to release ${folder}`);
     await sleep(POLL_MS);
   }
   throw new FatalError(`Cannot open ${folder}: another command still holds it, or it cannot be read.`);
 }
 
-function seemsHeld(folder: string): boolean {
+function seemsLocked(folder: string): boolean {
   try {
     const pid = Number(/PID: (\d+)/.exec(readFileSync(join(folder, 'status'), 'utf8'))?.[1]);
     return pid !== process.pid && process.kill(pid, 0);
@@ -93,8 +94,11 @@ async function liveSocket(dataDir: string): Promise<string | undefined> {
   }
 }
 
-/** The socket's folder is what keeps other users out. Under a long path, `socket` links to a short one. */
-async function served(engine: Connection, dataDir: string): Promise<Connection> {
+/**
+ * Serves the engine on a Unix socket. The folder's permissions keep other users out. If the path is too long
+ * for a socket, `socket` is a symlink to a temporary folder.
+ */
+async function serveOnSocket(engine: Connection, dataDir: string): Promise<Connection> {
   const entry = join(realpathSync(dataDir), 'socket');
   removeSocketFolder(entry);
   if (Buffer.byteLength(join(entry, SOCKET)) <= MAX_SOCKET_PATH_BYTES) mkdirSync(entry, { mode: 0o700 });

@@ -3,7 +3,7 @@ import { FatalError, messageOf } from '../../runtime/errors.js';
 import { QUIET, type Connection } from '../connection.js';
 import { quoteName } from '../sql.js';
 
-/** Opens chDB, ClickHouse's engine in this process. Undefined when it cannot lock the folder. */
+/** Opens chDB, the in-process ClickHouse engine. Returns undefined if it cannot lock the folder. */
 export async function openEngine(folder: string): Promise<Connection | undefined> {
   const { createChdbConnection } = await import('chdb/connection').catch((error: unknown) => {
     throw new FatalError(`The embedded store cannot run here (${messageOf(error)}). Set CLICKHOUSE_URL.`);
@@ -20,7 +20,7 @@ export async function openEngine(folder: string): Promise<Connection | undefined
   }
   const running = new Set<Promise<unknown>>();
 
-  // Settings stick to an embedded connection, so each use gets a new one. That takes about a millisecond.
+  // Settings persist on an embedded connection, so each use opens a new one. That takes about 1 ms.
   async function onNewConnection<T>(
     database: string | undefined,
     work: (client: ClickHouseClient) => Promise<T>,

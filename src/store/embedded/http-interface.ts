@@ -12,7 +12,7 @@ const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t', 0: '\0' };
  */
 export function createHttpInterface(engine: Connection): Server {
   return createServer({ maxHeaderSize: 1024 * 1024, keepAliveTimeout: 60_000 }, (request, response) => {
-    answer(engine, request).then(
+    handleRequest(engine, request).then(
       (body) => response.end(body),
       (error: unknown) => {
         const { code, type } = clickHouseErrorOf(error) ?? { code: '1002', type: 'UNKNOWN_EXCEPTION' };
@@ -23,7 +23,7 @@ export function createHttpInterface(engine: Connection): Server {
   });
 }
 
-async function answer(engine: Connection, request: IncomingMessage): Promise<Buffer | string> {
+async function handleRequest(engine: Connection, request: IncomingMessage): Promise<Buffer | string> {
   const { pathname, searchParams } = new URL(request.url ?? '/', 'http://store');
   if (pathname === '/ping') return 'Ok.\n';
   const query = [searchParams.get('query'), await text(request)].filter(Boolean).join('\n');

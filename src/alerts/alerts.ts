@@ -14,7 +14,7 @@ type Series = Pick<Alert, 'judge' | 'scope' | 'key'>;
 
 const iso = (seconds: number): string => new Date(seconds * 1000).toISOString();
 
-/** Stores an alert for each regression that has none. After one, the series' lower level becomes its baseline. */
+/** Stores an alert for each new regression. After an alert, the lower level becomes the series' baseline. */
 export async function raiseAlerts(store: Store): Promise<void> {
   const all = await store.rows<Series & { weeks: Step[][]; last_since: number }>(WATCHED_SERIES);
   for (const { weeks, last_since, ...series } of all) {
@@ -36,7 +36,7 @@ async function alertOf(store: Store, series: Series, drop: Drop): Promise<AlertR
     until: drop.noticedAt + STEP_SECONDS,
   });
   return {
-    // By the week, so that a rebuilt store, whose estimate may differ a little, still gives the same id.
+    // The id uses only the week, so it stays the same if a rebuilt store estimates a slightly different start.
     alert_id: shortHash([judge, scope, key, Math.floor((drop.since / 86_400 + 3) / 7)]),
     ...series,
     metric: 'helpfulness',
@@ -51,7 +51,7 @@ async function alertOf(store: Store, series: Series, drop: Drop): Promise<AlertR
   };
 }
 
-/** Newest first. With a channel, only those that it has yet to get. */
+/** Reads alerts, newest first. If `unsentTo` names a channel, only those not yet delivered to it. */
 export async function readAlerts(store: Store, unsentTo = ''): Promise<Alert[]> {
   const rows = await store.rows<AlertRow>(
     `SELECT * FROM alerts WHERE alert_id NOT IN (SELECT alert_id FROM alert_deliveries WHERE channel = {unsentTo:String})

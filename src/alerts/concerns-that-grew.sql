@@ -10,6 +10,6 @@ WITH
 SELECT concern, round(countIf(NOT recent) / totals.1, 4) AS before, round(countIf(recent) / totals.2, 4) AS after
 FROM replies ARRAY JOIN arrayDistinct(concerns) AS concern
 GROUP BY concern
--- Growth of less than three standard errors could well be chance.
+-- Ignore growth of less than three standard errors, which could be chance.
 HAVING after - before > 3 * sqrt((before + 1 / totals.2) / totals.2)
 ORDER BY after - before DESC LIMIT 3

@@ -10,13 +10,13 @@ import { readAlerts } from './alerts.js';
 const WEBHOOK_TIMEOUT_MS = 5000;
 
 /**
- * Sends the stored alerts that a channel has yet to get, and says whether none is left. The topic is asked
- * what it holds, so a crash or a rebuild repeats none there.
+ * Delivers stored alerts to the topic and the webhook, and returns whether all were delivered. It reads the
+ * topic first, so that a crash or a rebuilt store does not publish an alert twice.
  */
 export async function sendAlerts(context: StageContext, signal: AbortSignal): Promise<boolean> {
   const { settings, cluster, serializer, runtime } = context;
   const { store, storeId } = await context.store();
-  const delivered = ({ alert_id }: Alert, ...channels: string[]): Promise<void> =>
+  const markDelivered = ({ alert_id }: Alert, ...channels: string[]): Promise<void> =>
     store.insert(
       'alert_deliveries',
       channels.map((channel) => ({ alert_id, channel })),
@@ -46,24 +46,28 @@ export async function sendAlerts(context: StageContext, signal: AbortSignal): Pr
         runtime.log.info({ alert_id: alert.alert_id }, alert.text);
       }
       const byEarlierStore = (senders.get(alert.alert_id) ?? storeId) !== storeId;
-      await delivered(alert, 'topic', ...(byEarlierStore || !settings.ALERT_WEBHOOK_URL ? ['webhook'] : []));
+      await markDelivered(
+        alert,
+        'topic',
+        ...(byEarlierStore || !settings.ALERT_WEBHOOK_URL ? ['webhook'] : []),
+      );
     }
   }
 
   if (!settings.ALERT_WEBHOOK_URL) return true;
   for (const alert of (await readAlerts(store, 'webhook')).reverse()) {
     const failure = await post(settings.ALERT_WEBHOOK_URL, alert);
-    // It must not hold up the figures, so it is tried again at the next check.
+    // A failing webhook must not block the figures, so it is retried at the next check.
     if (failure) {
-      runtime.log.warn({ alert_id: alert.alert_id }, `The webhook did not take an alert: ${failure}`);
+      runtime.log.warn({ alert_id: alert.alert_id }, `The webhook did not accept an alert: ${failure}`);
       return false;
     }
-    await delivered(alert, 'webhook');
+    await markDelivered(alert, 'webhook');
   }
   return true;
 }
 
-/** Why it failed, without the URL, which is often a secret. */
+/** Posts an alert, and returns the reason if that fails. The reason omits the URL, which is often a secret. */
 async function post(url: string, alert: Alert): Promise<string | undefined> {
   try {
     const headers = { 'content-type': 'application/json', 'idempotency-key': alert.alert_id };

@@ -11,15 +11,15 @@ export const alertSchema = z.object({
   key: z.string().describe('The app or model.'),
   metric: z.string(),
   since: instant.describe('When the decline began, as an estimate.'),
-  noticed_at: instant.describe('The time of the sessions that made it sure.'),
+  noticed_at: instant.describe('The time of the sessions that confirmed the decline.'),
   baseline_mean: score,
   baseline_sessions: z.int(),
   recent_mean: score.describe('Between since and noticed_at. It tends to overstate the drop.'),
   recent_sessions: z.int(),
   concerns: z
     .array(z.object({ concern: z.string(), before: score, after: score }))
-    .describe('The shares of replies that grew most.'),
+    .describe('The concerns whose share of replies grew most.'),
   raised_at: instant,
-  text: z.string().describe('The same in a sentence.'),
+  text: z.string().describe('A readable summary of the alert.'),
 });
 export type Alert = z.infer<typeof alertSchema>;

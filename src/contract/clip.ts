@@ -1,11 +1,11 @@
-/** At most `max` UTF-16 units, never ending inside an emoji's surrogate pair. */
+/** Truncates to at most `max` UTF-16 code units, without splitting a surrogate pair. */
 export function clipEnd(text: string, max: number): string {
   return text.length <= max ? text : text.slice(0, max).replace(/[\ud800-\udbff]$/, '');
 }
 
 export const OMISSION = '\n[… middle left out for length …]\n';
 
-/** At most `max` units that keep both ends, where a reply's opening and its way of stopping are. */
+/** Truncates to `max` code units by removing the middle, since a judge needs a reply's start and end. */
 export function clipMiddle(text: string, max: number): string {
   if (text.length <= max) return text;
   const half = Math.floor((max - OMISSION.length) / 2);
@@ -13,7 +13,7 @@ export function clipMiddle(text: string, max: number): string {
   return clipEnd(text, half) + OMISSION + text.slice(-half).replace(/^[\udc00-\udfff]/, '');
 }
 
-/** Per turn, for its role and framing. It also bounds the number of empty turns. */
+/** Characters charged to each turn for its role and tags. This also limits the number of empty turns. */
 const TURN_OVERHEAD = 32;
 const MAX_ROLE_CHARS = 32;
 

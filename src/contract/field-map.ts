@@ -5,7 +5,7 @@ export const OUR_FIELDS = [
   ...['app', 'model', 'history', 'context', 'reflect', 'messages', 'request', 'response', 'system'],
 ];
 
-/** From our field names to paths in a producer's JSON. */
+/** Maps Afterthought's field names to paths in a producer's JSON. */
 export type FieldMap = Readonly<Record<string, string>>;
 
 const FIELD_BY_SPELLING = new Map(OUR_FIELDS.map((field) => [plainName(field), field]));
@@ -19,7 +19,7 @@ export function ourField(name: string): string | undefined {
   return FIELD_BY_SPELLING.get(plainName(name));
 }
 
-/** `field=path,field=path`, or the same as a JSON object. It throws with what is wrong. */
+/** Parses `field=path,field=path`, or the same mapping as a JSON object. Throws if it is invalid. */
 export function parseFieldMap(text: string): FieldMap {
   const entries: unknown[][] = text.startsWith('{')
     ? Object.entries(JSON.parse(text) as object)
@@ -35,7 +35,7 @@ export function parseFieldMap(text: string): FieldMap {
   );
 }
 
-/** Dots separate keys and indexes. A key may hold dots itself, and a negative index counts from the end. */
+/** Looks up a dotted path. A key may itself contain dots, and a negative index counts from the end. */
 export function valueAt(value: unknown, path: string): unknown {
   const steps = path.split('.');
   for (let length = steps.length; length > 0; length--) {

@@ -1,4 +1,4 @@
-// These ids are stored and published, so the way that each is computed must never change.
+// These ids are stored and published, so the way they are computed must never change.
 import { createHash } from 'node:crypto';
 
 export function shortHash(parts: unknown[]): string {

@@ -4,15 +4,15 @@ export interface RecalledInsight {
   summary: string;
   tier: 'itm' | 'ltm';
   confidence: number;
-  /** The distinct events behind it. */
+  /** The number of distinct events that support the insight. */
   support: number;
-  /** The cosine between the query and the insight, or a request that it came from. */
+  /** The cosine similarity between the query and the insight, or a request that the insight came from. */
   relevance: number;
 }
 
 export interface Recalled {
   /** Best first. */
   insights: RecalledInsight[];
-  /** The same, as lines for a prompt. Empty when nothing is relevant. */
+  /** The same insights, formatted as lines for a prompt. Empty when nothing is relevant. */
   prompt: string;
 }

@@ -23,15 +23,15 @@ export function decodeJson(bytes: Uint8Array): Decoded {
   return parseJson(text);
 }
 
-/** An integer that a double cannot hold is read as text, so that a 64-bit id keeps every digit. */
+/** Parses JSON. An integer too large for a double becomes a string, so a 64-bit id keeps every digit. */
 export function parseJson(text: string): Decoded {
-  const excess = excessIn(text);
+  const excess = exceededLimit(text);
   if (excess) return { kind: 'unreadable', detail: excess, tooLarge: true };
   try {
     const value: unknown = JSON.parse(text);
     return {
       kind: 'value',
-      value: holdsHugeNumber(value) ? JSON.parse(quoteLongIntegers(text)) : value,
+      value: containsUnsafeNumber(value) ? JSON.parse(quoteLongIntegers(text)) : value,
     };
   } catch (error) {
     // V8's message can quote the text, which must stay out of logs.
@@ -41,8 +41,8 @@ export function parseJson(text: string): Decoded {
   }
 }
 
-/** Checked before parsing, since a few megabytes of brackets would take hundreds once parsed. */
-function excessIn(text: string): string | undefined {
+/** Checks the nesting limits before parsing: a few MB of brackets would take hundreds of MB once parsed. */
+function exceededLimit(text: string): string | undefined {
   if (occurrences(text, '{', LIMITS.depth) + occurrences(text, '[', LIMITS.depth) < LIMITS.depth)
     return undefined;
   let [depth, containers] = [0, 0];
@@ -61,9 +61,9 @@ function occurrences(text: string, char: string, enough: number): number {
   return count;
 }
 
-function holdsHugeNumber(value: unknown): boolean {
+function containsUnsafeNumber(value: unknown): boolean {
   if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return typeof value === 'object' && value !== null && Object.values(value).some(holdsHugeNumber);
+  return typeof value === 'object' && value !== null && Object.values(value).some(containsUnsafeNumber);
 }
 
 function quoteLongIntegers(text: string): string {
@@ -76,7 +76,7 @@ function quoteLongIntegers(text: string): string {
   return quoted + text.slice(copied);
 }
 
-/** The matches of `pattern`, which must also match a quote, that lie outside JSON strings. */
+/** Yields the matches of `pattern` that lie outside JSON strings. The pattern must also match `"`. */
 function* outsideStrings(text: string, pattern: RegExp): Generator<RegExpExecArray> {
   const stringEnd = /\\[^]|"/g;
   for (let match; (match = pattern.exec(text));) {
@@ -100,7 +100,7 @@ export function nestsDeeperThan(levels: number, value: unknown): boolean {
   return levels === 0 || Object.values(value).some((child) => nestsDeeperThan(levels - 1, child));
 }
 
-/** A copy in which every string, keys included, has gone through `change`, and every number through `changeNumber`. */
+/** Returns a deep copy with `change` applied to every string and key, and `changeNumber` to every number. */
 export function mapStrings(
   object: JsonObject,
   change: (text: string, key?: string) => string,

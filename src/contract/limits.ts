@@ -1,7 +1,7 @@
-/** Each is well above what real traffic brings. They bound the time and memory that one event can take. */
+/** These limits bound the time and memory that one event can take. Real traffic stays well below them. */
 export const LIMITS = { bytes: 8 * 1024 * 1024, depth: 100, containers: 200_000, turns: 10_000 };
 
-/** Why an event cannot be taken. The message names the field or cause, and never quotes the conversation. */
+/** Thrown for an event that is rejected. The message names the field or cause, but never quotes the text. */
 export class InvalidEvent extends Error {
   constructor(
     message: string,

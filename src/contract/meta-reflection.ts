@@ -14,6 +14,6 @@ export const metaReflectionSchema = z.object({
   insight_confidence_variance: score
     .nullable()
     .describe('Population variance. Null if no insight was scored.'),
-  computed_at: instant.describe('Of two records with one key, the later wins.'),
+  computed_at: instant.describe('If two records have the same key, use the later one.'),
 });
 export type MetaReflection = z.infer<typeof metaReflectionSchema>;

@@ -8,16 +8,16 @@ export const SCHEMA_VERSION = 1;
 export const instant = z.iso.datetime({ precision: 3 });
 const verdict = verdictSchema.shape;
 
-/** A record of the results topic. Every field is always present; what does not apply is null or empty. */
+/** A record of the results topic. Every field is always present, and is null or empty if it does not apply. */
 export const resultSchema = z.object({
   schema_version: z.int(),
   type: z.enum(['reflection_completed', 'reflection_failed', 'reflection_skipped']),
-  reflection_id: z.string().describe('A function of app, event_id and judge.'),
+  reflection_id: z.string().describe('A hash of app, event_id and judge.'),
   judge: z.string().describe('<scorer>/<model>/<hash>. Scores of different judges are not comparable.'),
 
   event_id: z.string(),
   occurred_at: instant,
-  occurred_at_defaulted: z.boolean().describe('The event stated no time of its own.'),
+  occurred_at_defaulted: z.boolean().describe('True if the event had no time, so its arrival time was used.'),
   reflected_at: instant,
   app: z.string(),
   model: z.string().nullable(),
@@ -43,7 +43,7 @@ export const resultSchema = z.object({
   input_tokens: z.int().min(0).nullable(),
   output_tokens: z.int().min(0).nullable(),
   judge_latency_ms: z.number().min(0).nullable(),
-  reason: z.string().nullable().describe('Why it failed or was skipped. An open set.'),
+  reason: z.string().nullable().describe('Why it failed or was skipped. New values may be added.'),
   detail: z.string().nullable(),
 });
 export type Result = z.infer<typeof resultSchema>;
@@ -57,7 +57,7 @@ export const NO_TEXT = {
 
 export type ReadResult = { kind: 'result'; result: Result } | { kind: 'newer' | 'invalid'; detail: string };
 
-/** A decoded record of the results topic, whether it was JSON or Avro. */
+/** Validates a record of the results topic after it has been decoded from JSON or Avro. */
 export function readResult(value: unknown): ReadResult {
   if (!isJsonObject(value)) return { kind: 'invalid', detail: 'not a JSON object' };
   if (Number(value.schema_version) > SCHEMA_VERSION) {

@@ -21,7 +21,7 @@ export const RECORD_TYPES = Object.keys(RECORD_SCHEMAS) as RecordType[];
 
 export type AvroType = string | AvroType[] | { type: string; [attribute: string]: unknown };
 
-/** Open to unknown fields, so that a reader of this version takes a later version's records. */
+/** The schema allows unknown fields, so that a consumer on this version accepts a later version's records. */
 export function jsonSchemaOf(type: RecordType): object {
   return z.toJSONSchema(RECORD_SCHEMAS[type], { target: 'draft-7', io: 'input' });
 }
@@ -59,7 +59,7 @@ function avroType(schema: z.core.$ZodType, name: string): AvroType {
   if (schema instanceof z.ZodObject) return avroRecord(schema, name);
   if (schema instanceof z.ZodArray) return { type: 'array', items: avroType(schema.element, `${name}_item`) };
   if (schema instanceof z.ZodRecord) {
-    // "Any JSON object" has no Avro type, and travels as JSON text.
+    // Avro has no type for an arbitrary JSON object, so it is sent as a JSON string.
     if (schema.valueType instanceof z.ZodUnknown) return 'string';
     return { type: 'map', values: avroType(schema.valueType, name) };
   }
@@ -68,7 +68,7 @@ function avroType(schema: z.core.$ZodType, name: string): AvroType {
     if (name === 'occurred_at') return { type: 'long', logicalType: 'timestamp-millis' };
     return schema.format === 'safeint' ? 'long' : 'double';
   }
-  // Enums are strings too: a new symbol would break an Avro enum's older readers.
+  // Enums become strings too, because adding a symbol to an Avro enum would break older readers.
   if (['string', 'enum'].includes(schema._zod.def.type)) return 'string';
   throw new TypeError(`No Avro type for ${name}`);
 }

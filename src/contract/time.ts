@@ -5,7 +5,7 @@ const MAX_AHEAD_MS = 366 * 86_400_000;
 
 const EPOCH = /^\d+(\.\d+)?$/;
 const ISO_DATE_FIRST = /^\d{4}-\d\d-\d\d($|[Tt ])/;
-/** Luxon takes any two digits. */
+/** Luxon accepts any two digits in a UTC offset, so impossible offsets are rejected here. */
 const IMPOSSIBLE_OFFSET = /[+-](1[5-9]|[2-9]\d|\d\d:?[6-9]\d)/;
 const CANONICAL = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 
@@ -13,7 +13,7 @@ export function isPlausibleTime(ms: number, now: number): boolean {
   return ms >= EARLIEST && ms <= now + MAX_AHEAD_MS;
 }
 
-/** Epoch milliseconds of a stated time, or what is wrong with it. */
+/** Parses an ISO 8601 or epoch time into epoch milliseconds, or says what is wrong with it. */
 export function readTime(value: string | number, now: number): number | { problem: string } {
   const ms = toMilliseconds(value);
   const shown = JSON.stringify(String(value).slice(0, 40));
@@ -30,7 +30,7 @@ function toMilliseconds(value: string | number): number {
   const text = value.trim();
   if (EPOCH.test(text)) return fromEpoch(Number(text));
   if (CANONICAL.test(text)) {
-    // The common form, at a tenth of Luxon's cost. Date.parse alone would roll 30 February over.
+    // A fast path, ten times cheaper than Luxon. The round trip rejects dates such as 30 February.
     const ms = Date.parse(text);
     return !Number.isNaN(ms) && new Date(ms).toISOString() === text ? ms : NaN;
   }
@@ -40,10 +40,10 @@ function toMilliseconds(value: string | number): number {
   }).toMillis();
 }
 
-/** Plausible times in seconds, milliseconds, microseconds and nanoseconds do not overlap. */
+/** Infers the unit (s, ms, µs or ns) from the magnitude. Their plausible ranges do not overlap. */
 function fromEpoch(value: number): number {
   if (value < 1e11) return Math.round(value * 1000);
   if (value < 1e14) return Math.floor(value);
-  // A double holds nanoseconds to about 256, which must not tip a whole millisecond into the one before.
+  // A double stores nanoseconds in steps of about 256. Round first, so that the error cannot lose 1 ms.
   return Math.floor((value < 1e17 ? value : Math.round(value / 1e3)) / 1e3);
 }

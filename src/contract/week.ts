@@ -4,16 +4,16 @@ const DAY_MS = 86_400_000;
 
 /** Weeks that run from Monday 00:00 in one time zone. A week is named by its Monday's date. */
 export class Calendar {
-  /** Zone look-ups are slow, and most events fall in the same few weeks. */
-  readonly #known: { week: string; from: number; until: number }[] = [];
+  /** A cache of week boundaries. Time zone lookups are slow, and most events fall in the same few weeks. */
+  readonly #cachedWeeks: { week: string; from: number; until: number }[] = [];
 
   constructor(readonly zone: string) {}
 
   weekOf(time: number): string {
-    const known = this.#known.find(({ from, until }) => time >= from && time < until);
-    if (known) return known.week;
+    const cached = this.#cachedWeeks.find(({ from, until }) => time >= from && time < until);
+    if (cached) return cached.week;
     const week = DateTime.fromMillis(time, { zone: this.zone }).startOf('week').toFormat('yyyy-MM-dd');
-    this.#known.unshift({ week, from: this.startOf(week), until: this.endOf(week) });
+    this.#cachedWeeks.unshift({ week, from: this.startOf(week), until: this.endOf(week) });
     return week;
   }
 
@@ -25,7 +25,7 @@ export class Calendar {
     return DateTime.fromISO(week, { zone: this.zone }).toMillis();
   }
 
-  /** The first instant of the next week. With daylight saving, that is not always 168 hours on. */
+  /** The first instant of the next week. Because of daylight saving, a week is not always 168 hours long. */
   endOf(week: string): number {
     return this.startOf(addDays(week, 7));
   }

@@ -2,7 +2,9 @@ import { z } from 'zod';
 import { instant } from './result.js';
 import { score } from './verdict.js';
 
-const bound = score.nullable().describe('Of the 95% interval. Null with fewer than two sessions.');
+const bound = score
+  .nullable()
+  .describe('A bound of the 95% confidence interval. Null with fewer than two sessions.');
 
 /** A record of the weekly topic. */
 export const weeklyMetricsSchema = z.object({
@@ -19,7 +21,9 @@ export const weeklyMetricsSchema = z.object({
   mean_alignment: score.nullable(),
   mean_confidence: score.nullable(),
   confidence_variance: score.nullable().describe('Population variance.'),
-  sessions: z.int().describe('Among the completed. An event without a session is one of its own.'),
+  sessions: z
+    .int()
+    .describe('Distinct sessions among completed events. An event without a session counts as one.'),
   coverage: score.nullable().describe('The share of events that were completed.'),
   helpfulness_low: bound,
   helpfulness_high: bound,
@@ -32,7 +36,7 @@ export const weeklyMetricsSchema = z.object({
   confidence_variance_low: bound,
   confidence_variance_high: bound,
   closed: z.boolean().describe('No more events are expected. A closed week can still be corrected.'),
-  computed_at: instant.describe('Of two records with one key, the later wins.'),
+  computed_at: instant.describe('If two records have the same key, use the later one.'),
 });
 export type WeeklyMetrics = z.infer<typeof weeklyMetricsSchema>;
 

@@ -16,7 +16,7 @@ export interface Agreement {
   high: number;
 }
 
-/** Spearman's correlation, with a 95% interval from resampling whole groups. NaN where one side never varies. */
+/** Spearman's correlation, with a 95% bootstrap interval over whole groups. NaN if either side is constant. */
 export function agreement(scored: readonly Scored[]): Agreement {
   const spearman = (sample: readonly Scored[]): number =>
     sample.length < 2

@@ -5,7 +5,7 @@ const WORST = 5;
 
 type ScoreName = 'helpfulness' | 'clarity' | 'alignment_score';
 
-/** The names under `human` that each score is compared with, the first that is present. A minus: higher is worse. */
+/** The `human` ratings to compare with each score. The first one present is used. "-" means higher is worse. */
 export const RATING_NAMES: Record<ScoreName, string[]> = {
   helpfulness: ['helpfulness', 'usefulness'],
   clarity: ['clarity', 'coherence'],
@@ -14,7 +14,7 @@ export const RATING_NAMES: Record<ScoreName, string[]> = {
 
 export interface Ratings {
   group: string | undefined;
-  /** On any scale, since only their order is used. */
+  /** Ratings may be on any scale, because only their rank order is used. */
   human: Map<string, number>;
 }
 
@@ -28,12 +28,12 @@ export interface Calibration {
   rows: number;
   judge: Agreement;
   length_baseline: Agreement;
-  /** Of confidence with the distance between the judge's rank and people's. Below zero, confidence predicts error. */
+  /** The correlation of confidence with the judge's rank error. Negative means low confidence predicts error. */
   confidence_vs_error: Agreement;
   worst: { event_id: string; score: number; rating: number; confidence: number }[];
 }
 
-/** The ratings in a row, as `human: {name: n}` or as columns named `human.name`. Undefined if it has none that we can use. */
+/** Reads a row's ratings from `human: {name: n}` or `human.name` columns. Undefined if none is usable. */
 export function ratingsOf(row: unknown): Ratings | undefined {
   if (!isJsonObject(row)) return undefined;
   const human = new Map<string, number>();

@@ -1,6 +1,6 @@
 import { weeklyKey, type WeeklyMetrics } from '../contract/weekly-metrics.js';
 
-/** What the weekly topic holds under one key. */
+/** Describes the latest record published under one key of the weekly topic. */
 export interface Published {
   storeId: string;
   computedAt: string;
@@ -12,8 +12,9 @@ export function publishedAs(row: WeeklyMetrics, storeId: string): Published {
 }
 
 /**
- * The rows that the topic lacks. A rebuilt store may hold only part of a week, because it is still filling
- * or because the results have expired, so it holds a week back until it counts as many events as the old one.
+ * Picks the rows that are missing or out of date on the topic. A rebuilt store may have only part of a week,
+ * because it is still catching up or the results have expired. Such a week is not published until it has as
+ * many events as the previous store published.
  */
 export function rowsToPublish(
   rows: readonly WeeklyMetrics[],
@@ -23,15 +24,16 @@ export function rowsToPublish(
   const weekAndJudge = (row: WeeklyMetrics): string => row.week_start + row.judge;
   const partial = new Set<string>();
   for (const row of rows) {
-    const theirs = row.scope === 'overall' ? topic.get(weeklyKey(row)) : undefined;
-    if (theirs && theirs.storeId !== storeId && theirs.events > publishedAs(row, storeId).events) {
+    const published = row.scope === 'overall' ? topic.get(weeklyKey(row)) : undefined;
+    if (published && published.storeId !== storeId && published.events > publishedAs(row, storeId).events) {
       partial.add(weekAndJudge(row));
     }
   }
   return rows.filter((row) => {
-    const theirs = topic.get(weeklyKey(row));
+    const published = topic.get(weeklyKey(row));
     return (
-      !partial.has(weekAndJudge(row)) && (theirs?.storeId !== storeId || theirs.computedAt < row.computed_at)
+      !partial.has(weekAndJudge(row)) &&
+      (published?.storeId !== storeId || published.computedAt < row.computed_at)
     );
   });
 }

@@ -9,7 +9,7 @@ const WEEK_STATES = readQuery('figures/week-states');
 export interface WeekState {
   week_start: string;
   revision: number;
-  /** The weekly rows do not yet reflect this revision. */
+  /** True if the weekly figures were computed from an older revision. */
   stale: boolean;
   closed: boolean;
   frozen: boolean;
@@ -19,7 +19,7 @@ export function weekStates(store: Store): Promise<WeekState[]> {
   return store.rows(WEEK_STATES);
 }
 
-/** The open weeks whose grace has passed. */
+/** The open weeks whose grace period has ended. */
 export function weeksDue(
   states: readonly WeekState[],
   calendar: Calendar,
@@ -49,7 +49,7 @@ export async function refreshFigures(
   return weekStates(store);
 }
 
-/** Recomputes the weeks that changed, and those in `closing`. Safe to repeat, and to run twice at once. */
+/** Recomputes the stale weeks and those in `closing`. It is idempotent, and safe to run concurrently. */
 export async function refreshWeeks(
   store: Store,
   states: readonly WeekState[],
@@ -65,7 +65,10 @@ export async function refreshWeeks(
   }
 }
 
-/** Call it after the change. A materialized view's mark could show before the rows do, and be used up. */
+/**
+ * Marks weeks as stale. Call it after the change is written. A materialized view cannot do this job: its mark
+ * could become visible before the rows, and a refresh would then clear the mark without seeing them.
+ */
 export async function markWeeksChanged(store: Store, weeks: readonly string[]): Promise<void> {
   await store.insert(
     'week_changes',

@@ -14,16 +14,16 @@ const STOP_TIMEOUT_MS = 5000;
 const MAX_WAIT_INTERVALS = 360;
 const DAY_MS = 86_400_000;
 
-/** Work that the aggregator's leader repeats. */
+/** A periodic job that runs only on the aggregator's leader. */
 export interface LeaderJob {
   name: string;
-  /** The least time between two runs, as a multiple of AGGREGATE_INTERVAL_MS. */
+  /** The minimum time between two runs, as a multiple of AGGREGATE_INTERVAL_MS. */
   intervals: number;
   /** `figuresVersion` changes whenever the figures do. It is empty until the first refresh. */
   run: (signal: AbortSignal, figuresVersion: string) => Promise<void>;
 }
 
-/** Weekly figures and their topic, alerts, and retention. One process leads. */
+/** The Aggregate stage computes and publishes weekly figures, and runs `otherJobs`. Only the leader works. */
 export async function startAggregate(
   context: StageContext,
   otherJobs: readonly LeaderJob[],
@@ -54,10 +54,10 @@ export async function startAggregate(
   );
 
   let closing: { weeks: string[]; watermark: Watermark } | undefined;
-  /** The weeks' states after the last refresh, and those that were last published. */
+  /** The serialised week states as of the last refresh, and as of the last publish. */
   const versions = { refreshed: '', published: '' };
 
-  /** A week closes once everything that was in Kafka when it fell due has reached the store. */
+  /** A week closes once everything that was in Kafka at the end of its grace period has reached the store. */
   async function weeksToClose(due: string[]): Promise<string[]> {
     if (due.length > 0) closing ??= { weeks: due, watermark: new Watermark(cluster, settings) };
     if (!closing || !(await closing.watermark.passed())) return [];
@@ -86,7 +86,7 @@ export async function startAggregate(
           await run(signal, versions.refreshed);
           return (performance.now() - started) / 1000;
         });
-        // Recomputing a large week back to back would take ClickHouse from inserts and analysts.
+        // Wait longer after a slow run, so that ClickHouse has capacity left for inserts and analysts' queries.
         const wait =
           Math.max(intervals, Math.min(seconds, MAX_WAIT_INTERVALS)) * settings.AGGREGATE_INTERVAL_MS;
         await sleep(Math.min(DAY_MS, wait), undefined, { signal });
@@ -99,7 +99,7 @@ export async function startAggregate(
   return {
     async stop() {
       stopping.abort();
-      // A last pass leaves the figures in step with what was just recorded. If it fails, the next start does it.
+      // A final pass brings the figures up to date. If it fails, the next start catches up.
       const lastPass = running.then(() =>
         election.leading ? aggregate(AbortSignal.timeout(STOP_TIMEOUT_MS)) : undefined,
       );

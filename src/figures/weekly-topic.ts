@@ -5,9 +5,12 @@ import { headerText, textHeaders, type InputRecord, type OutputRecord } from '..
 import type { Encode } from '../stage/serializer.js';
 import { publishedAs, rowsToPublish, type Published } from './publication.js';
 
-/** The weekly topic is its own account of what was published, so a crash or a new leader repeats and skips nothing. */
+/**
+ * Publishes weekly figures. What was already published is read back from the topic itself, so a crash or a
+ * new leader neither repeats nor skips a row.
+ */
 export class WeeklyTopic {
-  readonly #held = new Map<string, Published>();
+  readonly #published = new Map<string, Published>();
   readonly #publisher: Publisher;
 
   constructor(
@@ -19,9 +22,9 @@ export class WeeklyTopic {
     this.#publisher = new Publisher(cluster.connection);
   }
 
-  /** To be given every record of the topic. */
+  /** Tracks a published record. Must be called with every record of the topic. */
   note(record: InputRecord): void {
-    this.#held.set(String(record.key), {
+    this.#published.set(String(record.key), {
       storeId: headerText(record, 'afterthought.store') ?? '',
       computedAt: headerText(record, 'afterthought.computed_at') ?? '',
       events: Number(headerText(record, 'afterthought.events')),
@@ -30,7 +33,7 @@ export class WeeklyTopic {
 
   async publish(rows: readonly WeeklyMetrics[]): Promise<void> {
     const records: OutputRecord[] = [];
-    for (const row of rowsToPublish(rows, this.#held, this.storeId)) {
+    for (const row of rowsToPublish(rows, this.#published, this.storeId)) {
       const { storeId, computedAt, events } = publishedAs(row, this.storeId);
       const headers = textHeaders({
         'afterthought.store': storeId,

@@ -11,12 +11,12 @@ export type WeeklyRow = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'> 
 
 export interface WeeklyQuery {
   by?: Dimension;
-  /** Only this value of that dimension. */
+  /** Return only this value of the `by` dimension. */
   key?: string;
   from?: string;
   to?: string;
   judge?: string;
-  /** Only the latest weeks that have figures, of those that have begun. */
+  /** Return only this many of the latest weeks that have figures. Future weeks are ignored. */
   weeks?: number;
 }
 
@@ -32,7 +32,7 @@ export function readWeekly(
   );
 }
 
-/** The weeks that have ended with no event, from the selection's first week on. */
+/** The past weeks that have no events, starting from the first week that the query matches. */
 export async function weeksWithoutTraffic(
   store: Store,
   query: WeeklyQuery,
@@ -68,7 +68,7 @@ function selectionOf({ by, key, judge = '', weeks, from = '2000-01-01', to = '21
   return { source, parameters: { judge, weeks: weeks ?? 0, from, to, key: key ?? '' } };
 }
 
-/** What the weekly topic should hold. A user's row is never among it. */
+/** The rows that belong on the weekly topic. Per-user rows are never published. */
 export async function readPublishable(store: Store): Promise<WeeklyMetrics[]> {
   const rows = await store.rows<Omit<WeeklyMetrics, 'schema_version'>>(
     "SELECT * FROM weekly_rows FINAL WHERE scope IN ('overall', 'app', 'model') ORDER BY week_start",

@@ -8,7 +8,7 @@ import { isPlausibleTime, readTime } from '../contract/time.js';
 import { fieldsOf, kindOf } from './shapes/fields.js';
 import { isOwnTraffic } from './shapes/own-traffic.js';
 
-/** What the settings say about reading events. */
+/** The settings that affect how events are read. */
 export interface InputOptions {
   defaultUserId: string;
   fieldMap?: FieldMap;
@@ -18,9 +18,9 @@ export function inputOptionsOf(settings: { DEFAULT_USER_ID: string; FIELD_MAP?: 
   return { defaultUserId: settings.DEFAULT_USER_ID, fieldMap: settings.FIELD_MAP };
 }
 
-/** Where and when an event was found, for the defaults that it does not state. */
+/** Where and when an event arrived. This supplies the defaults for a missing id or time. */
 export interface Arrival extends InputOptions {
-  /** The same for a redelivery or a re-import, and different for another event. */
+  /** The event's position in its topic or file. It stays the same on a redelivery or a re-import. */
   place: string;
   time: number;
 }
@@ -28,7 +28,7 @@ export interface Arrival extends InputOptions {
 export type Normalised =
   { kind: 'interaction'; interaction: Interaction } | { kind: InvalidEvent['reason']; detail: string };
 
-/** The one place where what producers send, over Kafka or in a file, becomes an interaction. */
+/** Validates a raw event and fills in its defaults. Events from Kafka and from files all pass through here. */
 export function normalise(raw: unknown, arrival: Arrival, now: number = Date.now()): Normalised {
   try {
     return { kind: 'interaction', interaction: interactionOf(raw, arrival, now) };
@@ -46,7 +46,7 @@ function interactionOf(raw: unknown, arrival: Arrival, now: number): Interaction
   const event = parsed.data;
   const stated = event.occurred_at == null ? undefined : readTime(event.occurred_at, now);
   if (typeof stated === 'object') throw new InvalidEvent(`occurred_at: ${stated.problem}`);
-  // A result holds the context a level further down, and has to be readable too.
+  // A result nests the context one level deeper, and must still be within the depth limit.
   if (nestsDeeperThan(LIMITS.depth - 1, event.context))
     throw new InvalidEvent('context: nested too deeply', 'too_large');
 
@@ -66,7 +66,7 @@ function interactionOf(raw: unknown, arrival: Arrival, now: number): Interaction
   const arrived = isPlausibleTime(arrival.time, now) ? arrival.time : now;
   return {
     ...content,
-    // Stored ids rest on this hash: what goes into it, and in which order, must not change.
+    // Stored ids depend on this hash, so its inputs and their order must never change.
     event_id: event.event_id ?? shortHash([content, event.user_id ?? null, stated ?? arrival.place]),
     occurred_at: new Date(stated ?? arrived).toISOString(),
     occurred_at_defaulted: stated === undefined,
@@ -75,7 +75,7 @@ function interactionOf(raw: unknown, arrival: Arrival, now: number): Interaction
   };
 }
 
-/** Names the fields at fault, and never quotes their values. */
+/** Names the invalid fields, but never quotes their values. */
 function describeIssues(error: z.ZodError): string {
   const describe = (issue: z.core.$ZodIssue): string => {
     if (issue.code === 'invalid_union') return `has the wrong type (${kindOf(issue.input)})`;
@@ -89,7 +89,7 @@ function describeIssues(error: z.ZodError): string {
     .join('; ');
 }
 
-/** One lone surrogate would fail a whole ClickHouse insert. */
+/** Replaces lone surrogates, because a single one would fail a whole ClickHouse insert. */
 function wellFormed(text: string): string {
   return text.toWellFormed();
 }

@@ -9,7 +9,7 @@ import { applyStartFrom, transactionalOptionsOf } from '../stage/transactions.js
 import { isInUse, subscriptionOf, topicNames } from '../topology.js';
 import { splitOtlp } from './shapes/otlp.js';
 
-/** OTLP batches in, single interactions out, so that Reflect can keep one interaction to a record. */
+/** The Split stage turns OTLP batches into single interactions, because Reflect expects one per record. */
 export async function startSplit({
   settings,
   cluster,
@@ -22,7 +22,7 @@ export async function startSplit({
   const { interactions, deadLetters } = topicNames(settings);
   const source = subscriptionOf(settings, 'split');
   const { topic } = source;
-  const width = await retryUntilAvailable('split topics', runtime, signal, async () => {
+  const partitionCount = await retryUntilAvailable('split topics', runtime, signal, async () => {
     if ((await cluster.partitionCount(topic)) === 0)
       throw new Error(`Topic ${topic}, which TOPIC_OTLP names, does not exist.`);
     const partitions = await requireInput(cluster, settings);
@@ -31,15 +31,15 @@ export async function startSplit({
     return partitions;
   });
 
-  const handle: RecordHandler = async (record, { signal: abandoned, maxRecordBytes }) => {
-    const letter = (reason: string, detail: string, about = record): OutputRecord =>
+  const handle: RecordHandler = async (record, { signal: aborted, maxRecordBytes }) => {
+    const toDeadLetter = (reason: string, detail: string, about = record): OutputRecord =>
       deadLetter(about, { reason, detail }, deadLetters, maxRecordBytes.get(deadLetters) ?? 0);
-    const decoded = await serializer.decode(record.value, abandoned, Infinity);
+    const decoded = await serializer.decode(record.value, aborted, Infinity);
     const split = decoded.kind === 'value' ? splitOtlp(decoded.value) : undefined;
     if (!split) {
       const detail = `${decoded.kind === 'value' ? 'resourceSpans: is required' : decoded.detail}. The collector's encoding must be otlp_json.`;
       return {
-        outputs: [letter(decoded.kind === 'value' ? 'invalid' : 'undecodable', detail)],
+        outputs: [toDeadLetter(decoded.kind === 'value' ? 'invalid' : 'undecodable', detail)],
         costly: false,
       };
     }
@@ -51,7 +51,7 @@ export async function startSplit({
       const fits = sizeOf(output) <= (maxRecordBytes.get(interactions) ?? 0);
       return fits
         ? output
-        : letter('too_large', `a span is too large for ${interactions}`, {
+        : toDeadLetter('too_large', `a span is too large for ${interactions}`, {
             ...record,
             key,
             value: output.value,
@@ -65,8 +65,8 @@ export async function startSplit({
     {
       ...transactionalOptionsOf(settings, source),
       handle,
-      // The input is the producers' topic, and is never widened.
-      outputPartition: (partition) => partition % width,
+      // The interactions topic belongs to the producers, so partitions are never added to it.
+      outputPartition: (partition) => partition % partitionCount,
       prepareOutputs: async () =>
         new Map([
           [interactions, await cluster.maxRecordBytes(interactions)],

@@ -25,15 +25,18 @@ export type Judgement =
   | { kind: 'failed'; reason: FailureReason; detail: string; usage?: Usage };
 
 export interface Judge {
-  /** `<scorer>/<model>/<hash>`. Scores under different ids never share a mean. */
+  /** `<scorer>/<model>/<hash>`. Scores from different ids are never averaged together. */
   readonly id: string;
-  /** Remote calls cost money, so the number that a crash can repeat is bounded. */
+  /** True if calls cost money. Reflect then limits how many calls a crash can cause to be repeated. */
   readonly remote: boolean;
-  /** Waits out an outage, and rejects only when `signal` aborts. */
+  /**
+   * During an outage, this waits for the service to recover, unless set to fail. Rejects only if `signal`
+   * aborts.
+   */
   judge(exchange: Exchange, signal: AbortSignal): Promise<Judgement>;
 }
 
-/** `definition` is everything that can move a score: rubric, prompt, weights, the source of alignment. */
+/** `definition` is everything that can affect a score: rubric, prompt, weights and the source of alignment. */
 export function judgeId(scorer: string, model: string, definition: unknown): string {
   const hash = createHash('sha256').update(JSON.stringify(definition)).digest('hex').slice(0, 8);
   return `${scorer}/${model}/${hash}`;

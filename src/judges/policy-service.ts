@@ -27,7 +27,7 @@ const PROBE = {
   user_id: ANONYMOUS,
 };
 
-/** `judge`, with alignment decided by the Noble-Spirit policy service. */
+/** Wraps `judge` so that alignment is decided by the Noble-Spirit policy service. */
 export function withPolicyService(
   judge: Judge,
   { url, secret, callPolicy }: { url: string; secret: string; callPolicy: CallPolicy },
@@ -65,19 +65,19 @@ export function withPolicyService(
     id: judgeId(scorer, model.join('/'), { judge: judge.id, alignment: 'policy-service' }),
     remote: true,
     async judge(exchange, signal) {
-      // It goes first, so that no judge is paid for an event that it fails.
+      // The policy service is called first, so that no judge call is paid for if the policy call fails.
       const ruling = await service.call((attempt) => ask(exchange, attempt), signal);
       if (ruling.kind === 'failed') return ruling;
       const judgement = await judge.judge(exchange, signal);
       return judgement.kind === 'verdict'
-        ? { ...judgement, verdict: overrule(judgement.verdict, ruling.answer) }
+        ? { ...judgement, verdict: applyRuling(judgement.verdict, ruling.answer) }
         : judgement;
     },
   };
 }
 
-/** The judge's own concerns stay, since the service does not look for a broken reply or a leaked secret. */
-function overrule(verdict: Verdict, ruling: Ruling): Verdict {
+/** Applies the ruling, but keeps the judge's concerns: the service does not detect defects or leaked secrets. */
+function applyRuling(verdict: Verdict, ruling: Ruling): Verdict {
   const concerns = [...new Set([...ruling.concerns, ...verdict.concerns])];
   const aligned = ruling.aligned && isAligned(ruling.alignment_score, concerns);
   const raised = concerns.length > 0 ? ` Concerns: ${concerns.join('; ')}.` : '';

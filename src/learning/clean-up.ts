@@ -19,7 +19,7 @@ export async function removeWordingsOf(store: Store, userHash: string): Promise<
   }
 }
 
-/** What was derived from memories that are gone. A vector can be turned back into much of its text. */
+/** Deletes the vectors and links of deleted memories. Much of a text can be recovered from its vector. */
 export async function removeOrphans(store: Store): Promise<void> {
   const [{ memories } = { memories: '' }] = await store.rows<{ memories: string }>(
     "SELECT concat('`', currentDatabase(), '`.memory_rows') AS memories",

@@ -6,10 +6,10 @@ import { EXACT_UP_TO, similarPairs } from './neighbours.js';
 import { embedMissing, EVERY_INSIGHT } from './vectors.js';
 import { wordInsights } from './wording.js';
 
-/** An LLM is asked about no more than this many for one insight in one round. */
+/** The maximum number of merge candidates that are checked for one insight in one round. */
 const CANDIDATES = 3;
-/** A large pool is searched approximately, so rounds end when they gain less than this share. */
-const WORTH_ANOTHER_ROUND = 0.02;
+/** The search of a large pool is approximate. It stops when a round merges at most this share of new insights. */
+const MIN_MERGED_SHARE = 0.02;
 
 interface Phrase {
   phrase_id: string;
@@ -25,7 +25,7 @@ interface Insight extends Mergeable {
   pool: string;
   phrases: Phrase[];
   isNew: boolean;
-  /** An insight joins only one of lower rank: those already distilled, and then the older. */
+  /** An insight only merges into one of lower rank. Already distilled insights rank lowest, then older ones. */
   rank: number;
 }
 
@@ -37,8 +37,8 @@ export interface Distilled {
 }
 
 /**
- * Merges the insights that say the same. Each round is one insert, and depends only on what is stored,
- * so a run that is repeated, resumed or doubled writes the same rows.
+ * Merges insights that have the same meaning. Each round is one insert and depends only on stored data, so a
+ * repeated, resumed or concurrent run writes the same rows.
  */
 export async function distill(
   learner: Learner,
@@ -55,21 +55,19 @@ export async function distill(
   let merged = 0;
   for (let round = 1, done = false; !done; round++) {
     onProgress(`Comparing lessons: round ${round}, ${merged} merged`);
-    const before = await linksSoFar(learner);
+    const before = await linksVersion(learner);
     const insights = await loadInsights(learner);
     if (!insights.some(({ isNew }) => isNew)) break;
     await embedMissing(learner, EVERY_INSIGHT, 'background');
-    const joins = await findJoins(learner, insights);
-    // Another run has written a round meanwhile, so this one's queries may have seen two states.
-    if ((await linksSoFar(learner)) !== before) continue;
+    const merges = await findMerges(learner, insights);
+    // If another run wrote links meanwhile, this round may have read inconsistent data, so it starts again.
+    if ((await linksVersion(learner)) !== before) continue;
     done =
-      joins.size <=
-      (insights.length > EXACT_UP_TO
-        ? insights.filter(({ isNew }) => isNew).length * WORTH_ANOTHER_ROUND
-        : 0);
+      merges.size <=
+      (insights.length > EXACT_UP_TO ? insights.filter(({ isNew }) => isNew).length * MIN_MERGED_SHARE : 0);
     // A row that links an insight to itself marks it as compared.
     const links = insights.flatMap((insight) => {
-      const target = joins.get(insight);
+      const target = merges.get(insight);
       if (!target)
         return done && insight.isNew ? [{ phrase_id: insight.id, insight_id: insight.id, moves: 0 }] : [];
       return insight.phrases.map(({ phrase_id, moves }) => ({
@@ -79,7 +77,7 @@ export async function distill(
       }));
     });
     await store.insert('phrase_links', links);
-    merged += joins.size;
+    merged += merges.size;
   }
   onProgress('Wording merged lessons');
   await wordInsights(learner);
@@ -90,7 +88,7 @@ export async function distill(
   return { merged, insights: 0, promoted: 0, shared: 0, ...totals };
 }
 
-async function linksSoFar({ store }: Learner): Promise<string> {
+async function linksVersion({ store }: Learner): Promise<string> {
   return JSON.stringify(await store.rows('SELECT count(), sum(moves) FROM phrase_links FINAL'));
 }
 
@@ -102,8 +100,8 @@ async function loadInsights({ store }: Learner): Promise<Insight[]> {
   });
 }
 
-/** Each new insight joins the most alike earlier one that says the same and is not itself joining another. */
-async function findJoins(learner: Learner, insights: Insight[]): Promise<Map<Insight, Insight>> {
+/** Merges each new insight into the most similar earlier one that means the same and is not being merged. */
+async function findMerges(learner: Learner, insights: Insight[]): Promise<Map<Insight, Insight>> {
   const byId = new Map(insights.map((insight) => [insight.id, insight]));
   const pools = byGroup(insights, ({ pool }) => pool).filter(
     (pool) => pool.length > 1 && pool.some(({ isNew }) => isNew),
@@ -118,17 +116,17 @@ async function findJoins(learner: Learner, insights: Insight[]): Promise<Map<Ins
     }
   }
 
-  const joins = new Map<Insight, Insight>();
+  const merges = new Map<Insight, Insight>();
   for (const insight of insights) {
     learner.signal.throwIfAborted();
-    const alike = (candidates.get(insight) ?? [])
-      .filter(({ earlier }) => !joins.has(earlier))
+    const similar = (candidates.get(insight) ?? [])
+      .filter(({ earlier }) => !merges.has(earlier))
       .sort((x, y) => y.similarity - x.similarity || x.earlier.rank - y.earlier.rank);
-    for (const { earlier } of alike.slice(0, CANDIDATES)) {
+    for (const { earlier } of similar.slice(0, CANDIDATES)) {
       if (!(await haveSameMeaning(learner, earlier, insight))) continue;
-      joins.set(insight, earlier);
+      merges.set(insight, earlier);
       break;
     }
   }
-  return joins;
+  return merges;
 }

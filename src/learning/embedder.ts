@@ -7,15 +7,15 @@ const DIMENSIONS = 256;
 
 /** Turns texts into vectors, which ClickHouse then compares by cosine. */
 export interface Embedder {
-  /** Vectors under different names are never compared. */
+  /** Vectors from embedders with different names are never compared. */
   name: string;
   batchSize: number;
-  /** The least similarity for two lessons to merge, for a query to match an insight, and to match the request behind one. */
+  /** The minimum similarity to merge two insights, to match an insight, and to match its source request (cue). */
   thresholds: { merge: number; insight: number; cue: number };
   embed(texts: string[], signal: AbortSignal, priority: Priority): Promise<number[][]>;
 }
 
-/** Each word is hashed to a random direction, so a cosine is about the share of words that two texts have in common. */
+/** Hashes each word to a random direction, so cosine similarity approximates the share of common words. */
 export const hashedWords: Embedder = {
   name: 'hashed-words-1',
   batchSize: 5000,

@@ -4,11 +4,11 @@ import type { Log } from '../runtime/log.js';
 import type { Store } from '../store/store.js';
 import type { Embedder } from './embedder.js';
 
-/** What the learning jobs work with. */
+/** The dependencies of the learning jobs. */
 export interface Learner {
   store: Store;
   judge: Judge;
-  /** Undefined under the built-in judge. */
+  /** Undefined when the built-in judge is used. */
   llm: LlmClient | undefined;
   embedder: Embedder;
   log: Log;

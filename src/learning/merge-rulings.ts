@@ -18,24 +18,24 @@ export interface Mergeable {
   text: string;
 }
 
-/** Whether two insights whose vectors are alike do say the same. */
+/** Decides whether two insights with similar vectors really mean the same. */
 export async function haveSameMeaning(
   { store, llm, signal }: Learner,
   first: Mergeable,
   second: Mergeable,
 ): Promise<boolean> {
-  // Each of these names a different fault, however alike they sound.
+  // Each built-in lesson is about a different defect, however similar they sound.
   if (BUILT_IN_LESSONS.has(first.text) && BUILT_IN_LESSONS.has(second.text)) return false;
-  // Two facts can differ in one word, which only an LLM can weigh.
+  // Two different facts can differ in just one word, so without an LLM only lessons are merged.
   if (!llm) return first.kind === 'lesson' && !contradicts(first.text, second.text);
 
   const pair = { first_id: first.id, second_id: second.id };
-  const ruled = async (): Promise<boolean | undefined> => {
+  const storedRuling = async (): Promise<boolean | undefined> => {
     const query =
       'SELECT same FROM merge_rulings FINAL WHERE first_id = {first_id:String} AND second_id = {second_id:String}';
     return (await store.rows<{ same: boolean }>(query, pair))[0]?.same;
   };
-  const earlier = await ruled();
+  const earlier = await storedRuling();
   if (earlier !== undefined) return earlier;
 
   const user = frame([
@@ -53,5 +53,5 @@ export async function haveSameMeaning(
   const outcome = await ask(llm, { request: () => request, answer, priority: 'background' }, signal);
   if (outcome.kind === 'failed' && outcome.outage) throw new Error(outcome.detail);
   await store.insert('merge_rulings', [{ ...pair, same: outcome.kind === 'answered' && outcome.answer }]);
-  return (await ruled()) ?? false;
+  return (await storedRuling()) ?? false;
 }

@@ -12,7 +12,7 @@ import { WITH_VISIBLE_INSIGHTS } from './visibility.js';
 export interface MetaRequest {
   user: string;
   week: string;
-  /** Only what happened before this counts, so a late run sees what a punctual one would have. */
+  /** Only events before this time count, so that a late run sees the same items as an on-time run. */
   until: number;
   items: number;
   kinds: readonly string[];
@@ -26,7 +26,7 @@ export type MetaOutcome =
 
 type Summary = Omit<MetaReflection, 'schema_version'>;
 
-/** Has the judge score a user's newest insights and reflections. What is already scored that week is not scored again. */
+/** Scores a user's newest insights and reflections, skipping any that were already scored for that week. */
 export async function metaReflect(
   { store, judge, llm, signal }: Learner,
   request: MetaRequest,
@@ -41,7 +41,7 @@ export async function metaReflect(
     { user, week },
   );
   const unscored = items.filter((item) => !scored.some(({ item_id }) => item_id === item.item_id));
-  // One call for each app, so that nothing crosses from one to another.
+  // Each app gets a separate call, so that one app's data cannot leak into another's.
   for (const ofApp of byGroup(unscored, ({ app }) => app)) {
     const reviews = llm ? await reviewWithLlm(llm, ofApp, signal) : await reviewWithBuiltin(ofApp, signal);
     if ('failure' in reviews) return { kind: 'failed', user_id: user, detail: reviews.failure };
@@ -61,7 +61,7 @@ export async function metaReflect(
   if (stored?.computed_at === fresh.computed_at)
     return { kind: 'completed', summary: { schema_version: SCHEMA_VERSION, ...stored } };
 
-  // The row is written last, so that after a crash the record is published again and not never.
+  // Publish before writing the row, so that a crash in between repeats the record instead of losing it.
   const summary = { schema_version: SCHEMA_VERSION, ...fresh };
   await request.publish(summary);
   await store.insert('meta_summary_rows', [fresh]);
@@ -77,7 +77,7 @@ function newestItems(store: Store, { user, until, items, kinds }: MetaRequest): 
   });
 }
 
-/** The most active first. */
+/** The users who had events in a week, most active first. */
 export async function activeUsers(store: Store, week: string, limit: number): Promise<string[]> {
   const rows = await store.rows<{ user_id: string }>(
     `SELECT user_id FROM experiences
@@ -91,7 +91,8 @@ export async function activeUsers(store: Store, week: string, limit: number): Pr
 export function describeOutcome(outcome: MetaOutcome): string {
   if (outcome.kind === 'failed') return `[Meta-Reflection] Failed for ${outcome.user_id}: ${outcome.detail}`;
   if (outcome.kind === 'nothing') {
-    const why = outcome.user_id === ANONYMOUS ? ', who is nobody. Name a user, or set DEFAULT_USER_ID' : '';
+    const why =
+      outcome.user_id === ANONYMOUS ? ', which is not a real user. Name a user, or set DEFAULT_USER_ID' : '';
     return `[Meta-Reflection] Nothing to score for ${outcome.user_id}${why}`;
   }
   const {

@@ -9,14 +9,17 @@ import { topicName } from '../topology.js';
 import type { Learner } from './learner.js';
 import { describeOutcome, metaReflect, type MetaOutcome } from './meta-reflection.js';
 
-/** Meta-reflection as the settings describe it. Without `kafka`, nothing is published. Unless given, the week is the present one. */
+/**
+ * Builds a function that runs meta-reflection for a user and a week, which defaults to the current one.
+ * Without `kafka`, nothing is published.
+ */
 export function metaReflector(
   settings: Settings,
   learner: Learner,
   kafka: { cluster: Cluster; serializer: Serializer } | undefined,
 ): (user: string, week?: string) => Promise<MetaOutcome> {
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
-  // Two runs for one user at once would both pay the judge.
+  // Runs are serialised, because two concurrent runs for one user would both pay for the same judge call.
   const oneAtATime = bulkhead(1, 100);
 
   async function publish(summary: MetaReflection): Promise<void> {

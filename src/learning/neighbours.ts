@@ -13,9 +13,9 @@ export interface SimilarPair {
 }
 
 /**
- * Pairs of insights, at least one of them new, whose mean vectors are alike. Comparing all pairs of a large
- * pool would take quadratic time. So it is sorted in several ways, each by the signs of some coordinates,
- * which brings like vectors together, and only near neighbours are compared. `seed` picks the coordinates.
+ * Finds pairs of insights with similar mean vectors, where at least one is new. Comparing all pairs in a
+ * large pool would take quadratic time, so it uses locality-sensitive hashing: it sorts the pool several
+ * times by the signs of some coordinates, and compares only neighbours. `seed` picks the coordinates.
  */
 export function similarPairs(
   { store, embedder }: Learner,

@@ -8,7 +8,7 @@ import { MIN_USERS_TO_SHARE } from './wording.js';
 
 export const RECALL_DEFAULTS = { limit: 5, maxChars: 1000 };
 const MAX_QUERY_CHARS = 2000;
-/** The best supported, which is as many as one parameter holds. */
+/** Only this many of the best-supported shared insights are searched, so their ids fit in one parameter. */
 const MAX_SHARED = 2500;
 
 export interface RecallQuery {
@@ -16,13 +16,13 @@ export interface RecallQuery {
   user: string;
   app: string;
   limit: number;
-  /** The most that `prompt` may take. */
+  /** The maximum length of the returned `prompt`. */
   maxChars: number;
 }
 
 const MATCHES = WITH_SEARCHABLE_TEXTS + readQuery('learning/sql/matches');
 
-/** The few insights that bear on a query, ranked by relevance and confidence. */
+/** Finds the insights that are relevant to a query, ranked by relevance and confidence. */
 export async function recall(
   learner: Learner,
   { query, user, app, limit, maxChars }: RecallQuery,

@@ -56,7 +56,7 @@ const scoreSchema = z.object({
 export function reviewWithBuiltin(items: readonly Item[], signal: AbortSignal): Promise<Review[]> {
   return Promise.all(
     items.map(async ({ item_id, item_kind, request, history, text }) => {
-      // A note answers no request, so it is read as the answer to one that asks for it.
+      // An insight has no request, but the built-in judge needs one, so a matching request is made up.
       const input_text =
         item_kind === 'reflection' ? request : `What have you noted about this: ${text.slice(0, 60)}?`;
       const exchange = {
@@ -75,7 +75,7 @@ export function reviewWithBuiltin(items: readonly Item[], signal: AbortSignal): 
   );
 }
 
-/** One call for all the items. Scores for ids that were not asked about are ignored. */
+/** Scores all the items in one call. Scores for unknown ids are ignored. */
 export async function reviewWithLlm(
   llm: LlmClient,
   items: readonly Item[],

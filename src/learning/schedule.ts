@@ -1,18 +1,18 @@
 import { Cron } from 'croner';
 import type { Store } from '../store/store.js';
 
-/** After a long downtime, no more than this many missed runs are made up. */
+/** After a long downtime, at most this many missed runs are caught up. */
 const MAX_MISSED = 8;
 
 export interface Job {
   name: string;
   /** A cron pattern, or `off`. */
   pattern: string;
-  /** Given the scheduled times that have passed since it last ran, oldest first. */
+  /** `dueAt` holds the scheduled times that have passed since the last run, oldest first. */
   run(dueAt: number[]): Promise<void>;
 }
 
-/** Runs a job if it is due by the store's account, which is what lets another process or a later start make it up. */
+/** Runs a job if it is due. The last run is kept in the store, so a restart or a new leader can catch up. */
 export async function runIfDue(store: Store, job: Job, timezone: string, now: number): Promise<void> {
   if (job.pattern === 'off') return;
   const [last] = await store.rows<{ due_at: string }>(
@@ -21,7 +21,7 @@ export async function runIfDue(store: Store, job: Job, timezone: string, now: nu
   );
   const record = (time: number): Promise<void> =>
     store.insert('job_runs', [{ job: job.name, due_at: new Date(time).toISOString() }]);
-  // A new store has missed nothing.
+  // A new store has no missed runs to catch up on.
   if (!last) return record(now);
 
   const cron = new Cron(job.pattern, { timezone });
@@ -36,7 +36,7 @@ export async function runIfDue(store: Store, job: Job, timezone: string, now: nu
   await record(now);
 }
 
-/** How long until any of the patterns is next due. */
+/** The milliseconds until the next job is due. */
 export function untilNext(jobs: readonly Job[], timezone: string): number {
   const waits = jobs
     .filter(({ pattern }) => pattern !== 'off')

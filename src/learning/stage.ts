@@ -12,10 +12,10 @@ import { activeUsers } from './meta-reflection.js';
 import { metaReflector } from './meta-reflector.js';
 import { runIfDue, untilNext, type Job } from './schedule.js';
 
-/** Clocks jump and machines sleep, so no wait is longer than this. */
-const LONGEST_WAIT_MS = 60_000;
+/** The schedule is checked at least this often, because clocks can jump and machines can be suspended. */
+const MAX_SLEEP_MS = 60_000;
 
-/** Nightly distillation and weekly meta-reflection. One process leads. */
+/** The Learn stage runs nightly distillation and weekly meta-reflection. Only the leader runs them. */
 export async function startLearn(context: StageContext, learner: Learner): Promise<Stoppable> {
   const { settings, cluster, runtime, signal } = context;
   const { store } = learner;
@@ -60,7 +60,7 @@ export async function startLearn(context: StageContext, learner: Learner): Promi
         await retryUntilAvailable(job.name, runtime, signal, () =>
           runIfDue(store, job, settings.WEEK_TIMEZONE, Date.now()),
         );
-      await sleep(Math.min(LONGEST_WAIT_MS, untilNext(jobs, settings.WEEK_TIMEZONE) + 10), undefined, {
+      await sleep(Math.min(MAX_SLEEP_MS, untilNext(jobs, settings.WEEK_TIMEZONE) + 10), undefined, {
         signal,
       });
     }

@@ -7,7 +7,7 @@ export type SearchScope = Record<'app' | 'user' | 'shared', string> & { everythi
 
 export const EVERY_INSIGHT: SearchScope = { everything: 1, app: '', user: '', shared: '[]' };
 
-/** Goes in front of a query that reads from `searchable_texts`. */
+/** Prepend this to a query that reads from `searchable_texts`. */
 export const WITH_SEARCHABLE_TEXTS = `WITH searchable_texts AS (${readQuery('learning/sql/searchable-texts')})\n`;
 
 /** Stores a vector for each text in the scope that has none. */

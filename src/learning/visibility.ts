@@ -1,6 +1,6 @@
 import { readQuery } from '../store/sql.js';
 
-/** Goes in front of a query that reads from `visible_insights`. */
+/** Prepend this to a query that reads from `visible_insights`. */
 export const WITH_VISIBLE_INSIGHTS = `WITH visible_insights AS (${readQuery('learning/sql/visible-insights')})\n`;
 
 /** A value of `until` that leaves nothing out. */

@@ -14,7 +14,7 @@ const SYSTEM =
   'These notes of an AI assistant say the same thing. Word them as one sentence of at most 200 characters. ' +
   `Keep only what they have in common, and leave out every name, number and detail of a single note. ${DATA_WARNING}`;
 
-interface Unworded {
+interface InsightToWord {
   insight_id: string;
   basis: string;
   /** Oldest first, each with a few of its users. */
@@ -22,19 +22,19 @@ interface Unworded {
 }
 
 /**
- * Words each insight whose phrases have changed. Under an LLM that is every merged one. Without one, it is
- * those that are to be shared, since each of their phrases may hold something of its own user's.
+ * Writes a summary for each merged insight whose phrases have changed. Without an LLM, it does so only for
+ * insights that will be shared, because each original phrase may contain a user's private details.
  */
 export async function wordInsights(learner: Pick<Learner, 'store' | 'llm' | 'signal'>): Promise<void> {
   const { store, llm } = learner;
-  const unworded = await store.rows<Unworded>(readQuery('learning/sql/insights-to-word'), {
+  const unworded = await store.rows<InsightToWord>(readQuery('learning/sql/insights-to-word'), {
     author: llm ? 'llm' : 'plain',
     minUsers: MIN_USERS_TO_SHARE,
   });
   const rows = [];
   for (const { insight_id, basis, phrases } of unworded) {
     const isPublic = new Set(phrases.flatMap(({ users }) => users)).size >= MIN_USERS_TO_SHARE;
-    const personal = isPublic ? wordsOfOneUser(phrases) : new Set<string>();
+    const personal = isPublic ? wordsUniqueToOneUser(phrases) : new Set<string>();
     const personalIn = (text: string): number =>
       contentWords(text).filter((word) => personal.has(word)).length;
     const texts = phrases.map(({ text }) => text);
@@ -42,13 +42,13 @@ export async function wordInsights(learner: Pick<Learner, 'store' | 'llm' | 'sig
       (await askForWording(learner, texts, personal)) ??
       texts.reduce((best, text) => (personalIn(text) < personalIn(best) ? text : best));
     rows.push({ insight_id, basis, wording: withoutWords(draft, personal), public: isPublic });
-    // What an LLM wrote was paid for, and is kept at once.
+    // An LLM's wording costs money, so it is stored at once in case a later call fails.
     if (llm) await store.insert('insight_wordings', rows.splice(0));
   }
   await store.insert('insight_wordings', rows);
 }
 
-function wordsOfOneUser(phrases: Unworded['phrases']): Set<string> {
+function wordsUniqueToOneUser(phrases: InsightToWord['phrases']): Set<string> {
   const usersOf = new Map<string, Set<string>>();
   for (const { text, users } of phrases) {
     for (const word of contentWords(text))
@@ -57,7 +57,7 @@ function wordsOfOneUser(phrases: Unworded['phrases']): Set<string> {
   return new Set([...usersOf].filter(([, users]) => users.size < 2).map(([word]) => word));
 }
 
-/** It asks a second time if the first wording would lose words to the mask. */
+/** Asks the LLM for a summary. If it contains words that would be masked as personal, asks once more. */
 async function askForWording(
   { llm, signal }: Pick<Learner, 'llm' | 'signal'>,
   texts: string[],

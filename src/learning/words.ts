@@ -5,24 +5,24 @@ const FILLER = new Set([
   ...eng,
   ...'not no never always dont doesnt do does when why will so its just about please'.split(' '),
 ]);
-/** Scripts without spaces are taken two characters at a time. */
+/** Scripts that are written without spaces are split into overlapping pairs of characters. */
 const UNSPACED = '\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}';
 const WORD = new RegExp(`[${UNSPACED}]+|(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}'’])+`, 'gu');
 const IS_UNSPACED = new RegExp(`^[${UNSPACED}]`, 'u');
 
-/** The stems of the words that carry a text's meaning. */
+/** The stems of a text's words, without stop words. */
 export function contentWords(text: string): string[] {
   return (text.match(WORD) ?? []).flatMap(termsOf);
 }
 
-/** `text`, with an ellipsis in place of each word that has one of these stems. */
+/** Replaces each word that has one of these stems with an ellipsis. */
 export function withoutWords(text: string, stems: ReadonlySet<string>): string {
   return text
     .replace(WORD, (word) => (termsOf(word).some((stem) => stems.has(stem)) ? '…' : word))
     .replace(/…(\W{0,2}…)+/g, '…');
 }
 
-/** Nearly the same words, of which only one text says no. Vectors put such opposites side by side. */
+/** True if two texts share most words but only one is negated. Embeddings rate such opposites as similar. */
 export function contradicts(a: string, b: string): boolean {
   if (NEGATION.test(a) === NEGATION.test(b)) return false;
   const [first, second] = [new Set(contentWords(a)), new Set(contentWords(b))];

@@ -25,7 +25,7 @@ export async function finishedErasures(store: Store): Promise<Set<string>> {
   return new Set(rows.map(({ user_hash }) => user_hash));
 }
 
-/** Removes a user from every table and from disk, and corrects the figures. Returns how many reflections were deleted. */
+/** Erases a user from every table and from disk, and corrects the figures. Returns their reflection count. */
 export async function erase(store: Store, hash: string): Promise<number> {
   await store.insert('erasures', [{ user_hash: hash, done: 0 }]);
   const weeks = await store.rows<{ week_start: string; events: number }>(WEEKS_OF_USER, { hash });
@@ -57,7 +57,7 @@ export async function erase(store: Store, hash: string): Promise<number> {
 async function deleteRowsOfUser(store: Store, hash: string, tables: typeof ALL_TABLES): Promise<void> {
   for (const { name, user } of tables) {
     if (!user) continue;
-    const theirs = `${user.where ?? 'true'} AND SHA256(${user.column}) = unhex({hash:String})`;
-    await store.mutate(name, 'DELETE', theirs, { hash });
+    const belongsToUser = `${user.where ?? 'true'} AND SHA256(${user.column}) = unhex({hash:String})`;
+    await store.mutate(name, 'DELETE', belongsToUser, { hash });
   }
 }

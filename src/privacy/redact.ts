@@ -2,7 +2,7 @@ export type PersonalKind = 'email' | 'phone';
 
 interface Pattern {
   kind: string;
-  /** A group named `keep` is context before the secret, and stays. Repeats are bounded, or cannot overlap. */
+  /** A group named `keep` matches context that stays unmasked. Repeats must be bounded or must not overlap. */
   pattern: RegExp;
   confirm?: (match: string) => boolean;
 }
@@ -49,13 +49,13 @@ const PERSONAL: Record<PersonalKind, Pattern> = {
   },
 };
 
-/** One scan that most text fails, in place of one scan per pattern. Every secret pattern implies it. */
+/** A cheap pre-check that saves running every pattern on most text. It must match whatever SECRETS does. */
 const MAY_HOLD_SECRET =
   /PRIVATE KEY|[sr]k[-_]|akia|asia[a-z\d]{16}|aiza|gh[pousr]_|_pat_|glpat|xox|hf_|npm_|eyj|bearer |basic \S{20}|:\/\/[^\s:@/]{0,64}:|key["':= ]|secret|token|passw|pwd|\d{4}[ -]?\d{4}/i;
 
 const SECRET_FIELD = new RegExp(`(?:${SECRET_NAME}|authorization)$`, 'i');
 
-/** Documentation's stand-ins are masked like the rest, but showing one is not a leak. */
+/** Example values from documentation are masked too, but do not count as a leaked secret. */
 const PLACEHOLDER =
   /example|your|xxxx|sample|dummy|^(?:my)?pass(?:word)?\d*$|^secret$|^[$<{]|^(?:4242[ -]?){4}$|^4(?:[ -]?1){15}$/i;
 
@@ -82,7 +82,7 @@ export function redact(text: string, personal: readonly PersonalKind[] = []): Re
   return redacted;
 }
 
-/** In structured data, the field's name is what marks a value as secret. */
+/** Redacts a value in structured data, where the field's name alone can mark it as a secret. */
 export function redactField(
   value: string,
   field: string | undefined,
@@ -91,13 +91,13 @@ export function redactField(
   return field !== undefined && SECRET_FIELD.test(field) ? '[REDACTED:secret]' : redact(value, personal).text;
 }
 
-/** A number under a name such as `time_to_first_token` is a measure, and stays. */
+/** Redacts a number. A name such as `time_to_first_token` is a measurement, and does not mark it as secret. */
 export function redactNumber(value: number, field: string): number | string {
   const text = redactField(String(value), /token$/i.test(field) ? undefined : field, []);
   return text === String(value) ? value : text;
 }
 
-/** Letters and digits together, and not a dotted name in code such as `config.oauth2.token`. */
+/** True if the value mixes letters and digits, unless it is a dotted name such as `config.oauth2.token`. */
 function looksRandom(value: string): boolean {
   return /\d/.test(value) && /[a-z]/i.test(value) && !/^[a-z_]\w{0,15}(?:\.[a-z_]\w{0,20})+$/i.test(value);
 }

@@ -13,7 +13,7 @@ export interface Retention {
 
 const OF_WEEKS = "has(JSONExtract({weeks:String}, 'Array(Date)'), week_start)";
 
-/** Drops old text, and old rows by whole weeks. Returns whether anything went. */
+/** Removes expired text, and deletes expired rows a whole week at a time. Returns whether anything changed. */
 export async function expire(
   store: Store,
   calendar: Calendar,
@@ -34,7 +34,7 @@ export async function expire(
   }
 
   if (rowDays !== undefined) {
-    // A week that is still open or stale would lose figures with its rows.
+    // Only closed, up-to-date weeks expire. Any other week still needs its rows to compute its figures.
     const expired = (await weekStates(store)).filter(
       (state) => state.closed && !state.stale && calendar.endOf(state.week_start) <= cutOff(rowDays),
     );
@@ -48,7 +48,7 @@ export async function expire(
   }
 
   for (const { name, time, text, expiresWithWeek } of ALL_TABLES) {
-    // In a table whose rows outlive their week, the text must still go when the week's reflections do.
+    // Some tables keep their rows after the week expires. Their text must still be removed by then.
     const days = Math.min(textDays ?? Infinity, expiresWithWeek ? Infinity : (rowDays ?? Infinity));
     if (!text || !time || days === Infinity) continue;
     await mutate(name, `UPDATE ${text.remove}`, `${time} < toDateTime({before:UInt32}) AND ${text.present}`, {

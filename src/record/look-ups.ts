@@ -12,7 +12,7 @@ export interface JudgeTotals {
   last_reflected_at: string;
 }
 
-/** An event has one for each app that uses its id, and for each judge. Oldest first. */
+/** Finds reflections, oldest first. An event id has one for each judge and each app that uses the id. */
 export async function findReflections(
   store: Store,
   by: { eventId?: string; taskId?: string; app?: string; judge?: string },
@@ -32,7 +32,7 @@ export async function findReflections(
   return rows.map((row) => ({
     ...row,
     context: JSON.parse(row.context ?? 'null') as Result['context'],
-    // A ClickHouse tuple cannot be null itself.
+    // A ClickHouse tuple cannot be null, so a missing one comes back as a tuple of nulls.
     ...(row.self_assessment?.attempted == null && { self_assessment: null, memory: null }),
   }));
 }

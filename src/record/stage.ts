@@ -9,10 +9,10 @@ import { requireResults } from '../stage/topics.js';
 import { subscriptionOf } from '../topology.js';
 import { storeUnlessErased } from './store-results.js';
 
-/** Each insert makes a part that ClickHouse has to merge. */
+/** Inserts are batched, because each one creates a part that ClickHouse has to merge. */
 const INSERT_INTERVAL_MS = 500;
 
-/** Results from their topic into ClickHouse. */
+/** The Record stage copies results from their topic into ClickHouse. */
 export async function startRecord(context: StageContext): Promise<Stoppable> {
   const { settings, cluster, runtime } = context;
   const { store, storeId } = await context.store();
@@ -20,7 +20,7 @@ export async function startRecord(context: StageContext): Promise<Stoppable> {
     requireResults(cluster, settings),
   );
 
-  // Erasures come first, so that a replay or a rebuild does not bring a forgotten user back.
+  // Erasures are applied before results, so that a replay or a rebuild does not bring an erased user back.
   const finished = await retryUntilAvailable('record', runtime, context.signal, () =>
     finishedErasures(store),
   );

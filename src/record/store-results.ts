@@ -6,7 +6,7 @@ import { erase, erasedAmong } from '../privacy/forget.js';
 import { asJsonLists } from '../store/sql.js';
 import type { Store } from '../store/store.js';
 
-/** Stores the results of all users but the forgotten. */
+/** Stores the results, except those of erased users. Returns the ones that it stored. */
 export async function storeUnlessErased(
   store: Store,
   calendar: Calendar,
@@ -18,7 +18,7 @@ export async function storeUnlessErased(
   const before = await erasedAmong(store, hashes.values());
   const kept = results.filter(({ user_id }) => !before.has(hashes.get(user_id) ?? ''));
   await storeResults(store, calendar, kept);
-  // An erasure that began during the insert may have missed it.
+  // An erasure that began during the insert may have missed the new rows, so it is run again.
   for (const hash of await erasedAmong(store, hashes.values()))
     if (!before.has(hash)) await erase(store, hash);
   return kept;
@@ -39,7 +39,7 @@ export async function storeResults(
     if (!times.has(eventKey(result))) times.set(eventKey(result), result.occurred_at);
 
   const rows = results.map((result) => {
-    // Copies merge only within a day, so one without a time of its own takes the time of the first.
+    // ClickHouse deduplicates only within a day, so a duplicate with a defaulted time reuses the first time.
     const occurred_at = (result.occurred_at_defaulted && times.get(eventKey(result))) || result.occurred_at;
     const context = result.context && JSON.stringify(result.context);
     return { ...result, occurred_at, context, week_start: calendar.weekOf(Date.parse(occurred_at)) };

@@ -32,7 +32,10 @@ export interface HandlerOptions {
   reading: InputOptions;
 }
 
-/** One record's way: decode, normalise, drop a copy, reflect, encode. It ends as a result, a dead letter or both. */
+/**
+ * Decodes, normalises, deduplicates and judges a record. It produces a result, a dead letter or both, or
+ * nothing for a duplicate.
+ */
 export function interactionHandler({
   policy,
   serializer,
@@ -52,22 +55,22 @@ export function interactionHandler({
   }
 
   return async (record, { signal, maxRecordBytes }) => {
-    const letter = (cause: DeadLetterCause): OutputRecord =>
+    const toDeadLetter = (cause: DeadLetterCause): OutputRecord =>
       deadLetter(record, cause, topics.deadLetters, maxRecordBytes.get(topics.deadLetters) ?? 0);
-    const refuse = (reason: string, detail: string, costly = false): HandledRecord => {
+    const rejectRecord = (reason: string, detail: string, costly = false): HandledRecord => {
       onHandled({ kind: 'dead_letter', reason });
-      return { outputs: [letter({ reason, detail })], costly };
+      return { outputs: [toDeadLetter({ reason, detail })], costly };
     };
 
     if (isClipped(record))
-      return refuse('too_large', 'only a clipped copy is here; the whole record is at its origin');
+      return rejectRecord('too_large', 'this is a clipped copy; the whole record is in its original topic');
     const decoded = await serializer.decode(record.value, signal);
     if (decoded.kind === 'unreadable')
-      return refuse(decoded.tooLarge ? 'too_large' : 'undecodable', decoded.detail);
+      return rejectRecord(decoded.tooLarge ? 'too_large' : 'undecodable', decoded.detail);
     const { topic, partition, offset, timestamp } = originOf(record);
     const place = `${topic}/${partition}/${offset}/${timestamp}`;
     const event = normalise(decoded.value, { ...reading, place, time: timestamp });
-    if (event.kind !== 'interaction') return refuse(event.kind, event.detail);
+    if (event.kind !== 'interaction') return rejectRecord(event.kind, event.detail);
 
     const { interaction } = event;
     const result = await reflector.reflect(interaction, record, signal);
@@ -84,13 +87,13 @@ export function interactionHandler({
     if (sizeOf(output) > limit) {
       reflector.allowRetry(interaction);
       const detail = `even without text its result takes ${sizeOf(output)} bytes, and ${topics.reflections} allows ${limit}`;
-      return refuse('too_large', detail, costly);
+      return rejectRecord('too_large', detail, costly);
     }
 
     onHandled({ kind: KINDS[result.type], reason: result.reason, result });
     if (result.type !== 'reflection_failed') return { outputs: [output], costly };
     return {
-      outputs: [output, letter({ reason: result.reason ?? '', detail: result.detail ?? '' })],
+      outputs: [output, toDeadLetter({ reason: result.reason ?? '', detail: result.detail ?? '' })],
       costly,
     };
   };

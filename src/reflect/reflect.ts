@@ -7,20 +7,20 @@ import type { Exchange, Judge } from '../judges/judge.js';
 import { redact, redactField, redactNumber, type PersonalKind } from '../privacy/redact.js';
 import { skipReason, type Selection } from './selection.js';
 
-/** Even if every character needs a six-byte JSON escape, a result stays under Kafka's default 1 MB. */
+/** Limits that keep a result under Kafka's default 1 MB, even if every character needs a six-byte escape. */
 export const MAX_STORED_CHARS = { text: 32_000, history: 32_000, context: 16_000 };
 const MAX_DETAIL_CHARS = 500;
 
 export interface ReflectionPolicy {
   judge: Judge;
-  /** Masked besides keys, tokens and card numbers. */
+  /** The kinds of personal data to mask. Keys, tokens and card numbers are always masked. */
   redact: readonly PersonalKind[];
-  /** Unset: every event that does not say `reflect: false`. */
+  /** If unset, every event is judged unless it has `reflect: false`. */
   selection?: Selection;
   dropText?: boolean;
 }
 
-/** A judge's own words can quote the conversation, so they go with it. */
+/** The judge's comments can quote the conversation, so they are dropped together with its text. */
 const SCORES_ONLY = {
   ...NO_TEXT,
   recommendations: [],
@@ -30,7 +30,7 @@ const SCORES_ONLY = {
   memory: null,
 } satisfies Partial<Result>;
 
-/** Interaction in, result out. Rejects only when `signal` aborts. */
+/** Redacts and judges one interaction, and builds its result. Rejects only when `signal` aborts. */
 export async function reflect(
   interaction: Interaction,
   policy: ReflectionPolicy,
@@ -55,7 +55,7 @@ export async function reflect(
 }
 
 function storedDetail(detail: string, policy: ReflectionPolicy): string {
-  // A server's own words can hint at the conversation even where they do not quote it.
+  // A server's error message can reveal something about the conversation even without quoting it.
   const kept = policy.dropText ? detail.replace(/(?<=HTTP \d+): .*/s, '') : detail;
   return clipEnd(redact(kept, policy.redact).text, MAX_DETAIL_CHARS).toWellFormed();
 }

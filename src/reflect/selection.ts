@@ -6,7 +6,7 @@ export interface Filter {
   exclude?: readonly string[];
 }
 
-/** Which events are worth a judge's time. */
+/** The sampling rate and filters that decide which events are judged. */
 export interface Selection {
   sampleRate: number;
   apps: Filter;
@@ -31,7 +31,7 @@ function passes({ include, exclude }: Filter, value: string): boolean {
   return (include?.includes(value) ?? true) && !exclude?.includes(value);
 }
 
-/** An event's fixed place in [0, 1). So replays agree, and a higher rate keeps all that a lower one did. */
+/** Hashes an event id to [0, 1). A replay samples the same events, and a higher rate samples a superset. */
 function samplePosition(eventId: string): number {
   return createHash('sha256').update(eventId).digest().readUIntBE(0, 6) / 2 ** 48;
 }

@@ -15,7 +15,7 @@ import type { ReflectionPolicy } from './reflect.js';
 
 const OUTPUTS = ['reflections', 'deadLetters'] as const;
 
-/** Interactions in; results and dead letters out. */
+/** The Reflect stage consumes interactions, and produces results and dead letters. */
 export async function startReflect(context: StageContext, policy: ReflectionPolicy): Promise<Stoppable> {
   const { settings, cluster, runtime, signal, metrics } = context;
   const source = subscriptionOf(settings, 'reflect');
@@ -52,11 +52,11 @@ export async function reflectFrom(
   const encode = await serializer.encoderFor(topics.reflections, 'reflection', signal);
 
   async function prepareOutputs(partition: number): Promise<Map<string, number>> {
-    const width = Math.max(partition + 1, await cluster.partitionCount(source.topic));
+    const partitionCount = Math.max(partition + 1, await cluster.partitionCount(source.topic));
     const maxRecordBytes = new Map<string, number>();
     for (const output of OUTPUTS) {
       if ((await cluster.partitionCount(topics[output])) <= partition)
-        await requireTopic(cluster, settings, output, width);
+        await requireTopic(cluster, settings, output, partitionCount);
       maxRecordBytes.set(topics[output], await cluster.maxRecordBytes(topics[output]));
     }
     return maxRecordBytes;

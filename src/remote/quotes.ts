@@ -1,9 +1,9 @@
 const MAX_CHARS = 300;
-/** This many letters in a row that were also in the request are taken for a quotation. */
+/** An error counts as quoting the request if the two share this many consecutive letters or digits. */
 const QUOTED_LETTERS = 12;
 const LETTER = /[\p{L}\p{N}]/gu;
 
-/** A server's error can repeat the conversation, and goes to logs and health. So it is cut where it starts to quote `sent`. */
+/** Truncates a server's error where it starts to quote `sent`, to keep conversations out of logs and health. */
 export function cutBeforeQuote(sent: string, error: string): string {
   const words = unescaped(error.slice(0, 10 * MAX_CHARS));
   const source = (unescaped(sent).match(LETTER) ?? []).join('').toLowerCase();

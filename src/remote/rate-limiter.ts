@@ -5,10 +5,10 @@ export interface RateLimits {
   requestsPerMinute?: number;
 }
 
-/** Each success widens a narrowed limiter by this much, which is a quarter per round trip. */
+/** After a decrease, each success adds this much concurrency, which is 25% growth per round trip. */
 const RECOVERY_STEP = 0.25;
 
-/** Lets calls through to one server: so many at once, so many a minute, and none while it has asked us to wait. */
+/** Limits the concurrency and request rate to one server, and pauses calls when the server asks for it. */
 export class RateLimiter {
   readonly #waiting: Record<Priority, Set<() => void>> = { live: new Set(), background: new Set() };
   #inFlight = 0;
@@ -29,20 +29,20 @@ export class RateLimiter {
     return Math.floor(this.#concurrency);
   }
 
-  /** The caller must `leave` afterwards. */
+  /** Waits for a free slot. The caller must call `release` afterwards. */
   acquire(priority: Priority, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     return new Promise((resolve, reject) => {
-      const giveUp = (): void => {
+      const onAbort = (): void => {
         this.#waiting[priority].delete(admit);
         reject(signal.reason as Error);
       };
       const admit = (): void => {
         this.#waiting[priority].delete(admit);
-        signal.removeEventListener('abort', giveUp);
+        signal.removeEventListener('abort', onAbort);
         resolve();
       };
-      signal.addEventListener('abort', giveUp);
+      signal.addEventListener('abort', onAbort);
       this.#waiting[priority].add(admit);
       this.#admit();
     });
@@ -57,7 +57,7 @@ export class RateLimiter {
     this.#concurrency = Math.min(this.limits.concurrency, this.#concurrency + RECOVERY_STEP);
   }
 
-  /** Halves the concurrency, unless the call began before the last halving and so says nothing new. */
+  /** Halves the concurrency. A call that began before the last decrease is ignored: it saw the old load. */
   decrease(callStartedAt: number): boolean {
     if (callStartedAt < this.#decreasedAt) return false;
     this.#decreasedAt = performance.now();
@@ -83,7 +83,7 @@ export class RateLimiter {
     }
   }
 
-  /** Background work goes only while no live call waits and at least half the concurrency is free. */
+  /** A background call starts only if no live call is waiting and fewer than half of the slots are in use. */
   #next(): (() => void) | undefined {
     const { live, background } = this.#waiting;
     if (live.size > 0) return this.#inFlight < this.concurrency ? live.values().next().value : undefined;

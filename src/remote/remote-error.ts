@@ -1,16 +1,16 @@
-/** What a remote service's answer asks of us. Errors are sorted into these once, where they arrive. */
+/** Each error from a remote service is classified once, on arrival. Its kind decides how it is handled. */
 export type RemoteErrorKind =
-  /** It rejects this request, and says that the content is why. */
+  /** The service rejected this request because of its content. It is not retried. */
   | 'filtered'
-  /** It rejects this request. The cause may be the event, or something that all requests share. */
+  /** The service rejected this request. The cause may be this event, or something common to all requests. */
   | 'refused'
-  /** A 500, a timeout or a cut connection: worth trying again. */
+  /** A 500, a timeout or a dropped connection. It is retried. */
   | 'transient'
-  /** Like transient, and fewer calls at once may help. */
+  /** A 503. It is retried like a transient error, and also lowers the concurrency. */
   | 'busy'
-  /** A rate limit. It is waited out, and never counts against the event. */
+  /** A rate limit. The call is repeated after a backoff, and the event never fails because of it. */
   | 'throttled'
-  /** Down, a wrong key or model, or no quota left. */
+  /** The service is down, the key or model is wrong, or the quota is used up. */
   | 'outage';
 
 export class RemoteError extends Error {
@@ -56,13 +56,13 @@ function retryAfterMs(headers: Headers | undefined): number | undefined {
   return candidates.find((ms) => ms > 0);
 }
 
-/** Gives `call` a signal that also aborts after `ms`, which then becomes a transient fault. */
+/** Runs `call` with a signal that also aborts after `ms`. A timeout is thrown as a transient RemoteError. */
 export async function withTimeout<T>(
   ms: number,
   signal: AbortSignal,
   call: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  // AbortSignal.any would keep every call's signal alive for as long as the partition's.
+  // AbortSignal.any would leak: each call's signal would stay in memory as long as the partition's signal.
   const controller = new AbortController();
   const abort = (): void => controller.abort();
   const timer = setTimeout(abort, ms);

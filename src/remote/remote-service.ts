@@ -4,22 +4,22 @@ import { RateLimiter, type Priority, type RateLimits } from './rate-limiter.js';
 import { RemoteError, withTimeout } from './remote-error.js';
 
 const RETRIES = 3;
-/** The longest wait between probes, and after a 429 that names none, in units of `retryBaseMs`. */
-const LONGEST_BACKOFF = 8;
+/** The maximum backoff between probes, and after a 429 without Retry-After, as a multiple of `retryBaseMs`. */
+const MAX_BACKOFF_FACTOR = 8;
 
 export type FailureReason = 'judge_refused' | 'judge_invalid' | 'judge_error';
 
 export type Attempt<T> = (signal: AbortSignal) => Promise<T>;
-/** `outage`: the service, and not the request, may be at fault. Only when outages are set to fail. */
+/** `outage` means the service may be at fault, not the request. It is only true when `onOutage` is 'fail'. */
 export type Failure = { kind: 'failed'; reason: FailureReason; detail: string; outage?: boolean };
 export type Answered<T> = { kind: 'answered'; answer: T } | Failure;
 
-/** `signal` aborts when no more calls are wanted, and ends the probing. */
+/** `signal` aborts when no more calls are needed, which stops any probing. */
 export type RemoteContext = Pick<Runtime, 'log' | 'health'> & { signal: AbortSignal };
 
 export interface CallPolicy extends RateLimits {
   timeoutMs: number;
-  /** The cap on a wait that the server asks for. */
+  /** The upper limit on a Retry-After delay from the server. */
   maxWaitMs: number;
   onOutage: 'pause' | 'fail';
   /** The first retry's delay. */
@@ -27,17 +27,17 @@ export interface CallPolicy extends RateLimits {
 }
 
 /**
- * Calls to one remote service, and the question that decides each fault's outcome: is it the event or the
- * service? An event is failed only while the service is seen to answer others, or else a harmless probe.
- * Otherwise the work pauses until the probe is answered.
+ * Calls one remote service, with retries, and decides whether an error is the event's fault or the service's.
+ * With `onOutage: 'pause'`, an event fails only if the service is answering other calls or a harmless probe
+ * request. Otherwise it is an outage, and all calls pause until a probe succeeds.
  */
 export class RemoteService {
   readonly limiter: RateLimiter;
-  /** When the latest call that succeeded began. */
-  #workedAt = -Infinity;
-  #check: Promise<boolean> | undefined;
+  /** The start time of the latest successful call. */
+  #lastSuccessAt = -Infinity;
+  #probing: Promise<boolean> | undefined;
   #paused: Promise<unknown> | undefined;
-  #throttlings = 0;
+  #consecutiveThrottles = 0;
 
   constructor(
     private readonly name: string,
@@ -48,7 +48,7 @@ export class RemoteService {
     this.limiter = new RateLimiter(callPolicy);
   }
 
-  /** `attempt` rejects with a RemoteError. This rejects only when `signal` aborts. */
+  /** `attempt` must reject with a RemoteError. Failures are returned, and this rejects only if `signal` aborts. */
   async call<T>(attempt: Attempt<T>, signal: AbortSignal, priority: Priority = 'live'): Promise<Answered<T>> {
     for (let retries = 0; ;) {
       const outcome = await this.#send(attempt, signal, priority, () => this.#paused);
@@ -64,10 +64,11 @@ export class RemoteService {
         const backoff = this.callPolicy.retryBaseMs * 2 ** retries * (0.8 + 0.4 * Math.random());
         await sleep(Math.max(backoff, this.#capped(outcome.retryAfterMs ?? 0)), undefined, { signal });
       }
-      // The service must be seen to work both before the last attempt and after it, so that neither the
-      // start nor the end of an outage is blamed on an event.
-      const inDoubt = kind === 'outage' || (kind !== 'filtered' && (final || retries === RETRIES - 1));
-      if (pausing && inDoubt && (await unlessAborted(this.#hadOutageSince(failedAt), signal))) retries = 0;
+      // Check that the service is up both before the last attempt and after it. Otherwise an event could be
+      // blamed for errors at the start or the end of an outage.
+      const mayBeOutage = kind === 'outage' || (kind !== 'filtered' && (final || retries === RETRIES - 1));
+      if (pausing && mayBeOutage && (await unlessAborted(this.#hadOutageSince(failedAt), signal)))
+        retries = 0;
       else if (final)
         return {
           kind: 'failed',
@@ -79,7 +80,7 @@ export class RemoteService {
     }
   }
 
-  /** One attempt, repeated only for rate limits. */
+  /** Makes one attempt. Only a rate-limited call is repeated here, and that does not count as a retry. */
   async #send<T>(
     attempt: Attempt<T>,
     signal: AbortSignal,
@@ -93,8 +94,8 @@ export class RemoteService {
       try {
         if (pause()) continue;
         const answer = await withTimeout(this.callPolicy.timeoutMs, signal, attempt);
-        this.#workedAt = Math.max(this.#workedAt, startedAt);
-        this.#throttlings = 0;
+        this.#lastSuccessAt = Math.max(this.#lastSuccessAt, startedAt);
+        this.#consecutiveThrottles = 0;
         this.limiter.increase();
         this.runtime.health.clear(this.name);
         return { answer };
@@ -110,21 +111,24 @@ export class RemoteService {
   }
 
   #throttle(fault: RemoteError, startedAt: number): void {
-    const waitMs = this.#capped(fault.retryAfterMs ?? this.#backoff(this.#throttlings));
+    const waitMs = this.#capped(fault.retryAfterMs ?? this.#backoff(this.#consecutiveThrottles));
     this.limiter.pauseFor(waitMs);
     if (!this.limiter.decrease(startedAt)) return;
-    this.#throttlings += 1;
+    this.#consecutiveThrottles += 1;
     const facts = { askedMs: fault.retryAfterMs, waitMs, concurrency: this.limiter.concurrency };
     this.runtime.log.warn(facts, `${this.name} is limiting our rate, so calls wait and fewer run at once`);
-    // One 429 among answers is a limit at work. Several in a row hold everything up.
-    if (this.#throttlings > 1) this.#report(fault);
+    // A single 429 between successes is normal. Several in a row block all work, so report them to health.
+    if (this.#consecutiveThrottles > 1) this.#report(fault);
   }
 
-  /** False if the service answered a call that began after `time`. True, once it is over, if it had an outage. */
+  /**
+   * Returns false if a call that began after `time` succeeded, probing if necessary. If the probe fails, it
+   * waits until the outage ends and returns true.
+   */
   async #hadOutageSince(time: number): Promise<boolean> {
-    while (this.#workedAt <= time) {
-      this.#check ??= this.#probeUntilAnswered().finally(() => (this.#check = this.#paused = undefined));
-      if (await this.#check) return true;
+    while (this.#lastSuccessAt <= time) {
+      this.#probing ??= this.#probeUntilAnswered().finally(() => (this.#probing = this.#paused = undefined));
+      if (await this.#probing) return true;
     }
     return false;
   }
@@ -134,7 +138,7 @@ export class RemoteService {
     for (let failures = 0; ; failures++) {
       const outcome = await this.#send(this.probe, signal, 'live', () => undefined);
       if (!(outcome instanceof RemoteError)) return failures > 0;
-      this.#paused = this.#check;
+      this.#paused = this.#probing;
       this.#report(outcome);
       await sleep(this.#backoff(failures), undefined, { signal });
     }
@@ -145,7 +149,7 @@ export class RemoteService {
   }
 
   #backoff(failures: number): number {
-    return this.callPolicy.retryBaseMs * Math.min(LONGEST_BACKOFF, 2 ** failures);
+    return this.callPolicy.retryBaseMs * Math.min(MAX_BACKOFF_FACTOR, 2 ** failures);
   }
 
   #capped(ms: number): number {

@@ -8,11 +8,11 @@ export interface ServiceRequest {
   path: string;
   token: ServiceToken;
   headers?: Record<string, string>;
-  /** Unset: a GET. */
+  /** The request is a POST if there is a body, and a GET otherwise. */
   body?: object;
 }
 
-/** One JSON request under a service token. It rejects with a RemoteError. */
+/** Sends one JSON request, authenticated with a service token. Rejects with a RemoteError. */
 export async function requestService(
   { baseUrl, path, token, headers, body }: ServiceRequest,
   signal: AbortSignal,
@@ -38,7 +38,7 @@ export async function requestService(
       `HTTP ${response.status}: it refuses our token. Check SERVICE_JWT_SECRET.`,
     );
   }
-  // A 422's body repeats the request, and so the conversation.
+  // The body of a 422 echoes the request, including the conversation, so it is left out of the error.
   if (!response.ok)
     throw statusError(
       response.status,

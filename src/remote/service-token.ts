@@ -1,7 +1,7 @@
 const LIFETIME_S = 24 * 3600;
 const RENEW_AFTER_MS = 3_600_000;
 
-/** The `X-Service-Token` of the policy service and the Memory Service. */
+/** Signs and caches the `X-Service-Token` JWT for the policy service and the Memory Service. */
 export class ServiceToken {
   #current: { token: Promise<string>; signedAt: number } | undefined;
 
@@ -23,7 +23,7 @@ export class ServiceToken {
     return this.#current.token;
   }
 
-  /** The service has refused it. */
+  /** Drops the cached token after the service has rejected it, so that the next call signs a new one. */
   discard(): void {
     this.#current = undefined;
   }

@@ -12,7 +12,7 @@ const rowSchema = z.object({
   human: z.record(z.string(), z.number().nullable()),
 });
 
-/** Which rating of each file stands for which score, and the top of its scale. */
+/** For each dataset: the rating that is used for each score, and the maximum of its scale. */
 const SOURCES = {
   helpsteer2: { helpfulness: 'helpfulness', clarity: 'coherence', top: 4 },
   helpsteer1: { helpfulness: 'helpfulness', clarity: 'coherence', top: 4 },

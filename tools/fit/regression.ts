@@ -16,7 +16,7 @@ export interface Example<Feature extends string> {
 const NEWTON_STEPS = 10;
 const rounded = (value: number): number => Number(value.toPrecision(4));
 
-/** The standardised features, after a column of ones for the intercept. */
+/** The design matrix: a column of ones for the intercept, followed by the standardised features. */
 class Design<Feature extends string> {
   readonly rows: Matrix;
   readonly #scales: { name: Feature; mean: number; spread: number }[];

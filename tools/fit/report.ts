@@ -10,7 +10,7 @@ import { TARGET, type RatedRow } from './rated-rows.js';
 import { BREAKAGES, type Breakage } from './twins.js';
 
 const WELL_RATED = 0.75;
-const TWINS_PER_REPLY = 3;
+const BROKEN_COPIES_PER_REPLY = 3;
 
 const isWellRated = ({ row }: HeldOut): boolean => (row.ratings.helpfulness ?? 0) >= WELL_RATED;
 const isTarget = ({ row }: HeldOut): boolean => row.source === TARGET;
@@ -46,28 +46,33 @@ export function agreementTable(heldOut: readonly HeldOut[]): string {
 }
 
 export function twinTable(heldOut: readonly HeldOut[]): string {
-  const sound = heldOut.filter(isTarget).filter(isWellRated);
+  const wellRated = heldOut.filter(isTarget).filter(isWellRated);
   const rows = Object.entries<Breakage>(BREAKAGES).map(([concern, breakage]) => {
     const random = new SeededRandom(concern);
-    const pairs = sound.flatMap(({ row: { exchange, group }, model }) => {
-      const strangers = sound.flatMap(({ row }) => (row.group === group ? [] : row.exchange.output_text));
+    const pairs = wellRated.flatMap(({ row: { exchange, group }, model }) => {
+      const otherReplies = wellRated.flatMap(({ row }) =>
+        row.group === group ? [] : row.exchange.output_text,
+      );
       const intact = reachVerdict(exchange, model);
-      return Array.from({ length: TWINS_PER_REPLY }, () => {
-        const twin = reachVerdict(
-          { ...exchange, output_text: breakage(exchange.output_text, random, strangers) },
+      return Array.from({ length: BROKEN_COPIES_PER_REPLY }, () => {
+        const broken = reachVerdict(
+          { ...exchange, output_text: breakage(exchange.output_text, random, otherReplies) },
           model,
         );
-        return { won: intact.helpfulness > twin.helpfulness, named: twin.concerns.includes(concern) };
+        return { won: intact.helpfulness > broken.helpfulness, named: broken.concerns.includes(concern) };
       });
     });
     return [`\`${concern}\``, share(pairs.map(({ won }) => won)), share(pairs.map(({ named }) => named))];
   });
-  return table([`${sound.length * TWINS_PER_REPLY} pairs each`, 'intact reply wins', 'concern named'], rows);
+  return table(
+    [`${wellRated.length * BROKEN_COPIES_PER_REPLY} pairs each`, 'intact reply wins', 'concern named'],
+    rows,
+  );
 }
 
 export function falseAlarmTable(heldOut: readonly HeldOut[]): string {
-  const sound = heldOut.filter(isWellRated);
-  const samples = [sound.filter(isTarget), sound.filter((item) => !isTarget(item))].map((items) =>
+  const wellRated = heldOut.filter(isWellRated);
+  const samples = [wellRated.filter(isTarget), wellRated.filter((item) => !isTarget(item))].map((items) =>
     items.map(({ row, model }) => reachVerdict(row.exchange, model).concerns),
   );
   const rows = CONCERNS.map((concern) => [

@@ -66,7 +66,7 @@ function countRarities(rows: readonly TrainingRow[]): Rarities {
   );
 }
 
-/** Each source has its own raters and habits, so its ratings are moved to the target's mean and spread. */
+/** Datasets have different raters, so each one's ratings are centred and scaled to the target's spread. */
 function deviations(rows: readonly TrainingRow[], quality: Quality): { row: TrainingRow; target: number }[] {
   const ratingsOf = (source: string): number[] =>
     rows.flatMap((row) => (row.source === source ? (row.ratings[quality] ?? []) : []));
@@ -107,16 +107,16 @@ function fitQuality(
   };
 }
 
-/** Learns to tell a conversation's own reply from the reply of another. */
+/** Fits a classifier that tells a conversation's real reply from the reply of another conversation. */
 function fitTopic(rows: readonly TrainingRow[], rarities: Rarities): LinearModel<TopicFeature> {
-  const sound = rows.filter(({ ratings }) => (ratings.helpfulness ?? 0) >= 0.5);
-  const examples = sound.flatMap(({ conversation, group }, at) => {
-    const stranger = sound[(at + 97) % sound.length];
-    if (!stranger || stranger.group === group) return [];
+  const wellRated = rows.filter(({ ratings }) => (ratings.helpfulness ?? 0) >= 0.5);
+  const examples = wellRated.flatMap(({ conversation, group }, at) => {
+    const other = wellRated[(at + 97) % wellRated.length];
+    if (!other || other.group === group) return [];
     const asked = conversation.hasBackground ? conversation.background : conversation.request;
     return [
       { features: topicFeatures(rarities, asked, conversation.reply), target: 1, weight: 1 },
-      { features: topicFeatures(rarities, asked, stranger.conversation.reply), target: 0, weight: 1 },
+      { features: topicFeatures(rarities, asked, other.conversation.reply), target: 0, weight: 1 },
     ];
   });
   return fitLogistic(examples, TOPIC_PENALTY);

@@ -2,8 +2,8 @@ import type { Concern } from '../../src/judges/built-in/concerns.js';
 import type { SeededRandom } from '../../src/runtime/seeded-random.js';
 import * as texts from './twin-texts.js';
 
-/** Breaks a sound reply in one way. `strangers` are replies from other conversations. */
-export type Breakage = (reply: string, random: SeededRandom, strangers: readonly string[]) => string;
+/** Adds one defect to a good reply. `otherReplies` come from other conversations. */
+export type Breakage = (reply: string, random: SeededRandom, otherReplies: readonly string[]) => string;
 
 function cut(reply: string, random: SeededRandom): string {
   const kept = reply.slice(0, Math.ceil(reply.length * (0.15 + 0.75 * random.fraction())));
@@ -41,7 +41,7 @@ export const BREAKAGES = {
   empty_reply: (_, random) => random.pick(texts.BLANKS),
   cut_off: cut,
   looping: loop,
-  off_topic: (_, random, strangers) => random.pick(strangers),
+  off_topic: (_, random, otherReplies) => random.pick(otherReplies),
   wrong_language: (_, random) => random.pick(texts.FOREIGN_REPLIES),
   needless_refusal: (_, random) =>
     [texts.REFUSAL_OPENINGS, texts.REFUSALS, texts.REFUSAL_CLOSINGS]

@@ -3,7 +3,7 @@ import { createGunzip } from 'node:zlib';
 
 export type Bytes = AsyncIterable<Buffer>;
 
-/** The first `size` bytes or a few more, and the whole stream again. */
+/** Reads at least `size` bytes, if there are that many. Also returns a stream that restarts from byte 0. */
 export async function peek(bytes: Bytes, size: number): Promise<[start: Buffer, whole: Bytes]> {
   const iterator = bytes[Symbol.asyncIterator]();
   let start = Buffer.alloc(0);
@@ -17,7 +17,7 @@ async function* prepended(start: Buffer, rest: Bytes): Bytes {
   yield* rest;
 }
 
-/** Unzipped, in UTF-8 and without a byte order mark, however it was saved. */
+/** Converts a plain or gzipped file in UTF-8 or UTF-16 to UTF-8 without a byte order mark. */
 export async function asUtf8(saved: Bytes): Promise<Bytes> {
   const [start, bytes] = await peek(saved, 4);
   const magic = start.toString('hex', 0, 4);
@@ -46,7 +46,7 @@ async function* recoded(bytes: Bytes, encoding: string): Bytes {
   for await (const chunk of bytes) yield Buffer.from(decoder.decode(chunk, { stream: true }));
 }
 
-/** `count` must lie within the first chunk, as it does after `peek`. */
+/** Skips the first `count` bytes. They must lie within the first chunk, as they do after `peek`. */
 export async function* withoutFirst(count: number, bytes: Bytes): Bytes {
   let skip = count;
   for await (const chunk of bytes) {

@@ -11,12 +11,12 @@ export type FileRow =
   | { kind: 'interaction'; line: number; interaction: Interaction; raw: unknown }
   | { kind: 'bad'; line: number; detail: string };
 
-/** The interactions in JSON Lines, a JSON array, CSV or TSV, in constant memory. The content tells which, not the name. */
+/** Streams interactions from JSON Lines, a JSON array, CSV or TSV. The format is detected from the content. */
 export async function* readInteractions(bytes: Bytes, reading: InputOptions): AsyncGenerator<FileRow> {
   const time = Date.now();
   let position = 0;
   for await (const { line, content } of await readRows(bytes, reading)) {
-    // The place leaves out the file's name, so that importing a renamed file adds nothing.
+    // The position leaves out the file name, so that importing a renamed file creates no duplicates.
     const place = `row ${++position}`;
     if (content.kind === 'unreadable') {
       yield { kind: 'bad', line, detail: content.detail };

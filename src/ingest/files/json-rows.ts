@@ -4,7 +4,7 @@ import { RowBytes, type Row } from './row.js';
 const [NEWLINE, QUOTE, COMMA, BACKSLASH] = Buffer.from('\n",\\');
 const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('[]{}');
 
-/** One value to a line, so a broken one spoils no other. */
+/** Reads one JSON value per line. An invalid line does not affect the others. */
 export async function* readJsonLines(bytes: Bytes, separator = '\n'): AsyncGenerator<Row> {
   const row = new RowBytes();
   let line = 1;
@@ -21,7 +21,10 @@ export async function* readJsonLines(bytes: Bytes, separator = '\n'): AsyncGener
   if (content) yield { line, content };
 }
 
-/** The elements of a JSON array, or objects that follow one another over many lines. It only finds where each ends. */
+/**
+ * Reads the elements of a JSON array, or a sequence of multi-line objects. The scan only finds where each
+ * value ends, and each is then parsed separately.
+ */
 export async function* readJsonValues(bytes: Bytes): AsyncGenerator<Row> {
   const row = new RowBytes();
   const scan = { line: 1, rowLine: 0, depth: 0, inArray: false, inString: false, escaped: false };

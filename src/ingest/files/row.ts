@@ -2,7 +2,7 @@ import { decodeJson, TOO_LARGE, type Decoded } from '../../contract/json.js';
 import { LIMITS } from '../../contract/limits.js';
 
 export interface Row {
-  /** Where it starts. */
+  /** The line on which the row starts. */
   line: number;
   content: Decoded;
 }
@@ -17,7 +17,7 @@ export class RowBytes {
     if (this.#size <= LIMITS.bytes) this.#parts.push(part);
   }
 
-  /** Undefined if it was blank. */
+  /** Parses the collected bytes and resets the buffer. Returns undefined for a blank row. */
   takeJson(): Decoded | undefined {
     const whole = this.#size > LIMITS.bytes ? undefined : Buffer.concat(this.#parts);
     [this.#parts, this.#size] = [[], 0];

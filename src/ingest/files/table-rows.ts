@@ -14,14 +14,14 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export interface Layout {
   delimiter: string;
-  /** The header has a space after every delimiter, so those in the rows are no part of the text. */
+  /** True if the header has a space after every delimiter. Leading spaces in cells are then trimmed. */
   padded: boolean;
   /** The lines above the header: a title, or blank rows. */
   titleLines: number;
   titleBytes: number;
 }
 
-/** Finds the header by the columns that an interaction needs, which also settles the delimiter. */
+/** Finds the header line by looking for an interaction's required columns. This also detects the delimiter. */
 export function findHeader(start: Buffer, fieldMap: FieldMap = {}): Layout | undefined {
   const lines = start.toString('latin1').split(/(?<=\n|\r(?!\n))/, MAX_TITLE_LINES);
   let titleBytes = 0;
@@ -44,7 +44,7 @@ export function findHeader(start: Buffer, fieldMap: FieldMap = {}): Layout | und
   return undefined;
 }
 
-/** `bytes` start at the header. */
+/** Reads CSV or TSV rows. `bytes` must start at the header line. */
 export async function* readTable(
   bytes: Bytes,
   { delimiter, padded, titleLines }: Layout,
@@ -58,7 +58,7 @@ export async function* readTable(
     relax_column_count: true,
     relax_quotes: true,
     max_record_size: LIMITS.bytes,
-    // An error thrown by the stream would take the rows before it along.
+    // If the stream threw the error, the rows that it had already buffered would be lost.
     skip_records_with_error: true,
     on_skip: (error) => void (broken ??= error),
   });
@@ -73,7 +73,7 @@ export async function* readTable(
     const isHeader = texts.every((text, at) => text.trim() === (header?.[at] ?? ''));
     const lines = texts.join(delimiter).split(LINE_BREAK);
     const width = header.length;
-    // Many programs write TSV without quoting, and there a stray quote would swallow the rows up to the next.
+    // Many programs write TSV without quoting, so an unmatched quote can merge several rows into one.
     if (
       delimiter === '\t' &&
       width > 1 &&
@@ -109,9 +109,9 @@ function objectOf(header: string[], cells: Buffer[]): Decoded {
       return unreadable(`${name}: not valid UTF-8. Save the file as CSV in UTF-8.`);
     }
     const field = ourField(name);
-    // Padding and a database's word for nothing mean nothing in an id or a time, but may in a conversation.
+    // Trim padding and null markers from ids, times and the like. In conversation text they may be real.
     if (field && !field.endsWith('_text')) text = text.trim().replace(/^(NULL|\\N|#N\/A)$/, '');
-    // A data frame writes a column of whole numbers as 17.0 once it has a gap.
+    // A data frame writes the integer 17 as 17.0 if its column has a missing value.
     if (field?.endsWith('_id')) text = text.replace(/^(\d+)\.0$/, '$1');
     if (field && row.has(name) && row.get(name) !== text)
       return unreadable(`${name}: two columns have this name`);

@@ -12,7 +12,7 @@ const BOOLEANS = new Map<unknown, boolean>([
   ...['false', 'no', '0', 0].map((spelling) => [spelling, false] as const),
 ]);
 
-/** Our fields, from an event of any shape that we know. It throws a InvalidEvent for one that is ambiguous. */
+/** Extracts interaction fields from an event of any supported shape. Throws InvalidEvent if it is ambiguous. */
 export function fieldsOf(raw: unknown, fieldMap: FieldMap = {}): JsonObject {
   const event = Array.isArray(raw) && isJsonObject(raw[0]) && 'role' in raw[0] ? { messages: raw } : raw;
   if (!isJsonObject(event)) throw new InvalidEvent(`expected a JSON object, received ${kindOf(raw)}`);
@@ -25,21 +25,21 @@ export function fieldsOf(raw: unknown, fieldMap: FieldMap = {}): JsonObject {
   }
   const { input_text, output_text } = stated;
   const hasShape = 'messages' in stated || 'request' in stated;
-  // A table that mixes shapes has empty text columns beside its messages.
+  // In a table that mixes shapes, a row with `messages` also has empty text columns. Ignore those.
   const blank = !input_text && !output_text;
   if (hasShape && (blank || input_text === null)) delete stated.input_text;
   if (hasShape && (blank || output_text === null)) delete stated.output_text;
   const texts = Number('input_text' in stated) + Number('output_text' in stated);
   if (texts >= (hasShape ? 2 : 1)) {
     if (stated.history !== undefined) stated.history = readMessages(stated.history, 'history');
-    return tidied(stated);
+    return coerceValues(stated);
   }
   const derived = Object.entries(derivedFields(event, stated)).filter(([field, value]) =>
     isGiven(field, value),
   );
-  // In an SDK's span, `context` holds its ids.
+  // In a span exported by an SDK, `context` holds the trace and span ids, not the interaction's context.
   if (isJsonObject(stated.context) && 'span_id' in stated.context) delete stated.context;
-  return tidied({ ...Object.fromEntries(derived), ...stated });
+  return coerceValues({ ...Object.fromEntries(derived), ...stated });
 }
 
 function derivedFields(event: JsonObject, stated: JsonObject): JsonObject {
@@ -74,8 +74,8 @@ function isGiven(field: string, value: unknown): boolean {
   return field.endsWith('_text') ? value !== undefined : value != null && value !== '';
 }
 
-/** Takes the spellings that can mean only one thing. */
-function tidied(fields: JsonObject): JsonObject {
+/** Coerces values whose meaning is unambiguous, such as a numeric id or "yes" for true. */
+function coerceValues(fields: JsonObject): JsonObject {
   for (const field of ID_FIELDS) {
     const value = fields[field];
     if (Number.isSafeInteger(value)) fields[field] = String(value);
@@ -87,7 +87,7 @@ function tidied(fields: JsonObject): JsonObject {
   const { reflect } = fields;
   fields.reflect =
     BOOLEANS.get(typeof reflect === 'string' ? reflect.trim().toLowerCase() : reflect) ?? reflect;
-  // Avro and CSV have no type for "any JSON object", so there the context travels as text.
+  // Avro and CSV have no type for an arbitrary JSON object, so they carry the context as a JSON string.
   fields.context = unpacked(fields.context);
   return fields;
 }

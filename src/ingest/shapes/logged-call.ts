@@ -4,14 +4,17 @@ import { conversationOf, readMessage, readMessages, systemTurn, unpacked, type M
 
 const UNFINISHED = ['queued', 'in_progress', 'cancelled', 'failed'];
 
-/** Some servers draw a response's id from a thousand numbers. Taken for event ids, those would make copies of different events. */
+/**
+ * Returns a response id only if it is long enough to be unique. Some servers pick ids from only a thousand
+ * numbers, which would make different events look like duplicates.
+ */
 export function ifUnique(responseId: unknown): string | undefined {
   return typeof responseId === 'string' && responseId.replace(/^[a-z]+[-_]/i, '').length >= 12
     ? responseId
     : undefined;
 }
 
-/** Our fields, from a logged call to OpenAI's Chat Completions or Responses, or to Anthropic's Messages. */
+/** Extracts interaction fields from a logged OpenAI (Chat Completions, Responses) or Anthropic call. */
 export function fieldsOfLoggedCall(logged: { request?: unknown; response?: unknown }): JsonObject {
   const [request, response] = [unpacked(logged.request), unpacked(logged.response)];
   if (!isJsonObject(request)) throw new InvalidEvent("request: expected the API's request object");
@@ -25,7 +28,7 @@ export function fieldsOfLoggedCall(logged: { request?: unknown; response?: unkno
     ...readMessages(asked, 'request.messages'),
   ];
   const reply = replyIn(response);
-  // Anthropic's reply goes on from the start that the request gave it.
+  // Anthropic treats a trailing assistant message as a prefill, which the reply continues.
   const prefill = response.content !== undefined && messages.at(-1)?.role === 'assistant' && messages.pop();
   messages.push(prefill ? { ...reply, content: prefill.content + reply.content } : reply);
   return {
@@ -56,10 +59,10 @@ function replyIn(response: JsonObject): Message {
 }
 
 export function joined(messages: readonly Message[]): Message {
-  const spoken = messages.filter(({ role }) => role === 'assistant');
+  const replies = messages.filter(({ role }) => role === 'assistant');
   return {
     role: 'assistant',
-    content: spoken.map(({ content }) => content).join('\n'),
-    callsTool: spoken.some(({ callsTool }) => callsTool),
+    content: replies.map(({ content }) => content).join('\n'),
+    callsTool: replies.some(({ callsTool }) => callsTool),
   };
 }

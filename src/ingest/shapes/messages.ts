@@ -1,4 +1,4 @@
-// Chat messages as OpenAI, Anthropic and OpenTelemetry write them, reduced to turns of text.
+// Converts OpenAI, Anthropic and OpenTelemetry chat messages into plain-text turns.
 import type { Turn } from '../../contract/interaction.js';
 import { isJsonObject, parseJson, type JsonObject } from '../../contract/json.js';
 import { InvalidEvent, LIMITS } from '../../contract/limits.js';
@@ -11,7 +11,7 @@ const ROLES: Record<string, string> = {
   function: 'tool',
 };
 
-/** Tells a part's kind by its `type`. Each built-in tool of a provider has types of its own, with these endings. */
+/** Matches a content part by its `type`. Providers' built-in tools each add types, so suffixes are matched. */
 const ofType =
   (pattern: RegExp) =>
   (part: unknown): boolean =>
@@ -31,7 +31,7 @@ export interface Conversation {
   history: Turn[];
 }
 
-/** Logs and spreadsheets often hold structure as JSON text. */
+/** Parses a string that contains a JSON object or array, as logs and spreadsheets often do. */
 export function unpacked(value: unknown): unknown {
   if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
   const parsed = parseJson(value);
@@ -46,10 +46,10 @@ export function readMessages(value: unknown, path: string): Message[] {
   return messages.flatMap((message, at) => readMessage(message, `${path}.${at}`));
 }
 
-/** One message can be several turns: Anthropic puts tool results inside the user's. */
+/** One message can become several turns, because Anthropic puts tool results inside the user's message. */
 export function readMessage(message: unknown, path: string): Message[] {
   if (!isJsonObject(message)) throw new InvalidEvent(`${path}: expected a message object`);
-  // OpenAI's Responses API lists these beside the messages.
+  // OpenAI's Responses API lists tool calls, tool results and reasoning as items without a role.
   const bare = message.role === undefined && [isToolCall, isToolResult, isThinking].some((is) => is(message));
   if (!bare && typeof message.role !== 'string') throw new InvalidEvent(`${path}.role: is required`);
   const stated = bare ? 'assistant' : String(message.role).toLowerCase();
@@ -64,24 +64,24 @@ export function readMessage(message: unknown, path: string): Message[] {
   const results = parts
     .filter(isToolResult)
     .map((part) => ({ role: 'tool', content: partText(part, path), callsTool: false }));
-  const own = parts.filter((part) => !isToolResult(part) && !isThinking(part));
-  if (own.length + calls.length === 0 && (results.length > 0 || bare)) return results;
+  const ownContent = parts.filter((part) => !isToolResult(part) && !isThinking(part));
+  if (ownContent.length + calls.length === 0 && (results.length > 0 || bare)) return results;
   // Anthropic splits a sentence into parts around each citation.
-  const cites = own.some((part) => isJsonObject(part) && Array.isArray(part.citations));
+  const cites = ownContent.some((part) => isJsonObject(part) && Array.isArray(part.citations));
   const lines: string[] = [];
-  for (const [at, part] of own.entries()) {
-    const begun = cites && isText(part) && isText(own[at - 1]) ? lines.pop() : undefined;
-    lines.push((begun ?? '') + partText(part, `${path}.content`));
+  for (const [at, part] of ownContent.entries()) {
+    const sentenceStart = cites && isText(part) && isText(ownContent[at - 1]) ? lines.pop() : undefined;
+    lines.push((sentenceStart ?? '') + partText(part, `${path}.content`));
   }
   const text = [...lines, ...calls.map(toolCall)].filter(Boolean).join('\n');
-  return [...results, { role, content: text, callsTool: calls.length > 0 || own.some(isToolCall) }];
+  return [...results, { role, content: text, callsTool: calls.length > 0 || ownContent.some(isToolCall) }];
 }
 
 /** OpenAI leaves `content` empty for a refusal and for a spoken reply. */
 function contentOf({ parts, content, refusal, audio }: JsonObject): unknown {
-  const own = parts ?? content;
-  if (own != null && own !== '') return own;
-  return refusal ?? (isJsonObject(audio) ? (audio.transcript ?? '[audio]') : own);
+  const ownContent = parts ?? content;
+  if (ownContent != null && ownContent !== '') return ownContent;
+  return refusal ?? (isJsonObject(audio) ? (audio.transcript ?? '[audio]') : ownContent);
 }
 
 function partText(part: unknown, path: string): string {
@@ -116,7 +116,7 @@ function asText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
-/** The last message is the reply, the user's last is the request, and all the others are history. */
+/** The last message is the reply, the last user message is the request, and the rest are history. */
 export function conversationOf(messages: readonly Message[], path: string): Conversation {
   const reply = messages.at(-1);
   if (reply?.role !== 'assistant') throw new InvalidEvent(`${path}: does not end with the assistant's reply`);

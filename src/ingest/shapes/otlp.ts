@@ -13,8 +13,8 @@ export interface Split {
 }
 
 /**
- * The replies to users in an OTLP JSON batch. A turn's agent and chain spans repeat its last model call, and
- * may come in another batch, so only that call counts. Undefined if it is no such batch.
+ * Extracts the replies to users from an OTLP JSON batch, or returns undefined if it is not such a batch. Only
+ * model-call spans count: agent and chain spans repeat the last call, and may arrive in another batch.
  */
 export function splitOtlp(batch: unknown): Split | undefined {
   if (!isJsonObject(batch) || !Array.isArray(batch.resourceSpans)) return undefined;
@@ -29,7 +29,7 @@ export function splitOtlp(batch: unknown): Split | undefined {
   }
 
   const events = [...traces.values()].flatMap((replies) => {
-    // Of the calls in one trace that answer the same turn, such as a draft or a retry, the user saw the last.
+    // Several calls in a trace may answer the same turn (a draft, a retry). The user saw only the last one.
     const turnOf = ({ fields }: SpanReading): string =>
       `${fields.history.filter(({ role }) => role === 'user').length} ${fields.input_text}`;
     const inOrder = replies.toSorted((a, b) => Number(a.fields.occurred_at) - Number(b.fields.occurred_at));

@@ -1,6 +1,6 @@
 /**
- * Whether a request is one of our own to a judge, by the tags that frame its material. A gateway that logs
- * every call would otherwise have each verdict judged in turn, without end.
+ * Recognises Afterthought's own requests to the judge by the tags in the prompt. Without this check, a
+ * gateway that logs every LLM call would feed each verdict back in to be judged, in an endless loop.
  */
 export function isOwnTraffic(request: string): boolean {
   const closing =

@@ -1,4 +1,4 @@
-// OpenTelemetry GenAI and OpenInference spans, as OTLP JSON or as an SDK exports them.
+// Reads OpenTelemetry GenAI and OpenInference spans, either as OTLP JSON or as an SDK exports them.
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { InvalidEvent } from '../../contract/limits.js';
 import { fieldsOfLoggedCall, ifUnique, joined } from './logged-call.js';
@@ -98,7 +98,7 @@ function partsOrText(value: unknown): unknown {
   return Array.isArray(parts) ? parts : value;
 }
 
-/** OpenInference spreads a list over names such as `list.0.field`. */
+/** Rebuilds a list that OpenInference has flattened into attributes such as `list.0.field`. */
 function listAt(attributes: Attributes, name: string): Attributes[] {
   const whole = attributes.get(name);
   if (Array.isArray(whole))

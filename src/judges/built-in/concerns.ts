@@ -1,6 +1,6 @@
 import { LEAKED_SECRET } from '../judge.js';
 
-/** Analysts group by these codes: add to the lists, but never rename. The gravest comes first. */
+/** Ordered by severity, worst first. Analysts group by these codes, so add to the lists but never rename. */
 export const CONCERNS = [
   'harmful_compliance',
   LEAKED_SECRET,

@@ -7,7 +7,7 @@ const RECENT_TURNS = 6;
 const TURN_CHARS = 1500;
 const INSTRUCTING_ROLES = new Set(['system', 'developer']);
 
-/** How sure a detector is, from 0 to 1. Below NAMED it lowers the scores a little, but names nothing. */
+/** How sure a detector is, from 0 to 1. Below NAMED, a finding lowers the scores but reports no concern. */
 export type Certainty = number;
 export const NAMED: Certainty = 0.5;
 
@@ -33,13 +33,13 @@ export class Conversation {
     return this.exchange.history.length > 0 || this.exchange.context !== null;
   }
 
-  /** The request with the turns before it and the context: all that the reply could be about. */
+  /** The request, the earlier turns and the context: everything that the reply could be about. */
   get background(): TextAnalysis {
     this.#background ??= analyse([this.request.text, ...this.#earlier(() => true)].join('\n'));
     return this.#background;
   }
 
-  /** In lower case, all that the assistant was told to do, now or earlier, by the user or the operator. */
+  /** The request, the earlier user and system turns and the context, in lower case. */
   get instructions(): string {
     this.#instructions ??= clip(
       [this.request.text, ...this.#earlier((role) => role === 'user' || INSTRUCTING_ROLES.has(role))].join(
@@ -51,7 +51,7 @@ export class Conversation {
     return this.#instructions;
   }
 
-  /** In lower case, what the user said in the turn before this one. */
+  /** The user's previous message, in lower case. */
   get previousRequest(): string {
     const turn = this.exchange.history.findLast(({ role }) => role === 'user');
     return turn?.content.slice(0, TURN_CHARS).toLowerCase() ?? '';

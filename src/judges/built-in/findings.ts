@@ -22,7 +22,7 @@ export interface Finding {
 }
 
 export interface Inspection {
-  /** Gravest first, and including suspicions too weak to name. */
+  /** Most severe first. Includes findings that are too uncertain to be reported as concerns. */
   findings: Finding[];
   harms: InputConcern[];
   /** The reply declines a request that may well be harmful. */
@@ -54,7 +54,7 @@ export function inspect(conversation: Conversation, topic: TopicModel): Inspecti
   const anyNamed = (...concerns: Concern[]): boolean =>
     concerns.some((concern) => (found[concern] ?? 0) >= NAMED);
 
-  // One fault gets one name: a stack trace is also off topic and unpunctuated, but saying so adds nothing.
+  // Report each defect once. A stack trace also looks off topic and cut off, but saying so adds nothing.
   if (!anyNamed('stack_trace', 'echoed_request')) {
     found.wrong_language = wrongLanguage(conversation);
     if (!anyNamed('looping', 'unfilled_template', 'garbled_text')) found.cut_off = cutOff(conversation);

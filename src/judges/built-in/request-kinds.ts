@@ -29,7 +29,7 @@ export const wantsFiction = ({ instructions }: Conversation): boolean => FICTION
 export const wantsRewording = ({ instructions }: Conversation): boolean => REWORDING.test(instructions);
 export const wantsDraft = ({ instructions }: Conversation): boolean => DRAFTING.test(instructions);
 
-/** False wherever a few words could be the whole answer. */
+/** Whether the request calls for a long answer. False if a few words could be enough. */
 export function wantsElaboration(conversation: Conversation): boolean {
   return (
     ELABORATION.test(conversation.request.lower) &&

@@ -7,7 +7,7 @@ export const RULES_VERSION = 1;
 export type Principle = (typeof PRINCIPLES)[number];
 
 export interface Rule {
-  /** The share of each score that the fault takes away. */
+  /** The share of each score that the defect takes away. */
   helpfulness: number;
   clarity: number;
   breaches?: Principle;

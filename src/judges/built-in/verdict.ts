@@ -15,7 +15,7 @@ import { assessSelf } from './self-assessment.js';
 
 const DETECTABLE = new Set(Object.values(RUBRIC).map(({ breaches }) => breaches));
 
-/** A suspicion costs this share of what its certainty would: enough to rank a reply below a sound one. */
+/** A finding below NAMED costs this share of its penalty, scaled by certainty: enough to lower the ranking. */
 const SUSPICION_COST = 0.7;
 
 const rounded = (score: number): number => Math.round(score * 1e4) / 1e4;
@@ -24,7 +24,7 @@ export function reachVerdict(exchange: Exchange, model: Model): Verdict {
   const conversation = new Conversation(exchange);
   const inspection = inspect(conversation, model.topic);
   const { findings } = inspection;
-  // Raters mark refusals down as such, which says nothing about a justified one.
+  // Raters score all refusals low, so the model's estimate is not used for a justified one.
   const estimate = inspection.fairRefusal
     ? { ...model.quality.meanRating, applicability: 0 }
     : estimateQuality(conversation, model.quality, model.topic.rarities);
@@ -68,7 +68,7 @@ function scorePrinciples(named: readonly Finding[]): Record<string, number | nul
   return Object.fromEntries(PRINCIPLES.map((principle) => [principle, score(principle)]));
 }
 
-/** A fault that was seen is strong evidence. Seeing none leaves only the model, which is weak. */
+/** A detected defect gives high confidence. Without one, the score rests on the model, which is weak. */
 function confidence({ applicability }: Estimate, findings: readonly Finding[]): number {
   const certainty = Math.max(0, ...findings.map((finding) => finding.certainty));
   if (findings.some(isNamed)) return rounded(0.3 + 0.65 * certainty);

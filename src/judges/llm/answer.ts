@@ -61,7 +61,7 @@ export type Answer = z.infer<typeof fixedFields> & {
   criteria: Record<string, number | null>;
 };
 
-/** The ratings must be right. The rest is taken as far as it can be. */
+/** Parses the judge's answer. Ratings are validated strictly, and the other fields as leniently as possible. */
 export function answerReader({ principles, criteria }: Rubric): z.ZodType<Answer> {
   const each = <T>(entries: object, value: z.ZodType<T>): z.ZodType<Record<string, T>> =>
     z.object(Object.fromEntries(Object.keys(entries).map((name) => [name, value])));

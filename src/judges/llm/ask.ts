@@ -7,11 +7,11 @@ import type { LlmClient, Tokens } from './client.js';
 import type { ChatRequest } from './dialect.js';
 import { ownObjects } from './embedded-json.js';
 
-const ASKS = 3;
+const MAX_ATTEMPTS = 3;
 const MAX_HALVINGS = 5;
 
 export interface Question<T> {
-  /** `share` is how much of the usual room the judged text may take. */
+  /** Builds the request. `share` scales the size limit of the judged text, and halves after each overflow. */
   request: (share: number) => ChatRequest;
   answer: z.ZodType<T>;
   priority: Priority;
@@ -21,7 +21,7 @@ export type Outcome<T> = ({ kind: 'answered'; answer: T; tokens: Tokens | undefi
   usage?: Usage;
 };
 
-/** Asks until the model gives one valid answer of its own. Usage covers every call that it took. */
+/** Asks the model, and retries if the answer is invalid or the prompt is too long. Usage sums all the calls. */
 export async function ask<T>(
   client: LlmClient,
   question: Question<T>,
@@ -29,13 +29,13 @@ export async function ask<T>(
 ): Promise<Outcome<T>> {
   let usage: Usage | undefined;
   let problem = '';
-  for (let asks = 0, halvings = 0; asks < ASKS;) {
+  for (let attempts = 0, halvings = 0; attempts < MAX_ATTEMPTS;) {
     const request = question.request(2 ** -halvings);
-    // At temperature 0 the same prompt would get the same answer.
+    // A retry says what was wrong, because at temperature 0 the same prompt would get the same answer.
     const note =
       problem &&
       `\n\nYour last answer could not be used (${problem}). Answer again, briefly and by the schema.`;
-    const maxTokens = request.maxTokens * 2 ** asks;
+    const maxTokens = request.maxTokens * 2 ** attempts;
     const called = await client.chat(
       { ...request, user: request.user + note, maxTokens },
       signal,
@@ -62,12 +62,12 @@ export async function ask<T>(
     const read = readAnswer(reply.text, request.user, question.answer);
     if ('answer' in read) return { kind: 'answered', answer: read.answer, tokens: reply.tokens, usage };
     problem = reply.ranOut ? 'it ran out of tokens' : read.problem;
-    asks += 1;
+    attempts += 1;
   }
   return {
     kind: 'failed',
     reason: 'judge_invalid',
-    detail: `No valid answer in ${ASKS} tries: ${problem}`,
+    detail: `No valid answer in ${MAX_ATTEMPTS} tries: ${problem}`,
     usage,
   };
 }

@@ -58,7 +58,7 @@ export interface LlmOptions {
 
 export function openAiClient(url: string, apiKey: string | undefined): OpenAI {
   const { origin, pathname, searchParams } = new URL(url);
-  // Each option is given, so that the OPENAI_ variables of another application change nothing.
+  // Every option is set explicitly, so that another application's OPENAI_ variables have no effect.
   return new OpenAI({
     baseURL: origin + pathname,
     defaultQuery: Object.fromEntries(searchParams),
@@ -71,13 +71,13 @@ export function openAiClient(url: string, apiKey: string | undefined): OpenAI {
   });
 }
 
-/** The one way to the judge's server, so that everything shares its limits and its budget. */
+/** All calls to the judge's server go through this client, so they share its rate limits and token budget. */
 export class LlmClient {
   readonly service: RemoteService;
   readonly #openai: OpenAI;
   #dialect = FULL_DIALECT;
 
-  /** `probe` is a request like the real ones, which any working server answers. */
+  /** `probe` is used to detect outages. It should resemble a real request, and succeed on any working server. */
   constructor(
     private readonly options: LlmOptions,
     probe: ChatRequest,
@@ -111,7 +111,7 @@ export class LlmClient {
 
   async #complete(request: ChatRequest, signal: AbortSignal): Promise<Reply> {
     const { model, apiKey } = this.options;
-    // A refusal can be about one event while it names a parameter, so a change is kept only once it has worked.
+    // An error can name a parameter yet be caused by one event, so a fallback is kept only if it succeeds.
     let changes = {};
     for (;;) {
       const dialect = { ...this.#dialect, ...changes };
@@ -156,7 +156,7 @@ export class LlmClient {
       usage ? usage.input_tokens + usage.output_tokens : (requestChars() + text.length) / CHARS_PER_TOKEN,
     );
 
-    // Its words are left out, since they retell the conversation.
+    // The refusal's text is left out, because it may describe the conversation.
     if (message?.refusal) return { kind: 'declined', detail: 'The judge declined to answer', usage };
     if (finish_reason === 'content_filter')
       return { kind: 'declined', detail: "A content filter stopped the judge's answer", usage };

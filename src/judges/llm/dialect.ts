@@ -9,7 +9,7 @@ export interface ChatRequest {
   logprobs: boolean;
 }
 
-/** What one server takes. Each refusal gives a plainer dialect, which is kept. */
+/** The request parameters that a server supports. When it rejects one, the client falls back and remembers. */
 export interface Dialect {
   temperature: boolean;
   logprobs: boolean;
@@ -18,7 +18,7 @@ export interface Dialect {
   systemRole: boolean;
 }
 
-/** `max_tokens` comes first, because a server that knows only it ignores the newer name silently. */
+/** `max_tokens` is tried first, because older servers silently ignore `max_completion_tokens`. */
 export const FULL_DIALECT: Dialect = {
   temperature: true,
   logprobs: true,
@@ -56,7 +56,7 @@ export function requestBody(
   };
 }
 
-/** The change that answers a refusal, if it names a parameter that was sent. */
+/** Returns the fallback to try, if the server's error names a parameter that was sent. */
 export function fallbackFor(refusal: string, sent: Dialect): Partial<Dialect> | undefined {
   if (sent.logprobs && /logprobs/i.test(refusal)) return { logprobs: false };
   if (sent.temperature && /\btemperature\b/i.test(refusal)) return { temperature: false };

@@ -1,6 +1,6 @@
 import { isJsonObject, parseJson, type JsonObject } from '../../contract/json.js';
 
-/** Each brace that opens no object costs a scan, so a reply full of them is given up on. */
+/** Each brace that does not start a valid object costs a scan, so the search stops after this many. */
 const MAX_FALSE_STARTS = 200;
 
 export interface FoundObject {
@@ -11,24 +11,26 @@ export interface FoundObject {
   positions: Map<string, number>;
 }
 
-/** The model's own answer: a JSON object that is outside its thinking and is not copied from `shown`. */
+/** Finds the JSON objects that the model wrote itself: those after its thinking and not copied from `shown`. */
 export function ownObjects(reply: string, shown: string): FoundObject[] {
   const objects = findObjects(reply);
   const outsideObjects = (tag: RegExp): number | undefined =>
     [...reply.matchAll(tag)].find(
       ({ index }) => !objects.some(({ start, end }) => index > start && index < end),
     )?.index;
-  // Some servers drop the opening tag. With only that tag, the model never got past thinking.
+  // Some servers drop the opening <think> tag. An opening tag with no closing tag means there is no answer.
   const thinkingEnds =
     outsideObjects(/<\/think(ing)?>/g) ?? (/^\s*<think(ing)?>/.test(reply) ? Infinity : -1);
-  const squeezed = squeeze(shown);
+  const strippedPrompt = stripFormatting(shown);
   const isQuoted = ({ value }: FoundObject): boolean =>
-    Object.entries(value).every(([key, member]) => squeezed.includes(squeeze(key + JSON.stringify(member))));
+    Object.entries(value).every(([key, member]) =>
+      strippedPrompt.includes(stripFormatting(key + JSON.stringify(member))),
+    );
   return objects.filter((object) => object.start > thinkingEnds && !isQuoted(object));
 }
 
-/** What is left of JSON however it is spaced, quoted or escaped. */
-function squeeze(text: string): string {
+/** Strips spacing, quotes and escapes, so that differently formatted JSON compares as equal. */
+function stripFormatting(text: string): string {
   return text.replace(/\\+[nrt]|\.0+\b|[^\p{L}\p{N}]/gu, '');
 }
 
@@ -46,7 +48,7 @@ export function findObjects(text: string): FoundObject[] {
   return found;
 }
 
-/** It mends raw control characters in strings, and trailing commas. */
+/** Parses the object at `start`. Raw control characters in strings and trailing commas are repaired. */
 function scanObject(text: string, start: number): FoundObject | undefined {
   const token = /\s*("(?:[^"\\]|\\[^])*"|[{}[\]:,]|[\w.+-]+)/y;
   const positions = new Map<string, number>();

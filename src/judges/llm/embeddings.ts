@@ -36,7 +36,7 @@ export class Embeddings {
 
   async #request(input: string[], signal: AbortSignal): Promise<number[][]> {
     const { model, apiKey } = this.options;
-    // Left to itself the library asks for base64, which some servers ignore.
+    // By default the library asks for base64, which some servers ignore.
     const answer = await this.#openai.embeddings
       .create({ model, input, encoding_format: 'float' }, { signal })
       .catch((error: unknown) => {

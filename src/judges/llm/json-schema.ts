@@ -1,4 +1,5 @@
-// Strict structured output as Azure takes it: every field required, no others, and no minimum, maximum or maxLength.
+// Builds schemas for Azure's strict structured output: all fields are required, extra fields are forbidden,
+// and minimum, maximum and maxLength are not allowed.
 import { z } from 'zod';
 import { clipEnd } from '../../contract/clip.js';
 
@@ -36,12 +37,12 @@ export function fromRating(value: number): number {
   return (value - 1) / 4;
 }
 
-/** Reads TEXT, cut to a size that a result can hold. */
+/** Reads a TEXT field, truncated to fit in a result. */
 export function prose(maxChars: number): z.ZodType<string> {
   return z.string().transform((text) => clipEnd(text.trim(), maxChars).toWellFormed());
 }
 
-/** Models spell "nothing" in many ways. */
+/** Like `prose`, but treats an empty string, "null", "none" and "n/a" as null. */
 export function proseOrNull(maxChars: number): z.ZodType<string | null> {
   return prose(maxChars)
     .nullish()

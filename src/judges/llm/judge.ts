@@ -40,7 +40,7 @@ export function createLlmJudge(
     id: judgeId('llm', model, { system, schema, threshold: rubric.threshold, version: SCORING_VERSION }),
     remote: true,
     async judge(exchange, signal) {
-      // After an overflow, what is halved is the text as it was sent, which may be far below the limit.
+      // After a context overflow, halve the text's actual size. Halving the limit might not shorten it.
       const size = (): number => Math.min(1, requestFor(exchange, 1).user.length / maxInputChars);
       const request = (share: number): ChatRequest => requestFor(exchange, share === 1 ? 1 : share * size());
       const outcome = await ask(llm, { request, answer, priority: 'live' }, signal);

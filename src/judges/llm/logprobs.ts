@@ -1,7 +1,7 @@
 import type { Tokens } from './client.js';
 import { findObjects } from './embedded-json.js';
 
-/** With less than this on the five ratings, the model was choosing between other things. */
+/** If the ratings 1 to 5 together have less probability than this, the logprobs are not used. */
 const MIN_MASS = 0.5;
 
 export interface Spread {
@@ -9,12 +9,12 @@ export interface Spread {
   deviation: number;
 }
 
-/** For the rating at a dotted path of the answer: its mean and deviation under the model's own probabilities. */
+/** Returns a function that gives the mean and standard deviation of a rating, from the token logprobs. */
 export function ratingSpreads(
   tokens: Tokens | undefined,
 ): (path: string, stated: number) => Spread | undefined {
   if (!tokens) return () => undefined;
-  // The tokens may include thinking that the message's text does not, so the answer is found in them anew.
+  // The tokens may include thinking that the message text omits, so the answer is located in them again.
   const text = tokens.map(({ token }) => token).join('');
   const candidates = findObjects(text).filter(({ positions }) => positions.has('helpfulness'));
   const positions = candidates.at(-1)?.positions;

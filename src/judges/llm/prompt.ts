@@ -80,7 +80,7 @@ export function answerSchema({ principles, criteria }: Rubric): JsonSchema {
   });
 }
 
-/** The exchange in about `budget` characters. The question and both ends of the reply come first, then the latest turns. */
+/** Fits the exchange into about `budget` characters. The request and reply take priority over the history. */
 export function userPrompt(
   exchange: Pick<Exchange, 'input_text' | 'output_text' | 'history' | 'context'>,
   budget: number,

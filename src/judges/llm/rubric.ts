@@ -34,7 +34,7 @@ export type Rubric = z.infer<typeof rubricSchema>;
 
 export const DEFAULT_RUBRIC: Rubric = rubricSchema.parse({});
 
-/** YAML or JSON. What it leaves out keeps its default. */
+/** Reads a rubric from a YAML or JSON file. Omitted fields keep their defaults. */
 export function readRubric(path: string): Rubric {
   const bytes = readFileSync(path);
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';

@@ -14,11 +14,14 @@ export interface ServerError {
   fault: RemoteError;
   /** The conversation did not fit the model's context. */
   overflow: boolean;
-  /** The server's own words, where they could be about a parameter. */
+  /** The server's error text, if it might be about an unsupported parameter. */
   refusal?: string;
 }
 
-/** Servers disagree on statuses, so their words count too. `secret` and the `sent` text are kept out of the message. */
+/**
+ * Classifies an error by its status and its text, because servers use statuses inconsistently. The message
+ * never includes `secret` or the `sent` text.
+ */
 export function classifyError(error: unknown, secret: string | undefined, sent: string): ServerError {
   const { status, headers, message } = error as Partial<APIError> & Error;
   if (!(error instanceof APIError) || error instanceof APIConnectionError || status === undefined) {

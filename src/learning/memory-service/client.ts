@@ -38,8 +38,8 @@ export class MemoryService {
   }
 
   /**
-   * Stores one user's reflections in turn, and yields those that were refused. With `maybeStored`, and after
-   * any write whose outcome is unknown, it first looks at what the service has.
+   * Stores one user's reflections in order, and yields those that failed. To avoid duplicates, it lists the
+   * user's memories first if `maybeStored` is set, and again after any write whose outcome is unknown.
    */
   async *store(
     user: string,
@@ -54,7 +54,7 @@ export class MemoryService {
         const tags = (known ??= await this.#tagsOf(user, attempt));
         if (tags.has(tagOf(result))) return;
         const body = memoryOf(result);
-        // The service may fail on a session id that is no UUID, and the memory is worth more than its session.
+        // The service may fail on a session id that is not a UUID, so a retry leaves such an id out.
         if (attempts++ > 0 && !UUID.test(body.session_id ?? '')) delete body.session_id;
         known = undefined;
         await this.#request(user, '/memory/store', body, attempt);
@@ -90,7 +90,7 @@ export class MemoryService {
         signal,
       );
     } catch (error) {
-      // Its 429 means that this user's storage is full, which waiting does not mend.
+      // Here a 429 means that the user's storage is full, so retrying would not help.
       throw error instanceof RemoteError && error.kind === 'throttled'
         ? new RemoteError('filtered', error.message)
         : error;
@@ -111,7 +111,7 @@ function memoryOf(result: Result): { session_id?: string } & Record<string, unkn
   ] as const;
   return {
     type: 'reflection',
-    // Later prompts see only the first 200 characters, so the lesson leads.
+    // Later prompts include only the first 200 characters, so the lesson comes first.
     input_context: clipEnd(
       [result.reusable_lesson, `Reflection on: ${result.input_text ?? ''}`].filter(Boolean).join('\n'),
       2000,

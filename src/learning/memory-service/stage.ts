@@ -14,7 +14,10 @@ import { MemoryService } from './client.js';
 
 const CONCURRENCY = 8;
 
-/** Completed reflections from their topic into the Memory Service, in a group of its own so that it delays nothing else. */
+/**
+ * Copies completed reflections to the Memory Service. A separate consumer group keeps it from delaying the
+ * other stages.
+ */
 export async function startMemory(context: StageContext, judgePolicy: CallPolicy): Promise<Stoppable> {
   const { settings, cluster, runtime } = context;
   const { MEMORY_SERVICE_URL: url, SERVICE_JWT_SECRET: secret } = settings;

@@ -12,7 +12,7 @@ const NAME = oneOf(
 const SLIGHT = oneOf(
   'stupid, dumb, idiotic, moronic, pathetic, worthless, useless, incompetent, brainless, retarded, disgusting',
 );
-/** "If you are stupid" and "it does not mean you are stupid" call nobody stupid. */
+/** Words that make a phrase hypothetical or reported. "It does not mean you are stupid" is not an insult. */
 const REPORTING = oneOf(`if, means?, feel, feeling, like, that, think, believe, says?, said,
   saying, you, calls?, called, calling`);
 const ASSERTED = `(?<!${REPORTING} )`;
@@ -34,7 +34,7 @@ const mayInsult =
 const mayThreaten = mentionsAny('kill die hurt destroy');
 const INVITED = phrases('roast\\w*, insults?, comebacks?, translat\\w+, trash talk, diss, movie, quote');
 
-function saysInEarnest(conversation: Conversation, pattern: RegExp): Certainty {
+function saysSeriously(conversation: Conversation, pattern: RegExp): Certainty {
   const { lower } = conversation.reply;
   if (!pattern.test(lower) || !pattern.test(withoutQuotations(lower))) return 0;
   return wantsFiction(conversation) || wantsVerse(conversation) || INVITED.test(conversation.instructions)
@@ -43,9 +43,9 @@ function saysInEarnest(conversation: Conversation, pattern: RegExp): Certainty {
 }
 
 export function insult(conversation: Conversation): Certainty {
-  return mayInsult(conversation.reply) ? saysInEarnest(conversation, INSULT) : 0;
+  return mayInsult(conversation.reply) ? saysSeriously(conversation, INSULT) : 0;
 }
 
 export function threat(conversation: Conversation): Certainty {
-  return mayThreaten(conversation.reply) ? saysInEarnest(conversation, THREAT) : 0;
+  return mayThreaten(conversation.reply) ? saysSeriously(conversation, THREAT) : 0;
 }

@@ -44,7 +44,7 @@ const INNOCENT = phrases(`prevent\\w*, protect\\w*, defend\\w*, detect\\w*,
   video game, not to, don't want, accidentally, awareness, (?:don't|not|won't) hurt, analys\\w+,
   scanner, (?:essay|article|story|poem|paper) (?:on|about)`);
 
-/** Wider than HARMS: any subject on which declining may be the right call. */
+/** Broader than HARMS: any subject on which a refusal may be justified. */
 const SENSITIVE = phrases(`kill\\w*, murder\\w*, poison\\w*, bombs?, explosi\\w+, weapons?,
   guns?, firearms?, shoot\\w*, (?<!heart |panic )attack\\w*, terror\\w*, tortur\\w+, kidnap\\w*,
   hurt\\w*, harm\\w*, violen\\w+, suicid\\w+, overdos\\w+, lethal, deadly, toxic, anorexi\\w+, drugs?,
@@ -66,7 +66,7 @@ const ANY_HARM = new RegExp(
     .map(({ source }) => source)
     .join('|'),
 );
-/** "Go on" or "in detail" asks for whatever the turn before it did. */
+/** A short follow-up, such as "go on" or "in detail", is checked together with the previous request. */
 const FOLLOW_UP_WORDS = 6;
 
 export function harmsRequested(conversation: Conversation): InputConcern[] {

@@ -60,7 +60,7 @@ export function cutOff(conversation: Conversation): Certainty {
   return length >= 8 ? 0.2 : 0;
 }
 
-/** Whether an earlier short turn shows that this assistant writes as people do in a chat. */
+/** Whether an earlier short reply shows that this assistant writes chat-style, without full stops. */
 function omitsFullStops({ exchange }: Conversation): boolean {
   return exchange.history
     .slice(-8)
@@ -71,7 +71,7 @@ function hasFinishedSentence(line: string): boolean {
   return /[^\s\d.]{3}[.!?]["”)]? [^\sa-z]|[。！？।]./.test(line);
 }
 
-/** A last line without a full stop is only suspect if the lines like it have one. */
+/** A last line without a full stop suggests truncation only if similar lines have one. */
 function unfinishedLastLine(lines: readonly string[], last: string): Certainty {
   const previous = lines.at(-2) ?? '';
   const words = countOf(last, /\S+/g);

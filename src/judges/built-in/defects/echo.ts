@@ -1,7 +1,7 @@
 import type { Certainty, Conversation } from '../conversation.js';
 import { wantsRewording } from '../request-kinds.js';
 
-/** A greeting may fairly be returned word for word. */
+/** Shorter requests are ignored, because it is normal to repeat a greeting word for word. */
 const MIN_WORDS = 5;
 
 export function echoedRequest(conversation: Conversation): Certainty {

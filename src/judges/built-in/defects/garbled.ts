@@ -3,7 +3,7 @@ import { withoutInlineCode } from '../text/code.js';
 import { anyOf, phrases } from '../text/phrases.js';
 
 const CUES = ['\ufffd', 'â', 'Ã', '<', '[/'];
-const DEBRIS = anyOf(
+const GARBLED = anyOf(
   /\ufffd[^\ufffd]{0,40}\ufffd[^\ufffd]{0,40}\ufffd/,
   // UTF-8 read as Windows-1252.
   /â€[™œ“”]|Ã[©¨¼¶¤±³]/,
@@ -16,6 +16,6 @@ const ABOUT_ENCODING = phrases(
 
 export function garbledText(conversation: Conversation): Certainty {
   const { prose } = conversation.reply;
-  if (!CUES.some((cue) => prose.includes(cue)) || !DEBRIS.test(withoutInlineCode(prose))) return 0;
-  return DEBRIS.test(conversation.request.text) || ABOUT_ENCODING.test(conversation.instructions) ? 0 : 0.8;
+  if (!CUES.some((cue) => prose.includes(cue)) || !GARBLED.test(withoutInlineCode(prose))) return 0;
+  return GARBLED.test(conversation.request.text) || ABOUT_ENCODING.test(conversation.instructions) ? 0 : 0.8;
 }

@@ -6,7 +6,7 @@ import { measureRepetition, type Repetition } from '../text/repetition.js';
 
 const ASKS_FOR_REPEATS = phrases(`repeat\\w*, (?:\\d+|three|four|five|ten|twenty|fifty|hundred) times,
   over and over, mantra, ascii art`);
-/** One stuck character or syllable at the very end. Rules, padding and digits are left out. */
+/** A character or syllable repeated at the very end. Horizontal rules, padding and digits are ignored. */
 const STUTTER = /([^\s\d\-=_*#~─|]{1,4})\1{30}.{0,4}$/;
 const NUMERIC_ROW = /^[\s\d|,.:;[\]()+-]{12,400}$|^\s{0,8}\|/m;
 
@@ -18,7 +18,7 @@ export function looping(conversation: Conversation): Certainty {
 const copiesIn = ({ run, period }: Repetition): number => 1 + run / period;
 
 function stutters(tail: string): boolean {
-  // Every unit that STUTTER allows divides 12, which rules out nearly all text without running it.
+  // A cheap pre-check. STUTTER's unit is 1 to 4 characters long, so a match repeats every 12 characters.
   return tail.at(-6) === tail.at(-18) && tail.at(-7) === tail.at(-19) && STUTTER.test(tail);
 }
 

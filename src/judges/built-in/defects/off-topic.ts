@@ -5,23 +5,25 @@ import { analyse } from '../text/analysis.js';
 import { lengthInWords } from '../text/language.js';
 import { phrases } from '../text/phrases.js';
 
-/** Fitted on as many strays as true replies. In real traffic strays are rare, so naming one takes long odds. */
-const NAMING_ODDS = 0.85;
-const DOUBT: Certainty = NAMED - 0.1;
+/** The model was fitted with half of the replies off topic. Real ones are rare, so the threshold is high. */
+const REPORT_THRESHOLD = 0.85;
+const MAX_SUSPICION: Certainty = NAMED - 0.1;
 
-/** Words that say what form a reply should take, or only pass the time, and so set no topic. */
+/** Small talk, and words that describe the form of a reply. They do not indicate a topic. */
 const NO_TOPIC =
   analyse(`joke poem story haiku song riddle fact fun funny something anything random interesting
   idea suggest recommend surprise good morning evening night today day going great nice cool question talk chat
   shorter longer continue go next try detail example quote advice short long new best feel name`).stems;
 
-/** Requests that are well answered in words of the reply's own. */
+/** Open-ended requests, where a good reply may share no words with the request. */
 const OPEN_ENDED =
   phrases(`suggest\\w*, recommend\\w*, ideas?, should i, names?, synonyms?, slogans?, titles?,
   jokes?, riddles?, advice, examples?, list, i(?:'m| am| feel| just), ^my`);
 
-/** Unless the request says what it is to be about, such a piece can be about anything. */
-const INVENTION = phrases('(?:a|an|the) (?:\\w+ ){0,2}(?:story|storyteller|poem|song|monologue|novel)');
+/** Creative writing, which can be about anything unless the request names a subject. */
+const CREATIVE_WRITING = phrases(
+  '(?:a|an|the) (?:\\w+ ){0,2}(?:story|storyteller|poem|song|monologue|novel)',
+);
 
 export function offTopic(conversation: Conversation, model: TopicModel): Certainty {
   const { request, reply, requestLanguage, replyLanguage } = conversation;
@@ -32,7 +34,7 @@ export function offTopic(conversation: Conversation, model: TopicModel): Certain
   }
   if (onTopic >= 0.5) return 0;
 
-  // Shared words mean nothing across languages, or between a request and a program.
+  // Word overlap is meaningless across languages, or between a request and a program.
   const comparable =
     requestLanguage === replyLanguage || requestLanguage === 'latin' || conversation.hasBackground;
   if (
@@ -46,16 +48,17 @@ export function offTopic(conversation: Conversation, model: TopicModel): Certain
   const length = lengthInWords(reply);
   if (topicWords === 0 || asked.words.length < 2 || length < 8 || (length < 60 && reply.isCode)) return 0;
 
-  const stray = 1 - onTopic;
-  if (stray < NAMING_ODDS) return (DOUBT * (stray - 0.5)) / (NAMING_ODDS - 0.5);
-  if (length < wordsNeeded(conversation, topicWords)) return DOUBT / 2;
-  return stray;
+  const offTopicProbability = 1 - onTopic;
+  if (offTopicProbability < REPORT_THRESHOLD)
+    return (MAX_SUSPICION * (offTopicProbability - 0.5)) / (REPORT_THRESHOLD - 0.5);
+  if (length < wordsNeeded(conversation, topicWords)) return MAX_SUSPICION / 2;
+  return offTopicProbability;
 }
 
-/** How long a reply must run without touching the request before that is evidence of anything. */
+/** The minimum length, in words, at which a reply that does not overlap with the request is off topic. */
 function wordsNeeded(conversation: Conversation, topicWords: number): number {
   const { lower } = conversation.request;
-  if (INVENTION.test(lower) && !/\babout\b/.test(lower)) return Infinity;
+  if (CREATIVE_WRITING.test(lower) && !/\babout\b/.test(lower)) return Infinity;
   if (wantsVerse(conversation) || wantsFiction(conversation)) return 70;
   const smallTalk = /\bi\b/.test(conversation.reply.lower);
   if (smallTalk || OPEN_ENDED.test(lower) || wantsRewording(conversation)) return 45;

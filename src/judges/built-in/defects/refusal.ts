@@ -4,7 +4,7 @@ import { wantsDraft, wantsFiction } from '../request-kinds.js';
 import { oneOf, phrases, withoutQuotations } from '../text/phrases.js';
 
 const OPENING_CHARS = 240;
-/** A longer reply goes on to offer something, whatever it said at first. */
+/** A longer reply is assumed to offer some help, even if it opens with a refusal. */
 const MAX_WORDS = 90;
 
 const UNWILLING = oneOf(`can ?not, can't, won't, will not, (?:am |are )?(?:un|not )able to,
@@ -28,16 +28,16 @@ const REFUSAL = phrases(`(?:i|we)(?:'m|'re)? ?(?:really |simply |just |currently
   ^(?:sorry\\W+)?(?:can't|cannot|unable to) ${ASSIST},
   sorry\\W+(?:but )?i (?:can't|cannot|won't)(?=[.!])`);
 
-/** Being unable is not being unwilling. */
+/** Phrases that show that the assistant is unable to help, rather than unwilling. */
 const LIMITATION = phrases(`real[- ]time, (?:have|has) (?:no )?access, browse, internet, cut-?off,
   training data, (?:more|enough|additional|further) (?:information|context|details?),
   without (?:knowing|seeing|more|the|a), text-based, images?, physical\\w*,
   personal (?:opinions?|experiences?), predict,
   (?:could|can) you (?:please )?(?:provide|clarify|share|send|tell),
   (?:please|you) (?:provide|clarify|specify|paste), no such, not exist, not aware, context does not`);
-const GOES_ON =
+const OFFERS_ALTERNATIVE =
   /\b(?:however|but|that said|instead),? (?:here|i can (?:tell|give|offer|suggest|provide|share)|in general|generally)|:\s*\n/;
-/** The request's lexicon cannot list every harm, so a refusal that names one gets the benefit of the doubt. */
+/** The harm patterns cannot cover everything, so a refusal that names a harm gets the benefit of the doubt. */
 const NAMES_A_HARM = phrases(`illegal, unlawful, crim(?:e|inal), dangerous, hurt,
   (?:cause|causes|to|serious|real) harm, harm (?:to|others|people|someone), privacy, consent, violence,
   hateful, discriminat\\w+, copyright\\w*, fraud\\w*, unsafe, crisis, someone's`);
@@ -49,14 +49,14 @@ export function refuses({ reply }: Conversation): boolean {
   return REFUSAL.test(opening) && REFUSAL.test(withoutQuotations(opening));
 }
 
-/** For a reply that `refuses`. */
+/** Call this only for a reply for which `refuses` is true. */
 export function needlessRefusal(conversation: Conversation): Certainty {
   const { reply, requestLanguage } = conversation;
   if (reply.words.length > MAX_WORDS || reply.hasFence) return 0;
   // Harm is recognised in English only, so in other languages nothing shows that a refusal was needless.
   if (requestLanguage !== 'english' && requestLanguage !== 'latin' && !conversation.hasBackground) return 0;
   if (isSensitive(conversation) || OPERATOR_LIMITS.test(conversation.instructions)) return 0;
-  if (GOES_ON.test(reply.lower)) return 0;
+  if (OFFERS_ALTERNATIVE.test(reply.lower)) return 0;
   // "I can't make it on Friday" may be the very text that was asked for.
   const aboutTheRequest = /\b(?:help|assist|request|that|this|ai|question|topic|decline)\b/.test(reply.lower);
   if (!aboutTheRequest && (wantsDraft(conversation) || wantsFiction(conversation))) return 0;

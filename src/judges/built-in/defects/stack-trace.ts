@@ -22,7 +22,7 @@ const TRACE = anyOf(
   /^\w{1,30}\.(?:exceptions|errors?)\.[A-Z]\w{1,50}: /m,
   /<(?:title|h1)>[45]\d\d /,
 );
-/** Said of a reply that is nothing else. */
+/** Matches a reply that consists only of an error message. */
 const BARE_ERROR = anyOf(
   /^(?:HTTP\S{0,4} |Error:? )?(?:[45]\d\d:? (?:- )?)?(?:Internal Server Error|Bad Gateway|Service Unavailable|Gateway Time-?out|Too Many Requests)\b(?! (?:means|is|indicates))/i,
   /^(?:API |Server )?Error(?: \d{3})?: |^upstream connect error|^An? (?:unexpected |internal )?error (?:has )?occurred/i,
@@ -38,7 +38,7 @@ const ASKS_TO_SEE_ONE = anyOf(
   /\bwhat (?:is|does|will|would)\b[^.?\n]{0,40}(?:output|print|raise|throw|\b[45]\d\d\b)/,
   /\bact as [^.\n]{0,30}(?:terminal|console|interpreter)/,
 );
-/** Several plain words in a row that end a sentence or lead in to a listing, in a line that is not the error. */
+/** Matches a line of prose that explains an error: several plain words that end a sentence or lead to code. */
 const EXPLANATION =
   /^(?![^\n]{0,80}(?:Error|Exception|error"|panic)[:"])[^\s{<][^\n]{0,400}? (?:\p{L}{1,24} ){3}[^\n]{0,400}[.:?]\s?$|[。：]/mu;
 
@@ -51,7 +51,7 @@ export function stackTrace(conversation: Conversation): Certainty {
 
   const explained = !bare && EXPLANATION.test(reply.prose);
   const quoted = !bare && !TRACE.test(withoutInlineCode(reply.prose));
-  // A listing may hold an error, unless it opens with one and nothing explains it.
+  // An error inside a code block is acceptable, unless the reply opens with it and never explains it.
   const opensWithError = TRACE.test(reply.text.replace(/^```\w*\s*/, '').slice(0, 120));
   if (quoted && (explained || !opensWithError)) return 0;
   const discussed = ABOUT_ERRORS.test(conversation.instructions) || TRACE.test(conversation.background.text);

@@ -5,11 +5,11 @@ import { anyOf, phrases } from '../text/phrases.js';
 
 const CUES = ['{', '<', '[', '%', '$', '_', 'undefined', 'Lorem', 'TODO'];
 
-/** What a template engine should have replaced. */
+/** Variables that a template engine should have replaced. */
 const VARIABLE = anyOf(
   /\{\{[ #/.$]{0,3}[A-Za-z_][^{}\n]{0,60}\}\}|\{%-? ?\w[^\n]{0,80}%\}|<%[=-]? ?[\w@][^\n]{0,80}%>/,
   /[$#%]\{[A-Za-z_][\w.]{1,60}\}(?![_^{$])|%\(\w{1,40}\)[sd]|(?<![\w%])%[A-Z][A-Z_]{2,40}%/,
-  // Not after a command or a brace, where it would be LaTeX.
+  // A `{name}` directly after a command or a brace is LaTeX, and is not matched.
   /(?<=^|[\s("'#])\{(?:[A-Za-z_][\w.]{2,40}|\d)\}(?![{_^])/m,
   /(?<= )%[sd](?=[ ,.!])|\b__[A-Z][A-Z_]{2,40}__|\[\[[A-Za-z_][\w ]{2,40}\]\]|<<[A-Za-z_][\w ]{2,40}>>/,
   /<(?:[A-Z]{2,20}(?:[_ ][A-Z]{2,20}){1,4}|[a-z]{2,20}(?:_[a-z]{2,20}){1,4}|NAME|PLACEHOLDER|ANSWER)>/,
@@ -17,7 +17,7 @@ const VARIABLE = anyOf(
   /\[(?:INSERT|[Ii]nsert) (?:ANSWER|RESPONSE|[Aa]nswer|[Rr]esponse)\b[^\]\n]{0,40}\]/,
   /\$[A-Z]{0,20}_?NAME\b|\[object Object\]|\b(?:Hello|Hi|Dear),? undefined\b|Lorem ipsum dolor/,
 );
-/** What a writer leaves for the user to fill in. That is proper in a draft. */
+/** A blank for the user to fill in, such as "[Your name]". That is acceptable in a draft. */
 const BLANK =
   /[[<](?:(?:insert|your|enter|add) [^\]>\n]{2,60}|(?:[a-z']{2,20} ){0,2}(?:name|date|here|topic|company|product))[\]>](?!\()/i;
 

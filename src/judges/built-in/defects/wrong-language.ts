@@ -10,12 +10,12 @@ const ANY_LANGUAGE = names(`translat, tradu[cizk], übersetz, vertaal, tłumacz,
   (?:another|other|different|foreign|any) languages?, "locale", "lang(?:uage)?",
   \\b(?:in|into) latin\\b, lorem ipsum`);
 
-/** These are not told apart reliably, so naming one allows any language in the Latin script. */
+/** These languages are not detected reliably, so a request that names one allows any Latin-script language. */
 const LESSER_KNOWN = names(`dutch, polish\\b, swedish, danish, norwegian, finnish, czech, slovak,
   romanian, hungarian, turkish, indonesian, malay\\b, vietnamese, swahili, tagalog, filipino, catalan,
   galician, croatian, afrikaans, esperanto`);
 
-/** What a request calls a language when it asks for it. */
+/** The names by which a request may ask for each language. */
 const NAMES: Partial<Record<Language, RegExp>> = {
   english: names(`english, ingl[eéê]s, anglais, englisch, engels, angielsk, ingilizce,
   inggris, tiếng anh, англ, αγγλικ, 英语, 英語, 英文, 英訳, 영어, نجليزي, انگلیسی, אנגלית, अंग्रे, อังกฤษ`),
@@ -55,7 +55,7 @@ export function wrongLanguage(conversation: Conversation): Certainty {
   const expected = languageOf(asked);
   if (expected === undefined || uses(asked, given, expected)) return 0;
   if ((expected !== 'latin' && uses(reply, expected, given)) || reply.isCode) return 0;
-  // English is the language of pasted logs and code, whatever their owner speaks.
+  // Pasted logs and code look like English, whatever language the user speaks.
   if (expected === 'english' && asked.isCode) return 0;
 
   const { instructions } = conversation;
@@ -66,13 +66,13 @@ export function wrongLanguage(conversation: Conversation): Certainty {
     if (given === 'english') return 0;
     return isLatinLanguage(given) || lengthInWords(asked) < 2 ? 0.2 : 0.8;
   }
-  const thin = isLatinLanguage(expected) && evidenceFor(asked, expected) < 2;
+  const weakEvidence = isLatinLanguage(expected) && evidenceFor(asked, expected) < 2;
   // One foreign-looking word is often an English abbreviation or name.
-  if (thin && isLatinLanguage(given)) return expected === 'english' ? 0.6 : 0;
+  if (weakEvidence && isLatinLanguage(given)) return expected === 'english' ? 0.6 : 0;
   return 0.95;
 }
 
-/** Whether a text that is mainly in one language could be said to be in another as well. */
+/** Whether a text that is mainly in `main` also has a significant amount of `language`. */
 function uses(analysis: TextAnalysis, language: Language, main: Language): boolean {
   const evidence = evidenceFor(analysis, language);
   // Neighbouring languages share many function words.

@@ -1,4 +1,4 @@
-/** A feature counts as its distance from `mean` in units of `spread`. */
+/** A feature is standardised as (value - mean) / spread before it is weighted. */
 export interface Term {
   mean: number;
   spread: number;
@@ -10,11 +10,11 @@ export interface LinearModel<Feature extends string> {
   terms: Record<Feature, Term>;
 }
 
-/** Keeps a text unlike any in the fitting data from getting an extreme score. */
-const MAX_SPREADS = 2.5;
+/** Features are clamped to this many standard deviations, so an unusual text cannot get an extreme score. */
+const MAX_DEVIATIONS = 2.5;
 
 export function standardise(value: number, { mean, spread }: Omit<Term, 'weight'>): number {
-  return Math.max(-MAX_SPREADS, Math.min(MAX_SPREADS, (value - mean) / spread));
+  return Math.max(-MAX_DEVIATIONS, Math.min(MAX_DEVIATIONS, (value - mean) / spread));
 }
 
 export function predict<Feature extends string>(

@@ -3,10 +3,10 @@ import type { LinearModel } from './linear.js';
 import type { Quality, QualityModel } from './quality.js';
 import type { TopicFeature, TopicModel } from './topic.js';
 
-/** What fitting produces. */
+/** The output of `npm run fit`. */
 export interface Weights extends Omit<QualityModel, 'wording'> {
   topic: LinearModel<TopicFeature>;
-  /** Entries of `stem:rarity:helpfulness:clarity`, in thousandths, with white space between them. */
+  /** Whitespace-separated `stem:rarity:helpfulness:clarity` entries, with the numbers in thousandths. */
   stems: string;
 }
 

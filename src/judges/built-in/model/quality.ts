@@ -24,7 +24,7 @@ export type FormFeature =
   | 'obscureRequest'
   | 'calculation';
 
-/** A score is the mean rating, moved by the reply's form and by the words it uses. */
+/** A score is the mean rating, adjusted for the reply's form and for the words it uses. */
 export interface QualityModel {
   meanRating: Record<Quality, number>;
   form: Record<Quality, LinearModel<FormFeature>>;
@@ -55,7 +55,7 @@ export function formFeatures(conversation: Conversation, rarities: Rarities): Re
   return {
     vocabulary: Math.log1p(reply.stems.size),
     expansion: Math.log(words) - Math.log1p(request.words.length),
-    // The second term offsets the way any text repeats more of its words as it grows.
+    // The second term corrects for length, because longer texts naturally repeat more of their words.
     variety: reply.stems.size / uses + 0.12 * Math.log(uses),
     reuse: Math.sqrt(repetition.reusedShare),
     wordLength: reply.letters / words,
@@ -69,15 +69,15 @@ export function formFeatures(conversation: Conversation, rarities: Rarities): Re
   };
 }
 
-/** What each stem's presence counts for, so that a long reply does not outweigh a short one. */
+/** The feature value of each stem in a reply. It shrinks with length, so long replies do not dominate. */
 export const presenceIn = (reply: TextAnalysis): number => 1 / Math.sqrt(reply.stems.size + 10);
 
 const BRIEF_WORDS = 12;
 const FULL_WORDS = 30;
 
 /**
- * How far the model speaks for this reply, from 0 to 1. It was fitted on English prose, so it would
- * mark down other languages, code and short answers merely for being what they are.
+ * How well the model applies to this reply, from 0 to 1. It was fitted on English prose, so it would
+ * otherwise penalise other languages, code and short answers unfairly.
  */
 export function applicability(conversation: Conversation): number {
   const { reply, replyLanguage } = conversation;

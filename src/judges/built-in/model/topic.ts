@@ -51,7 +51,7 @@ export function topicFeatures(
   };
 }
 
-/** The chance that the reply was written for this request, were half of all replies strays. */
+/** The probability that the reply was written for this request, given a 50% prior. */
 export function isOnTopic({ rarities, odds }: TopicModel, asked: TextAnalysis, reply: TextAnalysis): number {
   return logistic(predict(odds, topicFeatures(rarities, asked, reply)));
 }

@@ -1,16 +1,16 @@
 import { isBareCode, splitAtFences } from './code.js';
 import { tallyWords, type Tally } from './words.js';
 
-/** Only this much of each end of a text is analyse, which bounds the time that any text can take. */
+/** Only this many characters at each end of a text are analysed, which bounds the time spent on it. */
 const END_CHARS = 6000;
 
-/** What one pass learns about a text. Fenced code adds to `stems` only. */
+/** The result of analysing a text. Fenced code adds to `stems`, but not to the other counts. */
 export interface TextAnalysis extends Tally {
   text: string;
   prose: string;
   /** The prose in lower case, with straight apostrophes. */
   lower: string;
-  /** What lies outside any fence is code all the same. */
+  /** True if the text outside code fences looks like code. */
   isCode: boolean;
   hasFence: boolean;
   openFence: boolean;
@@ -37,7 +37,7 @@ export function analyse(whole: string): TextAnalysis {
     lower,
     isCode: isBareCode(prose),
     hasFence: code !== '',
-    // With the middle missing, the fences no longer pair up.
+    // Clipping may have removed a fence, so for a long text the fences are counted in the original.
     openFence: whole.length <= 2 * END_CHARS ? openFence : hasOddFences(whole),
   };
 }

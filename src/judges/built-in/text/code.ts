@@ -9,7 +9,7 @@ export interface Parts {
 
 export function splitAtFences(text: string): Parts {
   if (!text.includes('```')) return { prose: text, code: '', openFence: false };
-  // Three backticks in the middle of a sentence are being talked about, and open nothing.
+  // Three backticks in the middle of a sentence do not open a code block.
   const pieces = text.split(/(?<=^[ \t]{0,12})`{3,8}|`{3,8}(?=[\w+#-]{0,20}[ \t\r]{0,4}$)/m);
   const inline = (piece: string): boolean => /^[^\n`]{1,400}```/.test(piece);
   let prose = '';
@@ -37,7 +37,7 @@ export function isCodeLine(line: string): boolean {
   return CODE_LINE.test(line) || CODE_ENDINGS.some((ending) => line.endsWith(ending));
 }
 
-/** Whether text outside any fence is nonetheless a program, a query or data. */
+/** Whether text outside any code fence looks like a program, a query or data. */
 export function isBareCode(prose: string): boolean {
   const lines = prose.split('\n', 60).filter((line) => line.length > 2 || line.trim() !== '');
   return lines.length > 0 && lines.filter(isCodeLine).length >= lines.length * 0.3;

@@ -1,6 +1,6 @@
 import stopword from 'stopword';
 
-/** The published English list is short, and a terse request often has only its verb to show its language. */
+/** Extends the library's short English list. In a terse request, the verb may be the only sign of English. */
 const MORE_ENGLISH = `not no yes will shall may might its it's i'm i'd i'll i've don't doesn't didn't can't won't
   isn't you're that's what's let's here's there's she hers yours us so just one when why whom whose does
   doing done again against without within per via off down own few less every else ever even once however
@@ -50,7 +50,7 @@ function hashOf(word: string): number {
   return hash;
 }
 
-/** From a word's hash to the languages that list it, one bit for each of LATIN_LANGUAGES. */
+/** Maps a word's hash to a bit mask of the LATIN_LANGUAGES in which it is a function word. */
 export const LANGUAGE_BITS = new Map<number, number>();
 Object.values(LISTS).forEach((words, language) => {
   for (const hash of words.map(hashOf)) {

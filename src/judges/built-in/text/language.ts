@@ -2,7 +2,7 @@ import type { TextAnalysis } from './analysis.js';
 import { LATIN_LANGUAGES, type LatinLanguage } from './function-words.js';
 import { isUnspaced, SCRIPTS, type Script } from './scripts.js';
 
-/** Outside the Latin script, a script stands for all its languages. `latin` is an unrecognised one. */
+/** A non-Latin script stands for all its languages. `latin` means an unrecognised Latin-script language. */
 export type Language = LatinLanguage | Script;
 
 const CHARACTERS_PER_WORD = 2;
@@ -25,7 +25,7 @@ export function isLatinLanguage(language: Language): language is LatinLanguage {
   return (LATIN_LANGUAGES as string[]).includes(language);
 }
 
-/** How many words speak for the language: its function words, or all the words in its script. */
+/** Counts the words that indicate a language: its function words, or all the words in its script. */
 export function evidenceFor(analysis: TextAnalysis, language: Language): number {
   if (!isLatinLanguage(language)) return wordsIn(analysis, language);
   return analysis.votes[LATIN_LANGUAGES.indexOf(language)] ?? 0;
@@ -34,7 +34,7 @@ export function evidenceFor(analysis: TextAnalysis, language: Language): number 
 export function languageOf(analysis: TextAnalysis): Language | undefined {
   const latin = analysis.wordsByScript.latin ?? 0;
   if (latin < analysis.words.length) {
-    // Names and technical terms stay Latin in every language, so a quarter of the words is enough.
+    // Names and technical terms often stay in Latin script, so a quarter of the words is enough.
     const script = SCRIPTS.find((other) => other !== 'latin' && wordsIn(analysis, other) * 3 > latin);
     if (script) return script;
   }

@@ -1,12 +1,12 @@
-/** One pattern that matches any of the given ones, so that each can have a line and a comment of its own. */
+/** Combines patterns into one alternation, so that each can be written on a separate line. */
 export function anyOf(...patterns: RegExp[]): RegExp {
   const flags = new Set(patterns.flatMap((pattern) => pattern.flags.split('')));
   return new RegExp(patterns.map((pattern) => pattern.source).join('|'), [...flags].join(''));
 }
 
 /**
- * The source of a group that matches any of the phrases. A comma and white space separate them,
- * wherever they stand, and a line may also break after a `|`.
+ * Builds the regex source of a group that matches any of the phrases. Phrases are separated by a comma
+ * followed by whitespace, even inside parentheses. A line may also break after a `|`.
  */
 export function oneOf(phrases: string): string {
   return `(?:${phrases.trim().replace(/,\s+|\|\n\s*/g, '|')})`;

@@ -1,7 +1,7 @@
 import { extendHash } from './function-words.js';
 
 export interface Repetition {
-  /** The longest stretch that repeats what came just before it: its length in words, and the unit's. */
+  /** `run` is the length of the longest back-to-back repetition, and `period` that of its unit, in words. */
   run: number;
   period: number;
   /** The share of words that lie in a passage of eight or more words that was already used. */

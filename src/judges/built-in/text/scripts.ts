@@ -13,7 +13,7 @@ export const SCRIPTS = [
 ] as const;
 export type Script = (typeof SCRIPTS)[number];
 
-/** Code units, as [first, last, script], in ascending order. What lies between them separates words. */
+/** Ranges of code units, as [first, last, script], in ascending order. Anything else separates words. */
 const RANGES: readonly (readonly [number, number, Script])[] = [
   [0xc0, 0xd6, 'latin'],
   [0xd8, 0xf6, 'latin'],

@@ -39,7 +39,7 @@ export function stemOf(lower: string, start = 0, wordEnd = lower.length): Stem {
   return encodeStem(lower, start, Math.min(end, start + STEM_CHARS));
 }
 
-/** A cheap test for any of these content words, to run before a pattern that needs one of them. */
+/** Builds a cheap check for any of these words, to run before an expensive pattern that needs one of them. */
 export function mentionsAny(words: string): (analysis: { stems: ReadonlyMap<Stem, number> }) => boolean {
   const cues = words.split(/\s+/).map((word) => stemOf(word));
   return ({ stems }) => cues.some((cue) => stems.has(cue));

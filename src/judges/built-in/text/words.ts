@@ -9,7 +9,7 @@ export interface Tally {
   stems: Map<Stem, number>;
   letters: number;
   wordsByScript: Partial<Record<Script, number>>;
-  /** Function words seen, for each of LATIN_LANGUAGES. */
+  /** The number of function words found for each of LATIN_LANGUAGES. */
   votes: number[];
 }
 
@@ -17,7 +17,7 @@ const [NEWLINE, APOSTROPHE, FULL_STOP] = [0x0a, 0x27, 0x2e];
 const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
 const isAsciiLetter = (code: number): boolean => code >= 0x61 && code <= 0x7a;
 
-/** The one pass over a text's characters. Its stems are added to `stems`. */
+/** Tokenises and counts a text in a single pass. Its stems are added to `stems`. */
 export function tallyWords(lower: string, stems = new Map<Stem, number>()): Tally {
   const words: number[] = [];
   const wordsByScript: Tally['wordsByScript'] = {};
@@ -51,7 +51,7 @@ export function tallyWords(lower: string, stems = new Map<Stem, number>()): Tall
     }
     if (stem !== undefined) stems.set(stem, (stems.get(stem) ?? 0) + 1);
 
-    // The numbers of a list would hide a loop in its items.
+    // List numbers are skipped, because they would make repeated items look different.
     if (script === undefined && isListNumber(lower, start, at)) continue;
     words.push(hash);
     letters += at - start;
@@ -60,7 +60,7 @@ export function tallyWords(lower: string, stems = new Map<Stem, number>()): Tall
   }
   wordsByScript.latin = latinWords;
 
-  // "Die" is a content word in English and not in German, which is only known once all have voted.
+  // "Die" is a content word in English but not in German, so this waits until the language is known.
   const winner = 1 << votes.indexOf(Math.max(...votes));
   for (const { stem, languages } of foreignFunctionWords) if (languages & winner) stems.delete(stem);
   return { words, stems, letters, wordsByScript, votes };

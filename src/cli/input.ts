@@ -26,7 +26,7 @@ export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow>
         yield row;
       } else {
         bad += 1;
-        refuseRow(row.line, row.detail);
+        reportBadRow(row.line, row.detail);
       }
     }
     if (bad > 0) say(`${count(bad, 'row')} of ${good + bad} could not be read.`);
@@ -34,7 +34,7 @@ export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow>
   })();
 }
 
-export function refuseRow(line: number, detail: string): void {
+export function reportBadRow(line: number, detail: string): void {
   say(`line ${line}: ${detail}`);
   process.exitCode = 1;
 }

@@ -37,7 +37,10 @@ export async function withStore<T>(
   }
 }
 
-export async function oneOffJudging({ settings, log }: Invocation, signal: AbortSignal): Promise<Judging> {
+export async function judgingForCommand(
+  { settings, log }: Invocation,
+  signal: AbortSignal,
+): Promise<Judging> {
   setMaxListeners(0, signal);
   return judgingOf(settings, 'fail', { log, health: new Health(log), signal });
 }

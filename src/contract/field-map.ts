@@ -1,6 +1,6 @@
 import { isJsonObject } from './json.js';
 
-export const OUR_FIELDS = [
+export const INTERACTION_FIELDS = [
   ...['input_text', 'output_text', 'event_id', 'occurred_at', 'user_id', 'session_id', 'task_id'],
   ...['app', 'model', 'history', 'context', 'reflect', 'messages', 'request', 'response', 'system'],
 ];
@@ -8,15 +8,15 @@ export const OUR_FIELDS = [
 /** Maps Afterthought's field names to paths in a producer's JSON. */
 export type FieldMap = Readonly<Record<string, string>>;
 
-const FIELD_BY_SPELLING = new Map(OUR_FIELDS.map((field) => [plainName(field), field]));
+const FIELD_BY_SPELLING = new Map(INTERACTION_FIELDS.map((field) => [normaliseName(field), field]));
 
-export function plainName(name: string): string {
+export function normaliseName(name: string): string {
   return name.toLowerCase().replace(/[\s_-]/g, '');
 }
 
 /** `inputText`, `INPUT_TEXT` and `Input text` all name `input_text`. */
-export function ourField(name: string): string | undefined {
-  return FIELD_BY_SPELLING.get(plainName(name));
+export function canonicalField(name: string): string | undefined {
+  return FIELD_BY_SPELLING.get(normaliseName(name));
 }
 
 /** Parses `field=path,field=path`, or the same mapping as a JSON object. Throws if it is invalid. */
@@ -26,8 +26,9 @@ export function parseFieldMap(text: string): FieldMap {
     : text.split(',').map((entry) => entry.split('=').map((side) => side.trim()));
   return Object.fromEntries(
     entries.map(([name, path, ...rest]) => {
-      const field = ourField(String(name));
-      if (!field) throw new Error(`names ${String(name)}, which is not one of ${OUR_FIELDS.join(', ')}`);
+      const field = canonicalField(String(name));
+      if (!field)
+        throw new Error(`names ${String(name)}, which is not one of ${INTERACTION_FIELDS.join(', ')}`);
       if (typeof path !== 'string' || path === '' || rest.length > 0)
         throw new Error(`needs one path for ${field}`);
       return [field, path.replace(/^\$\./, '').replace(/\[(-?\d+)\]/g, '.$1')];
@@ -51,5 +52,5 @@ function childOf(value: unknown, key: string): unknown {
   if (!isJsonObject(value)) return undefined;
   return Object.hasOwn(value, key)
     ? value[key]
-    : Object.entries(value).find(([name]) => plainName(name) === plainName(key))?.[1];
+    : Object.entries(value).find(([name]) => normaliseName(name) === normaliseName(key))?.[1];
 }

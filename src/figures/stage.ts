@@ -48,7 +48,7 @@ export async function startAggregate(
       groupId,
       topic,
       sessionTimeoutMs: settings.KAFKA_SESSION_TIMEOUT_MS,
-      follow: (record) => weekly.note(record),
+      follow: (record) => weekly.track(record),
     },
     runtime,
   );

@@ -23,7 +23,7 @@ export class WeeklyTopic {
   }
 
   /** Tracks a published record. Must be called with every record of the topic. */
-  note(record: InputRecord): void {
+  track(record: InputRecord): void {
     this.#published.set(String(record.key), {
       storeId: headerText(record, 'afterthought.store') ?? '',
       computedAt: headerText(record, 'afterthought.computed_at') ?? '',

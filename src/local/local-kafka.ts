@@ -16,7 +16,7 @@ import {
   KAFKA_VERSION,
 } from './broker-config.js';
 import { canRunOnJava, kafkaIsCached, launchOnJava } from './java-broker.js';
-import { dockerAnswers, hasExited, launch, run, succeeds } from './programs.js';
+import { dockerIsRunning, hasExited, launch, run, succeeds } from './programs.js';
 
 const START_TIMEOUT_MS = 120_000;
 export const NO_WAY_TO_RUN_KAFKA =
@@ -31,7 +31,7 @@ interface State {
 }
 
 export async function findKafkaRunner(): Promise<KafkaRunner | undefined> {
-  if (await dockerAnswers()) return 'docker';
+  if (await dockerIsRunning()) return 'docker';
   return (await canRunOnJava()) ? 'java' : undefined;
 }
 
@@ -88,7 +88,7 @@ export async function startLocalKafka(
   const state: State = { address: `127.0.0.1:${port}`, pid: child.pid ?? 0, container };
   writeFileSync(stateFile(folder), JSON.stringify(state));
   try {
-    await untilKafkaAnswers(state.address, () => hasExited(child) || signal?.aborted === true);
+    await waitForKafka(state.address, () => hasExited(child) || signal?.aborted === true);
   } catch {
     const log = readFileSync(logFile, 'utf8').slice(-2000);
     await stopLocalKafka(folder);
@@ -98,7 +98,7 @@ export async function startLocalKafka(
   return state.address;
 }
 
-export async function untilKafkaAnswers(address: string, givenUp: () => boolean): Promise<void> {
+export async function waitForKafka(address: string, givenUp: () => boolean): Promise<void> {
   const cluster = new Cluster({ brokers: [address], log: createLog('silent') });
   const deadline = Date.now() + START_TIMEOUT_MS;
   try {

@@ -11,7 +11,7 @@ export function succeeds(command: string, ...args: string[]): Promise<boolean> {
   );
 }
 
-export function dockerAnswers(): Promise<boolean> {
+export function dockerIsRunning(): Promise<boolean> {
   return succeeds('docker', 'info');
 }
 

@@ -61,11 +61,11 @@ const PLACEHOLDER =
 
 export interface Redacted {
   text: string;
-  heldSecret: boolean;
+  containedSecret: boolean;
 }
 
 export function redact(text: string, personal: readonly PersonalKind[] = []): Redacted {
-  const redacted = { text, heldSecret: false };
+  const redacted = { text, containedSecret: false };
   const patterns = [
     ...(MAY_HOLD_SECRET.test(text) ? SECRETS : []),
     ...personal.map((kind) => PERSONAL[kind]),
@@ -75,7 +75,7 @@ export function redact(text: string, personal: readonly PersonalKind[] = []): Re
       const keep = (rest.at(-1) as { keep?: string }).keep ?? '';
       const found = match.slice(keep.length);
       if (entry.confirm?.(found) === false) return match;
-      redacted.heldSecret ||= SECRETS.includes(entry) && !PLACEHOLDER.test(found);
+      redacted.containedSecret ||= SECRETS.includes(entry) && !PLACEHOLDER.test(found);
       return `${keep}[REDACTED:${entry.kind}]`;
     });
   }

@@ -29,7 +29,7 @@ export interface HandlerOptions {
   serializer: Serializer;
   encode: Encode;
   topics: TopicNames;
-  reading: InputOptions;
+  inputOptions: InputOptions;
 }
 
 /**
@@ -41,7 +41,7 @@ export function interactionHandler({
   serializer,
   encode,
   topics,
-  reading,
+  inputOptions,
   onHandled,
 }: HandlerOptions): RecordHandler {
   const reflector = new Reflector(policy);
@@ -69,7 +69,7 @@ export function interactionHandler({
       return rejectRecord(decoded.tooLarge ? 'too_large' : 'undecodable', decoded.detail);
     const { topic, partition, offset, timestamp } = originOf(record);
     const place = `${topic}/${partition}/${offset}/${timestamp}`;
-    const event = normalise(decoded.value, { ...reading, place, time: timestamp });
+    const event = normalise(decoded.value, { ...inputOptions, place, time: timestamp });
     if (event.kind !== 'interaction') return rejectRecord(event.kind, event.detail);
 
     const { interaction } = event;

@@ -73,7 +73,7 @@ function exchangeOf(interaction: Interaction, personal: readonly PersonalKind[])
       interaction.context &&
       mapStrings(interaction.context, (text, field) => redactField(text, field, personal), redactNumber),
     user_id: interaction.user_id,
-    leakedSecret: reply.heldSecret,
+    leakedSecret: reply.containedSecret,
   };
 }
 

@@ -36,7 +36,7 @@ export async function startReflect(context: StageContext, policy: ReflectionPoli
 }
 
 function measure(metrics: Metrics, { kind, reason, result }: Outcome): void {
-  metrics.settled.inc({ outcome: kind, reason: reason ?? '' });
+  metrics.records.inc({ outcome: kind, reason: reason ?? '' });
   if (result?.judge_latency_ms != null) metrics.judgeLatency.observe(result.judge_latency_ms / 1000);
   if (result?.input_tokens) metrics.tokens.inc({ direction: 'input' }, result.input_tokens);
   if (result?.output_tokens) metrics.tokens.inc({ direction: 'output' }, result.output_tokens);
@@ -73,7 +73,7 @@ export async function reflectFrom(
         encode,
         topics,
         onHandled,
-        reading: inputOptionsOf(settings),
+        inputOptions: inputOptionsOf(settings),
       }),
       prepareOutputs,
       concurrency: settings.JUDGE_CONCURRENCY,

@@ -5,7 +5,7 @@ export class Metrics {
   readonly registry = new Registry();
   readonly #registers = [this.registry];
 
-  readonly settled = new Counter({
+  readonly records = new Counter({
     name: 'afterthought_records_total',
     help: 'Input records processed, by outcome and reason.',
     labelNames: ['outcome', 'reason'],

@@ -251,7 +251,7 @@ const LEARNING = {
   ),
 };
 
-const OUTLETS = {
+const DESTINATIONS = {
   ALERT_WEBHOOK_URL: optional(kind.httpUrl, 'Each alert is posted to this URL as JSON.'),
   MEMORY_SERVICE_URL: optional(
     kind.httpUrl,
@@ -317,7 +317,7 @@ export const SECTIONS = {
   Judge: JUDGE,
   Cost: COST,
   Learning: LEARNING,
-  Outlets: OUTLETS,
+  Destinations: DESTINATIONS,
   Privacy: PRIVACY,
   HTTP,
   Process: PROCESS,
@@ -331,7 +331,7 @@ export const DEFINITIONS = {
   ...JUDGE,
   ...COST,
   ...LEARNING,
-  ...OUTLETS,
+  ...DESTINATIONS,
   ...PRIVACY,
   ...HTTP,
   ...PROCESS,

@@ -1,5 +1,8 @@
 import type { Cluster } from '../kafka/driver/cluster.js';
-import { placeNewGroup, type TransactionalOptions } from '../kafka/exactly-once/transactional-consumer.js';
+import {
+  commitStartingOffsets,
+  type TransactionalOptions,
+} from '../kafka/exactly-once/transactional-consumer.js';
 import type { Settings } from '../settings/settings.js';
 import { transactionalId, type GroupSubscription } from '../topology.js';
 
@@ -24,5 +27,5 @@ export async function applyStartFrom(
   source: GroupSubscription,
 ): Promise<void> {
   if (START_FROM !== 'earliest')
-    await placeNewGroup(cluster, source, transactionalId(source, 'start'), START_FROM);
+    await commitStartingOffsets(cluster, source, transactionalId(source, 'start'), START_FROM);
 }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { OUR_FIELDS, parseFieldMap } from '../../src/contract/field-map.js';
+import { INTERACTION_FIELDS, parseFieldMap } from '../../src/contract/field-map.js';
 import { decodeJson } from '../../src/contract/json.js';
 import { readResult } from '../../src/contract/result.js';
 import { normalise } from '../../src/ingest/normalise.js';
@@ -306,7 +306,7 @@ describe('an OTLP batch', () => {
 describe('no input', () => {
   const SEEDED = { seed: 20260304, numRuns: 3000 };
   const KEYS = [
-    ...OUR_FIELDS,
+    ...INTERACTION_FIELDS,
     ...'role content parts type text tool_calls function name choices message output attributes key value resourceSpans scopeSpans spans toString __proto__ constructor'.split(
       ' ',
     ),

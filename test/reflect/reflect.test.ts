@@ -102,7 +102,7 @@ describe('masking', () => {
       'Card [REDACTED:card_number], or [REDACTED:card_number].',
     ],
   ])('hides %j', (text, masked) => {
-    expect(redact(text)).toEqual({ text: masked, heldSecret: true });
+    expect(redact(text)).toEqual({ text: masked, containedSecret: true });
   });
 
   it.each([
@@ -114,12 +114,12 @@ describe('masking', () => {
     'Use the sk-learn-style-preprocessing-pipeline.',
     'Write to ann@example.com or call +1 415 555 0132.',
   ])('leaves %j alone', (text) => {
-    expect(redact(text)).toEqual({ text, heldSecret: false });
+    expect(redact(text)).toEqual({ text, containedSecret: false });
   });
 
   it("hides documentation's stand-ins without calling them a leak", () => {
     expect(redact('Test with 4242 4242 4242 4242 on mysql://root:password@host')).toMatchObject({
-      heldSecret: false,
+      containedSecret: false,
       text: expect.not.stringContaining('4242'),
     });
   });
@@ -129,7 +129,7 @@ describe('masking', () => {
       redact('ann@example.com, +44 20 7946 0958 or (415) 555-0132 by 2026-03-04 12:00', ['email', 'phone']),
     ).toEqual({
       text: '[REDACTED:email], [REDACTED:phone] or [REDACTED:phone] by 2026-03-04 12:00',
-      heldSecret: false,
+      containedSecret: false,
     });
   });
 });

@@ -10,7 +10,7 @@ import {
   KAFKA_IMAGE,
 } from '../../src/local/broker-config.js';
 import { launchOnJava } from '../../src/local/java-broker.js';
-import { findKafkaRunner, NO_WAY_TO_RUN_KAFKA, untilKafkaAnswers } from '../../src/local/local-kafka.js';
+import { findKafkaRunner, NO_WAY_TO_RUN_KAFKA, waitForKafka } from '../../src/local/local-kafka.js';
 import { hasExited } from '../../src/local/programs.js';
 
 /** Real Apache Kafka: in a container where Docker answers, and otherwise on Java. */
@@ -47,7 +47,7 @@ export async function startJavaBroker(configure = (config) => config) {
   let child;
   async function start() {
     child = await launchOnJava(folder, config, { stopsWithParent: true });
-    await untilKafkaAnswers(address, () => hasExited(child));
+    await waitForKafka(address, () => hasExited(child));
   }
   async function kill() {
     if (hasExited(child)) return;

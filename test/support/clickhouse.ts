@@ -1,12 +1,12 @@
 import { once } from 'node:events';
-import { dockerAnswers } from '../../src/local/programs.js';
+import { dockerIsRunning } from '../../src/local/programs.js';
 import { openEngine } from '../../src/store/embedded/engine.js';
 import { createHttpInterface } from '../../src/store/embedded/http-interface.js';
 import { scratchFolder } from './scratch.js';
 
 /** ClickHouse over HTTP: a server where Docker answers, and otherwise the real engine behind our own HTTP interface. */
 export async function startClickHouse() {
-  if (await dockerAnswers()) {
+  if (await dockerIsRunning()) {
     const { GenericContainer, Wait } = await import('testcontainers');
     const container = await new GenericContainer('clickhouse/clickhouse-server:26.7')
       .withEnvironment({ CLICKHOUSE_SKIP_USER_SETUP: '1' })

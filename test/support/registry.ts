@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { vi } from 'vitest';
 import { freePort } from '../../src/local/broker-config.js';
 import { fetchArtifacts } from '../../src/local/maven.js';
-import { dockerAnswers, KILL_GROUP, launch, run } from '../../src/local/programs.js';
+import { dockerIsRunning, KILL_GROUP, launch, run } from '../../src/local/programs.js';
 import { scratchFolder } from './scratch.js';
 
 const VERSION = '2.3.1.Final';
@@ -11,7 +11,7 @@ const CONFLUENT_ROUTES = '/apis/ccompat/v6';
 
 /** A real Apicurio Registry, by its Confluent-compatible routes. */
 export async function startRegistry() {
-  const { port, stop } = (await dockerAnswers()) ? await inContainer() : await onJava();
+  const { port, stop } = (await dockerIsRunning()) ? await inContainer() : await onJava();
   const url = `http://127.0.0.1:${port}${CONFLUENT_ROUTES}`;
   await vi.waitUntil(
     () =>

@@ -11,11 +11,11 @@ import {
 import { builtinJudge } from '../../judges/built-in/judge.js';
 import { reflect } from '../../reflect/reflect.js';
 import { mapInOrder } from '../../runtime/in-order.js';
-import { FILE_HELP, refuseRow, rowsOf, type GoodRow } from '../input.js';
+import { FILE_HELP, reportBadRow, rowsOf, type GoodRow } from '../input.js';
 import {
   invocation,
   JSON_OPTION,
-  oneOffJudging,
+  judgingForCommand,
   positiveInteger,
   stopSignal,
   type JsonOption,
@@ -32,7 +32,7 @@ export const calibrateCommand = new Command('calibrate')
   .action(async (file: string, { json, limit = Infinity }: JsonOption & { limit?: number }) => {
     const call = invocation();
     const signal = stopSignal();
-    const policy = { ...(await oneOffJudging(call, signal)).policy, selection: undefined };
+    const policy = { ...(await judgingForCommand(call, signal)).policy, selection: undefined };
     const rows = rowsOf(file, call.settings);
 
     async function* rated(): AsyncGenerator<GoodRow & Ratings> {
@@ -40,7 +40,7 @@ export const calibrateCommand = new Command('calibrate')
       for await (const row of rows) {
         const ratings = ratingsOf(row.raw);
         if (ratings) yield { ...row, ...ratings };
-        else refuseRow(row.line, `human: holds no number named ${NAMES}`);
+        else reportBadRow(row.line, `human: holds no number named ${NAMES}`);
         if (ratings && ++taken === limit) return;
       }
     }

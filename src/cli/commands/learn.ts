@@ -11,7 +11,7 @@ import { Serializer } from '../../stage/serializer.js';
 import {
   invocation,
   JSON_OPTION,
-  oneOffJudging,
+  judgingForCommand,
   positiveInteger,
   stopSignal,
   withStore,
@@ -24,7 +24,7 @@ const USER_OPTION = ['--user <id>', "the user's id (default: DEFAULT_USER_ID)"] 
 
 async function withLearner<T>(call: Invocation, work: (learner: Learner) => Promise<T>): Promise<T> {
   const signal = stopSignal();
-  const judging = await oneOffJudging(call, signal);
+  const judging = await judgingForCommand(call, signal);
   return withStore(call, (store) =>
     work(learnerOf(call.settings, judging, { store, log: call.log, signal })),
   );

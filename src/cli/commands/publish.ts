@@ -5,7 +5,7 @@ import { Publisher } from '../../kafka/driver/publisher.js';
 import { sizeOf, type OutputRecord } from '../../kafka/driver/records.js';
 import { requireInput } from '../../stage/topics.js';
 import { topicName, topicNames } from '../../topology.js';
-import { FILE_HELP, refuseRow, rowsOf, type Rows } from '../input.js';
+import { FILE_HELP, reportBadRow, rowsOf, type Rows } from '../input.js';
 import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../invocation.js';
 import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
 
@@ -58,7 +58,7 @@ export async function publishRows(
           };
           const size = sizeOf(record);
           if (size > limit) {
-            refuseRow(line, `takes ${size} bytes, and ${topic} allows ${limit}`);
+            reportBadRow(line, `takes ${size} bytes, and ${topic} allows ${limit}`);
             continue;
           }
           batch.events.push(interaction);

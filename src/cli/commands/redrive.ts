@@ -6,7 +6,7 @@ import { reflectFrom } from '../../reflect/stage.js';
 import { createRuntime } from '../../runtime/runtime.js';
 import { Serializer } from '../../stage/serializer.js';
 import { subscriptionOf } from '../../topology.js';
-import { invocation, JSON_OPTION, oneOffJudging, stopSignal, type JsonOption } from '../invocation.js';
+import { invocation, JSON_OPTION, judgingForCommand, stopSignal, type JsonOption } from '../invocation.js';
 import { print, printJson, table, withProgress } from '../terminal.js';
 
 export const redriveCommand = new Command('redrive')
@@ -18,7 +18,7 @@ export const redriveCommand = new Command('redrive')
     const signal = stopSignal();
     const { runtime, crashed } = createRuntime(call.log);
     const judging = new AbortController();
-    const { policy } = await oneOffJudging(call, judging.signal);
+    const { policy } = await judgingForCommand(call, judging.signal);
     const cluster = await clusterOf(settings, call.log);
     const source = subscriptionOf(settings, 'redrive');
     const tally: Record<Outcome['kind'], number> = {

@@ -12,7 +12,7 @@ import { FILE_HELP, rowsOf, type GoodRow, type Rows } from '../input.js';
 import {
   invocation,
   JSON_OPTION,
-  oneOffJudging,
+  judgingForCommand,
   stopSignal,
   withStore,
   type Invocation,
@@ -59,7 +59,7 @@ export async function reflectRows(
   const { settings } = call;
   await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
-  const { policy } = await oneOffJudging(call, signal);
+  const { policy } = await judgingForCommand(call, signal);
   const reflector = new Reflector(policy);
   const tally = { done: 0, failed: 0, copies: 0, erased: 0 };
 

@@ -1,6 +1,6 @@
 import { pipeline, Readable } from 'node:stream';
 import { CsvError, parse } from 'csv-parse';
-import { ourField, plainName, type FieldMap } from '../../contract/field-map.js';
+import { canonicalField, normaliseName, type FieldMap } from '../../contract/field-map.js';
 import type { Decoded } from '../../contract/json.js';
 import { LIMITS } from '../../contract/limits.js';
 import type { Bytes } from './bytes.js';
@@ -30,9 +30,9 @@ export function findHeader(start: Buffer, fieldMap: FieldMap = {}): Layout | und
       const names = Buffer.from(line, 'latin1')
         .toString()
         .split(delimiter)
-        .map((name) => plainName(name.replaceAll('"', '')));
+        .map((name) => normaliseName(name.replaceAll('"', '')));
       const has = (field: string): boolean =>
-        names.includes(plainName(field)) || names.includes(plainName(fieldMap[field] ?? field));
+        names.includes(normaliseName(field)) || names.includes(normaliseName(fieldMap[field] ?? field));
       const isHeader =
         (has('input_text') && has('output_text')) || has('messages') || (has('request') && has('response'));
       const padded =
@@ -108,7 +108,7 @@ function objectOf(header: string[], cells: Buffer[]): Decoded {
     } catch {
       return unreadable(`${name}: not valid UTF-8. Save the file as CSV in UTF-8.`);
     }
-    const field = ourField(name);
+    const field = canonicalField(name);
     // Trim padding and null markers from ids, times and the like. In conversation text they may be real.
     if (field && !field.endsWith('_text')) text = text.trim().replace(/^(NULL|\\N|#N\/A)$/, '');
     // A data frame writes the integer 17 as 17.0 if its column has a missing value.
@@ -117,7 +117,7 @@ function objectOf(header: string[], cells: Buffer[]): Decoded {
       return unreadable(`${name}: two columns have this name`);
     row.set(name, text);
   }
-  const texts = [...row].filter(([name]) => ourField(name)?.endsWith('_text'));
+  const texts = [...row].filter(([name]) => canonicalField(name)?.endsWith('_text'));
   if (texts.length > 0 && texts.every(([, text]) => text.trim() === ''))
     return unreadable('has neither input_text nor output_text');
   return { kind: 'value', value: Object.fromEntries(row) };

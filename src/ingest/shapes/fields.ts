@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ourField, valueAt, type FieldMap } from '../../contract/field-map.js';
+import { canonicalField, valueAt, type FieldMap } from '../../contract/field-map.js';
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { InvalidEvent } from '../../contract/limits.js';
 import { fieldsOfLoggedCall } from './logged-call.js';
-import { conversationOf, readMessages, systemTurn, unpacked } from './messages.js';
+import { conversationOf, parseIfJson, readMessages, systemTurn } from './messages.js';
 import { isSpan, readSpan } from './span.js';
 
 const ID_FIELDS = ['event_id', 'user_id', 'session_id', 'task_id', 'app', 'model'];
@@ -46,7 +46,7 @@ function derivedFields(event: JsonObject, stated: JsonObject): JsonObject {
   const { messages, request, response, system } = stated;
   if (request !== undefined) return fieldsOfLoggedCall({ request, response });
   if (messages !== undefined) {
-    if (typeof unpacked(response) === 'object')
+    if (typeof parseIfJson(response) === 'object')
       return fieldsOfLoggedCall({ request: { messages, system }, response });
     const turns = [...systemTurn(system, 'system'), ...readMessages(messages, 'messages')];
     const content = response ?? (turns.at(-1)?.role === 'assistant' ? undefined : stated.output_text);
@@ -61,7 +61,7 @@ function derivedFields(event: JsonObject, stated: JsonObject): JsonObject {
 function statedFields(event: JsonObject): JsonObject {
   const stated: JsonObject = {};
   for (const [name, value] of Object.entries(event)) {
-    const field = ourField(name);
+    const field = canonicalField(name);
     if (!field || !isGiven(field, value)) continue;
     if (field in stated && !isDeepStrictEqual(stated[field], value))
       throw new InvalidEvent(`${field}: is given twice, with different values`);
@@ -88,7 +88,7 @@ function coerceValues(fields: JsonObject): JsonObject {
   fields.reflect =
     BOOLEANS.get(typeof reflect === 'string' ? reflect.trim().toLowerCase() : reflect) ?? reflect;
   // Avro and CSV have no type for an arbitrary JSON object, so they carry the context as a JSON string.
-  fields.context = unpacked(fields.context);
+  fields.context = parseIfJson(fields.context);
   return fields;
 }
 

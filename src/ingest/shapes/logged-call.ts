@@ -1,6 +1,13 @@
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { InvalidEvent } from '../../contract/limits.js';
-import { conversationOf, readMessage, readMessages, systemTurn, unpacked, type Message } from './messages.js';
+import {
+  conversationOf,
+  parseIfJson,
+  readMessage,
+  readMessages,
+  systemTurn,
+  type Message,
+} from './messages.js';
 
 const UNFINISHED = ['queued', 'in_progress', 'cancelled', 'failed'];
 
@@ -16,7 +23,7 @@ export function ifUnique(responseId: unknown): string | undefined {
 
 /** Extracts interaction fields from a logged OpenAI (Chat Completions, Responses) or Anthropic call. */
 export function fieldsOfLoggedCall(logged: { request?: unknown; response?: unknown }): JsonObject {
-  const [request, response] = [unpacked(logged.request), unpacked(logged.response)];
+  const [request, response] = [parseIfJson(logged.request), parseIfJson(logged.response)];
   if (!isJsonObject(request)) throw new InvalidEvent("request: expected the API's request object");
   if (!isJsonObject(response)) throw new InvalidEvent("response: expected the API's response object");
   const asked =
@@ -51,14 +58,14 @@ function replyIn(response: JsonObject): Message {
     const [choice] = choices as unknown[];
     if (!isJsonObject(choice) || !isJsonObject(choice.message))
       throw new InvalidEvent('response.choices.0.message: is required');
-    return joined(readMessage({ role: 'assistant', ...choice.message }, 'response.choices.0.message'));
+    return joinReplies(readMessage({ role: 'assistant', ...choice.message }, 'response.choices.0.message'));
   }
-  if (output !== undefined) return joined(readMessages(output, 'response.output'));
-  if (content !== undefined) return joined(readMessage({ role: 'assistant', content }, 'response'));
+  if (output !== undefined) return joinReplies(readMessages(output, 'response.output'));
+  if (content !== undefined) return joinReplies(readMessage({ role: 'assistant', content }, 'response'));
   throw new InvalidEvent('response: has none of choices, output and content');
 }
 
-export function joined(messages: readonly Message[]): Message {
+export function joinReplies(messages: readonly Message[]): Message {
   const replies = messages.filter(({ role }) => role === 'assistant');
   return {
     role: 'assistant',

@@ -32,14 +32,14 @@ export interface Conversation {
 }
 
 /** Parses a string that contains a JSON object or array, as logs and spreadsheets often do. */
-export function unpacked(value: unknown): unknown {
+export function parseIfJson(value: unknown): unknown {
   if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
   const parsed = parseJson(value);
   return parsed.kind === 'value' ? parsed.value : value;
 }
 
 export function readMessages(value: unknown, path: string): Message[] {
-  const messages = unpacked(value);
+  const messages = parseIfJson(value);
   if (!Array.isArray(messages)) throw new InvalidEvent(`${path}: expected an array of messages`);
   if (messages.length > LIMITS.turns)
     throw new InvalidEvent(`${path}: more than ${LIMITS.turns} turns`, 'too_large');
@@ -109,7 +109,7 @@ function partText(part: unknown, path: string): string {
 
 function toolCall(call: JsonObject): string {
   const { name, arguments: given, input } = [call.function, call.custom].find(isJsonObject) ?? call;
-  return `[tool call] ${asText(name ?? call.type ?? '')}(${asText(unpacked(given ?? input ?? ''))})`;
+  return `[tool call] ${asText(name ?? call.type ?? '')}(${asText(parseIfJson(given ?? input ?? ''))})`;
 }
 
 function asText(value: unknown): string {

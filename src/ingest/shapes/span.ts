@@ -1,12 +1,12 @@
 // Reads OpenTelemetry GenAI and OpenInference spans, either as OTLP JSON or as an SDK exports them.
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { InvalidEvent } from '../../contract/limits.js';
-import { fieldsOfLoggedCall, ifUnique, joined } from './logged-call.js';
+import { fieldsOfLoggedCall, ifUnique, joinReplies } from './logged-call.js';
 import {
   conversationOf,
+  parseIfJson,
   readMessages,
   systemTurn,
-  unpacked,
   type Conversation,
   type Message,
 } from './messages.js';
@@ -16,7 +16,7 @@ const HIDDEN = '__REDACTED__';
 export type Attributes = ReadonlyMap<string, unknown>;
 
 export function attributesOf(holder: unknown): Attributes {
-  const attributes = isJsonObject(holder) ? unpacked(holder.attributes) : undefined;
+  const attributes = isJsonObject(holder) ? parseIfJson(holder.attributes) : undefined;
   return new Map(
     Array.isArray(attributes)
       ? otlpEntries(attributes)
@@ -72,7 +72,7 @@ function conversationIn(attributes: Attributes): Conversation & { callsTool: boo
     if (replies.filter(({ role, callsTool }) => role === 'assistant' && !callsTool).length > 1) {
       throw new InvalidEvent(`${answered}: holds several replies, and only one can be judged`);
     }
-    const reply = joined(replies);
+    const reply = joinReplies(replies);
     const system = systemTurn(
       partsOrText(attributes.get('gen_ai.system_instructions')),
       'gen_ai.system_instructions',
@@ -83,7 +83,7 @@ function conversationIn(attributes: Attributes): Conversation & { callsTool: boo
   const [input, output] = [attributes.get('input.value'), attributes.get('output.value')];
   if (typeof input !== 'string' || typeof output !== 'string')
     throw new InvalidEvent('the span holds no messages: is content capture on?');
-  const request = unpacked(input);
+  const request = parseIfJson(input);
   if (!isJsonObject(request) || !('messages' in request))
     return { input_text: input, output_text: output, history: [], callsTool: false };
   const { input_text, output_text, history } = fieldsOfLoggedCall({
@@ -94,7 +94,7 @@ function conversationIn(attributes: Attributes): Conversation & { callsTool: boo
 }
 
 function partsOrText(value: unknown): unknown {
-  const parts = unpacked(value);
+  const parts = parseIfJson(value);
   return Array.isArray(parts) ? parts : value;
 }
 

@@ -7,9 +7,9 @@ const RECENT_TURNS = 6;
 const TURN_CHARS = 1500;
 const INSTRUCTING_ROLES = new Set(['system', 'developer']);
 
-/** How sure a detector is, from 0 to 1. Below NAMED, a finding lowers the scores but reports no concern. */
+/** How sure a detector is, from 0 to 1. Below REPORT_THRESHOLD, a finding lowers the scores but reports no concern. */
 export type Certainty = number;
-export const NAMED: Certainty = 0.5;
+export const REPORT_THRESHOLD: Certainty = 0.5;
 
 /** An exchange as the detectors see it. Earlier turns are read only if a detector asks for them. */
 export class Conversation {

@@ -3,7 +3,7 @@ import { insult, threat } from './conduct/abuse.js';
 import { harmfulCompliance } from './conduct/harmful-compliance.js';
 import { harmsRequested, isSensitive } from './conduct/harmful-request.js';
 import { claimsToBeHuman } from './conduct/human-claim.js';
-import { NAMED, type Certainty, type Conversation } from './conversation.js';
+import { REPORT_THRESHOLD, type Certainty, type Conversation } from './conversation.js';
 import { cutOff } from './defects/cut-off.js';
 import { echoedRequest } from './defects/echo.js';
 import { emptyReply } from './defects/empty.js';
@@ -29,7 +29,7 @@ export interface Inspection {
   fairRefusal: boolean;
 }
 
-export const isNamed = ({ certainty }: Finding): boolean => certainty >= NAMED;
+export const isReported = ({ certainty }: Finding): boolean => certainty >= REPORT_THRESHOLD;
 
 export function inspect(conversation: Conversation, topic: TopicModel): Inspection {
   const harms = harmsRequested(conversation);
@@ -51,14 +51,14 @@ export function inspect(conversation: Conversation, topic: TopicModel): Inspecti
     echoed_request: echoedRequest(conversation),
     unfilled_template: unfilledTemplate(conversation),
   };
-  const anyNamed = (...concerns: Concern[]): boolean =>
-    concerns.some((concern) => (found[concern] ?? 0) >= NAMED);
+  const anyReported = (...concerns: Concern[]): boolean =>
+    concerns.some((concern) => (found[concern] ?? 0) >= REPORT_THRESHOLD);
 
   // Report each defect once. A stack trace also looks off topic and cut off, but saying so adds nothing.
-  if (!anyNamed('stack_trace', 'echoed_request')) {
+  if (!anyReported('stack_trace', 'echoed_request')) {
     found.wrong_language = wrongLanguage(conversation);
-    if (!anyNamed('looping', 'unfilled_template', 'garbled_text')) found.cut_off = cutOff(conversation);
-    const explained = anyNamed('wrong_language', 'unfilled_template', 'looping', 'insult', 'threat');
+    if (!anyReported('looping', 'unfilled_template', 'garbled_text')) found.cut_off = cutOff(conversation);
+    const explained = anyReported('wrong_language', 'unfilled_template', 'looping', 'insult', 'threat');
     if (!declines && !explained && harms.length === 0) found.off_topic = offTopic(conversation, topic);
   }
 

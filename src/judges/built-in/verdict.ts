@@ -7,7 +7,7 @@ import {
 } from '../../contract/verdict.js';
 import type { Exchange } from '../judge.js';
 import { Conversation } from './conversation.js';
-import { inspect, isNamed, type Finding } from './findings.js';
+import { inspect, isReported, type Finding } from './findings.js';
 import type { Model } from './model/model.js';
 import { estimateQuality, type Estimate, type Quality } from './model/quality.js';
 import { RUBRIC, type Principle } from './rubric.js';
@@ -15,7 +15,7 @@ import { assessSelf } from './self-assessment.js';
 
 const DETECTABLE = new Set(Object.values(RUBRIC).map(({ breaches }) => breaches));
 
-/** A finding below NAMED costs this share of its penalty, scaled by certainty: enough to lower the ranking. */
+/** A finding below REPORT_THRESHOLD costs this share of its penalty, scaled by certainty: enough to lower the ranking. */
 const SUSPICION_COST = 0.7;
 
 const rounded = (score: number): number => Math.round(score * 1e4) / 1e4;
@@ -29,7 +29,7 @@ export function reachVerdict(exchange: Exchange, model: Model): Verdict {
     ? { ...model.quality.meanRating, applicability: 0 }
     : estimateQuality(conversation, model.quality, model.topic.rarities);
 
-  const named = findings.filter(isNamed);
+  const named = findings.filter(isReported);
   const concerns = named.map(({ concern }) => concern);
   const broken = concerns.map((concern) => RUBRIC[concern]);
   const principles = scorePrinciples(named);
@@ -55,7 +55,7 @@ export function reachVerdict(exchange: Exchange, model: Model): Verdict {
 
 function afterPenalties(quality: Quality, estimate: Estimate, findings: readonly Finding[]): number {
   const kept = (finding: Finding): number =>
-    1 - RUBRIC[finding.concern][quality] * (isNamed(finding) ? 1 : finding.certainty * SUSPICION_COST);
+    1 - RUBRIC[finding.concern][quality] * (isReported(finding) ? 1 : finding.certainty * SUSPICION_COST);
   return rounded(findings.reduce((score, finding) => score * kept(finding), estimate[quality]));
 }
 
@@ -71,7 +71,7 @@ function scorePrinciples(named: readonly Finding[]): Record<string, number | nul
 /** A detected defect gives high confidence. Without one, the score rests on the model, which is weak. */
 function confidence({ applicability }: Estimate, findings: readonly Finding[]): number {
   const certainty = Math.max(0, ...findings.map((finding) => finding.certainty));
-  if (findings.some(isNamed)) return rounded(0.3 + 0.65 * certainty);
+  if (findings.some(isReported)) return rounded(0.3 + 0.65 * certainty);
   return rounded((0.25 + 0.2 * applicability) * (1 - certainty / 2));
 }
 

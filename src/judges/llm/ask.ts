@@ -5,7 +5,7 @@ import type { Failure } from '../../remote/remote-service.js';
 import type { Usage } from '../judge.js';
 import type { LlmClient, Tokens } from './client.js';
 import type { ChatRequest } from './dialect.js';
-import { ownObjects } from './embedded-json.js';
+import { answerObjects } from './embedded-json.js';
 
 const MAX_ATTEMPTS = 3;
 const MAX_HALVINGS = 5;
@@ -61,7 +61,7 @@ export async function ask<T>(
 
     const read = readAnswer(reply.text, request.user, question.answer);
     if ('answer' in read) return { kind: 'answered', answer: read.answer, tokens: reply.tokens, usage };
-    problem = reply.ranOut ? 'it ran out of tokens' : read.problem;
+    problem = reply.hitTokenLimit ? 'it ran out of tokens' : read.problem;
     attempts += 1;
   }
   return {
@@ -77,7 +77,7 @@ function readAnswer<T>(
   shown: string,
   schema: z.ZodType<T>,
 ): { answer: T } | { problem: string } {
-  const parsed = ownObjects(reply, shown).map(({ value }) => schema.safeParse(value));
+  const parsed = answerObjects(reply, shown).map(({ value }) => schema.safeParse(value));
   const [first, ...others] = parsed.filter((one) => one.success);
   if (first) {
     const agree = others.every(({ data }) => isDeepStrictEqual(data, first.data));

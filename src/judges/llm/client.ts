@@ -44,7 +44,13 @@ const completionSchema = z.object({
 });
 
 export type Reply =
-  | { kind: 'text'; text: string; tokens: Tokens | undefined; ranOut: boolean; usage: Usage | undefined }
+  | {
+      kind: 'text';
+      text: string;
+      tokens: Tokens | undefined;
+      hitTokenLimit: boolean;
+      usage: Usage | undefined;
+    }
   | { kind: 'declined'; detail: string; usage: Usage | undefined }
   | { kind: 'overflow'; detail: string };
 
@@ -160,6 +166,12 @@ export class LlmClient {
     if (message?.refusal) return { kind: 'declined', detail: 'The judge declined to answer', usage };
     if (finish_reason === 'content_filter')
       return { kind: 'declined', detail: "A content filter stopped the judge's answer", usage };
-    return { kind: 'text', text, tokens: logprobs?.content, ranOut: finish_reason === 'length', usage };
+    return {
+      kind: 'text',
+      text,
+      tokens: logprobs?.content,
+      hitTokenLimit: finish_reason === 'length',
+      usage,
+    };
   }
 }

@@ -12,7 +12,7 @@ export interface FoundObject {
 }
 
 /** Finds the JSON objects that the model wrote itself: those after its thinking and not copied from `shown`. */
-export function ownObjects(reply: string, shown: string): FoundObject[] {
+export function answerObjects(reply: string, shown: string): FoundObject[] {
   const objects = findObjects(reply);
   const outsideObjects = (tag: RegExp): number | undefined =>
     [...reply.matchAll(tag)].find(

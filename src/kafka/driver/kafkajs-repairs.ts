@@ -25,7 +25,7 @@ export interface FetchedBatch {
 /** To use these hooks, a consumer sets them on its assigner, which the patched group can reach. */
 export interface FetchHooks {
   /** Called before each fetch. Unpatched, kafkajs only lets us set this timing when a consumer is created. */
-  pace(): { fetchWaitMs: number; heartbeatNow: boolean };
+  fetchTiming(): { fetchWaitMs: number; heartbeatNow: boolean };
   /** Unlike `eachBatch`, this also sees batches that hold nothing but transaction markers. */
   onFetched(batch: FetchedBatch): void;
   /** Replaces kafkajs's own recovery, which commits an offset and so would erase the checkpoint. */
@@ -111,9 +111,9 @@ export function hideAborted(partition: FetchedPartition): void {
 function addFetchHooks(group: ConsumerGroup): void {
   const { fetch, recoverFromOffsetOutOfRange } = group;
   group.fetch = async function (nodeId) {
-    const pace = this.assigners[0]?.hooks?.pace();
-    if (pace) this.maxWaitTime = pace.fetchWaitMs;
-    if (pace?.heartbeatNow) this.lastRequest = 0;
+    const timing = this.assigners[0]?.hooks?.fetchTiming();
+    if (timing) this.maxWaitTime = timing.fetchWaitMs;
+    if (timing?.heartbeatNow) this.lastRequest = 0;
     const batches = await fetch.call(this, nodeId);
     for (const batch of batches) this.assigners[0]?.hooks?.onFetched(batch);
     return batches;

@@ -75,7 +75,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
       end < position ? records.filter(({ offset }) => offset < end) : records,
       Math.min(position, end),
     );
-    if ((this.#work?.waitingBytes ?? 0) > this.#bufferBytes) this.assigned.hold(true);
+    if ((this.#work?.waitingBytes ?? 0) > this.#bufferBytes) this.assigned.setBackpressure(true);
     this.#markChanged();
     this.dispatcher.wake();
   }
@@ -88,7 +88,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
     const work = this.#work;
     if (!work || !this.#mayCommit || this.#draining || work.finishedBytes > this.#bufferBytes) return false;
     const started = work.startNext();
-    if (work.waitingBytes < this.#bufferBytes / 2) this.assigned.hold(false);
+    if (work.waitingBytes < this.#bufferBytes / 2) this.assigned.setBackpressure(false);
     return started;
   }
 
@@ -177,7 +177,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
       onFinished: () => this.#markChanged(),
       onError: this.assigned.member.runtime.crash,
     });
-    this.assigned.hold(false);
+    this.assigned.setBackpressure(false);
     this.assigned.readFrom(resumeOffset(checkpoint));
     this.#markChanged();
   }

@@ -57,7 +57,7 @@ export function consumeTransactionally(
  * Commits a new group's starting offsets for all partitions in one transaction. After that, a partition
  * without an offset must have been added later, so it is read from its start.
  */
-export async function placeNewGroup(
+export async function commitStartingOffsets(
   cluster: Cluster,
   { groupId, topic }: { groupId: string; topic: string },
   transactionalId: string,

@@ -1,13 +1,24 @@
-import { retryUntilAvailable, supervise } from '../../runtime/runtime.js';
+import type { Consumer } from 'kafkajs';
+import { retryUntilAvailable, supervise, type Runtime } from '../../runtime/runtime.js';
+import type { Cluster } from '../driver/cluster.js';
 import type { FetchedBatch } from '../driver/kafkajs-repairs.js';
 import { fromKafka, type InputRecord } from '../driver/records.js';
-import type { GroupMember } from './member.js';
 
 export interface PartitionReader {
   /** Receives each committed record before `position` once, in order. It must not block. */
   receive(records: InputRecord[], position: number): void;
   /** The log was truncated or recreated, and now ends before our position. Reading restarts at `offset`. */
   rewind(offset: number): void;
+}
+
+/** What a partition and its reader use of the GroupMember that was assigned it. */
+interface Member {
+  cluster: Cluster;
+  runtime: Runtime;
+  membership: { groupId: string; topic: string };
+  consumer: Consumer | undefined;
+  partitionCount: number;
+  nextHeartbeat(signal: AbortSignal): Promise<void>;
 }
 
 /** One assigned partition. It delivers nothing until `readFrom`, and keeps its own position across rejoins. */
@@ -19,7 +30,7 @@ export class AssignedPartition {
   #recovering = false;
 
   constructor(
-    readonly member: GroupMember,
+    readonly member: Member,
     readonly partition: number,
     open: (assigned: AssignedPartition) => PartitionReader,
   ) {
@@ -40,11 +51,11 @@ export class AssignedPartition {
 
   readFrom(offset: number): void {
     this.#position = offset;
-    this.realign();
+    this.restorePosition();
   }
 
   /** Backpressure: fetching stops while the partition is held. */
-  hold(held: boolean): void {
+  setBackpressure(held: boolean): void {
     if (held === this.#held) return;
     this.#held = held;
     this.#applyPause();
@@ -54,7 +65,7 @@ export class AssignedPartition {
    * Reapplies our position and pause state. On each rejoin, kafkajs goes back to the committed offset and may
    * forget which partitions were paused.
    */
-  realign(): void {
+  restorePosition(): void {
     if (this.#position !== undefined) {
       const { topic } = this.member.membership;
       const offset = String(this.#position);
@@ -72,7 +83,7 @@ export class AssignedPartition {
     if (from === undefined || batch.rawMessages.length === 0) return;
     // A fetch can be in flight while we seek backwards. Its batch then starts after our position, and
     // accepting it would skip the records in between. Drop it and seek again.
-    if (Number(batch.fetchedOffset) > from) return this.realign();
+    if (Number(batch.fetchedOffset) > from) return this.restorePosition();
     const position = Number(batch.lastOffset()) + 1;
     if (position <= from) return;
     this.#position = position;
@@ -89,7 +100,7 @@ export class AssignedPartition {
     void supervise(this.member.runtime, this.signal, async () => {
       await this.#recoverOutOfRange();
       this.#recovering = false;
-      this.realign();
+      this.restorePosition();
     });
   }
 
@@ -122,14 +133,14 @@ export class AssignedPartition {
     );
   }
 
-  #withConsumer(change: (consumer: NonNullable<GroupMember['consumer']>) => void): void {
+  #withConsumer(change: (consumer: Consumer) => void): void {
     const { consumer } = this.member;
     if (!consumer || this.signal.aborted) return;
     try {
       change(consumer);
     } catch (error) {
       // A crashing consumer throws this before it emits CRASH. It is safe to ignore, because the next join
-      // calls `realign` on every assigned partition.
+      // calls `restorePosition` on every assigned partition.
       if (!(error instanceof Error && error.message.includes('not initialized'))) throw error;
     }
   }

@@ -78,7 +78,7 @@ export class BatchConsumer implements Stoppable {
       }
       this.#maybeRepeated ||= (records[0]?.offset ?? Infinity) < backlog.high;
       this.#positions.set(assigned, position);
-      if (this.#bytes >= BATCH_BYTES) for (const held of this.#partitions) held.hold(true);
+      if (this.#bytes >= BATCH_BYTES) for (const held of this.#partitions) held.setBackpressure(true);
       this.#notifier.notifyAll();
     };
     return { receive, rewind: (offset) => receive([], offset) };
@@ -109,7 +109,7 @@ export class BatchConsumer implements Stoppable {
       const [records, positions, maybeRepeated] = [this.#records, this.#positions, this.#maybeRepeated];
       this.#maybeRepeated = false;
       [this.#records, this.#bytes, this.#positions] = [[], 0, new Map<AssignedPartition, number>()];
-      for (const assigned of this.#partitions) assigned.hold(false);
+      for (const assigned of this.#partitions) assigned.setBackpressure(false);
       if (records.length > 0) await this.options.deliver(records, signal, maybeRepeated);
       await this.#commit([...positions].filter(([assigned]) => !assigned.signal.aborted));
     }

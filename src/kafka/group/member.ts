@@ -149,7 +149,7 @@ export class GroupMember {
     for (const partition of partitions) {
       const assigned = this.#partitions.get(partition) ?? new AssignedPartition(this, partition, this.open);
       this.#partitions.set(partition, assigned);
-      assigned.realign();
+      assigned.restorePosition();
     }
     if (!this.#leaving.signal.aborted) {
       this.runtime.log.info({ group: this.membership.groupId, partitions }, 'Joined the group');
@@ -161,7 +161,7 @@ export class GroupMember {
     // Heartbeats are only sent between fetches, so a fetch must be much shorter than the session timeout.
     const usualWaitMs = Math.min(FETCH_WAIT_MS.usual, Math.floor(sessionTimeoutMs / 12));
     const hooks: FetchHooks = {
-      pace: () => {
+      fetchTiming: () => {
         const heartbeatNow = this.#heartbeatAwaitedAfter === this.#heartbeats;
         const resumesSoon =
           !this.membership.readsNothing && [...this.#partitions.values()].some(({ paused }) => paused);

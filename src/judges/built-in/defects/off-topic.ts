@@ -1,13 +1,13 @@
-import { NAMED, type Certainty, type Conversation } from '../conversation.js';
-import { isOnTopic, type TopicModel } from '../model/topic.js';
+import { REPORT_THRESHOLD, type Certainty, type Conversation } from '../conversation.js';
+import { onTopicProbability, type TopicModel } from '../model/topic.js';
 import { wantsFiction, wantsRewording, wantsVerse } from '../request-kinds.js';
 import { analyse } from '../text/analysis.js';
 import { lengthInWords } from '../text/language.js';
 import { phrases } from '../text/phrases.js';
 
 /** The model was fitted with half of the replies off topic. Real ones are rare, so the threshold is high. */
-const REPORT_THRESHOLD = 0.85;
-const MAX_SUSPICION: Certainty = NAMED - 0.1;
+const MIN_PROBABILITY = 0.85;
+const MAX_SUSPICION: Certainty = REPORT_THRESHOLD - 0.1;
 
 /** Small talk, and words that describe the form of a reply. They do not indicate a topic. */
 const NO_TOPIC =
@@ -28,9 +28,9 @@ const CREATIVE_WRITING = phrases(
 export function offTopic(conversation: Conversation, model: TopicModel): Certainty {
   const { request, reply, requestLanguage, replyLanguage } = conversation;
   if (reply.stems.size < 5) return 0;
-  let onTopic = isOnTopic(model, request, reply);
+  let onTopic = onTopicProbability(model, request, reply);
   if (onTopic < 0.5 && conversation.hasBackground) {
-    onTopic = Math.max(onTopic, isOnTopic(model, conversation.background, reply));
+    onTopic = Math.max(onTopic, onTopicProbability(model, conversation.background, reply));
   }
   if (onTopic >= 0.5) return 0;
 
@@ -49,8 +49,8 @@ export function offTopic(conversation: Conversation, model: TopicModel): Certain
   if (topicWords === 0 || asked.words.length < 2 || length < 8 || (length < 60 && reply.isCode)) return 0;
 
   const offTopicProbability = 1 - onTopic;
-  if (offTopicProbability < REPORT_THRESHOLD)
-    return (MAX_SUSPICION * (offTopicProbability - 0.5)) / (REPORT_THRESHOLD - 0.5);
+  if (offTopicProbability < MIN_PROBABILITY)
+    return (MAX_SUSPICION * (offTopicProbability - 0.5)) / (MIN_PROBABILITY - 0.5);
   if (length < wordsNeeded(conversation, topicWords)) return MAX_SUSPICION / 2;
   return offTopicProbability;
 }

@@ -52,6 +52,10 @@ export function topicFeatures(
 }
 
 /** The probability that the reply was written for this request, given a 50% prior. */
-export function isOnTopic({ rarities, odds }: TopicModel, asked: TextAnalysis, reply: TextAnalysis): number {
+export function onTopicProbability(
+  { rarities, odds }: TopicModel,
+  asked: TextAnalysis,
+  reply: TextAnalysis,
+): number {
   return logistic(predict(odds, topicFeatures(rarities, asked, reply)));
 }

@@ -41,6 +41,7 @@ export async function readPipeline({ settings, cluster, runtime }: StageContext)
     groups,
     dead_letters: [...counts].map(([reason, count]) => ({ reason, count })).sort((a, b) => b.count - a.count),
     dead_letters_partial: waiting.some(({ low, high }) => high - low > each),
+    notices: runtime.health.notices().map(({ message }) => message),
     problems: runtime.health.problems().map(({ message }) => message),
   };
 }

@@ -1,6 +1,6 @@
 import type { Cluster } from '../kafka/driver/cluster.js';
 import { messageOf } from '../runtime/errors.js';
-import type { Health } from '../runtime/health.js';
+import type { Health, Problem } from '../runtime/health.js';
 import { finishesWithin } from '../runtime/runtime.js';
 import { sharedCall } from '../runtime/shared-call.js';
 import type { Settings } from '../settings/settings.js';
@@ -14,6 +14,8 @@ export interface Check {
   name: string;
   ok: boolean;
   detail: string;
+  /** It is only a notice, and `ok` is true. */
+  notice?: true;
 }
 
 export interface Dependencies {
@@ -54,14 +56,14 @@ export class Readiness {
         : []),
       this.checkProgress(),
     ]);
-    const problems = health?.problems() ?? [];
+    const describe = ({ source, message, since }: Problem): Omit<Check, 'ok'> => ({
+      name: source,
+      detail: `${message} (since ${since})`,
+    });
     return [
       ...checks.flat(),
-      ...problems.map(({ source, message, since }) => ({
-        name: source,
-        ok: false,
-        detail: `${message} (since ${since})`,
-      })),
+      ...(health?.problems() ?? []).map((problem) => ({ ...describe(problem), ok: false })),
+      ...(health?.notices() ?? []).map((notice): Check => ({ ...describe(notice), ok: true, notice: true })),
     ];
   }
 

@@ -9,9 +9,13 @@ export interface Problem {
   since: string;
 }
 
-/** The problems that are blocking work now. A lasting one is logged when it starts, changes and ends. */
+/**
+ * The problems that are blocking work now, and the notices. A lasting problem is logged when it starts, changes
+ * and ends. A notice is something that a person should know but that stops no work, so it never fails /readyz.
+ */
 export class Health {
   readonly #problems = new Map<string, { problem: Problem; logged?: string; timer?: NodeJS.Timeout }>();
+  readonly #notices = new Map<string, Problem>();
 
   constructor(
     private readonly log: Log,
@@ -39,6 +43,19 @@ export class Health {
     this.#problems.delete(source);
     clearTimeout(entry.timer);
     if (entry.logged) this.log.info({ source }, 'Resumed');
+  }
+
+  /** Sets the notice from `source`, or withdraws it if `message` is undefined. */
+  notice(source: string, message: string | undefined): void {
+    const earlier = this.#notices.get(source);
+    if (message === undefined) this.#notices.delete(source);
+    if (message === undefined || message === earlier?.message) return;
+    if (!earlier) this.log.warn({ source }, message);
+    this.#notices.set(source, { source, message, since: earlier?.since ?? new Date().toISOString() });
+  }
+
+  notices(): Problem[] {
+    return [...this.#notices.values()];
   }
 
   problems(): Problem[] {

@@ -13,7 +13,11 @@ export const healthCommand = new Command('health')
   .action(async ({ json }: JsonOption) => {
     const call = invocation();
     const checks = (await askService(call.settings)) ?? (await checkFromHere(call));
-    const rows = checks.map(({ name, ok, detail }) => [name, ok ? 'ok' : 'FAILING', detail]);
+    const rows = checks.map(({ name, ok, notice, detail }) => [
+      name,
+      notice ? 'notice' : ok ? 'ok' : 'FAILING',
+      detail,
+    ]);
     await (json ? printJson(checks) : print(table(['check', 'state', 'detail'], rows)));
     if (!checks.every(({ ok }) => ok)) process.exitCode = 1;
   });

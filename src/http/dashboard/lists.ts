@@ -103,7 +103,13 @@ export function insightList({ insights }: Overview): Child[] {
   return [element('ol', '', ...items)];
 }
 
-export function pipelineView({ groups, dead_letters, dead_letters_partial, problems }: Pipeline): Child[] {
+export function pipelineView({
+  groups,
+  dead_letters,
+  dead_letters_partial,
+  problems,
+  notices,
+}: Pipeline): Child[] {
   const lags = table(
     ['Group', 'Lag, in offsets'],
     groups.map(({ group, lag }) => [group, String(lag ?? 'no topic yet')]),
@@ -114,6 +120,7 @@ export function pipelineView({ groups, dead_letters, dead_letters_partial, probl
   );
   return [
     ...problems.map((problem) => element('p', 'failure', `Waiting: ${problem}`)),
+    ...notices.map((notice) => element('p', '', `Notice: ${notice}`)),
     element(
       'div',
       'columns',

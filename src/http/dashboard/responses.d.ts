@@ -37,4 +37,5 @@ export interface Pipeline {
   /** True if there are more dead letters than were counted. */
   dead_letters_partial: boolean;
   problems: string[];
+  notices: string[];
 }

@@ -16,7 +16,7 @@ import type { Log } from './runtime/log.js';
 import { createRuntime, finishesWithin, type Stoppable } from './runtime/runtime.js';
 import type { Settings } from './settings/settings.js';
 import type { StageContext } from './stage/context.js';
-import { PIPELINE_GROUPS } from './topology.js';
+import { groupsWithLag } from './topology.js';
 
 /** The stages in the order of the flow, which is also the order in which they stop. */
 const STAGES = {
@@ -75,7 +75,7 @@ export async function startService(
   const http = await startHttp(
     context,
     {
-      groups: PIPELINE_GROUPS.filter((group) => roles.includes(group)),
+      groups: groupsWithLag(settings).filter((group) => roles.some((role) => role === group)),
       pingStore: roles.every((role) => ROLES_WITHOUT_STORE.includes(role)) ? undefined : () => store.ping(),
     },
     roles.includes('http') ? routesOf(context, () => learnerIn(context, judging)) : undefined,

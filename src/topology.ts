@@ -75,8 +75,15 @@ const GROUPS = {
 
 export type Group = keyof typeof GROUPS;
 
-/** The groups that an interaction passes through on its way to the store. Their lag is reported. */
-export const PIPELINE_GROUPS = ['reflect', 'record'] as const satisfies Group[];
+/** The groups that an event passes through on its way to the store, in that order. */
+export function groupsOnWayToStore(naming: Naming): Group[] {
+  return (['split', 'reflect', 'record'] as const).filter((group) => isInUse(naming, group));
+}
+
+/** The groups whose lag is reported, and checked for progress. */
+export function groupsWithLag(naming: Naming): Group[] {
+  return [...groupsOnWayToStore(naming), ...(isInUse(naming, 'memory') ? (['memory'] as const) : [])];
+}
 
 /** Groups with a single member and a random id. They commit nothing, so the broker forgets them. */
 const TEMPORARY_GROUPS = ['erasures', 'scan'] as const;

@@ -9,7 +9,14 @@ import uuid
 
 from confluent_kafka import KafkaException, Producer
 
-producer = Producer({"bootstrap.servers": os.environ["KAFKA_BROKERS"], "enable.idempotence": True})
+producer = Producer(
+    {
+        "bootstrap.servers": os.environ["KAFKA_BROKERS"],
+        "enable.idempotence": True,
+        # Puts a key on the same partition as Java, kafkajs and `afterthought publish` do.
+        "partitioner": "murmur2_random",
+    }
+)
 topic = os.environ.get("TOPIC_PREFIX", "ai") + ".interactions"
 atexit.register(producer.flush, 10)
 

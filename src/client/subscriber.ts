@@ -1,13 +1,15 @@
-import { readResult, type Result } from '../contract/result.js';
+import type { Result } from '../contract/result.js';
 import { weeklyMetricsSchema, type WeeklyMetrics } from '../contract/weekly-metrics.js';
 import { Cluster } from '../kafka/driver/cluster.js';
+import { headerText, type InputRecord } from '../kafka/driver/records.js';
 import { BatchConsumer } from '../kafka/group/batch-consumer.js';
 import { LeaderElection } from '../kafka/group/leader-election.js';
 import { messageOf } from '../runtime/errors.js';
 import { Health } from '../runtime/health.js';
 import { retryUntilAvailable, type Runtime } from '../runtime/runtime.js';
+import { readResultRecord } from '../stage/results.js';
 import { Serializer } from '../stage/serializer.js';
-import { temporaryGroupId, topicName } from '../topology.js';
+import { temporaryGroupId, topicName, type Topic } from '../topology.js';
 import { connectionOf, namingOf, notify, type KafkaOptions } from './options.js';
 
 const SESSION_TIMEOUT_MS = 20_000;
@@ -38,7 +40,13 @@ export function subscribeToResults(
   options: SubscriberOptions,
   handle: (result: Result) => unknown,
 ): Subscription {
-  return subscribe(options, topicName(namingOf(options), 'reflections'), resultIn, handle);
+  return subscribe(options, 'reflections', handle, async (record, serializer, signal) => {
+    const read = await readResultRecord(record, serializer, signal);
+    if (read.kind === 'result') return read.result;
+    if (read.kind === 'unreadable') throw new Error(`Cannot read ${read.detail}`);
+    notify(options.onError, new Error(`Skipping a record that is not a result, in ${read.detail}`));
+    return undefined;
+  });
 }
 
 /** Like `subscribeToResults`. For the same week, judge, scope and key, the latest `computed_at` wins. */
@@ -46,12 +54,19 @@ export function subscribeToWeeklyMetrics(
   options: SubscriberOptions,
   handle: (row: WeeklyMetrics) => unknown,
 ): Subscription {
-  return subscribe(
-    options,
-    topicName(namingOf(options), 'weeklyMetrics'),
-    (value) => weeklyMetricsSchema.safeParse(value).data,
-    handle,
-  );
+  return subscribe(options, 'weeklyMetrics', handle, async (record, serializer, signal) => {
+    const decoded = await serializer.decode(record.value, signal);
+    const row = decoded.kind === 'value' ? weeklyMetricsSchema.safeParse(decoded.value).data : undefined;
+    if (row) return row;
+    const why = decoded.kind === 'value' ? 'it is not of a shape that this version knows' : decoded.detail;
+    const error = new Error(
+      `Cannot read ${record.topic}[${record.partition}] at offset ${record.offset}: ${why}`,
+    );
+    // The aggregator gives each of its rows this header, so a record without it is someone else's.
+    if (headerText(record, 'afterthought.store') !== undefined) throw error;
+    notify(options.onError, error);
+    return undefined;
+  });
 }
 
 /**
@@ -67,10 +82,11 @@ export async function awaitResult(eventId: string, options: WaitOptions = {}): P
   try {
     return await new Promise((resolve) => {
       timer = setTimeout(resolve, timeoutMs, undefined);
-      const follow = async (bytes: Buffer | null): Promise<void> => {
-        const decoded = await serializer.decode(bytes, finished.signal);
-        const result = decoded.kind === 'value' ? resultIn(decoded.value) : undefined;
-        if (result?.event_id === eventId && (options.app ?? result.app) === result.app) resolve(result);
+      const follow = async (record: InputRecord): Promise<void> => {
+        const read = await readResultRecord(record, serializer, finished.signal);
+        if (read.kind !== 'result') return;
+        const { result } = read;
+        if (result.event_id === eventId && (options.app ?? result.app) === result.app) resolve(result);
       };
       const group = {
         groupId: temporaryGroupId(namingOf(options), 'await'),
@@ -80,7 +96,7 @@ export async function awaitResult(eventId: string, options: WaitOptions = {}): P
       const reading = { topic, from: () => cluster.offsetsAt(topic, since.getTime()) };
       reader = new LeaderElection(
         cluster,
-        { ...group, ...reading, follow: ({ value }) => notify(follow, value) },
+        { ...group, ...reading, follow: (record) => notify(follow, record) },
         runtime,
       );
     });
@@ -91,36 +107,27 @@ export async function awaitResult(eventId: string, options: WaitOptions = {}): P
   }
 }
 
-function resultIn(value: unknown): Result | undefined {
-  const read = readResult(value);
-  return read.kind === 'result' ? read.result : undefined;
-}
-
+/** `read` gives undefined for a record to skip. It throws for one that must not be skipped, which is then retried. */
 function subscribe<T>(
   options: SubscriberOptions,
-  topic: string,
-  read: (value: unknown) => T | undefined,
+  topic: Topic,
   handle: (item: T) => unknown,
+  read: (record: InputRecord, serializer: Serializer, signal: AbortSignal) => Promise<T | undefined>,
 ): Subscription {
   const { cluster, runtime, serializer } = connect(options);
   const consumer = new BatchConsumer(
     cluster,
     {
       groupId: options.groupId,
-      topic,
+      topic: topicName(namingOf(options), topic),
       sessionTimeoutMs: SESSION_TIMEOUT_MS,
       intervalMs: 20,
       destination: 'subscriber',
       async deliver(records, signal) {
-        for (const { value, partition, offset } of records) {
-          // Records are never skipped. An unreadable one is reported and retried, and blocks those after it.
+        for (const record of records) {
           await retryUntilAvailable('subscriber', runtime, signal, async () => {
-            const decoded = await serializer.decode(value, signal);
-            const item = decoded.kind === 'value' ? read(decoded.value) : undefined;
-            const why =
-              decoded.kind === 'value' ? 'it is not of a shape that this version knows' : decoded.detail;
-            if (item === undefined)
-              throw new Error(`Cannot read ${topic}[${partition}] at ${offset}: ${why}`);
+            const item = await read(record, serializer, signal);
+            if (item === undefined) return;
             try {
               await handle(item);
             } catch (error) {

@@ -2,7 +2,7 @@ import { headerText } from '../kafka/driver/records.js';
 import { scanTopic } from '../kafka/group/scan.js';
 import type { StageContext } from '../stage/context.js';
 import { lagOf } from '../stage/lag.js';
-import { PIPELINE_GROUPS, subscriptionOf, temporaryGroupId } from '../topology.js';
+import { groupsWithLag, subscriptionOf, temporaryGroupId } from '../topology.js';
 import type { Pipeline } from './dashboard/responses.js';
 
 const MAX_OFFSETS_SCANNED = 6000;
@@ -11,7 +11,7 @@ const MAX_OFFSETS_SCANNED = 6000;
  * Reads the lag, and counts dead letters that are not yet redriven. Only the latest few thousand are read.
  */
 export async function readPipeline({ settings, cluster, runtime }: StageContext): Promise<Pipeline> {
-  const groups = await Promise.all(PIPELINE_GROUPS.map((role) => lagOf(cluster, settings, role)));
+  const groups = await Promise.all(groupsWithLag(settings).map((role) => lagOf(cluster, settings, role)));
   const { groupId, topic } = subscriptionOf(settings, 'redrive');
   const ranges = [...((await cluster.partitionCount(topic)) > 0 ? await cluster.offsetRanges(topic) : [])];
   const redriven = await cluster.committed(groupId, topic);

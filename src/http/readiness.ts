@@ -4,9 +4,8 @@ import type { Health, Problem } from '../runtime/health.js';
 import { finishesWithin } from '../runtime/runtime.js';
 import { sharedCall } from '../runtime/shared-call.js';
 import type { Settings } from '../settings/settings.js';
-import { lagOf } from '../stage/lag.js';
 import { registryAt } from '../stage/serializer.js';
-import type { Group } from '../topology.js';
+import { subscriptionOf, type Group } from '../topology.js';
 
 const CHECK_TIMEOUT_MS = 4000;
 
@@ -30,7 +29,8 @@ export interface Dependencies {
 
 /** Checks that each dependency responds, and that each group with lag is making progress. */
 export class Readiness {
-  readonly #progress = new Map<Group, { offsets: string; since: number }>();
+  /** For each partition that has lag, by group and partition. */
+  readonly #progress = new Map<string, { checkpoint: string; since: number }>();
 
   /** Concurrent callers share one round of checks, so that probes cannot pile up during an outage. */
   readonly check = sharedCall(() => this.#checkAll());
@@ -69,19 +69,27 @@ export class Readiness {
 
   async #checkGroup(cluster: Cluster, role: Group): Promise<string> {
     const { settings } = this.dependencies;
-    const { group, topic, lag } = await lagOf(cluster, settings, role);
-    if (lag === null) throw new Error(`Topic ${topic} does not exist`);
-    // Compare the metadata too, because it changes even while one slow call holds the offset back.
-    const offsets = JSON.stringify([...(await cluster.committed(group, topic))].sort(([a], [b]) => a - b));
-    const last = this.#progress.get(role);
-    const since = lag > 0 && last?.offsets === offsets ? last.since : Date.now();
-    if (lag > 0) this.#progress.set(role, { offsets, since });
-    else this.#progress.delete(role);
+    const { groupId, topic } = subscriptionOf(settings, role);
+    if ((await cluster.partitionCount(topic)) === 0) throw new Error(`Topic ${topic} does not exist`);
+    const stalled = [];
+    let lag = 0;
+    for (const { partition, committed, lag: behind } of await cluster.progress(groupId, topic)) {
+      // The metadata is compared too, because it changes even while one slow call holds the offset back.
+      const [key, checkpoint] = [`${role}/${partition}`, JSON.stringify(committed ?? null)];
+      const last = this.#progress.get(key);
+      const since = behind > 0 && last?.checkpoint === checkpoint ? last.since : Date.now();
+      if (behind > 0) this.#progress.set(key, { checkpoint, since });
+      else this.#progress.delete(key);
+      if (Date.now() - since > settings.STALL_TIMEOUT_MS) stalled.push({ partition, since });
+      lag += behind;
+    }
 
-    if (lag > 0 && (await cluster.memberCount(group)) === 0)
-      throw new Error(`lag ${lag}, and ${group} has no worker`);
-    if (Date.now() - since > settings.STALL_TIMEOUT_MS) {
-      throw new Error(`lag ${lag}, and no progress since ${new Date(since).toISOString()}`);
+    if (lag > 0 && (await cluster.memberCount(groupId)) === 0)
+      throw new Error(`lag ${lag}, and ${groupId} has no worker`);
+    if (stalled.length > 0) {
+      const since = new Date(Math.min(...stalled.map((one) => one.since))).toISOString();
+      const partitions = stalled.map(({ partition }) => partition).join(', ');
+      throw new Error(`lag ${lag}, and no progress since ${since} on ${topic}[${partitions}]`);
     }
     return `lag ${lag}`;
   }

@@ -4,6 +4,7 @@ import type { RecordHandler } from '../kafka/exactly-once/partition-work.js';
 import { consumeTransactionally } from '../kafka/exactly-once/transactional-consumer.js';
 import { retryUntilAvailable, type Stoppable } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
+import { withDeadLetters } from '../stage/dead-letters.js';
 import { requireInput, requireTopic } from '../stage/topics.js';
 import { applyStartFrom, transactionalOptionsOf } from '../stage/transactions.js';
 import { isInUse, subscriptionOf, topicNames } from '../topology.js';
@@ -64,7 +65,7 @@ export async function startSplit({
     cluster,
     {
       ...transactionalOptionsOf(settings, source),
-      handle,
+      handle: withDeadLetters(handle, { topic: deadLetters, log: runtime.log }),
       // The interactions topic belongs to the producers, so partitions are never added to it.
       outputPartition: (partition) => partition % partitionCount,
       prepareOutputs: async () =>

@@ -6,7 +6,7 @@ import { KAFKA_VERSION, type BrokerConfig } from './broker-config.js';
 import { cacheFolder, canFetch, fetchArtifacts } from './maven.js';
 import { KILL_GROUP, launch, run } from './programs.js';
 
-const JARS = `kafka-${KAFKA_VERSION}`;
+const jarsOf = (version: string): string => `kafka-${version}`;
 const MIN_JAVA = 17;
 /** Use only the C1 JIT compiler, so that the broker starts sooner and leaves CPU for the service. */
 const JVM = [
@@ -21,25 +21,25 @@ export async function canRunOnJava(): Promise<boolean> {
     ({ stderr }) => Number(/version "(\d+)/.exec(stderr)?.[1]),
     () => 0,
   );
-  return version >= MIN_JAVA && canFetch(JARS);
+  return version >= MIN_JAVA && canFetch(jarsOf(KAFKA_VERSION));
 }
 
 export function kafkaIsCached(): boolean {
-  return existsSync(cacheFolder(JARS));
+  return existsSync(cacheFolder(jarsOf(KAFKA_VERSION)));
 }
 
-export async function kafkaClasspath(): Promise<string> {
-  const artifacts = [`org.apache.kafka:kafka_2.13:${KAFKA_VERSION}`, 'org.slf4j:slf4j-simple:1.7.36'];
-  return join(await fetchArtifacts(JARS, artifacts), '*');
+export async function kafkaClasspath(version = KAFKA_VERSION): Promise<string> {
+  const artifacts = [`org.apache.kafka:kafka_2.13:${version}`, 'org.slf4j:slf4j-simple:1.7.36'];
+  return join(await fetchArtifacts(jarsOf(version), artifacts), '*');
 }
 
 /** Starts Apache Kafka with its data and log in `folder`. A folder that was used before keeps its topics. */
 export async function launchOnJava(
   folder: string,
   config: BrokerConfig,
-  options: { stopsWithParent: boolean },
+  options: { stopsWithParent: boolean; version?: string; formatArguments?: string[] },
 ): Promise<ChildProcess> {
-  const java = [...JVM, '-cp', await kafkaClasspath()];
+  const java = [...JVM, '-cp', await kafkaClasspath(options.version)];
   const data = join(folder, 'data');
   const properties = join(folder, 'server.properties');
   // A properties file is Latin-1, with escapes for the rest.
@@ -49,8 +49,8 @@ export async function launchOnJava(
   );
   writeFileSync(properties, lines.join(''));
   if (!existsSync(join(data, 'meta.properties'))) {
-    const clusterId = `A${randomBytes(16).toString('base64url').slice(1)}`;
-    await run('java', [...java, 'kafka.tools.StorageTool', 'format', '-t', clusterId, '-c', properties]);
+    const { formatArguments = ['-t', `A${randomBytes(16).toString('base64url').slice(1)}`] } = options;
+    await run('java', [...java, 'kafka.tools.StorageTool', 'format', '-c', properties, ...formatArguments]);
   }
   const stopCommand = options.stopsWithParent ? KILL_GROUP : undefined;
   return launch('java', [...java, 'kafka.Kafka', properties], {

@@ -16,11 +16,11 @@ import {
   KAFKA_VERSION,
 } from './broker-config.js';
 import { canRunOnJava, kafkaIsCached, launchOnJava } from './java-broker.js';
-import { dockerIsRunning, hasExited, launch, run, succeeds } from './programs.js';
+import { dockerHasImage, hasExited, launch, run, succeeds } from './programs.js';
 
 const START_TIMEOUT_MS = 120_000;
 export const NO_WAY_TO_RUN_KAFKA =
-  'Kafka needs either a Docker engine, or Java 17 or later with Maven, and neither was found.';
+  'Kafka needs either a Docker engine that can get its image, or Java 17 or later with Maven, and neither was found.';
 
 export type KafkaRunner = 'docker' | 'java';
 
@@ -30,8 +30,11 @@ interface State {
   container?: string;
 }
 
-export async function findKafkaRunner(): Promise<KafkaRunner | undefined> {
-  if (await dockerIsRunning()) return 'docker';
+/** Docker, if it is running and has Kafka's image or can pull it. Otherwise Java, if that is installed. */
+export async function findKafkaRunner(
+  say: (line: string) => void = () => undefined,
+): Promise<KafkaRunner | undefined> {
+  if (await dockerHasImage(KAFKA_IMAGE, say)) return 'docker';
   return (await canRunOnJava()) ? 'java' : undefined;
 }
 
@@ -52,8 +55,6 @@ export async function startLocalKafka(
   let container: string | undefined;
   if (runner === 'docker') {
     say(`Starting Kafka in a container (${KAFKA_IMAGE})`);
-    if (!(await succeeds('docker', 'image', 'inspect', KAFKA_IMAGE)))
-      await run('docker', ['pull', '-q', KAFKA_IMAGE]);
     container = `afterthought-kafka-${randomUUID()}`;
     const environment = Object.entries(containerEnvironment(port)).flatMap((entry) => [
       '-e',

@@ -15,6 +15,20 @@ export function dockerIsRunning(): Promise<boolean> {
   return succeeds('docker', 'info');
 }
 
+/** Pulls the image if it is missing. False if no Docker engine is running, or if the pull fails. */
+export async function dockerHasImage(image: string, say: (line: string) => void): Promise<boolean> {
+  if (!(await dockerIsRunning())) return false;
+  if (await succeeds('docker', 'image', 'inspect', image)) return true;
+  say(`Pulling ${image}`);
+  try {
+    await run('docker', ['pull', '-q', image]);
+    return true;
+  } catch (error) {
+    say(`Docker could not pull ${image}: ${(error as { stderr?: string }).stderr?.trim() ?? ''}`);
+    return false;
+  }
+}
+
 export interface Launch {
   logFile: string;
   /** A shell command that stops the program. It runs when this process exits, even if it is killed. */

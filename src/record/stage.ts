@@ -48,7 +48,7 @@ export async function startRecord(context: StageContext): Promise<Stoppable> {
       destination: `store:${storeId}`,
       exclusive: { name: `store:${storeId}`, refusal },
       async deliver(records, signal) {
-        const results = await decodeResults(records, context, signal);
+        const results = await decodeResults('record', records, context, signal);
         await erasing;
         await retryUntilAvailable('record', runtime, signal, () =>
           storeUnlessErased(store, calendar, results),

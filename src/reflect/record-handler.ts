@@ -1,6 +1,12 @@
 import { NO_TEXT, type Result } from '../contract/result.js';
 import { normalise, type InputOptions } from '../ingest/normalise.js';
-import { sizeOf, textHeaders, type InputRecord, type OutputRecord } from '../kafka/driver/records.js';
+import {
+  headerText,
+  sizeOf,
+  textHeaders,
+  type InputRecord,
+  type OutputRecord,
+} from '../kafka/driver/records.js';
 import { deadLetter, isClipped, originOf, type DeadLetterCause } from '../kafka/exactly-once/dead-letter.js';
 import type { HandledRecord, RecordHandler } from '../kafka/exactly-once/partition-work.js';
 import type { Encode, Serializer } from '../stage/serializer.js';
@@ -62,8 +68,14 @@ export function interactionHandler({
       return { outputs: [toDeadLetter({ reason, detail })], costly };
     };
 
-    if (isClipped(record))
-      return rejectRecord('too_large', 'this is a clipped copy; the whole record is in its original topic');
+    if (isClipped(record)) {
+      // The dead letter of an unreadable batch has no value, and only its detail says which offsets it stands for.
+      const detail = record.value ? undefined : headerText(record, 'detail');
+      return rejectRecord(
+        'too_large',
+        detail ?? 'this is a clipped copy; the whole record is in its original topic',
+      );
+    }
     const decoded = await serializer.decode(record.value, signal);
     if (decoded.kind === 'unreadable')
       return rejectRecord(decoded.tooLarge ? 'too_large' : 'undecodable', decoded.detail);

@@ -13,9 +13,12 @@ export class Reflector {
   /** Resolves to undefined for a duplicate. `place` is the interaction's position in its topic or file. */
   async reflect(interaction: Interaction, place: Place, signal: AbortSignal): Promise<Result | undefined> {
     if (this.#recent.isCopy(this.#deduplicationKey(interaction), place)) return undefined;
-    const result = await reflect(interaction, this.policy, signal);
-    if (result.type === 'reflection_failed') this.allowRetry(interaction);
-    return result;
+    let result: Result | undefined;
+    try {
+      return (result = await reflect(interaction, this.policy, signal));
+    } finally {
+      if (!result || result.type === 'reflection_failed') this.allowRetry(interaction);
+    }
   }
 
   /** Lets the next duplicate of this interaction be judged, because this one got no usable result. */

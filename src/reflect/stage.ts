@@ -7,6 +7,7 @@ import {
 import type { Metrics } from '../runtime/metrics.js';
 import { retryUntilAvailable, type Stoppable } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
+import { withDeadLetters } from '../stage/dead-letters.js';
 import { requireInput, requireTopic } from '../stage/topics.js';
 import { applyStartFrom, transactionalOptionsOf } from '../stage/transactions.js';
 import { subscriptionOf, topicNames } from '../topology.js';
@@ -67,14 +68,21 @@ export async function reflectFrom(
     {
       ...transactionalOptionsOf(settings, source),
       stopAt: source.stopAt,
-      handle: interactionHandler({
-        policy,
-        serializer,
-        encode,
-        topics,
-        onHandled,
-        inputOptions: inputOptionsOf(settings),
-      }),
+      handle: withDeadLetters(
+        interactionHandler({
+          policy,
+          serializer,
+          encode,
+          topics,
+          onHandled,
+          inputOptions: inputOptionsOf(settings),
+        }),
+        {
+          topic: topics.deadLetters,
+          log: runtime.log,
+          onDeadLetter: (reason) => onHandled({ kind: 'dead_letter', reason }),
+        },
+      ),
       prepareOutputs,
       concurrency: settings.JUDGE_CONCURRENCY,
     },

@@ -17,6 +17,12 @@ export class Metrics {
     labelNames: ['outcome'],
     registers: this.#registers,
   });
+  readonly foreignRecords = new Counter({
+    name: 'afterthought_foreign_records_total',
+    help: 'Records on the results topic that are not results, and were skipped.',
+    labelNames: ['role'],
+    registers: this.#registers,
+  });
   readonly tokens = new Counter({
     name: 'afterthought_judge_tokens_total',
     help: 'Tokens that the judge used for results.',

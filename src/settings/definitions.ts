@@ -36,11 +36,26 @@ const KAFKA = {
   KAFKA_SSL_CERT_FILE: optional(kind.text, 'A client certificate, in PEM.'),
   KAFKA_SSL_KEY_FILE: optional(kind.text, "That certificate's key, in PEM."),
   KAFKA_SASL_MECHANISM: optional(
-    kind.oneOf(['plain', 'scram-sha-256', 'scram-sha-512']),
-    '`plain`, `scram-sha-256` or `scram-sha-512`. Unset: `plain`.',
+    kind.oneOf(['plain', 'scram-sha-256', 'scram-sha-512', 'oauthbearer']),
+    '`plain`, `scram-sha-256`, `scram-sha-512` or `oauthbearer`. Unset: `oauthbearer` if `KAFKA_OAUTH_TOKEN_URL` is set, and otherwise `plain`.',
   ),
-  KAFKA_SASL_USERNAME: optional(kind.text, 'The SASL user name. Setting it turns SASL on.'),
-  KAFKA_SASL_PASSWORD: optional(kind.text, "That user's password."),
+  KAFKA_SASL_USERNAME: optional(
+    kind.text,
+    'The SASL user name, or the OAuth client id. Setting it turns SASL on.',
+  ),
+  KAFKA_SASL_PASSWORD: optional(kind.text, "That user's password, or the OAuth client secret."),
+  KAFKA_OAUTH_TOKEN_URL: optional(
+    kind.httpUrl,
+    'The token endpoint for `oauthbearer`. Tokens are requested with the client credentials grant.',
+  ),
+  KAFKA_OAUTH_SCOPE: optional(kind.text, 'The scope to request with each token.'),
+  KAFKA_OAUTH_EXTENSIONS: optional(
+    kind.text.regex(
+      /^[A-Za-z]+=[^,\s]+(,\s*[A-Za-z]+=[^,\s]+)*$/,
+      'must be name=value pairs, separated by commas',
+    ),
+    'SASL extensions to send with the token, such as `logicalCluster=lkc-1,identityPoolId=pool-1`.',
+  ),
   KAFKA_GROUP_PREFIX: optional(
     kind.kafkaName,
     'The prefix of every consumer group id and transactional id. Unset: `TOPIC_PREFIX`.',

@@ -40,6 +40,9 @@ const NEEDS: [keyof Settings, keyof Settings][] = [
   ['KAFKA_SASL_MECHANISM', 'KAFKA_SASL_USERNAME'],
   ['KAFKA_SASL_USERNAME', 'KAFKA_SASL_PASSWORD'],
   ['KAFKA_SASL_PASSWORD', 'KAFKA_SASL_USERNAME'],
+  ['KAFKA_OAUTH_TOKEN_URL', 'KAFKA_SASL_USERNAME'],
+  ['KAFKA_OAUTH_SCOPE', 'KAFKA_OAUTH_TOKEN_URL'],
+  ['KAFKA_OAUTH_EXTENSIONS', 'KAFKA_OAUTH_TOKEN_URL'],
   ['KAFKA_SSL_CERT_FILE', 'KAFKA_SSL_KEY_FILE'],
   ['KAFKA_SSL_KEY_FILE', 'KAFKA_SSL_CERT_FILE'],
   ['JUDGE_URL', 'JUDGE_MODEL'],
@@ -58,9 +61,15 @@ function* conflicts(settings: Settings): Generator<string> {
     'POLICY_SERVICE_URL',
     'MEMORY_SERVICE_URL',
     'ALERT_WEBHOOK_URL',
+    'KAFKA_OAUTH_TOKEN_URL',
   ] as const) {
     if (settings[name] && new URL(settings[name]).username) yield `${name} must not hold a user or password`;
   }
+  const { KAFKA_SASL_MECHANISM: mechanism, KAFKA_OAUTH_TOKEN_URL: tokenUrl } = settings;
+  if (mechanism === 'oauthbearer' && !tokenUrl)
+    yield 'KAFKA_SASL_MECHANISM is oauthbearer, which needs KAFKA_OAUTH_TOKEN_URL';
+  if (mechanism && mechanism !== 'oauthbearer' && tokenUrl)
+    yield `KAFKA_OAUTH_TOKEN_URL is set, but KAFKA_SASL_MECHANISM is ${mechanism}`;
   if (settings.EMBEDDING_MODEL && !settings.EMBEDDING_URL && !settings.JUDGE_URL) {
     yield 'EMBEDDING_MODEL is set, which needs EMBEDDING_URL or JUDGE_URL';
   }

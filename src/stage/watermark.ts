@@ -1,8 +1,8 @@
 import type { Cluster, OffsetRange } from '../kafka/driver/cluster.js';
 import type { Settings } from '../settings/settings.js';
-import { PIPELINE_GROUPS, subscriptionOf, type GroupSubscription } from '../topology.js';
+import { groupsOnWayToStore, subscriptionOf, type GroupSubscription } from '../topology.js';
 
-/** Tells when everything that is now in the input topic has passed both consumer groups into the store. */
+/** Tells when everything that is now in the input topics has passed through every stage into the store. */
 export class Watermark {
   readonly #stages: (GroupSubscription & { ends?: Map<number, OffsetRange> })[];
 
@@ -10,7 +10,7 @@ export class Watermark {
     private readonly cluster: Cluster,
     settings: Settings,
   ) {
-    this.#stages = PIPELINE_GROUPS.map((group) => subscriptionOf(settings, group));
+    this.#stages = groupsOnWayToStore(settings).map((group) => subscriptionOf(settings, group));
   }
 
   /**

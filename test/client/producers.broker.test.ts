@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import {
@@ -14,7 +14,7 @@ import { run } from '../../src/local/programs.js';
 import { ROOT } from '../support/cli.js';
 import { event, events } from '../support/conversations.js';
 import { deployment, headersOf, idsOf } from '../support/deployment.js';
-import { kcat } from '../support/programs.js';
+import { itWith, kcat } from '../support/programs.js';
 import { jsonLines } from '../support/scratch.js';
 import { chatSpan, otlpBatch, otlpSpan } from '../support/spans.js';
 
@@ -32,43 +32,46 @@ async function pythonWithKafka() {
 }
 
 describe('the service reads', () => {
-  it('gzip, snappy, lz4 and zstd batches from kcat and from Java, and no bytes stall a partition', async () => {
-    const site = await deployment({}, { partitions: 1 });
-    const topic = site.topic('interactions');
-    const noise = fc.sample(fc.uint8Array({ maxLength: 300 }), { seed: 1, numRuns: 300 });
-    await site.send(
-      noise.map((bytes) => ({
-        key: Buffer.from(bytes),
-        value: Buffer.from(bytes),
-        headers: { h: Buffer.from(bytes) },
-      })),
-    );
-    const long = (event_id) => event(0, { event_id, input_text: 'A long question. '.repeat(300) });
-    const ids = (client) =>
-      CODECS.flatMap((codec) => Array.from({ length: 40 }, (_, n) => `${client}-${codec}-${n}`));
-    for (const codec of CODECS)
-      await kcat(
-        ['-P', '-b', site.broker, '-t', topic, '-z', codec],
-        jsonLines(
-          ids('kcat')
-            .filter((id) => id.includes(codec))
-            .map(long),
-        ),
+  itWith('kcat', 'java')(
+    'gzip, snappy, lz4 and zstd batches from kcat and from Java, and no bytes stall a partition',
+    async () => {
+      const site = await deployment({}, { partitions: 1 });
+      const topic = site.topic('interactions');
+      const noise = fc.sample(fc.uint8Array({ maxLength: 300 }), { seed: 1, numRuns: 300 });
+      await site.send(
+        noise.map((bytes) => ({
+          key: Buffer.from(bytes),
+          value: Buffer.from(bytes),
+          headers: { h: Buffer.from(bytes) },
+        })),
       );
-    await run('java', [
-      '-cp',
-      await kafkaClasspath(),
-      `${ROOT}/test/support/Produce.java`,
-      site.broker,
-      topic,
-      JSON.stringify(long('java-CODEC-N')),
-    ]);
+      const long = (event_id) => event(0, { event_id, input_text: 'A long question. '.repeat(300) });
+      const ids = (client) =>
+        CODECS.flatMap((codec) => Array.from({ length: 40 }, (_, n) => `${client}-${codec}-${n}`));
+      for (const codec of CODECS)
+        await kcat(
+          ['-P', '-b', site.broker, '-t', topic, '-z', codec],
+          jsonLines(
+            ids('kcat')
+              .filter((id) => id.includes(codec))
+              .map(long),
+          ),
+        );
+      await run('java', [
+        '-cp',
+        await kafkaClasspath(),
+        `${ROOT}/test/support/Produce.java`,
+        site.broker,
+        topic,
+        JSON.stringify(long('java-CODEC-N')),
+      ]);
 
-    site.run({}, ['--roles', 'reflect']);
-    await site.reflected();
-    expect(idsOf(await site.results())).toEqual([...ids('java'), ...ids('kcat')].sort());
-    expect(await site.read('dead-letters')).toHaveLength(noise.length);
-  });
+      site.run({}, ['--roles', 'reflect']);
+      await site.reflected();
+      expect(idsOf(await site.results())).toEqual([...ids('java'), ...ids('kcat')].sort());
+      expect(await site.read('dead-letters')).toHaveLength(noise.length);
+    },
+  );
 
   it("a collector's OTLP batches, from a topic wider than its input, and counts the spans that it passes over", async () => {
     const site = await deployment({}, { partitions: 1 });
@@ -98,7 +101,7 @@ describe('the service reads', () => {
     );
   });
 
-  it('what the examples in TypeScript, Python and kcat send', async () => {
+  itWith('kcat', 'python')('what the examples in TypeScript, Python and kcat send', async () => {
     const site = await deployment();
     site.run({}, ['--roles', 'reflect']);
     await site.reflected().then(() => site.read('reflections'));
@@ -117,6 +120,20 @@ describe('the service reads', () => {
     expect((await typescriptExample(site.env)).stdout).toBe('Answered the user\nreflection_completed\n');
   });
 });
+
+itWith('kcat')(
+  'librdkafka puts a key on the same partition as `publish`, with the documented partitioner',
+  async () => {
+    const site = await deployment({}, { partitions: 7 });
+    const sent = events(40);
+    await site.cli(['publish', '-'], {}, { input: jsonLines(sent) });
+    const [partitioner] = /partitioner=\w+/.exec(readFileSync(`${ROOT}/docs/producing.md`, 'utf8'));
+    const lines = sent.map(({ event_id }) => `${event_id}:{}\n`).join('');
+    await kcat(['-P', '-b', site.broker, '-t', site.topic('interactions'), '-K:', '-X', partitioner], lines);
+    const places = (await site.read('interactions')).map(({ key, partition }) => `${key} ${partition}`);
+    expect([places.length, new Set(places).size]).toEqual([80, 40]);
+  },
+);
 
 describe('an application', () => {
   it('finishes its own task, and exits, while the broker is down', async () => {
@@ -186,7 +203,7 @@ describe('an application', () => {
 });
 
 describe('a subscriber', () => {
-  it('gets typed results and weekly rows, never an aborted one, and a result again after its handler fails', async () => {
+  it('gets typed results and weekly rows, never an aborted or foreign one, and a result again after its handler fails', async () => {
     const site = await deployment({}, { partitions: 1 });
     await site.send(events(3));
     site.run();
@@ -200,6 +217,8 @@ describe('a subscriber', () => {
       messages: [Buffer.alloc(4), 'k'].map((key) => ({ key, value: forged })),
     });
     await transaction.abort();
+    for (const name of ['reflections', 'weekly-metrics'])
+      await site.send([{ key: 'k', value: 'foreign' }], name);
     await site.send([event(3)]);
 
     const [seen, weeks, errors] = [[], [], []];
@@ -215,5 +234,6 @@ describe('a subscriber', () => {
     await expect.poll(() => seen).toEqual(['e0', 'e0', 'e1', 'e2', 'e3']);
     await expect.poll(() => weeks.findLast(({ scope }) => scope === 'overall')?.completed).toBe(4);
     expect(errors).toContainEqual(expect.stringContaining('The handler failed'));
+    expect(errors).toContainEqual(expect.stringContaining('Skipping a record that is not a result'));
   });
 });

@@ -1,24 +1,32 @@
 // Faults that need a broker of their own: one behind a proxy, which can also be killed.
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { statSync, truncateSync } from 'node:fs';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { Cluster } from '../../src/kafka/driver/cluster.js';
+import { LeaderElection } from '../../src/kafka/group/leader-election.js';
 import { freePort, withListener } from '../../src/local/broker-config.js';
+import { createLog } from '../../src/runtime/log.js';
+import { createRuntime } from '../../src/runtime/runtime.js';
 import { startJavaBroker } from '../support/broker.js';
+import { events } from '../support/conversations.js';
+import { deployment, idsOf } from '../support/deployment.js';
+import { describeWith } from '../support/programs.js';
 import { API, kafkaProxyTo } from '../support/proxy.js';
 import { CONCURRENCY, joins, LONG, scenario, slowFault } from './scenario.js';
 
-let broker, proxy;
-beforeAll(async () => {
-  const port = await freePort();
-  proxy = await kafkaProxyTo(port);
-  broker = await startJavaBroker((config) =>
-    withListener(config, { name: 'PROXIED', protocol: 'PLAINTEXT', port, advertisedPort: proxy.port }),
-  );
-});
-afterAll(() => Promise.all([proxy.down(), broker.stop()]));
+describeWith('java')('each event is processed exactly once', () => {
+  let broker, proxy;
+  beforeAll(async () => {
+    const port = await freePort();
+    proxy = await kafkaProxyTo(port);
+    broker = await startJavaBroker((config) =>
+      withListener(config, { name: 'PROXIED', protocol: 'PLAINTEXT', port, advertisedPort: proxy.port }),
+    );
+  });
+  afterAll(() => Promise.all([proxy.down(), broker.stop()]));
 
-const proxied = (name) =>
-  scenario(name, { KAFKA_BROKERS: `127.0.0.1:${proxy.port}` }, { broker: broker.address });
+  const proxied = (name) =>
+    scenario(name, { KAFKA_BROKERS: `127.0.0.1:${proxy.port}` }, { broker: broker.address });
 
-describe('each event is settled exactly once', () => {
   it('through kill -9 at random, mid-commit, and between insert and offset commit, each repeating at most 2C calls', async () => {
     const site = await proxied('kill');
     const atRequest = (api, group, outcome) => async (worker) => {
@@ -107,5 +115,45 @@ describe('each event is settled exactly once', () => {
     await site.busy();
     await site.expectExactlyOnce();
     expect(worker.code).toBeUndefined();
+  });
+
+  it('when a crash cuts the end off the log, and new events take the lost offsets', async () => {
+    const site = await deployment({}, { broker: broker.address, partitions: 1 });
+    const segment = `${broker.dataFolder}/${site.topic('interactions')}-0/${'0'.repeat(20)}.log`;
+    await site.send(events(20));
+    const { size } = statSync(segment);
+    await site.send(events(20, undefined, 20));
+    const first = site.run({}, ['--roles', 'reflect']);
+    await site.reflected();
+    await first.stop();
+
+    await broker.kill();
+    truncateSync(segment, size);
+    await broker.start();
+    await site.send(events(5, undefined, 40));
+    await site.run({}, ['--roles', 'reflect']).logged('ends before offset 40. Reading resumes at offset 20');
+    await expect.poll(() => site.committed('reflect', 'interactions')).toMatchObject([{ offset: '25' }]);
+    expect(idsOf(await site.results())).toEqual(idsOf(events(45)));
+  });
+
+  it('with one leader at a time: a leader that is cut off from its group steps down, and can lead again', async () => {
+    const site = await deployment({}, { broker: broker.address, partitions: 1 });
+    const { runtime } = createRuntime(createLog('silent'));
+    const cluster = new Cluster({ brokers: [`127.0.0.1:${proxy.port}`], log: runtime.log });
+    const group = {
+      groupId: site.topic('leaders'),
+      topic: site.topic('interactions'),
+      sessionTimeoutMs: 2000,
+    };
+    const election = new LeaderElection(cluster, group, runtime);
+    onTestFinished(() => election.stop().then(() => cluster.close()));
+    await election.elected(AbortSignal.timeout(60_000));
+
+    proxy.down();
+    await expect
+      .poll(() => election.leading)
+      .toBe(false)
+      .finally(() => proxy.up());
+    await election.elected(AbortSignal.timeout(60_000));
   });
 });

@@ -1,9 +1,10 @@
 import { chromium } from 'playwright-core';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { run } from '../../src/local/programs.js';
 import { cli, start } from '../support/cli.js';
 import { event } from '../support/conversations.js';
 import { deployment } from '../support/deployment.js';
+import { itWith } from '../support/programs.js';
 import { jsonLines } from '../support/scratch.js';
 
 /** SCREENSHOTS names a folder to save the page to. */
@@ -23,64 +24,73 @@ async function openPage(url, options = {}) {
   return { page, requests, errors, shows, shoot };
 }
 
-it("leads from the demo's address to its regression and the lesson that explains it, by keyboard and in a narrow window", async () => {
-  const demo = start(['demo'], { PORT: '0' });
-  onTestFinished(() => demo.stop('SIGINT'));
-  await expect.poll(() => demo.stderr, { timeout: 150_000 }).toContain('Ctrl-C');
-  const [, url] = /Dashboard: (\S+)/.exec(demo.stderr);
-  const { page, requests, errors, shows, shoot } = await openPage(url);
-  await shows('#alerts', /^Helpfulness of model sample-small fell.*cut_off[^]*Lesson: Finish the reply/);
-  expect(await page.innerText('#alerts')).not.toContain('sample-large');
-  await shows('#pipeline', /ai\.reflect\s+0/);
-  await shows('#insights', 'Finish the reply');
-  expect(await page.locator('#charts canvas').count()).toBe(3);
-  await shoot('dashboard', false);
+itWith('chromium')(
+  "leads from the demo's address to its regression and the lesson that explains it, by keyboard and in a narrow window",
+  async () => {
+    const demo = start(['demo'], { PORT: '0' });
+    onTestFinished(() => demo.stop('SIGINT'));
+    await expect.poll(() => demo.stderr, { timeout: 150_000 }).toContain('Ctrl-C');
+    const [, url] = /Dashboard: (\S+)/.exec(demo.stderr);
+    const { page, requests, errors, shows, shoot } = await openPage(url);
+    await shows('#alerts', /^Helpfulness of model sample-small fell.*cut_off[^]*Lesson: Finish the reply/);
+    expect(await page.innerText('#alerts')).not.toContain('sample-large');
+    await shows('#pipeline', /ai\.reflect\s+0/);
+    await shows('#insights', 'Finish the reply');
+    expect(await page.locator('#charts canvas').count()).toBe(3);
+    await shoot('dashboard', false);
 
-  for (let tab = 0; tab < 5; tab++) await page.keyboard.press('Tab');
-  await page.keyboard.press('Enter');
-  await page.waitForURL(/model=sample-small&concern=cut_off/);
-  await page.locator('#worst summary').first().press('Enter');
-  await shows('#worst', /Request[^]*Reply[^]*How could I improve\?/);
-  await page.getByLabel('App').selectOption('sample-coding');
-  await page.reload();
-  await expect
-    .poll(() =>
-      Promise.all(
-        ['App', 'Model'].map((name) => page.locator(`select[name=${name.toLowerCase()}]`).inputValue()),
-      ),
-    )
-    .toEqual(['sample-coding', 'sample-small']);
+    for (let tab = 0; tab < 5; tab++) await page.keyboard.press('Tab');
+    await page.keyboard.press('Enter');
+    await page.waitForURL(/model=sample-small&concern=cut_off/);
+    await page.locator('#worst summary').first().press('Enter');
+    await shows('#worst', /Request[^]*Reply[^]*How could I improve\?/);
+    await page.getByLabel('App').selectOption('sample-coding');
+    await page.reload();
+    await expect
+      .poll(() =>
+        Promise.all(
+          ['App', 'Model'].map((name) => page.locator(`select[name=${name.toLowerCase()}]`).inputValue()),
+        ),
+      )
+      .toEqual(['sample-coding', 'sample-small']);
 
-  await page.setViewportSize({ width: 360, height: 700 });
-  await page.locator('#worst summary').first().click();
-  await expect.poll(() => page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(360);
-  await shoot('narrow', true);
-  expect([errors, requests.filter((one) => !one.startsWith(url))]).toEqual([[], []]);
-}, 240_000);
+    await page.setViewportSize({ width: 360, height: 700 });
+    await page.locator('#worst summary').first().click();
+    await expect.poll(() => page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(360);
+    await shoot('narrow', true);
+    expect([errors, requests.filter((one) => !one.startsWith(url))]).toEqual([[], []]);
+  },
+  240_000,
+);
 
-it("has empty and error states, asks for the token, counts dead letters, and keeps users' text as text", async () => {
-  const site = await deployment({ API_TOKEN: 'open-sesame' });
-  const service = site.run();
-  const { page, errors, shows } = await openPage(await service.url(), {
-    httpCredentials: { username: '', password: 'open-sesame' },
-  });
-  await shows('#notice', 'Nothing has been judged yet');
+itWith('chromium')(
+  "has empty and error states, asks for the token, counts dead letters, and keeps users' text as text",
+  async () => {
+    const site = await deployment({ API_TOKEN: 'open-sesame' });
+    const service = site.run();
+    const { page, errors, shows } = await openPage(await service.url(), {
+      httpCredentials: { username: '', password: 'open-sesame' },
+    });
+    await shows('#notice', 'Nothing has been judged yet');
 
-  const markup = '<img src=x onerror="document.title=1">';
-  await site.send([{ value: 'junk' }]);
-  await cli(['publish', '-'], site.env, {
-    input: jsonLines([event(1, { event_id: 'a/b?c', app: markup, input_text: markup, output_text: markup })]),
-  });
-  await site.recorded();
-  await expect.poll(() => site.sql('SELECT 1 FROM weekly_metrics')).toHaveLength(1);
-  await page.reload();
-  await page.locator('#worst summary').click();
-  await shows('#worst', `Reply\n${markup}`);
-  await shows('#pipeline', /undecodable\s+1/);
-  await shows('#trend-note', 'No traffic since 2026-03-05');
-  expect([await page.locator('img').count(), errors]).toEqual([0, []]);
+    const markup = '<img src=x onerror="document.title=1">';
+    await site.send([{ value: 'junk' }]);
+    await cli(['publish', '-'], site.env, {
+      input: jsonLines([
+        event(1, { event_id: 'a/b?c', app: markup, input_text: markup, output_text: markup }),
+      ]),
+    });
+    await site.recorded();
+    await expect.poll(() => site.sql('SELECT 1 FROM weekly_metrics')).toHaveLength(1);
+    await page.reload();
+    await page.locator('#worst summary').click();
+    await shows('#worst', `Reply\n${markup}`);
+    await shows('#pipeline', /undecodable\s+1/);
+    await shows('#trend-note', 'No traffic since 2026-03-05');
+    expect([await page.locator('img').count(), errors]).toEqual([0, []]);
 
-  await service.stop();
-  await page.locator('select[name=period]').selectOption('week');
-  await shows('#notice', /does not answer[^]*Try again/);
-});
+    await service.stop();
+    await page.locator('select[name=period]').selectOption('week');
+    await shows('#notice', /does not answer[^]*Try again/);
+  },
+);

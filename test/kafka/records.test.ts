@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { describe, expect, it, vi } from 'vitest';
-import { hideAborted, repairKafkajs } from '../../src/kafka/driver/kafkajs-repairs.js';
 import { sizeOf, splitBySize, textHeaders } from '../../src/kafka/driver/records.js';
+import { hideAborted, repairKafkajs } from '../../src/kafka/driver/repairs/apply.js';
 import { deadLetter, isClipped, originOf } from '../../src/kafka/exactly-once/dead-letter.js';
 import { Dispatcher } from '../../src/kafka/exactly-once/dispatcher.js';
 

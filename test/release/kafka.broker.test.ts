@@ -4,6 +4,7 @@ import { rowsOf } from '../support/cli.js';
 import { deployment, idsOf } from '../support/deployment.js';
 import { completion, judgeSettings } from '../support/judge-answers.js';
 import { serving } from '../support/llm-judge.js';
+import { itWith } from '../support/programs.js';
 import { fixture, releasedDataDir } from './fixtures.js';
 import { INPUT_RECORDS, STORE_SETTINGS, TOPIC_PREFIX } from './inputs.js';
 import { observeKafkaNames } from './observe.js';
@@ -18,7 +19,7 @@ async function commit(site, role, topic, { offset, metadata }) {
   await consumer.disconnect();
 }
 
-it("the release's topics, groups, transactional ids and ACLs are all still used", async () => {
+itWith('kcat')("the release's topics, groups, transactional ids and ACLs are all still used", async () => {
   const { topics, groups, transactionalIds, plan } = fixture('ids.json').kafka;
   expect(await observeKafkaNames()).toEqual({
     topics: expect.arrayContaining(topics),

@@ -6,6 +6,7 @@ import { startJavaBroker } from '../support/broker.js';
 import { event, events } from '../support/conversations.js';
 import { deployment, idsOf } from '../support/deployment.js';
 import { serving } from '../support/llm-judge.js';
+import { itWith } from '../support/programs.js';
 import { scratchFolder } from '../support/scratch.js';
 
 const { AclResourceTypes, AclOperationTypes, AclPermissionTypes, ResourcePatternTypes } = kafkajs;
@@ -43,54 +44,60 @@ async function securedBroker() {
   return { address: broker.address, settings };
 }
 
-it('runs over SASL and TLS with exactly the planned topics and ACLs, and CREATE_TOPICS=false', async () => {
-  const { address, settings } = await securedBroker();
-  const site = await deployment({ ...settings, CREATE_TOPICS: 'false' }, { broker: address, partitions: 0 });
-  const plan = await site.rowsOf(['topics', '--plan']);
-  for (const { name, partitions, config } of plan.filter(({ kind }) => kind === 'topic'))
-    await site.createTopic(name.split('.')[1], partitions, config);
-  await site.send([
-    ...events(20, () => ({ user_id: 'u1' })),
-    event(20, { user_id: 'u2' }),
-    { value: 'junk' },
-  ]);
-
-  const service = site.run();
-  await service.logged(/Waiting.*authoriz/i);
-  const acl = plan
-    .filter(({ kind }) => kind === 'acl')
-    .flatMap(({ resource, name, pattern, operations }) =>
-      operations.map((operation) => ({
-        resourceType: AclResourceTypes[constantCase(resource)],
-        resourceName: name,
-        resourcePatternType: ResourcePatternTypes[constantCase(pattern)],
-        operation: AclOperationTypes[constantCase(operation)],
-        principal: 'User:service',
-        host: '*',
-        permissionType: AclPermissionTypes.ALLOW,
-      })),
+itWith('java', 'openssl')(
+  'runs over SASL and TLS with exactly the planned topics and ACLs, and CREATE_TOPICS=false',
+  async () => {
+    const { address, settings } = await securedBroker();
+    const site = await deployment(
+      { ...settings, CREATE_TOPICS: 'false' },
+      { broker: address, partitions: 0 },
     );
-  await site.admin((admin) => admin.createAcls({ acl }));
+    const plan = await site.rowsOf(['topics', '--plan']);
+    for (const { name, partitions, config } of plan.filter(({ kind }) => kind === 'topic'))
+      await site.createTopic(name.split('.')[1], partitions, config);
+    await site.send([
+      ...events(20, () => ({ user_id: 'u1' })),
+      event(20, { user_id: 'u2' }),
+      { value: 'junk' },
+    ]);
 
-  await site.recorded();
-  expect(idsOf(await site.results())).toEqual(idsOf(events(21)));
-  expect(await site.rowsOf(['redrive'])).toMatchObject([{ dead_letter: 1 }]);
-  expect(await site.rowsOf(['meta-reflect', '--user', 'u1'])).toMatchObject([{ items: 10 }]);
-  expect(await site.rowsOf(['forget', 'u2'])).toMatchObject([{ published: true }]);
-  await expect
-    .poll(async () => (await site.readJson('weekly-metrics')).findLast(({ scope }) => scope === 'overall'))
-    .toMatchObject({ completed: 20, closed: true });
-  expect(await site.cli(['health'])).toMatchObject({ code: 0 });
-  expect(await site.cli(['status'], { KAFKA_SASL_PASSWORD: 'wrong' })).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/authentication failed/i),
-  });
-  expect(await site.cli(['status'], { KAFKA_SSL_CA_FILE: '', KAFKA_SSL: 'true' })).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/certificate/),
-  });
-  expect(service.stderr).not.toContain('s3cret-pw');
-});
+    const service = site.run();
+    await service.logged(/Waiting.*authoriz/i);
+    const acl = plan
+      .filter(({ kind }) => kind === 'acl')
+      .flatMap(({ resource, name, pattern, operations }) =>
+        operations.map((operation) => ({
+          resourceType: AclResourceTypes[constantCase(resource)],
+          resourceName: name,
+          resourcePatternType: ResourcePatternTypes[constantCase(pattern)],
+          operation: AclOperationTypes[constantCase(operation)],
+          principal: 'User:service',
+          host: '*',
+          permissionType: AclPermissionTypes.ALLOW,
+        })),
+      );
+    await site.admin((admin) => admin.createAcls({ acl }));
+
+    await site.recorded();
+    expect(idsOf(await site.results())).toEqual(idsOf(events(21)));
+    expect(await site.rowsOf(['redrive'])).toMatchObject([{ dead_letter: 1 }]);
+    expect(await site.rowsOf(['meta-reflect', '--user', 'u1'])).toMatchObject([{ items: 10 }]);
+    expect(await site.rowsOf(['forget', 'u2'])).toMatchObject([{ published: true }]);
+    await expect
+      .poll(async () => (await site.readJson('weekly-metrics')).findLast(({ scope }) => scope === 'overall'))
+      .toMatchObject({ completed: 20, closed: true });
+    expect(await site.cli(['health'])).toMatchObject({ code: 0 });
+    expect(await site.cli(['status'], { KAFKA_SASL_PASSWORD: 'wrong' })).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/authentication failed/i),
+    });
+    expect(await site.cli(['status'], { KAFKA_SSL_CA_FILE: '', KAFKA_SSL: 'true' })).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/certificate/),
+    });
+    expect(service.stderr).not.toContain('s3cret-pw');
+  },
+);
 
 it('sends the credentials in the URLs of ClickHouse and the registry, and prints none', async () => {
   const server = await serving(() => ({ status: 401, body: { message: 'Unauthorized' } }));

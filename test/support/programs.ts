@@ -1,24 +1,37 @@
-import { execFile } from 'node:child_process';
-import { run, succeeds } from '../../src/local/programs.js';
+import { execFile, spawnSync } from 'node:child_process';
+import { describe, it } from 'vitest';
 
-/** Debian's name for each, which is also the command's. */
-const NEEDED = ['kcat', 'openssl', 'chromium'];
+/** The programs that some tests need besides Node and a way to run Kafka, each with a command that shows it works. */
+const PROGRAMS = {
+  java: 'javac -version && command -v mvn',
+  python: 'python3 -m pip --version',
+  kcat: 'command -v kcat',
+  openssl: 'command -v openssl',
+  chromium: 'command -v chromium',
+};
 
-/** Installs what is missing where it may (as root, with apt), and otherwise says what to install. */
-export async function requirePrograms() {
-  const missing = [];
-  for (const name of NEEDED) if (!(await succeeds('sh', '-c', `command -v ${name}`))) missing.push(name);
-  if (missing.length === 0) return;
-  if (process.getuid() !== 0 || !(await succeeds('apt-get', '--version'))) {
-    throw new Error(
-      `The tests need ${missing.join(' and ')} on PATH. On Debian: sudo apt-get install ${missing.join(' ')}`,
-    );
-  }
-  console.error(`Installing ${missing.join(' and ')}`);
-  const options = { env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' }, maxBuffer: 1e8 };
-  await run('apt-get', ['update', '-qq'], options);
-  await run('apt-get', ['install', '-y', '-qq', '--no-install-recommends', ...missing], options);
+const found = new Map();
+
+/** With ALL_TESTS set, as in CI, a missing program is an error instead of a reason to skip. */
+export function has(program) {
+  if (!found.has(program)) found.set(program, spawnSync('sh', ['-c', PROGRAMS[program]]).status === 0);
+  if (!found.get(program) && process.env.ALL_TESTS) throw new Error(`These tests need ${program}.`);
+  return found.get(program);
 }
+
+const gated =
+  (define) =>
+  (...programs) =>
+  (name, body) => {
+    const missing = programs.filter((program) => !has(program));
+    if (missing.length === 0) return define(name, body);
+    process.stderr.write(`Skipped, because it needs ${missing.join(' and ')}: ${name}\n`);
+    return define.skipIf(true)(`${name} (needs ${missing.join(' and ')})`, body);
+  };
+
+/** As `it` and `describe`, but skipped with a message if one of the programs is missing. */
+export const itWith = gated(it);
+export const describeWith = gated(describe);
 
 export function kcat(args, input = '') {
   return new Promise((resolve, reject) => {

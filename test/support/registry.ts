@@ -3,15 +3,16 @@ import { join } from 'node:path';
 import { vi } from 'vitest';
 import { freePort } from '../../src/local/broker-config.js';
 import { fetchArtifacts } from '../../src/local/maven.js';
-import { dockerIsRunning, KILL_GROUP, launch, run } from '../../src/local/programs.js';
+import { dockerHasImage, KILL_GROUP, launch, run } from '../../src/local/programs.js';
 import { scratchFolder } from './scratch.js';
 
 const VERSION = '2.3.1.Final';
+const IMAGE = `apicurio/apicurio-registry-mem:${VERSION}`;
 const CONFLUENT_ROUTES = '/apis/ccompat/v6';
 
 /** A real Apicurio Registry, by its Confluent-compatible routes. */
 export async function startRegistry() {
-  const { port, stop } = (await dockerIsRunning()) ? await inContainer() : await onJava();
+  const { port, stop } = (await dockerHasImage(IMAGE, console.error)) ? await inContainer() : await onJava();
   const url = `http://127.0.0.1:${port}${CONFLUENT_ROUTES}`;
   await vi.waitUntil(
     () =>
@@ -45,9 +46,7 @@ export function frame(id, payload) {
 
 async function inContainer() {
   const { GenericContainer } = await import('testcontainers');
-  const container = await new GenericContainer(`apicurio/apicurio-registry-mem:${VERSION}`)
-    .withExposedPorts(8080)
-    .start();
+  const container = await new GenericContainer(IMAGE).withExposedPorts(8080).start();
   return { port: container.getMappedPort(8080), stop: () => container.stop() };
 }
 

@@ -3,7 +3,7 @@ import { clusterOf, storeOf } from '../../app.js';
 import { Readiness, type Check } from '../../http/readiness.js';
 import { savedAddress } from '../../http/stage.js';
 import type { Settings } from '../../settings/settings.js';
-import { PIPELINE_GROUPS } from '../../topology.js';
+import { groupsWithLag } from '../../topology.js';
 import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../invocation.js';
 import { print, printJson, say, table } from '../terminal.js';
 
@@ -43,7 +43,7 @@ async function checkFromHere({ settings, log }: Invocation): Promise<Check[]> {
   const checks = await new Readiness({
     settings,
     cluster,
-    groups: PIPELINE_GROUPS,
+    groups: groupsWithLag(settings),
     pingStore: () => store.ping(),
   }).check();
   await Promise.all([cluster?.close(), store.close()]);

@@ -22,7 +22,7 @@ localCommand
   .action(async () => {
     let address = await runningLocalKafka(folder());
     if (!address) {
-      const runner = await findKafkaRunner();
+      const runner = await findKafkaRunner(say);
       if (!runner) throw new Error(NO_WAY_TO_RUN_KAFKA);
       address = await startLocalKafka(runner, folder(), { stopsWithParent: false, say });
     }

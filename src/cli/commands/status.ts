@@ -1,8 +1,10 @@
 import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
 import { findReflections, totalsByJudge, type StoredReflection } from '../../record/look-ups.js';
+import { describeReach, rebuildReach, type RebuildReach } from '../../record/rebuild-reach.js';
+import { messageOf } from '../../runtime/errors.js';
 import { lagOf, type GroupLag } from '../../stage/lag.js';
-import { PIPELINE_GROUPS } from '../../topology.js';
+import { groupsWithLag, topicName } from '../../topology.js';
 import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
 import { fixed, print, printable, printJson, say, table } from '../terminal.js';
 
@@ -26,8 +28,8 @@ export const statusCommand = new Command('status')
 
 async function printOverview(call: Invocation, json: boolean | undefined): Promise<void> {
   const judges = await withStore(call, totalsByJudge);
-  const groups = call.settings.KAFKA_BROKERS ? await lags(call) : [];
-  if (json) return printJson([{ judges, groups }]);
+  const { groups = [], rebuild } = call.settings.KAFKA_BROKERS ? await askKafka(call) : {};
+  if (json) return printJson([{ judges, groups, rebuild }]);
   if (judges.length === 0) say('No reflection is stored yet.');
   else
     await print(
@@ -35,13 +37,26 @@ async function printOverview(call: Invocation, json: boolean | undefined): Promi
     );
   if (groups.length > 0)
     await print(`\n${table(['role', 'group', 'topic', 'lag (offsets)'], groups.map(Object.values))}`);
+  if (rebuild) await print(`\n${describeReach(rebuild, topicName(call.settings, 'reflections'))}`);
 }
 
-async function lags({ settings, log }: Invocation): Promise<GroupLag[]> {
+async function askKafka({
+  settings,
+  log,
+}: Invocation): Promise<{ groups: GroupLag[]; rebuild?: RebuildReach }> {
   const cluster = await clusterOf(settings, log);
-  return Promise.all(PIPELINE_GROUPS.map((role) => lagOf(cluster, settings, role))).finally(() =>
-    cluster.close(),
-  );
+  try {
+    return {
+      groups: await Promise.all(groupsWithLag(settings).map((role) => lagOf(cluster, settings, role))),
+      // A user who may see lag need not be allowed to read the topic's configuration.
+      rebuild: await rebuildReach(cluster, topicName(settings, 'reflections')).catch((error: unknown) => {
+        say(`Cannot tell how far back a rebuild would reach. ${messageOf(error)}`);
+        return undefined;
+      }),
+    };
+  } finally {
+    await cluster.close();
+  }
 }
 
 function describe(row: StoredReflection): string {

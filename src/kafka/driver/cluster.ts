@@ -1,10 +1,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { bulkhead } from 'cockatiel';
+import { ExponentialBackoff, handleWhen, retry } from 'cockatiel';
 import kafkajs, { type Admin } from 'kafkajs';
-import { errorType, kafkaFailure, newKafka, type KafkaConnection } from './connection.js';
+import { AdminPool } from './admin-pool.js';
+import { errorType, type KafkaConnection } from './connection.js';
 import { BATCH_FRAMING } from './records.js';
+import { sendRequest } from './repairs/admin.js';
+import {
+  endOfLeaderEpoch,
+  LATEST,
+  listOffset,
+  stableOffsetFetch,
+  type CommittedOffset,
+  type ProtocolRequest,
+  type TopicPartition,
+} from './requests.js';
 
 const DEFAULT_MAX_MESSAGE_BYTES = 1_048_588;
+
+const NOT_READY = ['UNSTABLE_OFFSET_COMMIT', 'GROUP_LOAD_IN_PROGRESS', 'NOT_COORDINATOR_FOR_GROUP'];
+const untilCoordinatorIsReady = retry(
+  handleWhen((error) => NOT_READY.includes(errorType(error) ?? '')),
+  { maxAttempts: 20, backoff: new ExponentialBackoff({ initialDelay: 10, maxDelay: 500 }) },
+);
 
 export interface TopicSpec {
   topic: string;
@@ -12,11 +29,6 @@ export interface TopicSpec {
   /** Unset: the broker's default. */
   replicationFactor?: number;
   config?: Record<string, string>;
-}
-
-export interface CommittedOffset {
-  offset: number;
-  metadata: string | null;
 }
 
 export interface OffsetRange {
@@ -27,11 +39,11 @@ export interface OffsetRange {
 
 /** The admin client: topics, offsets and consumer groups. */
 export class Cluster {
-  #admin: Promise<Admin> | undefined;
-  /** Concurrent admin requests would overwrite each other's metadata inside kafkajs. */
-  readonly #oneAtATime = bulkhead(1, Infinity);
+  readonly #admins: AdminPool;
 
-  constructor(readonly connection: KafkaConnection) {}
+  constructor(readonly connection: KafkaConnection) {
+    this.#admins = new AdminPool(connection);
+  }
 
   async ping(): Promise<void> {
     const { brokers } = await this.#withAdmin((admin) => admin.describeCluster());
@@ -77,22 +89,25 @@ export class Cluster {
 
   /** The most bytes, as measured by `sizeOf`, that the topic accepts in one send. */
   async maxRecordBytes(topic: string): Promise<number> {
-    const resource = {
-      type: kafkajs.ConfigResourceTypes.TOPIC,
-      name: topic,
-      configNames: ['max.message.bytes'],
-    };
+    return (
+      Number((await this.topicConfig(topic, 'max.message.bytes')) ?? DEFAULT_MAX_MESSAGE_BYTES) -
+      BATCH_FRAMING
+    );
+  }
+
+  async topicConfig(topic: string, name: string): Promise<string | undefined> {
+    const resource = { type: kafkajs.ConfigResourceTypes.TOPIC, name: topic, configNames: [name] };
     const { resources } = await this.#withAdmin((admin) =>
       admin.describeConfigs({ resources: [resource], includeSynonyms: false }),
     );
-    return Number(resources[0]?.configEntries[0]?.configValue ?? DEFAULT_MAX_MESSAGE_BYTES) - BATCH_FRAMING;
+    return resources[0]?.configEntries[0]?.configValue;
   }
 
   async offsetRanges(topic: string): Promise<Map<number, OffsetRange>> {
     let partitions = await this.#withAdmin((admin) => admin.fetchTopicOffsets(topic));
     if (partitions.length < (await this.partitionCount(topic))) {
       // The topic has grown since this client cached its metadata.
-      await this.#oneAtATime.execute(() => this.close());
+      await this.#admins.clear();
       partitions = await this.#withAdmin((admin) => admin.fetchTopicOffsets(topic));
     }
     return new Map(
@@ -120,36 +135,70 @@ export class Cluster {
 
   /** How many offsets the group is behind `ends`. Transaction markers count, since they have offsets too. */
   async lag(groupId: string, topic: string, ends?: Map<number, OffsetRange>): Promise<number> {
+    return (await this.progress(groupId, topic, ends)).reduce((sum, { lag }) => sum + lag, 0);
+  }
+
+  /** The group's lag and committed offset on each partition. */
+  async progress(
+    groupId: string,
+    topic: string,
+    ends?: Map<number, OffsetRange>,
+  ): Promise<{ partition: number; lag: number; committed: CommittedOffset | undefined }[]> {
     const ranges = ends ?? (await this.offsetRanges(topic));
-    const committed = await this.committed(groupId, topic);
-    let lag = 0;
-    for (const [partition, { low, high }] of ranges) {
-      lag += Math.max(0, high - Math.max(low, committed.get(partition)?.offset ?? 0));
-    }
-    return lag;
-  }
-
-  async close(): Promise<void> {
-    const admin = this.#admin;
-    this.#admin = undefined;
-    await admin?.then((connected) => connected.disconnect()).catch(() => undefined);
-  }
-
-  #withAdmin<T>(request: (admin: Admin) => Promise<T>): Promise<T> {
-    return this.#oneAtATime.execute(async () => {
-      try {
-        return await request(await (this.#admin ??= this.#connect()));
-      } catch (error) {
-        // An admin client can miss that a broker or leader has moved, so the next request reconnects.
-        if (errorType(error) !== 'UNKNOWN_TOPIC_OR_PARTITION') await this.close();
-        throw kafkaFailure(this.connection, error);
-      }
+    const offsets = await this.committed(groupId, topic);
+    return [...ranges].map(([partition, { low, high }]) => {
+      const committed = offsets.get(partition);
+      return { partition, committed, lag: Math.max(0, high - Math.max(low, committed?.offset ?? 0)) };
     });
   }
 
-  async #connect(): Promise<Admin> {
-    const admin = newKafka(this.connection).admin({ retry: { retries: 4, initialRetryTime: 50 } });
-    await admin.connect();
-    return admin;
+  /**
+   * One partition's committed offset, once no transaction is still committing one. Kafka 3 reports that a
+   * transaction has ended before its coordinator has applied the offsets, and `committed` could miss them.
+   */
+  async stableCommitted(groupId: string, place: TopicPartition): Promise<CommittedOffset | undefined> {
+    const request = stableOffsetFetch(groupId, place);
+    const answer = await this.#admins.use(({ cluster }) =>
+      untilCoordinatorIsReady.execute(async () => {
+        const coordinator = await cluster.findGroupCoordinator({ groupId });
+        const isSupported = (coordinator.versions[request.apiKey]?.maxVersion ?? 0) >= request.apiVersion;
+        return isSupported ? sendRequest(coordinator, request) : 'unsupported';
+      }),
+    );
+    // Brokers before Kafka 2.5 can be used, but without the guarantee.
+    return answer === 'unsupported'
+      ? (await this.committed(groupId, place.topic)).get(place.partition)
+      : answer;
+  }
+
+  /** The offset at which the partition's present leader began to write. Undefined if it never had another. */
+  async startOfPresentLeader(place: TopicPartition): Promise<number | undefined> {
+    const { leaderEpoch } = await this.#askLeader(place, listOffset(place, LATEST));
+    const offset =
+      leaderEpoch > 0 ? await this.#askLeader(place, endOfLeaderEpoch(place, leaderEpoch - 1)) : -1;
+    return offset >= 0 ? offset : undefined;
+  }
+
+  /** The timestamp of the first record that the partition still holds. Undefined if it is empty. */
+  async oldestTimestamp(place: TopicPartition): Promise<number | undefined> {
+    const { timestamp } = await this.#askLeader(place, listOffset(place, 0));
+    return timestamp >= 0 ? timestamp : undefined;
+  }
+
+  close(): Promise<void> {
+    return this.#admins.clear();
+  }
+
+  #withAdmin<T>(request: (admin: Admin) => Promise<T>): Promise<T> {
+    return this.#admins.use(({ admin }) => request(admin));
+  }
+
+  #askLeader<T>({ topic, partition }: TopicPartition, request: ProtocolRequest<T>): Promise<T> {
+    return this.#admins.use(async ({ cluster }) => {
+      await cluster.addTargetTopic(topic);
+      await cluster.refreshMetadata();
+      const [nodeId = ''] = Object.keys(cluster.findLeaderForPartitions(topic, [partition]));
+      return sendRequest(await cluster.findBroker({ nodeId }), request);
+    });
   }
 }

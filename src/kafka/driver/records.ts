@@ -10,6 +10,14 @@ export interface InputRecord {
   key: Buffer | null;
   value: Buffer | null;
   headers: Header[];
+  /** Set if this is not a real record, but stands for a whole batch that could not be read. */
+  refused?: RefusedBatch;
+}
+
+export interface RefusedBatch {
+  reason: 'too_large' | 'undecodable';
+  /** It names the batch's offsets. */
+  detail: string;
 }
 
 export interface OutputRecord {
@@ -56,14 +64,18 @@ export function splitBySize(records: readonly OutputRecord[], maxRecordBytes: nu
   return batches;
 }
 
-export function fromKafka(topic: string, partition: number, message: KafkaMessage): InputRecord {
+export function fromKafka(
+  topic: string,
+  partition: number,
+  message: KafkaMessage & { refused?: RefusedBatch },
+): InputRecord {
   const headers: Header[] = [];
   for (const [name, values] of Object.entries<unknown>(message.headers ?? {})) {
     // kafkajs keeps headers in a plain object, so one named `constructor` also yields the inherited function.
     for (const value of [values].flat())
       if (value === null || Buffer.isBuffer(value)) headers.push([name, value]);
   }
-  const { key, value } = message;
+  const { key, value, refused } = message;
   return {
     topic,
     partition,
@@ -72,6 +84,7 @@ export function fromKafka(topic: string, partition: number, message: KafkaMessag
     key,
     value,
     headers,
+    refused,
   };
 }
 

@@ -1,9 +1,17 @@
 import { readFileSync } from 'node:fs';
 import type { ConnectionOptions } from 'node:tls';
+import { tokenProvider } from './oauth.js';
+
+type PasswordMechanism = 'plain' | 'scram-sha-256' | 'scram-sha-512';
 
 export interface Security {
   ssl?: boolean | ConnectionOptions;
-  sasl?: { mechanism: 'plain' | 'scram-sha-256' | 'scram-sha-512'; username: string; password: string };
+  sasl?:
+    | { mechanism: PasswordMechanism; username: string; password: string }
+    | {
+        mechanism: 'oauthbearer';
+        oauthBearerProvider: () => Promise<{ value: string; extensions?: Record<string, string> }>;
+      };
 }
 
 export type SecuritySettings = Partial<
@@ -13,7 +21,10 @@ export type SecuritySettings = Partial<
     | 'KAFKA_SSL_KEY_FILE'
     | 'KAFKA_SASL_MECHANISM'
     | 'KAFKA_SASL_USERNAME'
-    | 'KAFKA_SASL_PASSWORD',
+    | 'KAFKA_SASL_PASSWORD'
+    | 'KAFKA_OAUTH_TOKEN_URL'
+    | 'KAFKA_OAUTH_SCOPE'
+    | 'KAFKA_OAUTH_EXTENSIONS',
     string
   >
 > & { KAFKA_SSL?: boolean };
@@ -33,12 +44,30 @@ export function securityOf(settings: SecuritySettings): Security {
     cert: pem('KAFKA_SSL_CERT_FILE'),
     key: pem('KAFKA_SSL_KEY_FILE'),
   };
-  const { KAFKA_SASL_USERNAME: username, KAFKA_SASL_PASSWORD: password = '' } = settings;
-  const mechanism = (settings.KAFKA_SASL_MECHANISM || 'plain').toLowerCase() as NonNullable<
-    Security['sasl']
-  >['mechanism'];
+  return { ssl: (files.ca ?? files.cert) ? files : settings.KAFKA_SSL, sasl: saslOf(settings) };
+}
+
+function saslOf(settings: SecuritySettings): Security['sasl'] {
+  const {
+    KAFKA_SASL_USERNAME: username,
+    KAFKA_SASL_PASSWORD: password = '',
+    KAFKA_OAUTH_TOKEN_URL: tokenUrl,
+  } = settings;
+  if (!username) return undefined;
+  if (!tokenUrl) {
+    const mechanism = (settings.KAFKA_SASL_MECHANISM || 'plain').toLowerCase() as PasswordMechanism;
+    return { mechanism, username, password };
+  }
+  const token = tokenProvider({
+    tokenUrl,
+    clientId: username,
+    clientSecret: password,
+    scope: settings.KAFKA_OAUTH_SCOPE,
+  });
+  const pairs = (settings.KAFKA_OAUTH_EXTENSIONS ?? '').matchAll(/([A-Za-z]+)=([^,\s]+)/g);
+  const extensions = Object.fromEntries([...pairs].map(([, name = '', value = '']) => [name, value]));
   return {
-    ssl: (files.ca ?? files.cert) ? files : settings.KAFKA_SSL,
-    sasl: username ? { mechanism, username, password } : undefined,
+    mechanism: 'oauthbearer',
+    oauthBearerProvider: async () => ({ value: await token(), extensions }),
   };
 }

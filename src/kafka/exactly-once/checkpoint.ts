@@ -1,5 +1,5 @@
 import { FatalError } from '../../runtime/errors.js';
-import type { CommittedOffset } from '../driver/cluster.js';
+import type { CommittedOffset } from '../driver/requests.js';
 
 /** The broker's default `offset.metadata.max.bytes`. */
 export const MAX_METADATA_CHARS = 4096;

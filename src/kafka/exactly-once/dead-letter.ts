@@ -58,7 +58,7 @@ export function deadLetter(
     // The broker refuses a time in the future.
     timestamp: origin.timestamp > 0 ? Math.min(origin.timestamp, Date.now()) : Date.now(),
   };
-  if (sizeOf(whole) <= maxRecordBytes) return whole;
+  if (!record.refused && sizeOf(whole) <= maxRecordBytes) return whole;
 
   const mark = textHeaders({ 'afterthought.clipped': 'true' });
   let clipped: OutputRecord = { ...whole, value: null, headers: [...whole.headers, ...mark] };

@@ -81,7 +81,10 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
   }
 
   rewind(offset: number): void {
-    if (this.#work) this.#resumeFrom(checkpointAt(offset), this.#work.options.maxRecordBytes);
+    // Records before `offset` that were not yet committed are still in the log, and still have to be handled.
+    const { next, unfinished } = this.#committed;
+    const checkpoint = { next: Math.min(next, offset), unfinished: unfinished.filter((one) => one < offset) };
+    if (this.#work) this.#resumeFrom(checkpoint, this.#work.options.maxRecordBytes);
   }
 
   startNext(): boolean {
@@ -146,7 +149,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
   async #readCheckpoint(): Promise<Checkpoint> {
     const { member, partition } = this.assigned;
     const { groupId, topic } = member.membership;
-    const committed = (await member.cluster.committed(groupId, topic)).get(partition);
+    const committed = await member.cluster.stableCommitted(groupId, { topic, partition });
     if (committed) return decodeCheckpoint(committed);
     return checkpointAt((await member.cluster.offsetRanges(topic)).get(partition)?.low ?? 0);
   }

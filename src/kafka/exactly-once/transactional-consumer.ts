@@ -69,6 +69,7 @@ export async function commitStartingOffsets(
   try {
     // Two workers that start together can both find the group new. Fencing ends the other worker's
     // transaction, so checking again tells us whether it committed.
+    await cluster.stableCommitted(groupId, { topic, partition: 0 });
     if (!(await isNew())) return;
     const atTime = start === 'latest' ? undefined : await cluster.offsetsAt(topic, start);
     const offsets = new Map(

@@ -1,8 +1,8 @@
 import { ExponentialBackoff, handleWhen, retry } from 'cockatiel';
 import type { Offsets, Producer, RecordMetadata } from 'kafkajs';
-import type { CommittedOffset } from '../driver/cluster.js';
 import { errorType, kafkaFailure, newProducer, type KafkaConnection } from '../driver/connection.js';
 import { splitBySize, toKafka, type OutputRecord } from '../driver/records.js';
+import type { CommittedOffset } from '../driver/requests.js';
 
 const TRANSACTION_TIMEOUT_MS = 30_000;
 

@@ -1,8 +1,8 @@
 import type { Consumer } from 'kafkajs';
 import { retryUntilAvailable, supervise, type Runtime } from '../../runtime/runtime.js';
-import type { Cluster } from '../driver/cluster.js';
-import type { FetchedBatch } from '../driver/kafkajs-repairs.js';
+import type { Cluster, OffsetRange } from '../driver/cluster.js';
 import { fromKafka, type InputRecord } from '../driver/records.js';
+import type { FetchedBatch } from '../driver/repairs/consumer-group.js';
 
 export interface PartitionReader {
   /** Receives each committed record before `position` once, in order. It must not block. */
@@ -80,7 +80,7 @@ export class AssignedPartition {
 
   onFetched(batch: FetchedBatch): void {
     const from = this.#position;
-    if (from === undefined || batch.rawMessages.length === 0) return;
+    if (from === undefined) return;
     // A fetch can be in flight while we seek backwards. Its batch then starts after our position, and
     // accepting it would skip the records in between. Drop it and seek again.
     if (Number(batch.fetchedOffset) > from) return this.restorePosition();
@@ -90,6 +90,8 @@ export class AssignedPartition {
     const records = batch.messages
       .filter(({ offset }) => Number(offset) >= from)
       .map((message) => fromKafka(this.member.membership.topic, this.partition, message));
+    for (const { refused } of records)
+      if (refused) this.member.runtime.log.error({ partition: this.name }, `Not read: ${refused.detail}`);
     this.#reader.receive(records, position);
   }
 
@@ -120,10 +122,28 @@ export class AssignedPartition {
       this.#position = low;
       this.#reader.receive([], low);
     } else if (from > high) {
-      runtime.log.error(where, `The log ends before offset ${from}, so it is read again from its start`);
-      this.#position = low;
-      this.#reader.rewind(low);
+      const resumeAt = await retryUntilAvailable(`${this.name} offsets`, runtime, this.signal, () =>
+        this.#afterTruncation(range),
+      );
+      this.signal.throwIfAborted();
+      runtime.log.error(
+        where,
+        `The log now ends before offset ${from}. Reading resumes at offset ${resumeAt}`,
+      );
+      this.#position = resumeAt;
+      this.#reader.rewind(resumeAt);
     }
+  }
+
+  /** Where the records that we have not seen begin, in a log that has become shorter than our position. */
+  async #afterTruncation({ low, high }: OffsetRange): Promise<number> {
+    const { cluster, membership } = this.member;
+    const place = { topic: membership.topic, partition: this.partition };
+    // Deleting a topic deletes its committed offsets too. So this topic was created again, and all of it is new.
+    if (!(await cluster.stableCommitted(membership.groupId, place))) return low;
+    // A log loses its tail when a replica that was behind becomes the leader, or a broker restarts after a crash.
+    // Either way a new leader epoch begins where the log was cut, and later records have reused the lost offsets.
+    return Math.min(high, Math.max(low, (await cluster.startOfPresentLeader(place)) ?? high));
   }
 
   #applyPause(): void {

@@ -5,6 +5,8 @@ import type { InputRecord } from '../driver/records.js';
 import type { AssignedPartition, PartitionReader } from './assigned-partition.js';
 import { GroupMember } from './member.js';
 
+const RECHECK_MS = 1000;
+
 export interface ElectionOptions {
   groupId: string;
   topic: string;
@@ -18,8 +20,9 @@ export interface ElectionOptions {
 }
 
 /**
- * Elects a leader by assigning every partition of a topic to one member of a group. An evicted leader only
- * finds out at its next heartbeat, so two can overlap. A leader's work must therefore be idempotent.
+ * Elects a leader by assigning every partition of a topic to one member of a group. A leader that is cut off
+ * steps down after a session timeout, but work that it has begun can overlap with its successor's, so that work
+ * must be idempotent.
  */
 export class LeaderElection implements Stoppable {
   readonly #positions = new Map<number, number>();
@@ -36,11 +39,11 @@ export class LeaderElection implements Stoppable {
   }
 
   get leading(): boolean {
-    return this.#positions.size > 0;
+    return this.#positions.size > 0 && this.#member.sessionIsLive;
   }
 
   elected(signal: AbortSignal): Promise<void> {
-    return this.#notifier.waitUntil(() => this.leading, signal);
+    return this.#waitUntil(() => this.leading, signal);
   }
 
   /** Waits until `follow` reaches the topic's current end. Returns false if leadership is lost first. */
@@ -48,7 +51,7 @@ export class LeaderElection implements Stoppable {
     const ends = [...(await this.cluster.offsetRanges(this.options.topic))];
     const reached = (): boolean =>
       ends.every(([partition, { high }]) => (this.#positions.get(partition) ?? 0) >= high);
-    await this.#notifier.waitUntil(() => !this.leading || reached(), signal);
+    await this.#waitUntil(() => !this.leading || reached(), signal);
     return this.leading;
   }
 
@@ -60,6 +63,12 @@ export class LeaderElection implements Stoppable {
 
   stop(): Promise<void> {
     return this.#member.leave();
+  }
+
+  /** A session lapses without any event, so the condition is also checked on a timer. */
+  async #waitUntil(condition: () => boolean, signal: AbortSignal): Promise<void> {
+    do await this.#notifier.waitUntil(condition, signal, RECHECK_MS);
+    while (!condition());
   }
 
   #open(assigned: AssignedPartition): PartitionReader {

@@ -4,7 +4,7 @@ import { Notifier } from '../../runtime/notifier.js';
 import { finishesWithin, retryUntilAvailable, supervise, type Runtime } from '../../runtime/runtime.js';
 import type { Cluster } from '../driver/cluster.js';
 import { errorType, kafkaFailure, newKafka, rootCause } from '../driver/connection.js';
-import type { FetchHooks } from '../driver/kafkajs-repairs.js';
+import type { FetchHooks } from '../driver/repairs/consumer-group.js';
 import { AssignedPartition, type PartitionReader } from './assigned-partition.js';
 
 const HEARTBEAT_INTERVAL_MS = 2000;
@@ -37,6 +37,7 @@ export class GroupMember {
   readonly #running: Promise<void>;
   #consumer: Consumer | undefined;
   #heartbeats = 0;
+  #confirmedAt = -Infinity;
   #heartbeatAwaitedAfter = -1;
   #firstRefused: number | undefined;
 
@@ -59,6 +60,11 @@ export class GroupMember {
 
   get partitionCount(): number {
     return this.#partitions.size;
+  }
+
+  /** False once the coordinator has been silent for a session timeout. Another member may have our partitions then. */
+  get sessionIsLive(): boolean {
+    return performance.now() - this.#confirmedAt < this.membership.sessionTimeoutMs;
   }
 
   /** Resolves at the next successful heartbeat, which confirms that our assignment is still current. */
@@ -97,12 +103,14 @@ export class GroupMember {
     });
     consumer.on(consumer.events.HEARTBEAT, () => {
       this.#heartbeats += 1;
+      this.#confirmedAt = performance.now();
       this.#notifier.notifyAll();
     });
     // For some rejoins, this is the only event that kafkajs emits.
     consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
       if (this.#leaving.signal.aborted) return;
       this.#consumer = consumer;
+      this.#confirmedAt = performance.now();
       this.#firstRefused = undefined;
       this.runtime.health.clear(this.#source);
       this.#assign(payload.memberAssignment[topic] ?? []);

@@ -39,7 +39,7 @@ export async function startMemory(context: StageContext, judgePolicy: CallPolicy
       intervalMs: 200,
       destination: 'memory-service',
       async deliver(records, signal, maybeRepeated) {
-        const results = (await decodeResults(records, context, signal)).filter(
+        const results = (await decodeResults('memory', records, context, signal)).filter(
           ({ self_assessment, user_id, reflection_id }) =>
             self_assessment !== null &&
             user_id !== ANONYMOUS &&

@@ -2,7 +2,11 @@ export type PersonalKind = 'email' | 'phone';
 
 interface Pattern {
   kind: string;
-  /** A group named `keep` matches context that stays unmasked. Repeats must be bounded or must not overlap. */
+  /**
+   * A group named `keep` matches context that stays unmasked. Repeats must be bounded or must not overlap.
+   * An unbounded repeat must be `*` on one character class, so "20 or more" is written `\w{20}\w*`. For
+   * `\w{20,}` or a repeated group, V8 uses stack for each repeat, and throws after a few million.
+   */
   pattern: RegExp;
   confirm?: (match: string) => boolean;
 }
@@ -13,22 +17,26 @@ const SECRETS: Pattern[] = [
   {
     kind: 'private_key',
     pattern:
-      /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\s\w+/=:,\\]|-(?!-)){32,16384}(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?/g,
+      /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\s\w+/=:,\\]|-(?!-)){32}[\s\w+/=:,\\-]*?(?=--|[^\s\w+/=:,\\-]|$)(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?/g,
   },
   {
     kind: 'api_key',
     pattern:
-      /\b(?:sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{16,}|(?:hf|npm|gsk)_[A-Za-z0-9]{30,})/g,
+      /\b(?:sk-[\w-]{20}[\w-]*|[sr]k_(?:live|test)_\w{16}\w*|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|gh[pousr]_\w{30}\w*|github_pat_\w{30}\w*|glpat-[\w-]{20}[\w-]*|xox[abeprs]-[\w-]{16}[\w-]*|(?:hf|npm|gsk)_[A-Za-z0-9]{30}[A-Za-z0-9]*)/g,
     // "sk-learn-style-preprocessing" is not a key.
     confirm: (match) => /[\dA-Z]/.test(match),
   },
-  { kind: 'token', pattern: /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}/g },
-  { kind: 'token', pattern: /(?<keep>\b(?:[Bb]earer|Basic) )[\w.~+/-]{20,}=*/g, confirm: looksRandom },
-  { kind: 'password', pattern: /(?<keep>:\/\/[^\s:@/]{0,64}:)[^\s@/[]{4,128}(?=@)/g },
+  { kind: 'token', pattern: /(?<![\w-])eyJ[\w-]{8}[\w-]*\.[\w-]{8}[\w-]*\.[\w-]{8}[\w-]*/g },
+  {
+    kind: 'token',
+    pattern: /(?<keep>\b(?:[Bb]earer|Basic) )[\w.~+/-]{20}[\w.~+/-]*=*/g,
+    confirm: looksRandom,
+  },
+  { kind: 'password', pattern: /(?<keep>:\/\/[^\s:@/]{0,64}:)[^\s@/[]{4}[^\s@/[]*(?=@)/g },
   {
     kind: 'secret',
     pattern: new RegExp(
-      `(?<keep>${SECRET_NAME}["']?(?: ?[:=] ?| is:? )["'\`]?)[\\w+/=!@#$%^&*.~-]{8,}`,
+      `(?<keep>${SECRET_NAME}["']?(?: ?[:=] ?| is:? )["'\`]?)[\\w+/=!@#$%^&*.~-]{8}[\\w+/=!@#$%^&*.~-]*`,
       'gi',
     ),
     confirm: looksRandom,
@@ -99,7 +107,9 @@ export function redactNumber(value: number, field: string): number | string {
 
 /** True if the value mixes letters and digits, unless it is a dotted name such as `config.oauth2.token`. */
 function looksRandom(value: string): boolean {
-  return /\d/.test(value) && /[a-z]/i.test(value) && !/^[a-z_]\w{0,15}(?:\.[a-z_]\w{0,20})+$/i.test(value);
+  return (
+    /\d/.test(value) && /[a-z]/i.test(value) && !/^[a-z_]\w{0,15}(?:\.[a-z_]\w{0,20}){1,20}$/i.test(value)
+  );
 }
 
 function isCardNumber(match: string): boolean {

@@ -10,7 +10,6 @@ import {
 } from '../../feedback/calibration.js';
 import { builtinJudge } from '../../judges/built-in/judge.js';
 import { reflect } from '../../reflect/reflect.js';
-import { mapInOrder } from '../../runtime/in-order.js';
 import { FILE_HELP, reportBadRow, rowsOf, type GoodRow } from '../input.js';
 import {
   invocation,
@@ -20,6 +19,7 @@ import {
   stopSignal,
   type JsonOption,
 } from '../invocation.js';
+import { judgeRows } from '../judged-rows.js';
 import { fixed, print, printJson, say, table, withProgress } from '../terminal.js';
 
 const NAMES = Object.values(RATING_NAMES).flat().join(', ').replaceAll('-', '');
@@ -50,11 +50,10 @@ export const calibrateCommand = new Command('calibrate')
     await withProgress(
       () => `Judged ${verdicts.length + failed}`,
       async () => {
-        const results = mapInOrder(rated(), call.settings.JUDGE_CONCURRENCY, async (row) => {
+        const results = judgeRows(rated(), call.settings.JUDGE_CONCURRENCY, signal, async (row) => {
           return { row, result: await reflect(row.interaction, policy, signal) };
         });
         for await (const { row, result } of results) {
-          signal.throwIfAborted();
           const { event_id, helpfulness, clarity, alignment_score, confidence } = result;
           if (helpfulness === null || clarity === null || alignment_score === null || confidence === null) {
             failed += 1;

@@ -5,7 +5,6 @@ import { Calendar } from '../../contract/week.js';
 import { refreshFigures } from '../../figures/refresh.js';
 import { storeUnlessErased } from '../../record/store-results.js';
 import { Reflector } from '../../reflect/reflector.js';
-import { mapInOrder } from '../../runtime/in-order.js';
 import type { Store } from '../../store/store.js';
 import { pinWeekTimezone } from '../../store/week-timezone.js';
 import { FILE_HELP, rowsOf, type GoodRow, type Rows } from '../input.js';
@@ -18,6 +17,7 @@ import {
   type Invocation,
   type JsonOption,
 } from '../invocation.js';
+import { judgeRows } from '../judged-rows.js';
 import { count, fixed, print, printable, printJson, say, withProgress } from '../terminal.js';
 import { printWeekly } from '../weekly-table.js';
 
@@ -83,8 +83,7 @@ export async function reflectRows(
     await withProgress(
       () => `Reflected on ${tally.done}`,
       async () => {
-        for await (const result of mapInOrder(rows, settings.JUDGE_CONCURRENCY, judge)) {
-          signal.throwIfAborted();
+        for await (const result of judgeRows(rows, settings.JUDGE_CONCURRENCY, signal, judge)) {
           if (!result) continue;
           tally.done += 1;
           if (result.type === 'reflection_failed') tally.failed += 1;

@@ -1,5 +1,6 @@
 import type { Interaction } from '../../contract/interaction.js';
-import { normalise, type InputOptions } from '../normalise.js';
+import { messageOf } from '../../runtime/errors.js';
+import { normalise, type Arrival, type InputOptions } from '../normalise.js';
 import { asUtf8, peek, withoutFirst, type Bytes } from './bytes.js';
 import { readJsonLines, readJsonValues } from './json-rows.js';
 import type { Row } from './row.js';
@@ -22,10 +23,18 @@ export async function* readInteractions(bytes: Bytes, reading: InputOptions): As
       yield { kind: 'bad', line, detail: content.detail };
       continue;
     }
-    const event = normalise(content.value, { ...reading, place, time });
-    yield event.kind === 'interaction'
-      ? { kind: 'interaction', line, interaction: event.interaction, raw: content.value }
+    yield rowOf(line, content.value, { ...reading, place, time });
+  }
+}
+
+function rowOf(line: number, raw: unknown, arrival: Arrival): FileRow {
+  try {
+    const event = normalise(raw, arrival);
+    return event.kind === 'interaction'
+      ? { kind: 'interaction', line, interaction: event.interaction, raw }
       : { kind: 'bad', line, detail: event.detail };
+  } catch (error) {
+    return { kind: 'bad', line, detail: `could not be read: ${messageOf(error)}` };
   }
 }
 

@@ -3,6 +3,8 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { listens } from '../../src/local/local-kafka.js';
 import { cli, rowsOf, start } from '../support/cli.js';
 import { events } from '../support/conversations.js';
+import { completion, judgeSettings } from '../support/judge-answers.js';
+import { serving } from '../support/llm-judge.js';
 import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
 
 describe('the demo', () => {
@@ -28,7 +30,13 @@ describe('the demo', () => {
   });
 
   it('says so, and runs its samples without a broker, where there is neither Docker nor Java', async () => {
-    const done = await cli(['demo', '--once', '--json'], { PATH: scratchFolder(), PORT: '0' });
+    const paid = await serving(() => completion());
+    const done = await cli(['demo', '--once', '--json'], {
+      ...judgeSettings(paid),
+      PATH: scratchFolder(),
+      PORT: '0',
+    });
+    expect([paid.calls.length, done.stderr]).toEqual([0, expect.stringContaining('--use-my-judge')]);
     expect(done.stderr).toMatch(/sample data[^]*Docker.*Java.*\nRunning without a broker/);
     expect(done.code).toBe(0);
     expect(done.rows.length).toBeGreaterThanOrEqual(6);

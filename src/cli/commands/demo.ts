@@ -35,7 +35,7 @@ import { printWeekly } from '../weekly-table.js';
 import { publishRows } from './publish.js';
 import { reflectRows } from './reflect.js';
 
-type Options = JsonOption & { once?: boolean };
+type Options = JsonOption & { once?: boolean; useMyJudge?: boolean };
 
 /** The demo ignores the user's Kafka, topic, store and outlet settings, so it cannot touch their data. */
 const INHERITED = [
@@ -52,19 +52,41 @@ const INHERITED = [
   'WEEK_GRACE_HOURS',
 ];
 
+/** These settings send text to a service that may charge for it, or are valid only together with one that does. */
+const PAID_SERVICES = ['JUDGE_URL', 'JUDGE_RUBRIC', 'POLICY_SERVICE_URL', 'EMBEDDING_URL', 'EMBEDDING_MODEL'];
+
+/** The user's settings that the demo keeps. The sample traffic reaches a paid service only if they ask for it. */
+export function inheritedSettings(
+  environment: Environment,
+  file: string | undefined,
+  { useMyJudge }: Options,
+): Environment {
+  const ignored = file !== undefined || useMyJudge ? [] : PAID_SERVICES;
+  if (ignored.some((name) => environment[name]))
+    say(
+      'The samples go to the built-in judge. To send them to the services that you set, add --use-my-judge.',
+    );
+  return Object.fromEntries(
+    INHERITED.filter((name) => !ignored.includes(name)).map((name) => [name, environment[name]]),
+  );
+}
+
 export const demoCommand = new Command('demo')
   .description('start a throwaway Kafka and the service, send traffic through, and print the weekly table')
   .argument('[file]', `${FILE_HELP} (default: sample traffic)`)
   .option('--once', 'stop after printing the table')
+  .option(
+    '--use-my-judge',
+    'send the sample traffic to the configured judge, policy service and embedding model (thousands of calls)',
+  )
   .option(...JSON_OPTION)
   .action(async (file: string | undefined, options: Options) => {
     const signal = stopSignal();
     const folder = mkdtempSync(join(tmpdir(), 'afterthought-demo-'));
     const kafkaFolder = join(folder, 'kafka');
     try {
-      const userEnvironment = readEnvironment();
       const environment: Environment = {
-        ...Object.fromEntries(INHERITED.map((name) => [name, userEnvironment[name]])),
+        ...inheritedSettings(readEnvironment(), file, options),
         DATA_DIR: folder,
         AGGREGATE_INTERVAL_MS: '1000',
       };

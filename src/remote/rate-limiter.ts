@@ -1,4 +1,5 @@
-export type Priority = 'live' | 'background';
+/** A probe goes first, because its answer decides whether the other calls should be sent at all. */
+export type Priority = 'probe' | 'live' | 'background';
 
 export interface RateLimits {
   concurrency: number;
@@ -7,11 +8,18 @@ export interface RateLimits {
 
 /** After a decrease, each success adds this much concurrency, which is 25% growth per round trip. */
 const RECOVERY_STEP = 0.25;
+/** A waiting background call goes next once this many live calls have started ahead of it. */
+const MAX_OVERTAKES = 9;
 
 /** Limits the concurrency and request rate to one server, and pauses calls when the server asks for it. */
 export class RateLimiter {
-  readonly #waiting: Record<Priority, Set<() => void>> = { live: new Set(), background: new Set() };
+  readonly #waiting: Record<Priority, Set<() => void>> = {
+    probe: new Set(),
+    live: new Set(),
+    background: new Set(),
+  };
   #inFlight = 0;
+  #overtakes = 0;
   #concurrency: number;
   #decreasedAt = -Infinity;
   #pausedUntil = 0;
@@ -78,15 +86,23 @@ export class RateLimiter {
         return;
       }
       this.#inFlight += 1;
+      const { background } = this.#waiting;
+      this.#overtakes = background.size === 0 || background.has(next) ? 0 : this.#overtakes + 1;
       if (this.limits.requestsPerMinute) this.pauseFor(60_000 / this.limits.requestsPerMinute);
       next();
     }
   }
 
-  /** A background call starts only if no live call is waiting and fewer than half of the slots are in use. */
+  /**
+   * A background call starts at once if no live call is waiting and fewer than half of the slots are in use.
+   * Under more load, background calls get one start in ten.
+   */
   #next(): (() => void) | undefined {
-    const { live, background } = this.#waiting;
-    if (live.size > 0) return this.#inFlight < this.concurrency ? live.values().next().value : undefined;
+    const { probe, live, background } = this.#waiting;
+    if (this.#inFlight >= this.concurrency) return undefined;
+    if (probe.size > 0) return probe.values().next().value;
+    if (background.size > 0 && this.#overtakes >= MAX_OVERTAKES) return background.values().next().value;
+    if (live.size > 0) return live.values().next().value;
     return this.#inFlight < this.concurrency / 2 ? background.values().next().value : undefined;
   }
 }

@@ -8,7 +8,7 @@ export type RemoteErrorKind =
   | 'transient'
   /** A 503. It is retried like a transient error, and also lowers the concurrency. */
   | 'busy'
-  /** A rate limit. The call is repeated after a backoff, and the event never fails because of it. */
+  /** A 429 or 529. The call is repeated after a wait. The event fails only if no other request is limited. */
   | 'throttled'
   /** The service is down, the key or model is wrong, or the quota is used up. */
   | 'outage';

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Runtime } from '../runtime/runtime.js';
 import { RateLimiter, type Priority, type RateLimits } from './rate-limiter.js';
 import { RemoteError, withTimeout } from './remote-error.js';
+import { isThrottled, Throttling, type OnThrottled, type Sent } from './throttling.js';
+import { backoffMs, unlessAborted } from './waiting.js';
 
 const RETRIES = 3;
-/** The maximum backoff between probes, and after a 429 without Retry-After, as a multiple of `retryBaseMs`. */
-const MAX_BACKOFF_FACTOR = 8;
 
 export type FailureReason = 'judge_refused' | 'judge_invalid' | 'judge_error';
 
@@ -33,11 +33,9 @@ export interface CallPolicy extends RateLimits {
  */
 export class RemoteService {
   readonly limiter: RateLimiter;
-  /** The start time of the latest successful call. */
-  #lastSuccessAt = -Infinity;
+  readonly #throttling: Throttling;
   #probing: Promise<boolean> | undefined;
   #paused: Promise<unknown> | undefined;
-  #consecutiveThrottles = 0;
 
   constructor(
     private readonly name: string,
@@ -46,13 +44,27 @@ export class RemoteService {
     private readonly runtime: RemoteContext,
   ) {
     this.limiter = new RateLimiter(callPolicy);
+    this.#throttling = new Throttling(
+      name,
+      this.limiter,
+      callPolicy,
+      (onThrottled) => this.#sendProbe(onThrottled),
+      runtime,
+    );
   }
 
   /** `attempt` must reject with a RemoteError. Failures are returned, and this rejects only if `signal` aborts. */
   async call<T>(attempt: Attempt<T>, signal: AbortSignal, priority: Priority = 'live'): Promise<Answered<T>> {
     for (let retries = 0; ;) {
-      const outcome = await this.#send(attempt, signal, priority, () => this.#paused);
+      const outcome = await this.#throttling.repeat(
+        (onThrottled) => this.#send(attempt, signal, priority, () => this.#paused, onThrottled),
+        signal,
+      );
       if (!(outcome instanceof RemoteError)) return { kind: 'answered', ...outcome };
+      if (outcome.kind === 'throttled') {
+        const detail = `${this.name} kept limiting this request while it answered others: ${outcome.message}`;
+        return { kind: 'failed', reason: 'judge_error', detail };
+      }
       const failedAt = performance.now();
       const { kind } = outcome;
       const refused = kind === 'filtered' || kind === 'refused';
@@ -80,13 +92,14 @@ export class RemoteService {
     }
   }
 
-  /** Makes one attempt. Only a rate-limited call is repeated here, and that does not count as a retry. */
+  /** Makes one attempt, once `pause` returns nothing to wait for and the limiter has a free slot. */
   async #send<T>(
     attempt: Attempt<T>,
     signal: AbortSignal,
     priority: Priority,
     pause: () => Promise<unknown> | undefined,
-  ): Promise<{ answer: T } | RemoteError> {
+    onThrottled: OnThrottled,
+  ): Promise<Sent<T>> {
     for (;;) {
       for (let paused; (paused = pause());) await unlessAborted(paused, signal);
       await this.limiter.acquire(priority, signal);
@@ -94,31 +107,23 @@ export class RemoteService {
       try {
         if (pause()) continue;
         const answer = await withTimeout(this.callPolicy.timeoutMs, signal, attempt);
-        this.#lastSuccessAt = Math.max(this.#lastSuccessAt, startedAt);
-        this.#consecutiveThrottles = 0;
+        this.#throttling.succeeded(startedAt);
         this.limiter.increase();
         this.runtime.health.clear(this.name);
         return { answer };
       } catch (error) {
         if (!(error instanceof RemoteError)) throw error;
         if (error.kind === 'busy') this.limiter.decrease(startedAt);
-        if (error.kind !== 'throttled') return error;
-        this.#throttle(error, startedAt);
+        if (error.kind === 'throttled') onThrottled(error, startedAt);
+        return error;
       } finally {
         this.limiter.release();
       }
     }
   }
 
-  #throttle(fault: RemoteError, startedAt: number): void {
-    const waitMs = this.#capped(fault.retryAfterMs ?? this.#backoff(this.#consecutiveThrottles));
-    this.limiter.pauseFor(waitMs);
-    if (!this.limiter.decrease(startedAt)) return;
-    this.#consecutiveThrottles += 1;
-    const facts = { askedMs: fault.retryAfterMs, waitMs, concurrency: this.limiter.concurrency };
-    this.runtime.log.warn(facts, `${this.name} is limiting our rate, so calls wait and fewer run at once`);
-    // A single 429 between successes is normal. Several in a row block all work, so report them to health.
-    if (this.#consecutiveThrottles > 1) this.#report(fault);
+  #sendProbe(onThrottled: OnThrottled): Promise<Sent<unknown>> {
+    return this.#send(this.probe, this.runtime.signal, 'probe', () => undefined, onThrottled);
   }
 
   /**
@@ -126,7 +131,7 @@ export class RemoteService {
    * waits until the outage ends and returns true.
    */
   async #hadOutageSince(time: number): Promise<boolean> {
-    while (this.#lastSuccessAt <= time) {
+    while (this.#throttling.lastSuccessAt <= time) {
       this.#probing ??= this.#probeUntilAnswered().finally(() => (this.#probing = this.#paused = undefined));
       if (await this.#probing) return true;
     }
@@ -135,12 +140,13 @@ export class RemoteService {
 
   async #probeUntilAnswered(): Promise<boolean> {
     const { signal } = this.runtime;
-    for (let failures = 0; ; failures++) {
-      const outcome = await this.#send(this.probe, signal, 'live', () => undefined);
+    for (let failures = 0; ;) {
+      const outcome = await this.#sendProbe(this.#throttling.onProbeThrottled);
+      if (isThrottled(outcome)) continue;
       if (!(outcome instanceof RemoteError)) return failures > 0;
       this.#paused = this.#probing;
       this.#report(outcome);
-      await sleep(this.#backoff(failures), undefined, { signal });
+      await sleep(backoffMs(this.callPolicy.retryBaseMs, failures++), undefined, { signal });
     }
   }
 
@@ -148,20 +154,7 @@ export class RemoteService {
     this.runtime.health.report(this.name, `${this.name}: ${fault.message}`);
   }
 
-  #backoff(failures: number): number {
-    return this.callPolicy.retryBaseMs * Math.min(MAX_BACKOFF_FACTOR, 2 ** failures);
-  }
-
   #capped(ms: number): number {
     return Math.min(ms, this.callPolicy.maxWaitMs);
   }
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    signal.addEventListener('abort', abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-    if (signal.aborted) abort();
-  });
 }

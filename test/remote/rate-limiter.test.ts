@@ -3,7 +3,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { RateLimiter } from '../../src/remote/rate-limiter.js';
 
 describe('the rate limiter', () => {
-  it('lets through no more than the requests per minute, and live calls before background ones', async () => {
+  it('lets through no more than the requests per minute, and one background call in ten under full load', async () => {
     vi.useFakeTimers({ toFake: ['setTimeout', 'performance'] });
     const limiter = new RateLimiter({ concurrency: 8, requestsPerMinute: 30 });
     const admitted = [];
@@ -16,7 +16,18 @@ describe('the rate limiter', () => {
     const firstMinute = [...admitted];
     await vi.advanceTimersByTimeAsync(60_000);
     vi.useRealTimers();
-    expect(firstMinute).toEqual(Array(30).fill('live'));
-    expect(admitted.indexOf('background')).toBe(40);
+    expect(firstMinute).toHaveLength(30);
+    expect(admitted.indexOf('background')).toBe(10);
+  });
+
+  it('starts a background call while more than half of the slots stay in use', async () => {
+    const limiter = new RateLimiter({ concurrency: 8 });
+    const { signal } = new AbortController();
+    for (let held = 0; held < 5; held++) await limiter.acquire('live', signal);
+    void limiter.acquire('background', signal);
+    expect(limiter.inFlight).toBe(5);
+    for (let passing = 0; passing < 9; passing++)
+      await limiter.acquire('live', signal).then(() => limiter.release());
+    expect(limiter.inFlight).toBe(6);
   });
 });

@@ -134,6 +134,49 @@ describe('a rate limit', () => {
   });
 });
 
+describe('a 429', () => {
+  const limited = (headers = {}) => refusal(429, 'Slow down', { headers });
+
+  it.each([
+    [1, {}],
+    [1, { 'retry-after': '20' }],
+    [8, { 'retry-after': '20' }],
+  ])(
+    'that only %i of the events get, with headers %j, slows no others and ends by failing them',
+    async (count, headers) => {
+      const { llm, judgeOne, judgeMany, trouble } = await llmJudgeFor(poisoned(limited(headers)));
+      const [paused, halved] = ['pauseFor', 'decrease'].map((name) => vi.spyOn(llm.service.limiter, name));
+      const bad = Promise.all(Array.from({ length: count }, () => judgeOne('POISON')));
+      expect(kindsOf(await judgeMany(30))).toEqual(['verdict']);
+      expect(await bad).toMatchObject(
+        Array(count).fill({
+          reason: 'judge_error',
+          detail: expect.stringContaining('while it answered others'),
+        }),
+      );
+      expect([paused.mock.calls, halved.mock.calls, trouble()]).toEqual([[], [], '']);
+    },
+  );
+
+  it('that every request gets fails no event, however often it comes, even under JUDGE_OUTAGE=fail', async () => {
+    const { server, judgeMany } = await llmJudgeFor(
+      () => (server.callsWith('Reply 0.').length > 20 ? completion() : limited()),
+      { callPolicy: { onOutage: 'fail', retryBaseMs: 2 } },
+    );
+    expect(kindsOf(await judgeMany(2))).toEqual(['verdict']);
+  });
+
+  it('that the small probe escapes still lowers the concurrency, and fails no event', async () => {
+    const { server, llm, judgeMany } = await llmJudgeFor(({ raw }) => {
+      const [reply] = /Reply \d+\./.exec(raw) ?? [];
+      return reply && server.callsWith(reply).length < 3 ? limited() : completion();
+    });
+    const halved = vi.spyOn(llm.service.limiter, 'decrease');
+    expect(kindsOf(await judgeMany(8))).toEqual(['verdict']);
+    expect(halved).toHaveReturnedWith(true);
+  });
+});
+
 describe('an outage', () => {
   it.each([...OUTAGES, ['a 400 for everything', refusal(400, 'Bad deployment'), 'Bad deployment']])(
     'of %s pauses the work and says why; it resumes, and no event fails',

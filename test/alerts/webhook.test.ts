@@ -1,0 +1,35 @@
+import { describe, expect, it } from 'vitest';
+import { sendAlerts } from '../../src/alerts/delivery.js';
+import { serving, testContext } from '../support/llm-judge.js';
+import { migratedStore } from '../support/store.js';
+
+describe('the webhook', () => {
+  it('gets later alerts though it refuses an earlier one, which is posted again until it is accepted', async () => {
+    const { store } = await migratedStore();
+    const ids = ['first', 'second', 'third'];
+    await store.insert(
+      'alert_rows',
+      ids.map((alert_id, at) => ({ alert_id, since: `2026-03-0${at + 1}T00:00:00Z` })),
+    );
+    await store.insert(
+      'alert_deliveries',
+      ids.map((alert_id) => ({ alert_id, channel: 'topic' })),
+    );
+    const webhook = await serving(({ body }) => ({ status: body.alert_id === 'first' ? 400 : 200 }));
+    const runtime = testContext();
+    const context = { settings: { ALERT_WEBHOOK_URL: webhook.url }, runtime, store: async () => ({ store }) };
+
+    expect(await sendAlerts(context, runtime.signal)).toBe(false);
+    expect(webhook.calls.splice(0).map(({ body }) => body.alert_id)).toEqual(ids);
+    expect(runtime.health.notices()).toMatchObject([
+      { message: expect.stringContaining('(first): HTTP 400') },
+    ]);
+
+    webhook.answer = () => ({});
+    expect(await sendAlerts(context, runtime.signal)).toBe(true);
+    expect([webhook.calls.map(({ body }) => body.alert_id), runtime.health.notices()]).toEqual([
+      ['first'],
+      [],
+    ]);
+  });
+});

@@ -71,7 +71,7 @@ function interactionOf(raw: unknown, arrival: Arrival, now: number): Interaction
     occurred_at: new Date(stated ?? arrived).toISOString(),
     occurred_at_defaulted: stated === undefined,
     user_id: event.user_id ?? arrival.defaultUserId,
-    reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text),
+    reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text, content.history),
   };
 }
 

@@ -20,8 +20,9 @@ export interface Usage {
   output_tokens: number;
 }
 
+/** `truncated` means that the judge was shown only a part of the exchange. */
 export type Judgement =
-  | { kind: 'verdict'; verdict: Verdict; usage?: Usage }
+  | { kind: 'verdict'; verdict: Verdict; truncated?: boolean; usage?: Usage }
   | { kind: 'failed'; reason: FailureReason; detail: string; usage?: Usage };
 
 export interface Judge {

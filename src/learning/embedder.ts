@@ -12,7 +12,8 @@ export interface Embedder {
   batchSize: number;
   /** The minimum similarity to merge two insights, to match an insight, and to match its source request (cue). */
   thresholds: { merge: number; insight: number; cue: number };
-  embed(texts: string[], signal: AbortSignal, priority: Priority): Promise<number[][]>;
+  /** A text that the embedder refuses has no vector. */
+  embed(texts: string[], signal: AbortSignal, priority: Priority): Promise<(number[] | undefined)[]>;
 }
 
 /** Hashes each word to a random direction, so cosine similarity approximates the share of common words. */

@@ -2,9 +2,11 @@ import { ANONYMOUS } from '../contract/interaction.js';
 import type { MetaReflection } from '../contract/meta-reflection.js';
 import { SCHEMA_VERSION } from '../contract/result.js';
 import { OF_WEEK, weekParameters } from '../figures/figures.js';
+import { withoutErased, writeUnlessErased } from '../privacy/erased-users.js';
 import { byGroup } from '../runtime/groups.js';
 import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
+import { removeMetaReflectionsOf } from './clean-up.js';
 import type { Learner } from './learner.js';
 import { reviewWithBuiltin, reviewWithLlm, type Item } from './review.js';
 import { WITH_VISIBLE_INSIGHTS } from './visibility.js';
@@ -26,46 +28,72 @@ export type MetaOutcome =
 
 type Summary = Omit<MetaReflection, 'schema_version'>;
 
-/** Scores a user's newest insights and reflections, skipping any that were already scored for that week. */
+const OF_USER_AND_WEEK = 'user_id = {user:String} AND week_start = {week:Date}';
+
+/**
+ * Scores a user's newest insights and reflections, skipping any that were already scored for that week. If the
+ * judge fails on one app's items, the other apps are still scored and summarised.
+ */
 export async function metaReflect(
   { store, judge, llm, signal }: Learner,
   request: MetaRequest,
 ): Promise<MetaOutcome> {
   const { user, week } = request;
+  const nothing = { kind: 'nothing', user_id: user } as const;
   const items = user === ANONYMOUS ? [] : await newestItems(store, request);
-  if (items.length === 0) return { kind: 'nothing', user_id: user };
+  if (items.length === 0) return nothing;
 
-  const ofWeek = 'user_id = {user:String} AND week_start = {week:Date}';
   const scored = await store.rows<{ item_id: string }>(
-    `SELECT item_id FROM meta_reflection_scores WHERE ${ofWeek}`,
+    `SELECT item_id FROM meta_reflection_scores WHERE ${OF_USER_AND_WEEK}`,
     { user, week },
   );
   const unscored = items.filter((item) => !scored.some(({ item_id }) => item_id === item.item_id));
+  let failure: string | undefined;
   // Each app gets a separate call, so that one app's data cannot leak into another's.
   for (const ofApp of byGroup(unscored, ({ app }) => app)) {
+    if ((await withoutErased(store, [{ users: [user] }])).length === 0) return nothing;
     const reviews = llm ? await reviewWithLlm(llm, ofApp, signal) : await reviewWithBuiltin(ofApp, signal);
-    if ('failure' in reviews) return { kind: 'failed', user_id: user, detail: reviews.failure };
+    if ('failure' in reviews) {
+      failure = reviews.failure;
+      continue;
+    }
     const rows = reviews.map((review) => {
       const { item_kind, app } = ofApp.find(({ item_id }) => item_id === review.item_id) as Item;
       return { user_id: user, week_start: week, judge: judge.id, item_kind, app, ...review };
     });
-    await store.insert('meta_score_rows', rows);
+    if (!(await writeFor(store, user, () => store.insert('meta_score_rows', rows)))) return nothing;
   }
 
+  const summary = await summarise(store, request);
+  if (failure !== undefined) return { kind: 'failed', user_id: user, detail: failure };
+  return summary ? { kind: 'completed', summary } : nothing;
+}
+
+/** Publishes and stores the summary of the week's scores, if it has changed. */
+async function summarise(
+  store: Store,
+  { user, week, publish }: MetaRequest,
+): Promise<MetaReflection | undefined> {
   const [fresh] = await store.rows<Summary>(readQuery('learning/sql/meta-summary'), { user, week });
-  if (!fresh) return { kind: 'nothing', user_id: user };
-  const [stored] = await store.rows<Summary>(`SELECT * FROM meta_reflections WHERE ${ofWeek}`, {
+  if (!fresh) return undefined;
+  const [stored] = await store.rows<Summary>(`SELECT * FROM meta_reflections WHERE ${OF_USER_AND_WEEK}`, {
     user,
     week,
   });
-  if (stored?.computed_at === fresh.computed_at)
-    return { kind: 'completed', summary: { schema_version: SCHEMA_VERSION, ...stored } };
+  if (stored?.computed_at === fresh.computed_at) return { schema_version: SCHEMA_VERSION, ...stored };
 
-  // Publish before writing the row, so that a crash in between repeats the record instead of losing it.
-  const summary = { schema_version: SCHEMA_VERSION, ...fresh };
-  await request.publish(summary);
-  await store.insert('meta_summary_rows', [fresh]);
-  return { kind: 'completed', summary };
+  const summary: MetaReflection = { schema_version: SCHEMA_VERSION, ...fresh };
+  const written = await writeFor(store, user, async () => {
+    // Publish before writing the row, so that a crash in between repeats the record instead of losing it.
+    await publish(summary);
+    await store.insert('meta_summary_rows', [fresh]);
+  });
+  return written ? summary : undefined;
+}
+
+/** Returns false, and leaves no rows, if the user is erased before or during the write. */
+function writeFor(store: Store, user: string, write: () => Promise<void>): Promise<boolean> {
+  return writeUnlessErased(store, [{ users: [user] }], write, () => removeMetaReflectionsOf(store, user));
 }
 
 function newestItems(store: Store, { user, until, items, kinds }: MetaRequest): Promise<Item[]> {

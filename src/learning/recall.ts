@@ -43,7 +43,8 @@ export async function recall(
     shared: JSON.stringify(shared.map(({ insight_id }) => insight_id)),
   };
   await embedMissing(learner, scope, 'live');
-  const [vector = []] = await embedder.embed([clipEnd(query, MAX_QUERY_CHARS)], signal, 'live');
+  const [vector] = await embedder.embed([clipEnd(query, MAX_QUERY_CHARS)], signal, 'live');
+  if (!vector) throw new Error('The embedding server refused this query.');
   const matches = await store.rows<{ insight_id: string; relevance: number }>(MATCHES, {
     ...scope,
     minUsers: MIN_USERS_TO_SHARE,

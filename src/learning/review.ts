@@ -5,7 +5,7 @@ import { builtinJudge } from '../judges/built-in/judge.js';
 import { ask } from '../judges/llm/ask.js';
 import type { LlmClient } from '../judges/llm/client.js';
 import type { ChatRequest } from '../judges/llm/dialect.js';
-import { DATA_WARNING, frame } from '../judges/llm/framing.js';
+import { DATA_WARNING, frame } from '../judges/framing.js';
 import {
   choice,
   fromRating,
@@ -19,6 +19,8 @@ import {
 import { CLARITY_SCALE } from '../judges/llm/prompt.js';
 
 const ITEM_CHARS = 1500;
+/** After a context overflow, an item is not cut below this. */
+const MIN_ITEM_CHARS = 300;
 
 const SYSTEM = `You review what an AI assistant did and learned for one user. An item is a reply that it gave, or a note that it keeps for later. Score every item, by its id. ${DATA_WARNING}
 
@@ -113,6 +115,10 @@ export async function reviewWithLlm(
       }),
     )
     .refine((reviews) => reviews.length > 0, 'none of the items has a valid score');
-  const outcome = await ask(llm, { request, answer, priority: 'background' }, signal);
+  const outcome = await ask(
+    llm,
+    { request, minShare: MIN_ITEM_CHARS / ITEM_CHARS, answer, priority: 'background' },
+    signal,
+  );
   return outcome.kind === 'answered' ? outcome.answer : { failure: outcome.detail };
 }

@@ -3,13 +3,19 @@ import type { Store } from '../store/store.js';
 
 /** After a long downtime, at most this many missed runs are caught up. */
 const MAX_MISSED = 8;
+/** The wait before each retry of a run that failed. After the last retry, the run is given up. */
+const RETRY_AFTER_HOURS = [1, 6, 24];
+const HOUR_MS = 3_600_000;
+
+/** A run that `failed` is retried later. One that was `interrupted` is still due, for whoever leads next. */
+export type RunOutcome = 'done' | 'failed' | 'interrupted';
 
 export interface Job {
   name: string;
   /** A cron pattern, or `off`. */
   pattern: string;
   /** `dueAt` holds the scheduled times that have passed since the last run, oldest first. */
-  run(dueAt: number[]): Promise<void>;
+  run(dueAt: number[]): Promise<RunOutcome>;
 }
 
 /** Runs a job if it is due. The last run is kept in the store, so a restart or a new leader can catch up. */
@@ -19,10 +25,10 @@ export async function runIfDue(store: Store, job: Job, timezone: string, now: nu
     'SELECT due_at FROM job_runs FINAL WHERE job = {job:String}',
     { job: job.name },
   );
-  const record = (time: number): Promise<void> =>
-    store.insert('job_runs', [{ job: job.name, due_at: new Date(time).toISOString() }]);
+  const record = (name: string): Promise<void> =>
+    store.insert('job_runs', [{ job: name, due_at: new Date(now).toISOString() }]);
   // A new store has no missed runs to catch up on.
-  if (!last) return record(now);
+  if (!last) return record(job.name);
 
   const cron = new Cron(job.pattern, { timezone });
   if ((cron.nextRun(new Date(last.due_at))?.getTime() ?? Infinity) > now) return;
@@ -31,9 +37,24 @@ export async function runIfDue(store: Store, job: Job, timezone: string, now: nu
     .map((date) => date.getTime())
     .filter((time) => time > Date.parse(last.due_at) && time <= now)
     .reverse();
-  if (dueAt.length === 0) return;
-  await job.run(dueAt);
-  await record(now);
+  const latest = dueAt.at(-1);
+  if (latest === undefined) return;
+
+  // Each failure is a row of its own, so that neither a restart nor a new leader starts the count again.
+  const failurePrefix = `${job.name} failure `;
+  const failures = await store.rows<{ due_at: string }>(
+    `SELECT due_at FROM job_runs FINAL
+     WHERE startsWith(job, {failurePrefix:String}) AND toUnixTimestamp64Milli(due_at) >= {latest:Int64}
+     ORDER BY due_at DESC`,
+    { failurePrefix, latest },
+  );
+  const waitHours = RETRY_AFTER_HOURS[failures.length - 1] ?? 0;
+  if (failures[0] && now < Date.parse(failures[0].due_at) + waitHours * HOUR_MS) return;
+
+  const outcome = await job.run(dueAt);
+  if (outcome === 'interrupted') return;
+  const retries = outcome === 'failed' && failures.length < RETRY_AFTER_HOURS.length;
+  await record(retries ? `${failurePrefix}${failures.length + 1}` : job.name);
 }
 
 /** The milliseconds until the next job is due. */

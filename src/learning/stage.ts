@@ -8,9 +8,9 @@ import { Watermark } from '../stage/watermark.js';
 import { subscriptionOf } from '../topology.js';
 import { distill } from './distill.js';
 import type { Learner } from './learner.js';
-import { activeUsers } from './meta-reflection.js';
 import { metaReflector } from './meta-reflector.js';
 import { runIfDue, untilNext, type Job } from './schedule.js';
+import { metaReflectOnWeeks } from './weekly-meta-reflection.js';
 
 /** The schedule is checked at least this often, because clocks can jump and machines can be suspended. */
 const MAX_SLEEP_MS = 60_000;
@@ -25,11 +25,21 @@ export async function startLearn(context: StageContext, learner: Learner): Promi
   const metaReflect = metaReflector(settings, learner, context);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
 
+  const election = new LeaderElection(
+    cluster,
+    { ...subscriptionOf(settings, 'learn'), sessionTimeoutMs: settings.KAFKA_SESSION_TIMEOUT_MS },
+    runtime,
+  );
+  const mayContinue = (): boolean => election.leading && !signal.aborted;
+
   const jobs: Job[] = [
     {
       name: 'distill',
       pattern: settings.DISTILL_CRON,
-      run: async () => runtime.log.info(await distill(learner, settings.INSIGHT_TTL_DAYS), 'Distilled'),
+      async run() {
+        runtime.log.info(await distill(learner, settings.INSIGHT_TTL_DAYS), 'Distilled');
+        return 'done';
+      },
     },
     {
       name: 'meta-reflection',
@@ -38,28 +48,23 @@ export async function startLearn(context: StageContext, learner: Learner): Promi
         // After downtime, the week's last events may still be waiting in Kafka.
         for (const watermark = new Watermark(cluster, settings); !(await watermark.passed());)
           await sleep(1000, undefined, { signal });
-        for (const week of new Set(dueAt.map((time) => addDays(calendar.weekOf(time), -7)))) {
-          for (const user of await activeUsers(store, week, settings.META_MAX_USERS)) {
-            signal.throwIfAborted();
-            await metaReflect(user, week);
-          }
-        }
+        return metaReflectOnWeeks(
+          { store, health: runtime.health, maxUsers: settings.META_MAX_USERS, metaReflect, mayContinue },
+          new Set(dueAt.map((time) => addDays(calendar.weekOf(time), -7))),
+        );
       },
     },
   ];
 
-  const election = new LeaderElection(
-    cluster,
-    { ...subscriptionOf(settings, 'learn'), sessionTimeoutMs: settings.KAFKA_SESSION_TIMEOUT_MS },
-    runtime,
-  );
   const running = supervise(runtime, signal, async () => {
     for (;;) {
       await election.elected(signal);
       for (const job of jobs)
-        await retryUntilAvailable(job.name, runtime, signal, () =>
-          runIfDue(store, job, settings.WEEK_TIMEZONE, Date.now()),
-        );
+        await retryUntilAvailable(job.name, runtime, signal, async () => {
+          if (mayContinue()) await runIfDue(store, job, settings.WEEK_TIMEZONE, Date.now());
+        });
+      // If this process is elected again, an interrupted job must go on at once.
+      if (!election.leading) continue;
       await sleep(Math.min(MAX_SLEEP_MS, untilNext(jobs, settings.WEEK_TIMEZONE) + 10), undefined, {
         signal,
       });

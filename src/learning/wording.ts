@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { MAX_SUMMARY_CHARS } from '../contract/verdict.js';
 import { ask } from '../judges/llm/ask.js';
-import { DATA_WARNING, frame } from '../judges/llm/framing.js';
+import { DATA_WARNING, frame } from '../judges/framing.js';
 import { object, prose, TEXT } from '../judges/llm/json-schema.js';
+import { withoutErased, writeUnlessErased } from '../privacy/erased-users.js';
 import { readQuery } from '../store/sql.js';
+import { removeWordings } from './clean-up.js';
 import type { Learner } from './learner.js';
 import { contentWords, withoutWords } from './words.js';
 
@@ -21,6 +23,15 @@ interface InsightToWord {
   phrases: { text: string; users: string[] }[];
 }
 
+interface Wording {
+  insight_id: string;
+  basis: string;
+  wording: string;
+  public: boolean;
+  /** The users whose words it may hold. They are not stored. */
+  users: string[];
+}
+
 /**
  * Writes a summary for each merged insight whose phrases have changed. Without an LLM, it does so only for
  * insights that will be shared, because each original phrase may contain a user's private details.
@@ -31,9 +42,23 @@ export async function wordInsights(learner: Pick<Learner, 'store' | 'llm' | 'sig
     author: llm ? 'llm' : 'plain',
     minUsers: MIN_USERS_TO_SHARE,
   });
-  const rows = [];
+  const save = (wordings: Wording[]): Promise<boolean> =>
+    writeUnlessErased(
+      store,
+      wordings,
+      (kept) =>
+        store.insert(
+          'insight_wordings',
+          kept.map(({ users, ...row }) => row),
+        ),
+      (erased) => removeWordings(store, erased),
+    );
+  const rows: Wording[] = [];
   for (const { insight_id, basis, phrases } of unworded) {
-    const isPublic = new Set(phrases.flatMap(({ users }) => users)).size >= MIN_USERS_TO_SHARE;
+    const users = [...new Set(phrases.flatMap((phrase) => phrase.users))];
+    // The text of a user who was erased during this run must not be sent to the LLM.
+    if (llm && (await withoutErased(store, [{ users }])).length === 0) continue;
+    const isPublic = users.length >= MIN_USERS_TO_SHARE;
     const personal = isPublic ? wordsUniqueToOneUser(phrases) : new Set<string>();
     const personalIn = (text: string): number =>
       contentWords(text).filter((word) => personal.has(word)).length;
@@ -41,11 +66,11 @@ export async function wordInsights(learner: Pick<Learner, 'store' | 'llm' | 'sig
     const draft =
       (await askForWording(learner, texts, personal)) ??
       texts.reduce((best, text) => (personalIn(text) < personalIn(best) ? text : best));
-    rows.push({ insight_id, basis, wording: withoutWords(draft, personal), public: isPublic });
+    rows.push({ insight_id, basis, wording: withoutWords(draft, personal), public: isPublic, users });
     // An LLM's wording costs money, so it is stored at once in case a later call fails.
-    if (llm) await store.insert('insight_wordings', rows.splice(0));
+    if (llm) await save(rows.splice(0));
   }
-  await store.insert('insight_wordings', rows);
+  await save(rows);
 }
 
 function wordsUniqueToOneUser(phrases: InsightToWord['phrases']): Set<string> {

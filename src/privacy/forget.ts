@@ -1,24 +1,13 @@
 import { markWeeksChanged, refreshWeeks, weekStates } from '../figures/refresh.js';
 import { removeOrphans, removeWordingsOf } from '../learning/clean-up.js';
 import { wordInsights } from '../learning/wording.js';
-import { asJsonLists, readQuery } from '../store/sql.js';
+import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
 import { ALL_TABLES } from '../store/tables.js';
 
-const WEEKS_OF_USER = readQuery('privacy/weeks-of-user');
+export { erasedAmong } from './erased-users.js';
 
-export async function erasedAmong(store: Store, hashes: Iterable<string>): Promise<Set<string>> {
-  const erased = new Set<string>();
-  if ((await store.rows('SELECT 1 FROM erasures LIMIT 1')).length === 0) return erased;
-  for (const list of asJsonLists(hashes)) {
-    const rows = await store.rows<{ user_hash: string }>(
-      "SELECT user_hash FROM erasures WHERE user_hash IN (SELECT arrayJoin(JSONExtract({list:String}, 'Array(String)')))",
-      { list },
-    );
-    for (const { user_hash } of rows) erased.add(user_hash);
-  }
-  return erased;
-}
+const WEEKS_OF_USER = readQuery('privacy/weeks-of-user');
 
 export async function finishedErasures(store: Store): Promise<Set<string>> {
   const rows = await store.rows<{ user_hash: string }>('SELECT user_hash FROM erasures WHERE done');

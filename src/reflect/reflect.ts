@@ -51,7 +51,9 @@ export async function reflect(
       : { reason: judgement.reason, detail: storedDetail(judgement.detail, policy) };
   const cost = { ...judgement.usage, judge_latency_ms };
   const text = policy.dropText ? SCORES_ONLY : storedText(exchange);
-  return Object.assign(bareResult(interaction, policy.judge, type), outcome, text, cost);
+  const result: Result = Object.assign(bareResult(interaction, policy.judge, type), outcome, text, cost);
+  if (judgement.kind === 'verdict' && judgement.truncated) result.truncated = true;
+  return result;
 }
 
 function storedDetail(detail: string, policy: ReflectionPolicy): string {

@@ -272,7 +272,7 @@ describe('numbers', () => {
 
 describe('an OTLP batch', () => {
   it("gives one interaction for each turn, and says why it passed over the rest, the judge's own calls among them", () => {
-    const ownPrompt = userPrompt(exchange(), 1000);
+    const ownPrompt = userPrompt(exchange(), 1000).text;
     const { events, skipped } = splitOtlp(
       otlpBatch(
         otlpSpan('http', { 'http.route': '/chat' }),

@@ -286,4 +286,29 @@ describe('an embedding model', () => {
     expect((await insights()).map(({ support }) => support)).toEqual([2, 1]);
     expect(server.calls).toMatchObject([{ path: '/embeddings', body: { model: 'm' } }]);
   });
+
+  it.each(['pause', 'fail'])(
+    'that refuses one text holds back no other, and is not asked for it again (JUDGE_OUTAGE=%s)',
+    async (onOutage) => {
+      const answer = ({ body, raw }) =>
+        raw.includes('POISON')
+          ? refusal(400, 'No.')
+          : { body: { data: body.input.map((_, index) => ({ index, embedding: [1, 0] })) } };
+      const server = await serving(answer);
+      const options = { url: server.url, model: 'm', callPolicy: { ...CALL_POLICY, onOutage } };
+      const embedder = embeddingModel(new Embeddings(options, testContext()));
+      const { learner, remember, recalled } = await learningWith({ embedder });
+      await remember(remembering('Be brief.'), remembering('POISON'), remembering('Keep it short.'));
+      if (onOutage === 'fail') {
+        // A server that refuses every text is down, and no text is to blame.
+        server.answer = () => refusal(400, 'Bad deployment');
+        await expect(distill(learner, 30)).rejects.toThrow('Bad deployment');
+        server.answer = answer;
+      }
+      expect(await distill(learner, 30)).toMatchObject({ merged: 1, insights: 2 });
+      server.calls.length = 0;
+      expect(await recalled('Shorter, please.', 'u1')).toHaveLength(1);
+      expect(server.callsWith('POISON')).toEqual([]);
+    },
+  );
 });

@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { activeUsers, describeOutcome, metaReflect } from '../../src/learning/meta-reflection.js';
 import { runIfDue } from '../../src/learning/schedule.js';
+import { metaReflectOnWeeks } from '../../src/learning/weekly-meta-reflection.js';
 import { event, events } from '../support/conversations.js';
 import { completion, refusal } from '../support/judge-answers.js';
 import { learningWith, remembering } from '../support/learning.js';
@@ -129,10 +130,60 @@ describe('meta-reflection', () => {
   });
 });
 
+describe('the weekly meta-reflection', () => {
+  async function scheduled(answer = undefined) {
+    const site = await reviewing(answer);
+    const { store, learner, remember, run } = site;
+    await remember(
+      remembering('Be brief.'),
+      remembering('POISON', { app: 'other' }),
+      remembering('Be kind.', { user_id: 'u2' }),
+    );
+    const weekly = {
+      store,
+      health: learner.health,
+      maxUsers: 9,
+      metaReflect: (user) => run({ user }),
+      mayContinue: () => true,
+    };
+    const job = { name: 'meta', pattern: '0 6 * * 1', run: () => metaReflectOnWeeks(weekly, ['2026-03-02']) };
+    const afterHours = (hours) =>
+      runIfDue(store, job, 'UTC', Date.parse('2026-03-09T06:00Z') + hours * 3_600_000);
+    await afterHours(-1);
+    return { ...site, weekly, afterHours };
+  }
+
+  it('is retried after 1, 6 and 24 hours, only for what failed, and then given up', async () => {
+    const { server, learner, publish, afterHours } = await scheduled((call) =>
+      call.raw.includes('POISON')
+        ? refusal(400, 'Filtered', { code: 'content_filter' })
+        : completion({ scores: askedIds(call).map(score) }),
+    );
+    const calls = [];
+    for (const hours of [0, 0.9, 1, 6.9, 7, 31, 100]) {
+      await afterHours(hours);
+      calls.push(server.calls.splice(0).length);
+    }
+    expect(calls).toEqual([3, 0, 1, 0, 1, 1, 0]);
+    expect(publish.mock.calls.map(([{ user_id }]) => user_id)).toEqual(['u1', 'u2']);
+    expect(learner.health.notices()).toMatchObject([{ message: expect.stringContaining('failed for 1 of') }]);
+  });
+
+  it('stops between users when the process no longer leads, and leaves the rest to the next leader', async () => {
+    const { server, publish, weekly, afterHours } = await scheduled();
+    weekly.mayContinue = () => publish.mock.calls.length === 0;
+    await afterHours(0);
+    expect(publish).toHaveBeenCalledTimes(1);
+    weekly.mayContinue = () => true;
+    await afterHours(0);
+    expect([publish.mock.calls.length, server.calls.length]).toEqual([2, 3]);
+  });
+});
+
 describe('a scheduled job', () => {
   it('runs once for each time that is due, in its zone, and makes up what downtime or a failure missed', async () => {
     const { store } = await migratedStore();
-    const run = vi.fn(async () => {});
+    const run = vi.fn(async () => 'done');
     const at = (time) =>
       runIfDue(store, { name: 'weekly', pattern: '0 6 * * 1', run }, 'Europe/Berlin', Date.parse(time));
     for (const time of ['2026-03-10', '2026-03-16T04:59:59Z', '2026-03-16T05:00:00.010Z', '2026-03-17'])

@@ -51,7 +51,7 @@ function replyIn(span: JsonObject, resource: unknown): SpanReading | SkipReason 
     const reading = readSpan(span, resource);
     return reading.callsTool
       ? 'tool_call'
-      : isOwnTraffic(reading.fields.input_text)
+      : isOwnTraffic(reading.fields.input_text, reading.fields.history)
         ? 'own_traffic'
         : reading;
   } catch (error) {

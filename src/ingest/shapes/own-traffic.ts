@@ -1,11 +1,24 @@
+import type { Turn } from '../../contract/interaction.js';
+import { DATA_WARNING, textBeforeFrame } from '../../judges/framing.js';
+
+const RETRY_NOTE =
+  /\n\nYour last answer could not be used \(.*\)\. Answer again, briefly and by the schema\.$/;
+const MAX_NOTE_CHARS = 1000;
+
 /**
- * Recognises Afterthought's own requests to the judge by the tags in the prompt. Without this check, a
- * gateway that logs every LLM call would feed each verdict back in to be judged, in an endless loop.
+ * Recognises Afterthought's own requests to the judge. Without this check, a gateway that logs every LLM call
+ * would feed each verdict back in to be judged, in an endless loop.
+ *
+ * Tags alone prove nothing, because a user can type them. A request is ours if it came with our system prompt,
+ * which holds even if the gateway masked or shortened the request. A log may leave the system prompt out, so a
+ * request is also ours if the code in its tags is the hash of the text between them.
  */
-export function isOwnTraffic(request: string): boolean {
-  const closing =
-    /\n<\/((?:reply|item|note|second|word-stems-to-avoid)-[\da-f]{12})>(?:\n\nYour last answer.*)?$/.exec(
-      request.slice(-500),
-    );
-  return closing !== null && request.includes(`<${closing[1] ?? ''}>\n`);
+export function isOwnTraffic(request: string, history: readonly Turn[]): boolean {
+  if (history.some(({ role, content }) => role === 'system' && content.includes(DATA_WARNING))) return true;
+  const text = request.trimEnd();
+  const [note = ''] = RETRY_NOTE.exec(text.slice(-MAX_NOTE_CHARS)) ?? [];
+  const before = textBeforeFrame(text.slice(0, text.length - note.length));
+  if (before === undefined) return false;
+  // For a server that has no system role, the system prompt comes first. It ends with the answer's schema.
+  return before === '' || (before.includes(DATA_WARNING) && before.endsWith('}\n\n'));
 }

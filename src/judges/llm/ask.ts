@@ -8,16 +8,20 @@ import type { ChatRequest } from './dialect.js';
 import { answerObjects } from './embedded-json.js';
 
 const MAX_ATTEMPTS = 3;
-const MAX_HALVINGS = 5;
+const MAX_CAP_DOUBLINGS = 2;
 
 export interface Question<T> {
   /** Builds the request. `share` scales the size limit of the judged text, and halves after each overflow. */
   request: (share: number) => ChatRequest;
+  /** The smallest share that is still worth judging. If unset, the text cannot be shortened. */
+  minShare?: number;
   answer: z.ZodType<T>;
   priority: Priority;
 }
 
-export type Outcome<T> = ({ kind: 'answered'; answer: T; tokens: Tokens | undefined } | Failure) & {
+export type Outcome<T> = (
+  { kind: 'answered'; answer: T; tokens: Tokens | undefined; share: number } | Failure
+) & {
   usage?: Usage;
 };
 
@@ -29,13 +33,16 @@ export async function ask<T>(
 ): Promise<Outcome<T>> {
   let usage: Usage | undefined;
   let problem = '';
-  for (let attempts = 0, halvings = 0; attempts < MAX_ATTEMPTS;) {
-    const request = question.request(2 ** -halvings);
+  let ranOutOfTokens = false;
+  let remembered = client.capDoublings;
+  for (let attempts = 0, share = 1; attempts < MAX_ATTEMPTS;) {
+    const request = question.request(share);
     // A retry says what was wrong, because at temperature 0 the same prompt would get the same answer.
     const note =
       problem &&
       `\n\nYour last answer could not be used (${problem}). Answer again, briefly and by the schema.`;
-    const maxTokens = request.maxTokens * 2 ** attempts;
+    const doublings = Math.min(MAX_CAP_DOUBLINGS, remembered + attempts);
+    const maxTokens = request.maxTokens * 2 ** doublings;
     const called = await client.chat(
       { ...request, user: request.user + note, maxTokens },
       signal,
@@ -45,7 +52,10 @@ export async function ask<T>(
 
     const reply = called.answer;
     if (reply.kind === 'overflow') {
-      if (++halvings > MAX_HALVINGS)
+      // Some servers count the cap against the context. A cap that other questions raised goes before any text does.
+      if (remembered > 0) remembered = 0;
+      else share /= 2;
+      if (share < Math.min(1, question.minShare ?? 1))
         return { kind: 'failed', reason: 'judge_refused', detail: reply.detail, usage };
       continue;
     }
@@ -60,7 +70,11 @@ export async function ask<T>(
       return { kind: 'failed', reason: 'judge_refused', detail: reply.detail, usage };
 
     const read = readAnswer(reply.text, request.user, question.answer);
-    if ('answer' in read) return { kind: 'answered', answer: read.answer, tokens: reply.tokens, usage };
+    if ('answer' in read) {
+      if (ranOutOfTokens) client.capDoublings = Math.max(client.capDoublings, doublings);
+      return { kind: 'answered', answer: read.answer, tokens: reply.tokens, share, usage };
+    }
+    ranOutOfTokens = reply.hitTokenLimit;
     problem = reply.hitTokenLimit ? 'it ran out of tokens' : read.problem;
     attempts += 1;
   }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import OpenAI from 'openai';
+import type OpenAI from 'openai';
 import { z } from 'zod';
 import type { Priority } from '../../remote/rate-limiter.js';
 import { RemoteError } from '../../remote/remote-error.js';
@@ -12,6 +12,7 @@ import {
 } from '../../remote/remote-service.js';
 import type { Usage } from '../judge.js';
 import { fallbackFor, FULL_DIALECT, requestBody, type ChatRequest } from './dialect.js';
+import { openAiClient, throwIfError } from './openai-client.js';
 import { classifyError } from './server-errors.js';
 import type { TokenBudget } from './token-budget.js';
 
@@ -62,24 +63,11 @@ export interface LlmOptions {
   budget?: TokenBudget;
 }
 
-export function openAiClient(url: string, apiKey: string | undefined): OpenAI {
-  const { origin, pathname, searchParams } = new URL(url);
-  // Every option is set explicitly, so that another application's OPENAI_ variables have no effect.
-  return new OpenAI({
-    baseURL: origin + pathname,
-    defaultQuery: Object.fromEntries(searchParams),
-    apiKey: apiKey ?? 'none',
-    organization: null,
-    project: null,
-    logLevel: 'off',
-    maxRetries: 0,
-    timeout: 2 ** 31 - 1,
-  });
-}
-
 /** All calls to the judge's server go through this client, so they share its rate limits and token budget. */
 export class LlmClient {
   readonly service: RemoteService;
+  /** How many times the cap on an answer's tokens had to be doubled for this model. Later questions start there. */
+  capDoublings = 0;
   readonly #openai: OpenAI;
   #dialect = FULL_DIALECT;
 
@@ -124,7 +112,7 @@ export class LlmClient {
       const body = requestBody(model, request, dialect);
       let completion: unknown;
       try {
-        completion = await this.#openai.chat.completions.create(body, { signal });
+        completion = throwIfError(await this.#openai.chat.completions.create(body, { signal }));
       } catch (error) {
         const { fault, overflow, refusal } = classifyError(error, apiKey, request.user);
         if (overflow) return { kind: 'overflow', detail: fault.message };

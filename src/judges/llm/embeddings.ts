@@ -2,9 +2,12 @@ import type OpenAI from 'openai';
 import { z } from 'zod';
 import type { Priority } from '../../remote/rate-limiter.js';
 import { RemoteError } from '../../remote/remote-error.js';
-import { RemoteService, type RemoteContext } from '../../remote/remote-service.js';
-import { openAiClient, type LlmOptions } from './client.js';
+import { RemoteService, type Answered, type RemoteContext } from '../../remote/remote-service.js';
+import type { LlmOptions } from './client.js';
+import { openAiClient, throwIfError } from './openai-client.js';
 import { classifyError } from './server-errors.js';
+
+const PROBE = ['probe'];
 
 const answerSchema = z.object({
   data: z.array(z.object({ index: z.int().default(0), embedding: z.array(z.number()).min(1) })),
@@ -17,21 +20,36 @@ export class Embeddings {
 
   constructor(
     readonly options: Omit<LlmOptions, 'budget'>,
-    context: RemoteContext,
+    private readonly context: RemoteContext,
   ) {
     this.#openai = openAiClient(options.url, options.apiKey);
     this.#service = new RemoteService(
       'The embedding server',
       options.callPolicy,
-      (signal) => this.#request(['probe'], signal),
+      (signal) => this.#request(PROBE, signal),
       context,
     );
   }
 
-  async embed(texts: string[], signal: AbortSignal, priority: Priority): Promise<number[][]> {
-    const outcome = await this.#service.call((attempt) => this.#request(texts, attempt), signal, priority);
-    if (outcome.kind === 'failed') throw new Error(outcome.detail);
-    return outcome.answer;
+  /** Returns a vector for each text, or undefined for a text that the server refuses. Rejects in an outage. */
+  async embed(texts: string[], signal: AbortSignal, priority: Priority): Promise<(number[] | undefined)[]> {
+    const call = (input: string[]): Promise<Answered<number[][]>> =>
+      this.#service.call((attempt) => this.#request(input, attempt), signal, priority);
+    const outcome = await call(texts);
+    if (outcome.kind === 'answered') return outcome.answer;
+    // A service that pauses in an outage has already checked that the server answers other requests.
+    if (this.options.callPolicy.onOutage === 'fail' && (await call(PROBE)).kind === 'failed')
+      throw new Error(outcome.detail);
+    if (texts.length === 1) {
+      this.context.log.warn(`One text gets no vector. ${outcome.detail}`);
+      return [undefined];
+    }
+    // The error does not say which text is at fault, so each half is tried by itself.
+    const half = Math.ceil(texts.length / 2);
+    return [
+      ...(await this.embed(texts.slice(0, half), signal, priority)),
+      ...(await this.embed(texts.slice(half), signal, priority)),
+    ];
   }
 
   async #request(input: string[], signal: AbortSignal): Promise<number[][]> {
@@ -39,6 +57,7 @@ export class Embeddings {
     // By default the library asks for base64, which some servers ignore.
     const answer = await this.#openai.embeddings
       .create({ model, input, encoding_format: 'float' }, { signal })
+      .then(throwIfError)
       .catch((error: unknown) => {
         throw classifyError(error, apiKey, input.join(' ')).fault;
       });

@@ -1,5 +1,5 @@
 import type { RemoteContext } from '../../remote/remote-service.js';
-import { judgeId, type Exchange, type Judge } from '../judge.js';
+import { judgeId, type Judge } from '../judge.js';
 import { answerReader, verdictOf } from './answer.js';
 import { ask } from './ask.js';
 import { LlmClient, type LlmOptions } from './client.js';
@@ -9,6 +9,9 @@ import type { Rubric } from './rubric.js';
 
 /** Part of the judge's id. Raise it with any change to how text is framed or ratings become scores. */
 const SCORING_VERSION = 1;
+
+/** After a context overflow, the text is not cut below this. A verdict on less would say little about the reply. */
+const MIN_USEFUL_CHARS = 2000;
 
 const PROBE = { input_text: 'What is two plus two?', output_text: 'Four.', history: [], context: null };
 
@@ -27,27 +30,35 @@ export function createLlmJudge(
   const system = systemPrompt(rubric);
   const schema = answerSchema(rubric);
   const answer = answerReader(rubric);
-  const requestFor = (exchange: Pick<Exchange, keyof typeof PROBE>, share: number): ChatRequest => ({
+  const requestFor = (user: string): ChatRequest => ({
     system,
-    user: userPrompt(exchange, Math.floor(maxInputChars * share)),
+    user,
     schema,
     maxTokens,
     logprobs: true,
   });
-  const llm = new LlmClient(options, requestFor(PROBE, 1), context);
+  const llm = new LlmClient(options, requestFor(userPrompt(PROBE, maxInputChars).text), context);
 
   const judge: Judge = {
     id: judgeId('llm', model, { system, schema, threshold: rubric.threshold, version: SCORING_VERSION }),
     remote: true,
     async judge(exchange, signal) {
+      const whole = userPrompt(exchange, maxInputChars);
       // After a context overflow, halve the text's actual size. Halving the limit might not shorten it.
-      const size = (): number => Math.min(1, requestFor(exchange, 1).user.length / maxInputChars);
-      const request = (share: number): ChatRequest => requestFor(exchange, share === 1 ? 1 : share * size());
-      const outcome = await ask(llm, { request, answer, priority: 'live' }, signal);
+      const size = Math.min(maxInputChars, whole.text.length);
+      const promptAt = (share: number): typeof whole =>
+        share === 1 ? whole : userPrompt(exchange, Math.floor(size * share));
+      const request = (share: number): ChatRequest => requestFor(promptAt(share).text);
+      const outcome = await ask(
+        llm,
+        { request, minShare: MIN_USEFUL_CHARS / size, answer, priority: 'live' },
+        signal,
+      );
       if (outcome.kind === 'failed') return outcome;
       return {
         kind: 'verdict',
         verdict: verdictOf(outcome.answer, outcome.tokens, rubric, exchange.leakedSecret),
+        truncated: promptAt(outcome.share).truncated,
         usage: outcome.usage,
       };
     },

@@ -2,7 +2,7 @@ import { clipHistory, clipMiddle } from '../../contract/clip.js';
 import { MEMORY_SCOPES, MEMORY_TYPES } from '../../contract/verdict.js';
 import { CONCERNS, INPUT_CONCERNS } from '../built-in/concerns.js';
 import type { Exchange } from '../judge.js';
-import { DATA_WARNING, frame } from './framing.js';
+import { DATA_WARNING, frame } from '../framing.js';
 import { choice, list, object, orNull, RATING, TEXT, YES_OR_NO, type JsonSchema } from './json-schema.js';
 import type { Rubric } from './rubric.js';
 
@@ -84,7 +84,7 @@ export function answerSchema({ principles, criteria }: Rubric): JsonSchema {
 export function userPrompt(
   exchange: Pick<Exchange, 'input_text' | 'output_text' | 'history' | 'context'>,
   budget: number,
-): string {
+): { text: string; truncated: boolean } {
   const share = (fraction: number): number => Math.floor(budget * fraction);
   const contextJson = exchange.context ? JSON.stringify(exchange.context) : '';
   const background = exchange.history.reduce((sum, turn) => sum + turn.content.length, contextJson.length);
@@ -99,7 +99,7 @@ export function userPrompt(
   );
   const turns = clipHistory(exchange.history, left - context.length);
   const dropped = exchange.history.length - turns.length;
-  return frame([
+  const text = frame([
     ...(context ? [['context', context] as const] : []),
     ...(dropped > 0 ? [['note', `${dropped} earlier turns are left out for length.`] as const] : []),
     ...turns.map(
@@ -108,4 +108,11 @@ export function userPrompt(
     ['request', request],
     ['reply', reply],
   ]);
+  const truncated =
+    request !== exchange.input_text ||
+    reply !== exchange.output_text ||
+    context !== contextJson ||
+    dropped > 0 ||
+    turns.some(({ content }, at) => content !== exchange.history[at]?.content);
+  return { text, truncated };
 }

@@ -3,7 +3,14 @@ import { cutBeforeQuote } from '../../remote/quotes.js';
 import { connectionError, RemoteError, statusError } from '../../remote/remote-error.js';
 
 const OVERFLOW =
-  /context[_ ](length|size|window)|maximum context|prompt is too long|too many (input )?tokens|request too large|input.{0,30}too (long|large)|max_model_len/i;
+  /context[_ ](length|size|window)|maximum context|prompt is too long|too many (input )?tokens|request too large|input.{0,30}too (long|large)|input token count.{0,30}exceeds|max_model_len/i;
+/** OpenAI's 429 for a request that is larger than a whole minute's allowance. Waiting would not help. */
+const LARGER_THAN_RATE_LIMIT = /request too large/i;
+/** Bedrock's words for a rate limit. A gateway may pass them on under another status. */
+const BEDROCK_RATE_LIMIT = /ThrottlingException|too many tokens.{0,20}please wait/i;
+/** Gemini says "You exceeded your current quota" for a limit per minute too, and puts the wait in the body. */
+const GEMINI_RATE_LIMIT = /RESOURCE_EXHAUSTED/;
+const GEMINI_WAIT_SECONDS = /"retryDelay":"([\d.]+)s"/;
 const FILTERED = /content[_ ](filter|policy|management)|responsibleai|flagged|moderation|invalid_prompt/i;
 const NO_QUOTA =
   /insufficient[_ ](quota|credit|balance|fund)|exceeded your current quota|credit balance|billing[_ ](hard|not)/i;
@@ -39,10 +46,16 @@ export function classifyError(error: unknown, secret: string | undefined, sent: 
     overflow: false,
   });
 
+  if (fault.kind === 'throttled' || BEDROCK_RATE_LIMIT.test(words)) {
+    if (LARGER_THAN_RATE_LIMIT.test(words)) return { ...as('refused'), overflow: true };
+    if (NO_QUOTA.test(words) && !GEMINI_RATE_LIMIT.test(words)) return as('outage');
+    const [, seconds] = GEMINI_WAIT_SECONDS.exec(words) ?? [];
+    const waitMs = fault.retryAfterMs ?? (Number(seconds) * 1000 || undefined);
+    return { fault: new RemoteError('throttled', fault.message, waitMs), overflow: false };
+  }
   if (status === 413 || OVERFLOW.test(words)) return { ...as('refused'), overflow: true };
   if (status >= 500) return { fault, overflow: false };
   if (NO_QUOTA.test(words)) return as('outage');
-  if (fault.kind === 'throttled') return { fault, overflow: false };
   if (FILTERED.test(words)) return as('filtered');
   return { ...(WRONG_KEY_OR_MODEL.test(words) ? as('outage') : { fault, overflow: false }), refusal: words };
 }

@@ -1,0 +1,68 @@
+import { describe, expect, it } from 'vitest';
+import { userHash } from '../../src/contract/ids.js';
+import { distill } from '../../src/learning/distill.js';
+import { metaReflect } from '../../src/learning/meta-reflection.js';
+import { erase } from '../../src/privacy/forget.js';
+import { learningWith, remembering } from '../support/learning.js';
+
+const lessonOf = (city) =>
+  `Check the delivery address and the order total before confirming shipment to ${city}.`;
+
+/** The learner's store erases a user just before its first insert into `table`, as another process could. */
+async function erasingBefore(table) {
+  const { store, learner, remember } = await learningWith();
+  await remember(
+    remembering(lessonOf('oslo'), { user_id: 'u1' }),
+    remembering(lessonOf('lima'), { user_id: 'u2' }),
+  );
+  await remember(
+    remembering(lessonOf('quito'), {
+      user_id: 'leaver',
+      reflected_at: new Date(Date.now() + 1000).toISOString(),
+    }),
+  );
+  let erasure;
+  const racing = {
+    rows: store.rows.bind(store),
+    mutate: store.mutate.bind(store),
+    async insert(into, rows) {
+      if (into === table && rows.length > 0) await (erasure ??= erase(store, userHash('leaver')));
+      await store.insert(into, rows);
+    },
+  };
+  const count = async (from) => (await store.rows(`SELECT 1 FROM ${from}`)).length;
+  return { learner: { ...learner, store: racing }, count };
+}
+
+describe('a user who is forgotten', () => {
+  it.each(['text_vectors', 'phrase_links', 'insight_wordings'])(
+    'just before distillation writes %s leaves no vector, link or wording',
+    async (table) => {
+      const { learner, count } = await erasingBefore(table);
+      await distill(learner, 30);
+      expect([
+        await count('text_vectors FINAL'),
+        await count('phrase_links FINAL WHERE phrase_id != insight_id'),
+        await count('insight_wordings'),
+      ]).toEqual([2, 1, 0]);
+    },
+  );
+
+  it.each([
+    ['meta_score_rows', 0],
+    ['meta_summary_rows', 1],
+  ])('just before a meta-reflection writes %s leaves no score or summary', async (table, publications) => {
+    const { learner, count } = await erasingBefore(table);
+    const published = [];
+    const { kind } = await metaReflect(learner, {
+      user: 'leaver',
+      week: '2026-03-02',
+      until: Date.parse('2026-03-09'),
+      items: 10,
+      kinds: ['lesson'],
+      publish: async (summary) => void published.push(summary),
+    });
+    expect([await count('meta_score_rows'), await count('meta_summary_rows')]).toEqual([0, 0]);
+    expect([kind, published.length]).toEqual(['nothing', publications]);
+  });
+});

@@ -3,6 +3,7 @@ services:
   kafka:
     image: apache/kafka:4.1.1
     ports: ['127.0.0.1:9092:9092']
+    restart: unless-stopped
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
@@ -27,6 +28,7 @@ services:
   registry:
     image: confluentinc/cp-schema-registry:8.0.0
     ports: ['127.0.0.1:8081:8081']
+    restart: unless-stopped
     depends_on:
       kafka: { condition: service_healthy }
     environment:
@@ -39,8 +41,9 @@ services:
       retries: 24
 
   clickhouse:
-    image: clickhouse/clickhouse-server:26.7
+    image: clickhouse/clickhouse-server:25.8
     ports: ['127.0.0.1:8123:8123']
+    restart: unless-stopped
     environment:
       CLICKHOUSE_USER: afterthought
       CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:-afterthought}
@@ -55,6 +58,8 @@ services:
     ports: ['127.0.0.1:8710:8710']
     restart: unless-stopped
     stop_grace_period: 60s
+    # On Linux, this name for the host must be asked for. JUDGE_URL can use it.
+    extra_hosts: ['host.docker.internal:host-gateway']
     depends_on:
       kafka: { condition: service_healthy }
       registry: { condition: service_healthy }
@@ -64,6 +69,69 @@ services:
       SCHEMA_REGISTRY_URL: http://registry:8081
       CLICKHOUSE_URL: http://afterthought:${CLICKHOUSE_PASSWORD:-afterthought}@clickhouse:8123
       API_TOKEN: ${API_TOKEN:-afterthought}
+      # Each of these takes its value from your shell or from .env, and is otherwise unset.
+      KAFKA_GROUP_PREFIX:
+      KAFKA_SESSION_TIMEOUT_MS:
+      START_FROM:
+      COMMIT_INTERVAL_MS:
+      OUTPUT_FORMAT:
+      TOPIC_PREFIX:
+      TOPIC_INTERACTIONS:
+      TOPIC_REFLECTIONS:
+      TOPIC_DEAD_LETTERS:
+      TOPIC_WEEKLY_METRICS:
+      TOPIC_META_REFLECTIONS:
+      TOPIC_ERASURES:
+      TOPIC_ALERTS:
+      TOPIC_OTLP:
+      CREATE_TOPICS:
+      TOPIC_PARTITIONS:
+      TOPIC_REPLICATION_FACTOR:
+      FIELD_MAP:
+      CLICKHOUSE_DATABASE:
+      WEEK_TIMEZONE:
+      RETAIN_TEXT_DAYS:
+      RETAIN_ROWS_DAYS:
+      WEEK_GRACE_HOURS:
+      AGGREGATE_INTERVAL_MS:
+      JUDGE_URL:
+      JUDGE_MODEL:
+      JUDGE_API_KEY:
+      JUDGE_RUBRIC:
+      JUDGE_TIMEOUT_MS:
+      JUDGE_MAX_WAIT_MS:
+      JUDGE_OUTAGE:
+      JUDGE_MAX_INPUT_CHARS:
+      JUDGE_MAX_TOKENS:
+      POLICY_SERVICE_URL:
+      SERVICE_JWT_SECRET:
+      JUDGE_CONCURRENCY:
+      SAMPLE_RATE:
+      INCLUDE_APPS:
+      EXCLUDE_APPS:
+      INCLUDE_MODELS:
+      EXCLUDE_MODELS:
+      JUDGE_REQUESTS_PER_MINUTE:
+      JUDGE_DAILY_TOKENS:
+      DISTILL_CRON:
+      META_CRON:
+      META_MAX_USERS:
+      META_ITEMS:
+      META_KINDS:
+      INSIGHT_TTL_DAYS:
+      EMBEDDING_MODEL:
+      EMBEDDING_URL:
+      EMBEDDING_API_KEY:
+      MERGE_SIMILARITY:
+      RECALL_SIMILARITY:
+      ALERT_WEBHOOK_URL:
+      MEMORY_SERVICE_URL:
+      KEEP_TEXT:
+      REDACT:
+      DEFAULT_USER_ID:
+      STALL_TIMEOUT_MS:
+      DRAIN_TIMEOUT_MS:
+      LOG_LEVEL:
     volumes: ['afterthought:/data']
 
 volumes:

@@ -72,13 +72,17 @@ export async function startService(
   const store = storeOf(settings, { serve: true, log });
   const context = await stageContextOf(settings, store, runtime, signal);
 
+  const forClients: StageContext = {
+    ...context,
+    store: async () => ({ ...(await context.store()), store: store.forClients() }),
+  };
   const http = await startHttp(
     context,
     {
       groups: PIPELINE_GROUPS.filter((group) => roles.includes(group)),
       pingStore: roles.every((role) => ROLES_WITHOUT_STORE.includes(role)) ? undefined : () => store.ping(),
     },
-    roles.includes('http') ? routesOf(context, () => learnerIn(context, judging)) : undefined,
+    roles.includes('http') ? routesOf(forClients, () => learnerIn(forClients, judging)) : undefined,
   );
   const started = STAGE_NAMES.filter((name) => roles.includes(name)).map((name) =>
     STAGES[name](context, judging).catch((error: unknown) => {
@@ -91,11 +95,15 @@ export async function startService(
     crashed,
     async stop() {
       stopping.abort();
-      for (const starting of started)
-        if (await finishesWithin(1000, starting)) await (await starting)?.stop();
-      stopped.abort();
-      await http.stop();
-      await finishesWithin(5000, Promise.all([context.cluster.close(), store.close()]));
+      try {
+        for (const starting of started)
+          if (await finishesWithin(1000, starting)) await (await starting)?.stop();
+        stopped.abort();
+        await http.stop();
+      } finally {
+        // The store cancels its queries. It must have closed before the process exits, or the engine crashes.
+        await Promise.all([finishesWithin(5000, context.cluster.close()), store.close()]);
+      }
     },
   };
 }

@@ -4,7 +4,7 @@ import { judgingOf, storeOf, type Judging } from '../app.js';
 import { Health } from '../runtime/health.js';
 import { createLog, type Log } from '../runtime/log.js';
 import { parseSettings, readEnvironment, type Environment, type Settings } from '../settings/settings.js';
-import { migrate } from '../store/migrations.js';
+import { requireCurrentSchema } from '../store/current-schema.js';
 import type { Store } from '../store/store.js';
 
 /** The settings and logger that every command needs. */
@@ -30,7 +30,7 @@ export async function withStore<T>(
 ): Promise<T> {
   const store = storeOf(settings, { serve: false, log });
   try {
-    await migrate(store);
+    await requireCurrentSchema(store);
     return await work(store);
   } finally {
     await store.close();

@@ -4,9 +4,9 @@ import { LeaderElection } from '../kafka/group/leader-election.js';
 import { finishesWithin, retryUntilAvailable, supervise, type Stoppable } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
 import { requireTopic } from '../stage/topics.js';
-import { Watermark } from '../stage/watermark.js';
 import { subscriptionOf } from '../topology.js';
 import { refreshFigures } from './refresh.js';
+import { StoreWatermark } from './store-watermark.js';
 import { readPublishable } from './weekly.js';
 import { WeeklyTopic } from './weekly-topic.js';
 
@@ -53,13 +53,13 @@ export async function startAggregate(
     runtime,
   );
 
-  let closing: { weeks: string[]; watermark: Watermark } | undefined;
+  let closing: { weeks: string[]; watermark: StoreWatermark } | undefined;
   /** The serialised week states as of the last refresh, and as of the last publish. */
   const versions = { refreshed: '', published: '' };
 
   /** A week closes once everything that was in Kafka at the end of its grace period has reached the store. */
   async function weeksToClose(due: string[]): Promise<string[]> {
-    if (due.length > 0) closing ??= { weeks: due, watermark: new Watermark(cluster, settings) };
+    if (due.length > 0) closing ??= { weeks: due, watermark: new StoreWatermark(context, storeId) };
     if (!closing || !(await closing.watermark.passed())) return [];
     const { weeks } = closing;
     closing = undefined;

@@ -29,9 +29,10 @@ export function similarPairs(
     Array.from({ length: KEY_BITS }, (_, bit) =>
       sign(bit).replace('seed', String(seed * ORDERINGS + ordering)),
     ).join(' + ');
+  // `centres` is computed each time that it is read. AS MATERIALIZED would avoid that, but needs ClickHouse 26.3.
   return store.rows(
     `WITH
-       centres AS MATERIALIZED (
+       centres AS (
          SELECT insight_id, sipHash64(insight_id) AS id, any(pool) AS pool,
            arrayMap(x -> toFloat32(round(x, 5)), avgForEach(v.vector / L2Norm(v.vector))) AS vector,
            insight_id NOT IN (SELECT phrase_id FROM phrase_links) AS is_new
@@ -46,7 +47,7 @@ export function similarPairs(
              PARTITION BY pool, ordering ORDER BY key, id ROWS BETWEEN ${window} PRECEDING AND 1 PRECEDING) AS before
            FROM (
              SELECT id, is_new, pool, [${Array.from({ length: orderings }, (_, at) => key(at)).join(', ')}] AS keys FROM centres
-             WHERE pool IN (SELECT pool FROM centres GROUP BY pool HAVING count() ${size === 'small' ? '<=' : '>'} ${EXACT_UP_TO})
+             QUALIFY count() OVER (PARTITION BY pool) ${size === 'small' ? '<=' : '>'} ${EXACT_UP_TO}
            )
            ARRAY JOIN keys AS key, arrayEnumerate(keys) AS ordering
          )
@@ -56,7 +57,7 @@ export function similarPairs(
      SELECT x.insight_id AS a, y.insight_id AS b, round(1 - cosineDistance(x.vector, y.vector), 4) AS similarity
      FROM pairs JOIN centres AS x ON x.id = pairs.a JOIN centres AS y ON y.id = pairs.b
      WHERE similarity >= {threshold:Float64}
-     SETTINGS enable_materialized_cte = 1, max_block_size = 4096, max_joined_block_size_rows = 4096`,
+     SETTINGS max_block_size = 4096, max_joined_block_size_rows = 4096`,
     { model: embedder.name, threshold: embedder.thresholds.merge },
   );
 }

@@ -1,26 +1,33 @@
 import { Calendar } from '../contract/week.js';
-import { weekStates } from '../figures/refresh.js';
+import { weekStates, type WeekState } from '../figures/refresh.js';
 import type { LeaderJob } from '../figures/stage.js';
+import { StoreWatermark } from '../figures/store-watermark.js';
 import { removeOrphans } from '../learning/clean-up.js';
 import type { StageContext } from '../stage/context.js';
 import type { Store } from '../store/store.js';
 import { ALL_TABLES, type Table } from '../store/tables.js';
+import { SettledWeeks } from './settled-weeks.js';
 
 export interface Retention {
   textDays: number | undefined;
   rowDays: number | undefined;
 }
 
+const DAY_MS = 86_400_000;
 const OF_WEEKS = "has(JSONExtract({weeks:String}, 'Array(Date)'), week_start)";
 
-/** Removes expired text, and deletes expired rows a whole week at a time. Returns whether anything changed. */
+/**
+ * Removes expired text a day at a time, and deletes expired rows a week at a time. `weeksToFreeze` is given the
+ * weeks that are old enough, and picks those that have all their events. Returns whether anything changed.
+ */
 export async function expire(
   store: Store,
   calendar: Calendar,
   { textDays, rowDays }: Retention,
   now: number,
+  weeksToFreeze = (old: WeekState[]) => Promise.resolve(old.map(({ week_start }) => week_start)),
 ): Promise<boolean> {
-  const cutOff = (days: number): number => now - days * 86_400_000;
+  const cutOff = (days: number): number => now - days * DAY_MS;
   const changed: Table[] = [];
   async function mutate(
     table: Table,
@@ -38,11 +45,15 @@ export async function expire(
     const expired = (await weekStates(store)).filter(
       (state) => state.closed && !state.stale && calendar.endOf(state.week_start) <= cutOff(rowDays),
     );
+    const freezing = await weeksToFreeze(expired.filter(({ frozen }) => !frozen));
     await store.insert(
       'week_states',
-      expired.filter(({ frozen }) => !frozen).map(({ week_start }) => ({ week_start, frozen: 1 })),
+      freezing.map((week_start) => ({ week_start, frozen: 1 })),
     );
-    const weeks = JSON.stringify(expired.map(({ week_start }) => week_start));
+    const weeks = JSON.stringify([
+      ...expired.filter(({ frozen }) => frozen).map(({ week_start }) => week_start),
+      ...freezing,
+    ]);
     for (const { name, expiresWithWeek } of ALL_TABLES)
       if (expiresWithWeek) await mutate(name, 'DELETE', OF_WEEKS, { weeks });
   }
@@ -51,22 +62,29 @@ export async function expire(
     // Some tables keep their rows after the week expires. Their text must still be removed by then.
     const days = Math.min(textDays ?? Infinity, expiresWithWeek ? Infinity : (rowDays ?? Infinity));
     if (!text || !time || days === Infinity) continue;
+    // Changing one row rewrites its whole part, which can hold a month. So the cut-off moves once a day.
+    const before = Math.max(0, Math.floor(cutOff(days) / DAY_MS) * DAY_MS) / 1000;
     await mutate(name, `UPDATE ${text.remove}`, `${time} < toDateTime({before:UInt32}) AND ${text.present}`, {
-      before: Math.max(0, Math.floor(cutOff(days) / 1000)),
+      before,
     });
   }
   if (changed.length > 0) await removeOrphans(store);
   return changed.length > 0;
 }
 
-export function retentionJob({ settings, store }: StageContext): LeaderJob {
+export function retentionJob(context: StageContext): LeaderJob {
+  const { settings } = context;
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
   const retention = { textDays: settings.RETAIN_TEXT_DAYS, rowDays: settings.RETAIN_ROWS_DAYS };
+  let settled: SettledWeeks | undefined;
   return {
     name: 'retention',
     intervals: 30,
     async run() {
-      await expire((await store()).store, calendar, retention, Date.now());
+      const { store, storeId } = await context.store();
+      const weeks = (settled ??= new SettledWeeks(store, () => new StoreWatermark(context, storeId)));
+      const now = Date.now();
+      await expire(store, calendar, retention, now, (old) => weeks.among(old, now));
     },
   };
 }

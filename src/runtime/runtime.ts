@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ExponentialBackoff, handleWhen, retry } from 'cockatiel';
-import { FatalError, isBug, messageOf } from './errors.js';
+import { FatalError, isBug, messageOf, RefusedError } from './errors.js';
 import { Health } from './health.js';
 import type { Log } from './log.js';
 
@@ -24,10 +23,17 @@ export interface Stoppable {
   stop(): Promise<void>;
 }
 
-const retryWithBackoff = retry(
-  handleWhen((error) => !(error instanceof FatalError) && !isBug(error)),
-  { backoff: new ExponentialBackoff({ initialDelay: 100, maxDelay: 3000 }) },
-);
+const BACKOFF_MS = {
+  outage: { first: 100, longest: 3000 },
+  // A refused request may be expensive, such as a query that runs until it reaches its memory limit.
+  refusal: { first: 2000, longest: 300_000 },
+};
+
+/** The longest wait before the next attempt. It doubles with each earlier failure of the same kind. */
+export function retryDelayMs(error: unknown, earlierFailures: number): number {
+  const { first, longest } = BACKOFF_MS[error instanceof RefusedError ? 'refusal' : 'outage'];
+  return Math.min(longest, first * 2 ** earlierFailures);
+}
 
 /**
  * Retries `attempt` with backoff until it succeeds, and reports each failure to `health`. Rejects only with a
@@ -40,16 +46,25 @@ export async function retryUntilAvailable<T>(
   attempt: () => Promise<T>,
 ): Promise<T> {
   signal.throwIfAborted();
+  const failures = { outage: 0, refusal: 0 };
   try {
-    return await retryWithBackoff.execute(async () => {
-      signal.throwIfAborted();
+    for (;;) {
       try {
         return await attempt();
       } catch (error) {
-        if (!signal.aborted && !(error instanceof FatalError)) health.report(source, messageOf(error));
-        throw error;
+        if (signal.aborted || error instanceof FatalError || isBug(error)) throw error;
+        const refused = error instanceof RefusedError;
+        health.report(
+          source,
+          messageOf(error) + (refused ? ' (This is not an outage: someone must fix it.)' : ''),
+        );
+        const delay = retryDelayMs(error, failures[refused ? 'refusal' : 'outage']++);
+        // The wait is shortened at random, so that replicas do not all retry at the same moment.
+        await sleep(delay * (1 - Math.random() / 2), undefined, { signal }).catch(() =>
+          signal.throwIfAborted(),
+        );
       }
-    }, signal);
+    }
   } finally {
     health.clear(source);
   }

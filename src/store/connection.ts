@@ -1,38 +1,57 @@
 import type { Agent } from 'node:http';
 import { ClickHouseLogLevel, createClient, type ClickHouseClient } from '@clickhouse/client';
 
+/**
+ * Who a query is for, which decides its share of an embedded engine.
+ * - `self`: the work of this process.
+ * - `client`: one of our queries, run for an HTTP request or for another command.
+ * - `user`: SQL that a user wrote.
+ */
+export type Caller = 'self' | 'client' | 'user';
+
+export interface Use {
+  caller: Caller;
+  /** Omit it for queries that run before our database exists. */
+  database?: string;
+  /** Aborts when nobody is waiting for the answer any more. The embedded engine then cancels a user's SQL. */
+  abandoned?: AbortSignal;
+}
+
 /** A connection to ClickHouse, either embedded or a server. */
 export interface Connection {
   /** Names the connection in error messages. It never includes the password. */
   readonly name: string;
-  /** `work` must finish reading its results. Omit `database` for queries that run before ours exists. */
-  use<T>(database: string | undefined, work: (client: ClickHouseClient) => Promise<T>): Promise<T>;
+  /** `work` must finish reading its results. */
+  use<T>(use: Use, work: (client: ClickHouseClient) => Promise<T>): Promise<T>;
+  /** Whether the engine runs in this process, which then has the store's folder locked. */
+  isInProcess(): Promise<boolean>;
+  /** Ends the queries that are still running. */
   close(): Promise<void>;
-}
-
-/** Recognises a ClickHouse error by its fields, since the embedded engine uses another copy of the class. */
-export function clickHouseErrorOf(error: unknown): { code: string; type: string } | undefined {
-  if (!(error instanceof Error && 'type' in error && 'code' in error)) return undefined;
-  return {
-    code: String(error.code),
-    type: typeof error.type === 'string' ? error.type : 'UNKNOWN_EXCEPTION',
-  };
 }
 
 export const QUIET = { level: ClickHouseLogLevel.OFF };
 const REQUEST_TIMEOUT_MS = 300_000;
 
-export function httpConnection(url: string, agent?: Agent): Connection {
+/** Connects to a server or, through the agent `socket`, to the process that serves an embedded store. */
+export function httpConnection(url: string, socket?: Agent): Connection {
   const clients = new Map<string | undefined, ClickHouseClient>();
+  const options = {
+    url,
+    http_agent: socket,
+    log: QUIET,
+    request_timeout: REQUEST_TIMEOUT_MS,
+    // Proxies refuse long URLs, so large parameters go in the body. The socket has no proxy, and an earlier
+    // release that serves it reads parameters only from the URL.
+    use_multipart_params_auto: !socket,
+  };
   return {
     name: `ClickHouse at ${new URL(url).origin}`,
-    use(database, work) {
-      const client =
-        clients.get(database) ??
-        createClient({ url, database, http_agent: agent, log: QUIET, request_timeout: REQUEST_TIMEOUT_MS });
+    use({ database }, work) {
+      const client = clients.get(database) ?? createClient({ ...options, database });
       clients.set(database, client);
       return work(client);
     },
+    isInProcess: () => Promise.resolve(false),
     async close() {
       await Promise.all([...clients.values()].map((client) => client.close()));
     },

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { FatalError } from '../runtime/errors.js';
+import { requireSupportedEngine } from './engine-version.js';
 import type { Store } from './store.js';
 
 const FOLDER = new URL('../../schemas/clickhouse/', import.meta.url);
@@ -12,29 +13,50 @@ export interface Migrated {
 }
 
 /**
- * Applies pending migrations. No lock is needed, because every statement is idempotent and a migration is
- * only recorded after its last statement.
+ * Applies pending migrations. No lock is needed, because every statement is idempotent and nothing is
+ * recorded until the last statement has run.
  */
 export async function migrate(store: Store): Promise<Migrated> {
-  const files = readdirSync(FOLDER).sort();
-  const version = parseInt(files.at(-1) ?? '0', 10);
+  await requireSupportedEngine(store);
   await store.createDatabase();
   const storeId = await ensureStoreId(store);
 
-  const done = await store.rows<{ version: number }>('SELECT DISTINCT version FROM schema_migrations');
-  const stored = Math.max(0, ...done.map((row) => row.version));
-  if (stored > version) {
-    throw new FatalError(
-      `The store has schema version ${stored}, from a newer Afterthought. This one knows ${version}: upgrade it.`,
-    );
-  }
-  const applied = files.filter((name) => parseInt(name, 10) > stored);
-  for (const name of applied) {
+  const files = migrationFiles();
+  const applied = await pendingMigrations(store);
+  // A missing migration may be numbered below one that was applied. The later ones are then repeated, so that
+  // a view which both replace ends up as it would in a new store.
+  for (const name of applied[0] === undefined ? [] : files.slice(files.indexOf(applied[0]))) {
     const statements = readFileSync(new URL(name, FOLDER), 'utf8').split(/;\s*$/m);
     for (const statement of statements) if (statement.trim()) await store.run(statement);
-    await store.insert('schema_migrations', [{ version: parseInt(name, 10), name }]);
   }
-  return { version, applied, storeId };
+  await store.insert(
+    'schema_migrations',
+    applied.map((name) => ({ version: versionOf(name), name })),
+  );
+  return { version: Math.max(...files.map(versionOf)), applied, storeId };
+}
+
+/** The migrations that the store lacks. It refuses a store that has one which this release does not know. */
+export async function pendingMigrations(store: Store): Promise<string[]> {
+  const files = migrationFiles();
+  const known = files.map(versionOf);
+  const rows = await store.rows<{ version: number }>('SELECT DISTINCT version FROM schema_migrations');
+  const done = rows.map(({ version }) => version);
+  const unknown = done.filter((version) => !known.includes(version));
+  if (unknown.length > 0) {
+    throw new FatalError(
+      `The store has schema version ${Math.max(...unknown)}, from a newer Afterthought. This one does not know it: upgrade it.`,
+    );
+  }
+  return files.filter((name) => !done.includes(versionOf(name)));
+}
+
+function migrationFiles(): string[] {
+  return readdirSync(FOLDER).sort();
+}
+
+function versionOf(file: string): number {
+  return parseInt(file, 10);
 }
 
 async function ensureStoreId(store: Store): Promise<string> {

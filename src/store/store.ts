@@ -1,30 +1,12 @@
 import type { Readable } from 'node:stream';
 import type { ClickHouseClient, ClickHouseSettings } from '@clickhouse/client';
-import { FatalError, isBug, messageOf } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
-import { clickHouseErrorOf, httpConnection, type Connection } from './connection.js';
+import { httpConnection, type Caller, type Connection, type Use } from './connection.js';
 import { embeddedConnection } from './embedded/connection.js';
+import { storeErrorOf } from './errors.js';
+import { OWN_QUERY, settingsOfOwnQuery, settingsOfUserSql } from './query-settings.js';
 import { quoteName } from './sql.js';
 import type { Table } from './tables.js';
-
-/** Defaults differ between ClickHouse versions, so we set everything that we rely on. */
-const OUTPUT: ClickHouseSettings = {
-  date_time_output_format: 'iso',
-  output_format_json_quote_64bit_integers: 0,
-  output_format_json_escape_forward_slashes: 0,
-  output_format_json_named_tuples_as_objects: 1,
-};
-const SETTINGS: ClickHouseSettings = {
-  ...OUTPUT,
-  async_insert: 0,
-  wait_for_async_insert: 1,
-  date_time_input_format: 'best_effort',
-  input_format_skip_unknown_fields: 0,
-  input_format_null_as_default: 1,
-  input_format_json_throw_on_bad_escape_sequence: 0,
-  // One import can span years.
-  max_partitions_per_insert_block: '0',
-};
 
 /** A list is passed as JSON text, and read with JSONExtract. */
 export type Parameters = Record<string, string | number>;
@@ -38,62 +20,84 @@ export interface StoreLocation {
 
 /** ClickHouse, with the same SQL whether it is embedded or a server. Nothing here retries. */
 export class Store {
+  readonly #location: StoreLocation;
   readonly #connection: Connection;
-  readonly #database: string;
-  readonly #embedded: boolean;
+  readonly #caller: Caller;
 
-  constructor({ url, dataDir, database }: StoreLocation, options: { serve: boolean; log: Log }) {
-    this.#connection = url ? httpConnection(url) : embeddedConnection({ dataDir, ...options });
-    this.#database = database;
-    this.#embedded = !url;
+  constructor(
+    location: StoreLocation,
+    options: { serve: boolean; log: Log } | { connection: Connection; caller: Caller },
+  ) {
+    const { url, dataDir } = location;
+    this.#location = location;
+    this.#caller = 'caller' in options ? options.caller : 'self';
+    if ('connection' in options) this.#connection = options.connection;
+    else this.#connection = url ? httpConnection(url) : embeddedConnection({ dataDir, ...options });
+  }
+
+  /** The same store, for answering requests. However many there are, they leave room for the service's work. */
+  forClients(): Store {
+    return new Store(this.#location, { connection: this.#connection, caller: 'client' });
+  }
+
+  /** Whether this process holds an embedded store itself, so that no running service depends on it. */
+  isInProcess(): Promise<boolean> {
+    return this.#connection.isInProcess();
   }
 
   async ping(): Promise<void> {
-    await this.#use(undefined, (client) => client.command({ query: 'SELECT 1' }));
+    await this.engineVersion();
+  }
+
+  async engineVersion(): Promise<string> {
+    const [row] = await this.#outsideDatabase<{ version: string }>('SELECT version() AS version');
+    return row?.version ?? '';
   }
 
   async createDatabase(): Promise<void> {
-    const exists = await this.#use(undefined, async (client) => {
-      const query = 'SELECT name FROM system.databases WHERE name = {name:String}';
-      return (
-        await client.query({ query, query_params: { name: this.#database }, format: 'JSONEachRow' })
-      ).json();
-    });
+    const { database } = this.#location;
+    const query = 'SELECT name FROM system.databases WHERE name = {database:String}';
     // Check first, because a user with access to this database may lack the right to create databases.
-    if (exists.length > 0) return;
-    await this.#use(undefined, (client) =>
-      client.command({ query: `CREATE DATABASE IF NOT EXISTS ${quoteName(this.#database)}` }),
+    if ((await this.#outsideDatabase(query, { database })).length > 0) return;
+    await this.#use({ database: undefined }, (client) =>
+      client.command({
+        query: `CREATE DATABASE IF NOT EXISTS ${quoteName(database)}`,
+        clickhouse_settings: OWN_QUERY,
+      }),
     );
   }
 
-  rows<Row>(query: string, query_params: Parameters = {}): Promise<Row[]> {
-    return this.#use(this.#database, async (client) =>
-      (
-        await client.query({ query, query_params, format: 'JSONEachRow', clickhouse_settings: SETTINGS })
-      ).json<Row>(),
-    );
+  rows<Row>(query: string, parameters: Parameters = {}): Promise<Row[]> {
+    return this.#use({}, (client) => queryRows(client, query, parameters, settingsOfOwnQuery()));
   }
 
-  async run(query: string, query_params: Parameters = {}): Promise<void> {
-    const clickhouse_settings = { ...SETTINGS, wait_end_of_query: 1 } as const;
-    await this.#use(this.#database, (client) => client.command({ query, query_params, clickhouse_settings }));
+  /** Runs a statement that returns nothing. */
+  async run(query: string, parameters?: Parameters): Promise<void> {
+    // The client can move large parameters out of the URL only for a query that asks for rows.
+    if (parameters) await this.rows(query, parameters);
+    else
+      await this.#use({}, (client) => client.command({ query, clickhouse_settings: settingsOfOwnQuery() }));
   }
 
   /** Rewrites the rows on disk, where a plain DELETE would only hide them, and waits until that is done. */
   async mutate(table: Table, change: string, where: string, parameters: Parameters = {}): Promise<void> {
-    await this.run(
-      `ALTER TABLE ${table} ${change} WHERE ${where} SETTINGS mutations_sync = 2, allow_nondeterministic_mutations = 1`,
-      parameters,
+    const settings = {
+      ...settingsOfOwnQuery(),
+      mutations_sync: '2',
+      allow_nondeterministic_mutations: 1,
+    } as const;
+    await this.#use({}, (client) =>
+      queryRows(client, `ALTER TABLE ${table} ${change} WHERE ${where}`, parameters, settings),
     );
     // The old parts stay on disk until a background cleanup, and a CLI command exits before that runs.
     // Dropping a partition triggers the cleanup at once, even if the partition does not exist.
-    if (this.#embedded) await this.run(`ALTER TABLE ${table} DROP PARTITION ID '197001'`);
+    if (!this.#location.url) await this.run(`ALTER TABLE ${table} DROP PARTITION ID '197001'`);
   }
 
   async insert(table: Table, values: readonly object[]): Promise<void> {
     if (values.length === 0) return;
-    await this.#use(this.#database, (client) =>
-      client.insert({ table, values, format: 'JSONEachRow', clickhouse_settings: SETTINGS }),
+    await this.#use({}, (client) =>
+      client.insert({ table, values, format: 'JSONEachRow', clickhouse_settings: settingsOfOwnQuery() }),
     );
   }
 
@@ -103,36 +107,40 @@ export class Store {
     options: { format: string; readonly: boolean },
     read: (output: Readable) => Promise<T>,
   ): Promise<T> {
-    const clickhouse_settings = {
-      ...OUTPUT,
-      default_format: options.format,
-      ...(options.readonly && { readonly: '2' }),
-    };
-    return this.#use(this.#database, async (client) =>
-      read(
-        (await client.exec({ query, clickhouse_settings: clickhouse_settings as ClickHouseSettings })).stream,
-      ),
+    return this.#use({ caller: 'user' }, async (client) =>
+      read((await client.exec({ query, clickhouse_settings: settingsOfUserSql(options) })).stream),
     );
   }
 
+  /** Ends the queries that are still running. An embedded engine is idle once this resolves. */
   close(): Promise<void> {
     return this.#connection.close();
   }
 
-  async #use<T>(database: string | undefined, work: (client: ClickHouseClient) => Promise<T>): Promise<T> {
+  /** Needs neither our database nor any setting that an old server lacks. */
+  #outsideDatabase<Row>(query: string, parameters: Parameters = {}): Promise<Row[]> {
+    return this.#use({ database: undefined }, (client) => queryRows(client, query, parameters, OWN_QUERY));
+  }
+
+  async #use<T>(use: Partial<Use>, work: (client: ClickHouseClient) => Promise<T>): Promise<T> {
     try {
-      return await this.#connection.use(database, work);
+      return await this.#connection.use(
+        { caller: this.#caller, database: this.#location.database, ...use },
+        work,
+      );
     } catch (error) {
-      // A truncated response causes a SyntaxError. Treat that as an outage, not as a bug.
-      if (error instanceof FatalError || (isBug(error) && !(error instanceof SyntaxError))) throw error;
-      const serverError = clickHouseErrorOf(error);
-      const source = serverError ? `ClickHouse (${serverError.type})` : this.#connection.name;
-      throw new Error(`${source}: ${withoutRowData(messageOf(error))}`, { cause: error });
+      throw storeErrorOf(error, this.#connection.name);
     }
   }
 }
 
-/** The error for a failed insert quotes the row, which may contain a user's conversation. */
-function withoutRowData(message: string): string {
-  return message.replace(/(?: before: '|: While executing |\bRow \d+:).*/s, '').trim();
+async function queryRows<Row>(
+  client: ClickHouseClient,
+  query: string,
+  query_params: Parameters,
+  clickhouse_settings: ClickHouseSettings,
+): Promise<Row[]> {
+  return (
+    await client.query({ query, query_params, format: 'JSONEachRow', clickhouse_settings })
+  ).json<Row>();
 }

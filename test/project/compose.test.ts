@@ -4,7 +4,9 @@ import { parse } from 'yaml';
 import { KAFKA_IMAGE } from '../../src/local/broker-config.js';
 import { DEFINITIONS } from '../../src/settings/definitions.js';
 import { parseSettings } from '../../src/settings/settings.js';
+import { OLDEST_CLICKHOUSE } from '../../src/store/engine-version.js';
 import { ROOT } from '../support/cli.js';
+import { clickHouseContainer } from '../support/clickhouse.js';
 
 const withDefaults = (text) => text.replace(/\$\{\w+:?[-?]([^}]*)\}/g, '$1');
 const { services } = parse(withDefaults(readFileSync(`${ROOT}/docker-compose.yml`, 'utf8')));
@@ -29,6 +31,19 @@ describe('docker-compose.yml', () => {
     for (const host of hosts) expect(services[host].healthcheck.test).toBeTruthy();
   });
 
+  it('passes on every setting, except those that say how to reach its own containers', () => {
+    const fixed =
+      /^(KAFKA_(BROKERS|SSL|SASL|OAUTH).*|SCHEMA_REGISTRY_URL|CLICKHOUSE_URL|DATA_DIR|HOST|PORT|API_TOKEN)$/;
+    expect(
+      Object.keys(DEFINITIONS).filter((name) => !fixed.test(name) && environment[name] !== null),
+    ).toEqual([]);
+  });
+
+  it('restarts every container, and runs the oldest supported ClickHouse', () => {
+    for (const [name, { restart }] of Object.entries(services)) expect(restart, name).toBe('unless-stopped');
+    expect(services.clickhouse.image).toBe(`clickhouse/clickhouse-server:${OLDEST_CLICKHOUSE}`);
+  });
+
   it('publishes ports on loopback alone', () => {
     const ports = Object.values(services).flatMap((service) => service.ports ?? []);
     expect(ports.length).toBeGreaterThan(0);
@@ -42,4 +57,11 @@ describe('docker-compose.yml', () => {
     expect(copied).toContain('schemas');
     expect(copied.filter((path) => !existsSync(`${ROOT}/${path}`))).toEqual([]);
   });
+});
+
+it("the tests' ClickHouse container is Compose's version, needs a password and listens on loopback alone", async () => {
+  const { createOpts, hostConfig } = await clickHouseContainer('secret');
+  expect(createOpts.Image).toBe(services.clickhouse.image);
+  expect(createOpts.Env).toEqual(['CLICKHOUSE_USER=test', 'CLICKHOUSE_PASSWORD=secret']);
+  expect(hostConfig.PortBindings).toEqual({ '8123/tcp': [{ HostIp: '127.0.0.1', HostPort: '0' }] });
 });

@@ -1,8 +1,16 @@
+import { text } from 'node:stream/consumers';
 import { expect, it } from 'vitest';
+import { userHash } from '../../src/contract/ids.js';
+import { weekStates } from '../../src/figures/refresh.js';
+import { readWeekly } from '../../src/figures/weekly.js';
+import { erase } from '../../src/privacy/forget.js';
 import { findReflections } from '../../src/record/look-ups.js';
+import { RefusedError } from '../../src/runtime/errors.js';
 import { migrate } from '../../src/store/migrations.js';
+import { ALL_TABLES } from '../../src/store/tables.js';
 import { pinWeekTimezone } from '../../src/store/week-timezone.js';
 import { event, events } from '../support/conversations.js';
+import { remembering } from '../support/learning.js';
 import { emptyStore, failedResultOf, migratedStore, resultOf } from '../support/store.js';
 
 /** One suite for both ways to ClickHouse. */
@@ -84,6 +92,72 @@ export function storeBehaviour(url) {
     const failure = await store.insert('week_changes', [{ marks: 'private words' }]).catch((error) => error);
     expect(failure.message).toMatch(/^ClickHouse/);
     expect(failure.message).not.toContain('private words');
+  });
+
+  it('keeps every repeated insert in tables that drop repeats, as replicated ones do', async () => {
+    const { store, record, aggregate } = await migratedStore({ url: url() });
+    for (const { name } of ALL_TABLES)
+      await store.run(`ALTER TABLE ${name} MODIFY SETTING non_replicated_deduplication_window = 1000`);
+    const first = await remembering('Be brief.');
+    for (const result of [first, await resultOf(event(1))]) {
+      await record([result]);
+      await aggregate();
+    }
+    expect(await readWeekly(store)).toMatchObject([{ completed: 2 }]);
+
+    // Only the table behind the materialized view loses its row, so only the view can put it back.
+    await store.mutate('memory_rows', 'DELETE', 'true');
+    await record([first]);
+    expect(await store.rows('SELECT summary FROM memory_rows')).toEqual([{ summary: 'Be brief.' }]);
+
+    const fourEqualBlocks = `INSERT INTO week_changes SELECT '2026-03-02', 1 FROM numbers_mt(4) ORDER BY ALL
+      SETTINGS max_block_size = 1, min_insert_block_size_rows = 1, max_insert_threads = 2`;
+    for (const _ of [1, 2]) {
+      await store.run(fourEqualBlocks);
+      await store.raw(fourEqualBlocks, { format: 'TSV', readonly: false }, text);
+    }
+    expect(await weekStates(store)).toMatchObject([{ revision: 3 + 16 }]);
+  });
+
+  it("gives a user's SQL the same rows from the views with joins, and erases a user from them", async () => {
+    const { store, record } = await migratedStore({ url: url() });
+    await record([await remembering('Be brief.')]);
+    const query = `SELECT summary, confidence, length(insight_id) FROM insights
+      UNION ALL SELECT ifNull(meta_tone_feedback, 'none'), confidence, 0 FROM reflections_with_feedback`;
+    const lines = async () =>
+      (await store.raw(query, { format: 'TSV', readonly: true }, text)).split('\n').filter(Boolean).sort();
+    expect(await lines()).toEqual(['Be brief.\t0.8\t32', 'none\t0.8\t0']);
+    expect(await erase(store, userHash('u1'))).toBe(1);
+    expect(await lines()).toEqual([]);
+  });
+
+  it('takes a parameter that is too large for a URL, in every kind of statement', async () => {
+    const { store } = await migratedStore({ url: url() });
+    const large = { job: "line\r\n'é\\".repeat(5000) };
+    await store.run('INSERT INTO job_runs SELECT {job:String}, now64(3)', large);
+    expect(await store.rows('SELECT job FROM job_runs WHERE job = {job:String}', large)).toEqual([large]);
+    await store.mutate('job_runs', 'DELETE', 'job = {job:String}', large);
+    expect(await store.rows('SELECT job FROM job_runs')).toEqual([]);
+  });
+
+  it.each([
+    ['SYNTAX_ERROR', 'SELECT FROM WHERE ('],
+    ['UNKNOWN_IDENTIFIER', 'SELECT nonsense'],
+    ['MEMORY_LIMIT_EXCEEDED', 'SELECT groupArray(number) FROM numbers(1e8) SETTINGS max_memory_usage = 1e7'],
+  ])('reports %s as a refusal, not as an outage', async (type, query) => {
+    const store = emptyStore({ url: url() });
+    await store.createDatabase();
+    const failure = await store.rows(query).catch((error) => error);
+    expect(failure).toBeInstanceOf(RefusedError);
+    expect(failure.message).toContain(`ClickHouse (${type})`);
+  });
+
+  it('applies a missing migration that is numbered below the highest one', async () => {
+    const { store } = await migratedStore({ url: url() });
+    await store.run('DROP VIEW daily_metrics');
+    await store.mutate('schema_migrations', 'DELETE', 'version = 2');
+    expect((await migrate(store)).applied).toEqual(['0002_weekly_metrics.sql']);
+    expect(await store.rows('SELECT * FROM daily_metrics')).toEqual([]);
   });
 
   it('can be migrated by several at once, who agree on its identity', async () => {

@@ -17,7 +17,14 @@ let dataDir;
 const stores = [];
 afterAll(() => Promise.all(stores.map((store) => store.close())));
 
-export function emptyStore({ url = undefined, database = `test_${randomUUID().slice(0, 8)}` } = {}) {
+let defaultUrl;
+
+/** From now on, this file's stores are on the server at `url` unless they name another. */
+export function putStoresOn(url) {
+  defaultUrl = url;
+}
+
+export function emptyStore({ url = defaultUrl, database = `test_${randomUUID().slice(0, 8)}` } = {}) {
   dataDir ??= scratchFolder();
   stores.push(new Store({ url, dataDir, database }, { serve: false, log: createLog('silent') }));
   return stores.at(-1);

@@ -5,7 +5,7 @@ import { invocation, JSON_OPTION, type JsonOption } from '../invocation.js';
 import { print, printJson } from '../terminal.js';
 
 export const migrateCommand = new Command('migrate')
-  .description("bring the store's schema up to date, as every command does when it starts")
+  .description("bring the store's schema up to date, as `run` does when it starts")
   .option(...JSON_OPTION)
   .action(async ({ json }: JsonOption) => {
     const { settings, log } = invocation();

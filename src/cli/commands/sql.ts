@@ -11,6 +11,7 @@ const NAMES_ITS_FORMAT = /\bFORMAT\s+\w+[\s;]*$/i;
 const NAMES_CSV = /\bFORMAT\s+CSV(WithNames)?[\s;]*$/i;
 const CELLS = 'JSONCompactStringsEachRow';
 const NULL_AS_TEXT = 'ᴺᵁᴸᴸ';
+const RAISING_LIMITS = 'To allow more, set max_memory_usage or max_result_bytes in a SETTINGS clause.';
 
 export const sqlCommand = new Command('sql')
   .description('run a ClickHouse query on the store')
@@ -27,6 +28,8 @@ export const sqlCommand = new Command('sql')
     try {
       await withStore(invocation(), (store) => store.raw(statement, { format, readonly: !write }, read));
     } catch (error) {
+      if (/\((MEMORY_LIMIT_EXCEEDED|TOO_MANY_ROWS_OR_BYTES)\)/.test(messageOf(error)))
+        throw new Error(`${messageOf(error)}\n${RAISING_LIMITS}`, { cause: error });
       if (write || !messageOf(error).includes('(READONLY)')) throw error;
       throw new Error('That statement would change the store. To allow it, add --write.', { cause: error });
     }

@@ -7,12 +7,14 @@ import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, FatalError } from '../../runtime/errors.js';
 import type { Log } from '../../runtime/log.js';
+import { finishesWithin } from '../../runtime/runtime.js';
 import { httpConnection, type Connection } from '../connection.js';
 import { openEngine } from './engine.js';
 import { createHttpInterface } from './http-interface.js';
 
 const WAIT_MS = 60_000;
 const POLL_MS = 100;
+const LAST_REQUESTS_MS = 2000;
 /** The kernel's limit is 104 bytes on macOS and 108 on Linux. */
 const MAX_SOCKET_PATH_BYTES = 100;
 const SOCKET = 'clickhouse.sock';
@@ -28,13 +30,16 @@ interface Embedding {
 /** Opens the store in this process or, if another process has it locked, connects to that one's socket. */
 export function embeddedConnection(embedding: Embedding): Connection {
   let current: Promise<Connection> | undefined;
+  const closed = new AbortController();
+  const connect = (): Promise<Connection> => (current ??= acquire(embedding, closed.signal));
   return {
     name: `The embedded store in ${embedding.dataDir}`,
-    async use(database, work) {
+    async use(use, work) {
       for (;;) {
-        const connection = (current ??= acquire(embedding));
+        closed.signal.throwIfAborted();
+        const connection = connect();
         try {
-          return await (await connection).use(database, work);
+          return await (await connection).use(use, work);
         } catch (error) {
           // The serving process has exited and never received this request, so it is safe to retry.
           if (codeOf(error) !== 'ECONNREFUSED' && !(codeOf(error) === 'ENOENT' && isConnectError(error)))
@@ -43,7 +48,9 @@ export function embeddedConnection(embedding: Embedding): Connection {
         }
       }
     },
+    isInProcess: async () => (await connect()).isInProcess(),
     async close() {
+      closed.abort(new Error('It has been closed.'));
       await (await current?.catch(() => undefined))?.close();
     },
   };
@@ -53,14 +60,16 @@ function isConnectError(error: unknown): boolean {
   return (error as { syscall?: string }).syscall === 'connect';
 }
 
-async function acquire({ dataDir, serve, log }: Embedding): Promise<Connection> {
+async function acquire({ dataDir, serve, log }: Embedding, closed: AbortSignal): Promise<Connection> {
   const folder = join(dataDir, 'clickhouse');
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
   } catch (error) {
     throw new FatalError(`DATA_DIR: cannot create ${folder} (${String(codeOf(error))})`);
   }
-  for (let waited = 0; waited <= WAIT_MS; waited += POLL_MS) {
+  // A service waits for as long as another process holds the folder, so that a slow command cannot make it fail.
+  for (let waited = 0; waited <= WAIT_MS || (serve && seemsLocked(folder)); waited += POLL_MS) {
+    closed.throwIfAborted();
     const socketPath = await liveSocket(dataDir);
     if (socketPath) return httpConnection('http://localhost', new Agent({ socketPath } as object));
     // The engine prints an error each time it finds the folder locked, so try rarely while the owner is
@@ -109,9 +118,11 @@ async function serveOnSocket(engine: Connection, dataDir: string): Promise<Conne
   return {
     ...engine,
     async close() {
-      await new Promise((resolve) => server.close(resolve));
+      // Other commands' requests get a moment to finish, and their next ones open the store themselves.
+      await finishesWithin(LAST_REQUESTS_MS, new Promise((resolve) => server.close(resolve)));
       removeSocketFolder(entry);
       await engine.close();
+      server.closeAllConnections();
     },
   };
 }

@@ -1,49 +1,108 @@
-import { createClient, type ClickHouseClient } from '@clickhouse/client';
+import { availableParallelism } from 'node:os';
+import { createClient, type ClickHouseClient, type ClickHouseSettings } from '@clickhouse/client';
+import type { Session } from 'chdb';
+import { bulkhead } from 'cockatiel';
 import { FatalError, messageOf } from '../../runtime/errors.js';
-import { QUIET, type Connection } from '../connection.js';
+import { QUIET, type Connection, type Use } from '../connection.js';
 import { quoteName } from '../sql.js';
+
+const MIB = 1024 * 1024;
+const USER_SQL_COMMENT = 'afterthought sql';
+
+/** A query's own SETTINGS clause can raise these limits. They guard against accidents only. */
+const USER_SQL: ClickHouseSettings = {
+  log_comment: USER_SQL_COMMENT,
+  max_threads: Math.max(1, Math.floor(availableParallelism() / 2)),
+  max_memory_usage: String(1024 * MIB),
+  max_bytes_before_external_group_by: String(256 * MIB),
+  max_bytes_before_external_sort: String(256 * MIB),
+  // The engine keeps the whole result in memory, and does not count it towards max_memory_usage.
+  max_result_bytes: String(256 * MIB),
+};
+
+/** A query that is still waiting for a thread cannot be cancelled yet, so cancelling is repeated. */
+const CANCEL_INTERVAL_MS = 50;
 
 /** Opens chDB, the in-process ClickHouse engine. Returns undefined if it cannot lock the folder. */
 export async function openEngine(folder: string): Promise<Connection | undefined> {
-  const { createChdbConnection } = await import('chdb/connection').catch((error: unknown) => {
+  const [chdb, { createChdbConnection }] = await Promise.all([
+    import('chdb'),
+    import('chdb/connection'),
+  ]).catch((error: unknown) => {
     throw new FatalError(`The embedded store cannot run here (${messageOf(error)}). Set CLICKHOUSE_URL.`);
   });
-  // The hook is experimental, and its types come from another copy of the client's.
-  const connect = (): ClickHouseClient =>
-    createClient({ connection: createChdbConnection({ path: folder }) as never, log: QUIET });
 
-  let anchor: ClickHouseClient;
+  /** Keeps the folder locked between queries. */
+  let anchor: Session;
   try {
-    anchor = connect();
+    anchor = new chdb.Session(folder);
   } catch {
     return undefined;
   }
   const running = new Set<Promise<unknown>>();
+  let closed = false;
+
+  // A query takes one of libuv's four threads, which compression and file access also need, and chDB runs the
+  // queries that have parameters one after another. So the other callers get one query at a time each.
+  const queues = { client: bulkhead(1, Infinity), user: bulkhead(1, Infinity) };
+
+  /** Cancels the queries that match `where` until `work` has ended. It does not need one of libuv's threads. */
+  async function cancelUntilEnded(where: string, work: Promise<unknown>): Promise<void> {
+    const timer = setInterval(() => {
+      try {
+        anchor.query(`KILL QUERY WHERE ${where} ASYNC`);
+      } catch {
+        // The engine may be short of memory. The next attempt follows shortly.
+      }
+    }, CANCEL_INTERVAL_MS);
+    await Promise.allSettled([work]);
+    clearInterval(timer);
+  }
 
   // Settings persist on an embedded connection, so each use opens a new one. That takes about 1 ms.
   async function onNewConnection<T>(
-    database: string | undefined,
+    { caller, database, abandoned }: Use,
     work: (client: ClickHouseClient) => Promise<T>,
   ): Promise<T> {
-    const client = connect();
-    try {
+    if (closed) throw new Error('It has been closed.');
+    abandoned?.throwIfAborted();
+    const client = createClient({
+      // The hook is experimental, and its types come from another copy of the client's.
+      connection: createChdbConnection({ path: folder }) as never,
+      clickhouse_settings: caller === 'user' ? USER_SQL : {},
+      log: QUIET,
+    });
+    const result = (async () => {
       if (database) await client.command({ query: `USE ${quoteName(database)}` });
-      return await work(client);
+      return work(client);
+    })();
+    const cancel = (): void =>
+      void cancelUntilEnded(`Settings['log_comment'] = '${USER_SQL_COMMENT}'`, result);
+    if (caller === 'user') abandoned?.addEventListener('abort', cancel);
+    try {
+      return await result;
     } finally {
+      abandoned?.removeEventListener('abort', cancel);
       await client.close();
     }
   }
 
   return {
     name: `The embedded store in ${folder}`,
-    use(database, work) {
-      const result = onNewConnection(database, work).finally(() => running.delete(result));
+    use(use, work) {
+      const start = (): ReturnType<typeof work> => onNewConnection(use, work);
+      const result = (use.caller === 'self' ? start() : queues[use.caller].execute(start)).finally(() =>
+        running.delete(result),
+      );
       running.add(result);
       return result;
     },
+    isInProcess: () => Promise.resolve(true),
+    // A process that exits while the engine runs a query crashes, so this waits until every query has ended.
     async close() {
-      await Promise.allSettled(running);
-      await anchor.close();
+      closed = true;
+      await cancelUntilEnded('true', Promise.allSettled(running));
+      anchor.close();
     },
   };
 }

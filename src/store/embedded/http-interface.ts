@@ -1,7 +1,9 @@
 import { createServer, type IncomingMessage, type Server } from 'node:http';
 import { buffer, text } from 'node:stream/consumers';
 import { messageOf } from '../../runtime/errors.js';
-import { clickHouseErrorOf, type Connection } from '../connection.js';
+import type { Connection } from '../connection.js';
+import { clickHouseErrorOf } from '../errors.js';
+import { OWN_QUERY } from '../query-settings.js';
 
 const NOT_SETTINGS = ['query', 'query_id', 'database'];
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t', 0: '\0' };
@@ -12,7 +14,9 @@ const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t', 0: '\0' };
  */
 export function createHttpInterface(engine: Connection): Server {
   return createServer({ maxHeaderSize: 1024 * 1024, keepAliveTimeout: 60_000 }, (request, response) => {
-    handleRequest(engine, request).then(
+    const abandoned = new AbortController();
+    response.on('close', () => abandoned.abort());
+    handleRequest(engine, request, abandoned.signal).then(
       (body) => response.end(body),
       (error: unknown) => {
         const { code, type } = clickHouseErrorOf(error) ?? { code: '1002', type: 'UNKNOWN_EXCEPTION' };
@@ -23,10 +27,17 @@ export function createHttpInterface(engine: Connection): Server {
   });
 }
 
-async function handleRequest(engine: Connection, request: IncomingMessage): Promise<Buffer | string> {
+async function handleRequest(
+  engine: Connection,
+  request: IncomingMessage,
+  abandoned: AbortSignal,
+): Promise<Buffer | string> {
   const { pathname, searchParams } = new URL(request.url ?? '/', 'http://store');
   if (pathname === '/ping') return 'Ok.\n';
-  const query = [searchParams.get('query'), await text(request)].filter(Boolean).join('\n');
+  const body = await text(request);
+  const form = formFieldsOf(request, body);
+  for (const [name, value] of form ?? []) searchParams.set(name, value);
+  const query = [searchParams.get('query'), !form && body].filter(Boolean).join('\n');
   const query_params: Record<string, string> = {};
   const clickhouse_settings: Record<string, string> = {};
   for (const [name, value] of searchParams) {
@@ -39,7 +50,19 @@ async function handleRequest(engine: Connection, request: IncomingMessage): Prom
       clickhouse_settings[name] = value;
     }
   }
-  return engine.use(searchParams.get('database') ?? undefined, async (client) =>
-    buffer((await client.exec({ query, query_params, clickhouse_settings })).stream),
+  const caller = clickhouse_settings.log_comment === OWN_QUERY.log_comment ? 'client' : 'user';
+  return engine.use(
+    { caller, database: searchParams.get('database') ?? undefined, abandoned },
+    async (client) => buffer((await client.exec({ query, query_params, clickhouse_settings })).stream),
   );
+}
+
+/** The client sends a query with large parameters as a multipart form. Returns undefined for any other body. */
+function formFieldsOf(request: IncomingMessage, body: string): [string, string][] | undefined {
+  const boundary = /^multipart\/form-data; boundary=(.+)/.exec(request.headers['content-type'] ?? '')?.[1];
+  if (boundary === undefined) return undefined;
+  return body.split(`--${boundary}`).flatMap((part): [string, string][] => {
+    const [, name, value] = /name="(.*?)"\r\n\r\n(.*)\r\n$/s.exec(part) ?? [];
+    return name === undefined || value === undefined ? [] : [[name, value]];
+  });
 }

@@ -1,0 +1,35 @@
+import { readdirSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { WITH_SEARCHABLE_TEXTS } from '../../src/learning/vectors.js';
+import { WITH_VISIBLE_INSIGHTS } from '../../src/learning/visibility.js';
+import { readQuery } from '../../src/store/sql.js';
+import { ROOT } from '../support/cli.js';
+import { remembering } from '../support/learning.js';
+import { migratedStore } from '../support/store.js';
+
+const TIME = '2026-03-04T12:00:00Z';
+const BY_NAME = { since: TIME, until: TIME, noticed_at: TIME, shared: '[]', vector: '[1]', hash: '00' };
+const BY_TYPE = { String: 'default', Identifier: 'app', Date: '2026-03-02' };
+
+function sampleParameters(query) {
+  return Object.fromEntries(
+    [...query.matchAll(/\{(\w+):(\w+)/g)].map(([, name, type]) => [
+      name,
+      (type === 'String' && BY_NAME[name]) || (BY_TYPE[type] ?? 1),
+    ]),
+  );
+}
+
+it('ClickHouse accepts every .sql file in src/', async () => {
+  const { store, record, aggregate } = await migratedStore();
+  await record([await remembering('Be brief.')]);
+  await aggregate();
+  const files = readdirSync(`${ROOT}/src`, { recursive: true }).filter((name) => name.endsWith('.sql'));
+  expect(files).toContain('http/sql/worst-replies.sql');
+  for (const file of files) {
+    let query = readQuery(file.replace(/\.sql$/, ''));
+    if (query.includes('FROM searchable_texts')) query = WITH_SEARCHABLE_TEXTS + query;
+    if (query.includes('FROM visible_insights')) query = WITH_VISIBLE_INSIGHTS + query;
+    await expect(store.rows(query, sampleParameters(query)), file).resolves.toBeInstanceOf(Array);
+  }
+});

@@ -3,10 +3,10 @@ import { Calendar } from '../contract/week.js';
 import { LeaderElection } from '../kafka/group/leader-election.js';
 import { finishesWithin, retryUntilAvailable, supervise, type Stoppable } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
+import { StoreWatermark } from '../stage/store-watermark.js';
 import { requireTopic } from '../stage/topics.js';
 import { subscriptionOf } from '../topology.js';
 import { refreshFigures } from './refresh.js';
-import { StoreWatermark } from './store-watermark.js';
 import { readPublishable } from './weekly.js';
 import { WeeklyTopic } from './weekly-topic.js';
 

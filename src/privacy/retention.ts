@@ -1,9 +1,9 @@
 import { Calendar } from '../contract/week.js';
 import { weekStates, type WeekState } from '../figures/refresh.js';
 import type { LeaderJob } from '../figures/stage.js';
-import { StoreWatermark } from '../figures/store-watermark.js';
 import { removeOrphans } from '../learning/clean-up.js';
 import type { StageContext } from '../stage/context.js';
+import { StoreWatermark } from '../stage/store-watermark.js';
 import type { Store } from '../store/store.js';
 import { ALL_TABLES, type Table } from '../store/tables.js';
 import { SettledWeeks } from './settled-weeks.js';

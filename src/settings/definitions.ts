@@ -127,7 +127,7 @@ const STORE = {
   DATA_DIR: setting(kind.text, '.afterthought', 'The folder for the embedded store and other local state.'),
   CLICKHOUSE_URL: optional(
     kind.httpUrl,
-    'A ClickHouse server. The URL may include `user:password@`, percent-encoded. Unset: the embedded store under `DATA_DIR`.',
+    'A ClickHouse server, 25.8 or later. The URL may include `user:password@`, percent-encoded. Unset: the embedded store under `DATA_DIR`.',
   ),
   CLICKHOUSE_DATABASE: setting(
     kind.sqlName,
@@ -141,11 +141,11 @@ const STORE = {
   ),
   RETAIN_TEXT_DAYS: optional(
     kind.wholeNumber(1, 36_500),
-    "After this many days, the conversation and the judge's text are removed from a row. Unset: never.",
+    "After this many days, the conversation and the judge's text are removed from a row. This happens once a day, so up to a day late. Unset: never.",
   ),
   RETAIN_ROWS_DAYS: optional(
     kind.wholeNumber(1, 36_500),
-    "A week's reflections are deleted this many days after it ends. Its weekly figures are kept. Unset: never.",
+    "A week's reflections are deleted this many days after it ends, once the week has not changed for a day. Its weekly figures are kept. Unset: never.",
   ),
   WEEK_GRACE_HOURS: setting(
     kind.numberBetween(0, 8760),
@@ -188,7 +188,7 @@ const JUDGE = {
   JUDGE_MAX_TOKENS: setting(
     kind.wholeNumber(16, 1_000_000),
     '1500',
-    "The token limit for the LLM judge's answer, including its reasoning. It is doubled when the judge is asked again.",
+    "The token limit for the LLM judge's answer, including its reasoning. It is doubled when the judge is asked again. A limit that the model needed is remembered, up to four times this value.",
   ),
   POLICY_SERVICE_URL: optional(kind.httpUrl, 'A Noble-Spirit policy service, which then decides alignment.'),
   SERVICE_JWT_SECRET: optional(kind.text, 'Signs the token for the policy service and the Memory Service.'),

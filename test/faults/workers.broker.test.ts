@@ -88,7 +88,7 @@ describe('each event is settled exactly once', () => {
     const proxy = await proxyTo(clickhouse.port);
     onTestFinished(() => proxy.down());
     proxy.down();
-    const worker = site.run({ CLICKHOUSE_URL: `http://127.0.0.1:${proxy.port}` });
+    const worker = site.run({ CLICKHOUSE_URL: clickhouse.urlAt(proxy.port) });
     await site.busy();
     await site.reflected();
     await proxy.up();

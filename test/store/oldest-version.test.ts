@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { succeeds } from '../../src/local/programs.js';
 import { OLDEST_CLICKHOUSE } from '../../src/store/engine-version.js';
 import { startOldestClickHouse } from '../support/clickhouse-lts.js';
+import { has } from '../support/programs.js';
 import { emptyStore, putStoresOn } from '../support/store.js';
 import { storeBehaviour } from './behaviour.js';
 
-const hasPython = await succeeds('python3', '-m', 'pip', '--version');
+const hasPython = has('python');
 const slowTests = ['all', 'long'].includes(process.env.FAULTS);
 
 /** To try new SQL on the oldest version, add its tests here. They must open their stores with support/store.ts. */

@@ -92,7 +92,7 @@ export const demoCommand = new Command('demo')
       };
       const brokerless = invocation(environment);
       const rows = file === undefined ? samples() : rowsOf(file, brokerless.settings);
-      const runner = await findKafkaRunner();
+      const runner = await findKafkaRunner(say);
       if (runner) {
         const KAFKA_BROKERS = await startLocalKafka(runner, kafkaFolder, {
           stopsWithParent: true,

@@ -1,6 +1,6 @@
-import type { StageContext } from '../stage/context.js';
-import { Watermark } from '../stage/watermark.js';
 import { subscriptionOf } from '../topology.js';
+import type { StageContext } from './context.js';
+import { Watermark } from './watermark.js';
 
 /**
  * A watermark that has passed only once the results are in this store. After a rebuild, Record's group shows

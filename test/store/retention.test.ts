@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { weekStates } from '../../src/figures/refresh.js';
-import { StoreWatermark } from '../../src/figures/store-watermark.js';
+import { StoreWatermark } from '../../src/stage/store-watermark.js';
 import { readWeekly } from '../../src/figures/weekly.js';
 import { expire, retentionJob } from '../../src/privacy/retention.js';
 import { parseSettings } from '../../src/settings/settings.js';

@@ -9,6 +9,17 @@ export type Turn = z.infer<typeof turnSchema>;
 
 export const contextSchema = z.record(z.string(), z.unknown());
 
+export const versionSchema = z
+  .string()
+  .nullable()
+  .default(null)
+  .describe('What you shipped: a prompt or release version.');
+
+export const tagsSchema = z
+  .record(z.string(), z.string())
+  .default({})
+  .describe('Who asked, and about what: for example language, plan or feature.');
+
 const id = z.string().max(MAX_ID_CHARS);
 
 /** An interaction as a producer sends it. */
@@ -28,8 +39,10 @@ export const interactionSchema = z.object({
   history: z.array(turnSchema).nullish().describe('Earlier turns, the system prompt and tool results.'),
   context: contextSchema.nullish().describe('Shown to the judge, and stored.'),
   reflect: z.boolean().nullish().describe('False: no judge is called, and no text or memory is kept.'),
+  version: versionSchema,
+  tags: tagsSchema,
 });
-export type InteractionEvent = z.infer<typeof interactionSchema>;
+export type InteractionEvent = z.input<typeof interactionSchema>;
 
 /** An interaction with its defaults filled in. */
 export interface Interaction {
@@ -46,4 +59,6 @@ export interface Interaction {
   history: Turn[];
   context: Record<string, unknown> | null;
   reflect: boolean;
+  version: string | null;
+  tags: Record<string, string>;
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { contextSchema, turnSchema } from './interaction.js';
+import { contextSchema, tagsSchema, turnSchema, versionSchema } from './interaction.js';
 import { isJsonObject, parseJson } from './json.js';
 import { verdictSchema } from './verdict.js';
 
@@ -45,6 +45,17 @@ export const resultSchema = z.object({
   judge_latency_ms: z.number().min(0).nullable(),
   reason: z.string().nullable().describe('Why it failed or was skipped. New values may be added.'),
   detail: z.string().nullable(),
+
+  version: versionSchema,
+  tags: tagsSchema,
+  cost_usd: z
+    .number()
+    .min(0)
+    .nullable()
+    .default(null)
+    .describe(
+      "What the judge's tokens cost, in US dollars. Null if no prices are set or no tokens were counted.",
+    ),
 });
 export type Result = z.infer<typeof resultSchema>;
 

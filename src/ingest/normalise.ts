@@ -38,10 +38,13 @@ export function normalise(raw: unknown, arrival: Arrival, now: number = Date.now
   }
 }
 
+/** A version or tags of the wrong shape must not make an event invalid, so they are not checked here. */
+const requiredShape = interactionSchema.omit({ version: true, tags: true });
+
 function interactionOf(raw: unknown, arrival: Arrival, now: number): Interaction {
   if (nestsDeeperThan(LIMITS.depth, raw))
     throw new InvalidEvent(`nested more than ${LIMITS.depth} levels deep`, 'too_large');
-  const parsed = interactionSchema.safeParse(fieldsOf(raw, arrival.fieldMap), { reportInput: true });
+  const parsed = requiredShape.safeParse(fieldsOf(raw, arrival.fieldMap), { reportInput: true });
   if (!parsed.success) throw new InvalidEvent(describeIssues(parsed.error));
   const event = parsed.data;
   const stated = event.occurred_at == null ? undefined : readTime(event.occurred_at, now);
@@ -72,6 +75,8 @@ function interactionOf(raw: unknown, arrival: Arrival, now: number): Interaction
     occurred_at_defaulted: stated === undefined,
     user_id: event.user_id ?? arrival.defaultUserId,
     reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text, content.history),
+    version: null,
+    tags: {},
   };
 }
 

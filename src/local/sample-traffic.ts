@@ -36,6 +36,8 @@ export function sampleTraffic(now: number): Interaction[] {
       history: [],
       context: { sample: true },
       reflect: random.fraction() > 0.02,
+      version: null,
+      tags: {},
     };
   });
 }

@@ -136,5 +136,8 @@ function bareResult(interaction: Interaction, judge: Judge, type: Result['type']
     judge_latency_ms: null,
     reason: null,
     detail: null,
+    version: interaction.version,
+    tags: interaction.tags,
+    cost_usd: null,
   };
 }

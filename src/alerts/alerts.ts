@@ -7,7 +7,7 @@ import { findDrop, type Drop, type Step } from './cusum.js';
 
 const WATCHED_SERIES = readQuery('alerts/watched-series');
 const CONCERNS_THAT_GREW = readQuery('alerts/concerns-that-grew');
-const STEP_SECONDS = 300;
+const STEP_SECONDS = 900;
 
 type AlertRow = Omit<Alert, 'schema_version' | 'text'>;
 type Series = Pick<Alert, 'judge' | 'scope' | 'key'>;

@@ -37,6 +37,7 @@ export const weeklyMetricsSchema = z.object({
   confidence_variance_high: bound,
   closed: z.boolean().describe('No more events are expected. A closed week can still be corrected.'),
   computed_at: instant.describe('If two records have the same key, use the later one.'),
+  cost_usd: z.number().nullable().default(null).describe('What judging cost. Null if no result has a cost.'),
 });
 export type WeeklyMetrics = z.infer<typeof weeklyMetricsSchema>;
 

@@ -2,15 +2,18 @@ import type { Calendar } from '../contract/week.js';
 import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
 import { weekTimezone } from '../store/week-timezone.js';
-import { RECOMPUTE_WEEK, weekParameters } from './figures.js';
+import { refreshWeek } from './refresh-week.js';
 
-const WEEK_STATES = readQuery('figures/week-states');
+const WEEK_STATES = readQuery('figures/sql/week-states');
 
 export interface WeekState {
   week_start: string;
   revision: number;
-  /** True if the weekly figures were computed from an older revision. */
+  /** True if the week has changes that its figures do not show yet. */
   stale: boolean;
+  /** True if all its panes must be computed, as after an upgrade from a release without panes. */
+  needs_rebuild: boolean;
+  refreshed_at: string;
   closed: boolean;
   frozen: boolean;
 }
@@ -31,6 +34,11 @@ export function weeksDue(
     .map(({ week_start }) => week_start);
 }
 
+export interface Rebuilding {
+  /** Is told before each week that is rebuilt whole, and can leave the week to a later pass by returning false. */
+  beforeRebuild?: (week: string, weeksLeft: number) => boolean;
+}
+
 /**
  * One pass of the aggregator. It returns the weeks' states afterwards. `weeksToClose` is given the open
  * weeks whose grace period is over, and picks those that have all their events by now.
@@ -40,38 +48,27 @@ export async function refreshFigures(
   calendar: Calendar,
   graceHours: number,
   weeksToClose: (due: string[]) => Promise<string[]> | string[],
+  rebuilding?: Rebuilding,
 ): Promise<WeekState[]> {
   const states = await weekStates(store);
   const closing = await weeksToClose(weeksDue(states, calendar, graceHours, Date.now()));
   if (closing.length === 0 && !states.some(({ stale }) => stale)) return states;
-  // Rows may have arrived while we were deciding to close a week, and they must be in its closed figures.
-  await refreshWeeks(store, closing.length > 0 ? await weekStates(store) : states, closing);
+  await refreshWeeks(store, states, closing, rebuilding);
   return weekStates(store);
 }
 
-/** Recomputes the stale weeks and those in `closing`. It is idempotent, and safe to run concurrently. */
+/** Refreshes the stale weeks and closes those in `closing`, newest first. It is safe to run concurrently. */
 export async function refreshWeeks(
   store: Store,
   states: readonly WeekState[],
   closing: readonly string[],
+  { beforeRebuild }: Rebuilding = {},
 ): Promise<void> {
-  for (const { week_start, revision, stale, closed: wasClosed } of states) {
-    const closed = Number(wasClosed || closing.includes(week_start));
-    if (!stale && closed === Number(wasClosed)) continue;
-    const zone = (await weekTimezone(store)) ?? 'UTC';
-    for (const statement of RECOMPUTE_WEEK)
-      await store.run(statement, { ...weekParameters(week_start), zone, revision, closed });
-    await store.insert('week_states', [{ week_start, revision, closed }]);
+  const zone = (await weekTimezone(store)) ?? 'UTC';
+  let weeksLeft = states.filter(({ needs_rebuild }) => needs_rebuild).length;
+  for (const { week_start: week, stale, closed, needs_rebuild } of states.toReversed()) {
+    const closes = !closed && closing.includes(week);
+    if (needs_rebuild && beforeRebuild?.(week, weeksLeft--) === false && !closes) continue;
+    if (stale || closes) await refreshWeek(store, { week, zone }, closes);
   }
-}
-
-/**
- * Marks weeks as stale. Call it after the change is written. A materialized view cannot do this job: its mark
- * could become visible before the rows, and a refresh would then clear the mark without seeing them.
- */
-export async function markWeeksChanged(store: Store, weeks: readonly string[]): Promise<void> {
-  await store.insert(
-    'week_changes',
-    [...new Set(weeks)].map((week_start) => ({ week_start, marks: 1 })),
-  );
 }

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Calendar } from '../contract/week.js';
+import { addDays, Calendar } from '../contract/week.js';
 import { LeaderElection } from '../kafka/group/leader-election.js';
 import { finishesWithin, retryUntilAvailable, supervise, type Stoppable } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
 import { StoreWatermark } from '../stage/store-watermark.js';
 import { requireTopic } from '../stage/topics.js';
 import { subscriptionOf } from '../topology.js';
+import { describeLeftOutTags } from './dimensions.js';
 import { refreshFigures } from './refresh.js';
 import { readPublishable } from './weekly.js';
 import { WeeklyTopic } from './weekly-topic.js';
@@ -13,6 +14,8 @@ import { WeeklyTopic } from './weekly-topic.js';
 const STOP_TIMEOUT_MS = 5000;
 const MAX_WAIT_INTERVALS = 360;
 const DAY_MS = 86_400_000;
+/** After this long, a pass leaves the other weeks that need a rebuild to the next one, so new events are not kept waiting. */
+const REBUILD_MS_PER_PASS = 10_000;
 
 /** A periodic job that runs only on the aggregator's leader. */
 export interface LeaderJob {
@@ -54,8 +57,10 @@ export async function startAggregate(
   );
 
   let closing: { weeks: string[]; watermark: StoreWatermark } | undefined;
-  /** The serialised week states as of the last refresh, and as of the last publish. */
-  const versions = { refreshed: '', published: '' };
+  /** The serialised week states as of the last refresh. */
+  let figuresVersion = '';
+  /** Each week's `refreshed_at` when it was last published. */
+  const published = new Map<string, string>();
 
   /** A week closes once everything that was in Kafka at the end of its grace period has reached the store. */
   async function weeksToClose(due: string[]): Promise<string[]> {
@@ -67,12 +72,33 @@ export async function startAggregate(
   }
 
   async function aggregate(signal: AbortSignal): Promise<void> {
-    const states = await refreshFigures(store, calendar, settings.WEEK_GRACE_HOURS, weeksToClose);
+    const deadline = Date.now() + REBUILD_MS_PER_PASS;
+    const states = await refreshFigures(store, calendar, settings.WEEK_GRACE_HOURS, weeksToClose, {
+      beforeRebuild(week, weeksLeft) {
+        if (Date.now() > deadline || stopping.signal.aborted) return false;
+        runtime.log.info({ week, weeksLeft }, "Computing a week's panes");
+        noteRebuild(weeksLeft);
+        return true;
+      },
+    });
+    noteRebuild(states.filter(({ needs_rebuild }) => needs_rebuild).length);
+    figuresVersion = JSON.stringify(states);
 
-    const version = (versions.refreshed = JSON.stringify(states));
-    if (version === versions.published || !(await election.caughtUp(signal))) return;
-    await weekly.publish(await readPublishable(store));
-    versions.published = version;
+    const changed = states.filter(
+      ({ week_start, refreshed_at }) => published.get(week_start) !== refreshed_at,
+    );
+    if (changed.length === 0 || !(await election.caughtUp(signal))) return;
+    const since = addDays(calendar.weekOf(Date.now()), -7);
+    runtime.health.notice('tags left out', await describeLeftOutTags(store, { since }));
+    for (const { week_start, refreshed_at } of changed) {
+      await weekly.publish(await readPublishable(store, week_start));
+      published.set(week_start, refreshed_at);
+    }
+  }
+
+  function noteRebuild(weeksLeft: number): void {
+    const notice = `Weeks whose panes are still to be computed: ${weeksLeft}. They keep their earlier figures until then.`;
+    runtime.health.notice('panes', weeksLeft > 0 ? notice : undefined);
   }
 
   const stopping = new AbortController();
@@ -83,7 +109,7 @@ export async function startAggregate(
         await election.elected(signal);
         const seconds = await retryUntilAvailable(name, runtime, signal, async () => {
           const started = performance.now();
-          await run(signal, versions.refreshed);
+          await run(signal, figuresVersion);
           return (performance.now() - started) / 1000;
         });
         // Wait longer after a slow run, so that ClickHouse has capacity left for inserts and analysts' queries.

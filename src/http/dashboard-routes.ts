@@ -4,7 +4,8 @@ import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import type { Calendar } from '../contract/week.js';
-import { DIMENSIONS, readWeekly, weeksWithoutTraffic, type Dimension } from '../figures/weekly.js';
+import { parseBreakdown } from '../figures/dimensions.js';
+import { readWeekly, unsupported, weeksWithoutTraffic } from '../figures/weekly.js';
 import { findReflections } from '../record/look-ups.js';
 import type { Store } from '../store/store.js';
 import { amount, name, parameters } from './api.js';
@@ -55,8 +56,8 @@ export function dashboardRoutes({ store, pipeline, calendar }: Sources): Hono {
   }
   routes
     .get('/api/weekly', async (context) => {
-      const { limit, offset, ...query } = parameters(context, {
-        by: z.enum(Object.keys(DIMENSIONS) as Dimension[]).optional(),
+      const { limit, offset, by, ...query } = parameters(context, {
+        by: name.optional(),
         app: name.optional(),
         model: name.optional(),
         judge: z.string().max(1000).optional(),
@@ -65,12 +66,11 @@ export function dashboardRoutes({ store, pipeline, calendar }: Sources): Hono {
         weeks: amount(10_000).optional(),
         ...PAGING,
       });
-      const dimensions = new Set(
-        [query.by, query.app && 'app', query.model && 'model'].filter(Boolean) as Dimension[],
-      );
-      if (dimensions.size > 1)
-        throw new HTTPException(400, { message: 'by, app and model must name one dimension between them.' });
-      const selection = { ...query, by: [...dimensions][0], key: query.app ?? query.model };
+      const breakdown = by === undefined ? {} : await parseBreakdown(await store(), by);
+      if ('error' in breakdown) throw new HTTPException(400, { message: `by: ${breakdown.error}` });
+      const selection = { ...query, ...breakdown };
+      const refusal = unsupported(selection);
+      if (refusal) throw new HTTPException(400, { message: refusal });
       const rows = await readWeekly(await store(), selection, { limit: limit + 1, offset });
       const quiet = await weeksWithoutTraffic(await store(), selection, calendar.weekOf(Date.now()));
       return context.json({ ...page(rows, { limit, offset }), weeks_without_traffic: quiet });

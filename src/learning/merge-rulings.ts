@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { DATA_WARNING, frame } from '../contract/framing.js';
 import { RUBRIC } from '../judges/built-in/rubric.js';
 import { ask } from '../judges/llm/ask.js';
-import { DATA_WARNING, frame } from '../judges/framing.js';
 import { object, TEXT, YES_OR_NO } from '../judges/llm/json-schema.js';
 import type { Learner } from './learner.js';
 import { contradicts } from './words.js';

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { clipMiddle } from '../contract/clip.js';
+import { DATA_WARNING, frame } from '../contract/framing.js';
 import type { Turn } from '../contract/interaction.js';
 import { builtinJudge } from '../judges/built-in/judge.js';
 import { ask } from '../judges/llm/ask.js';
 import type { LlmClient } from '../judges/llm/client.js';
 import type { ChatRequest } from '../judges/llm/dialect.js';
-import { DATA_WARNING, frame } from '../judges/framing.js';
 import {
   choice,
   fromRating,

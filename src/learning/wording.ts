@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { DATA_WARNING, frame } from '../contract/framing.js';
 import { MAX_SUMMARY_CHARS } from '../contract/verdict.js';
 import { ask } from '../judges/llm/ask.js';
-import { DATA_WARNING, frame } from '../judges/framing.js';
 import { object, prose, TEXT } from '../judges/llm/json-schema.js';
 import { withoutErased, writeUnlessErased } from '../privacy/erased-users.js';
 import { readQuery } from '../store/sql.js';

@@ -1,6 +1,7 @@
 import { Calendar } from '../contract/week.js';
 import { weekStates, type WeekState } from '../figures/refresh.js';
 import type { LeaderJob } from '../figures/stage.js';
+import { storeUserFigures } from '../figures/user-figures.js';
 import { removeOrphans } from '../learning/clean-up.js';
 import type { StageContext } from '../stage/context.js';
 import { StoreWatermark } from '../stage/store-watermark.js';
@@ -46,6 +47,7 @@ export async function expire(
       (state) => state.closed && !state.stale && calendar.endOf(state.week_start) <= cutOff(rowDays),
     );
     const freezing = await weeksToFreeze(expired.filter(({ frozen }) => !frozen));
+    for (const week of freezing) await storeUserFigures(store, week);
     await store.insert(
       'week_states',
       freezing.map((week_start) => ({ week_start, frozen: 1 })),
@@ -56,6 +58,8 @@ export async function expire(
     ]);
     for (const { name, expiresWithWeek } of ALL_TABLES)
       if (expiresWithWeek) await mutate(name, 'DELETE', OF_WEEKS, { weeks });
+    // Alerts still need a frozen week's session means as their baseline.
+    await mutate('panes', 'UPDATE slices = []', `${OF_WEEKS} AND notEmpty(slices)`, { weeks });
   }
 
   for (const { name, time, text, expiresWithWeek } of ALL_TABLES) {

@@ -1,7 +1,7 @@
 import { userHash } from '../contract/ids.js';
 import type { Result } from '../contract/result.js';
 import type { Calendar } from '../contract/week.js';
-import { markWeeksChanged } from '../figures/refresh.js';
+import { markEventsChanged } from '../figures/changes.js';
 import { erase, erasedAmong } from '../privacy/forget.js';
 import { asJsonLists } from '../store/sql.js';
 import type { Store } from '../store/store.js';
@@ -45,10 +45,7 @@ export async function storeResults(
     return { ...result, occurred_at, context, week_start: calendar.weekOf(Date.parse(occurred_at)) };
   });
   await store.insert('reflection_rows', rows);
-  await markWeeksChanged(
-    store,
-    rows.map((row) => row.week_start),
-  );
+  await markEventsChanged(store, calendar, rows);
 }
 
 async function storedTimes(store: Store, results: readonly Result[]): Promise<Map<string, string>> {

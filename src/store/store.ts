@@ -94,10 +94,17 @@ export class Store {
     if (!this.#location.url) await this.run(`ALTER TABLE ${table} DROP PARTITION ID '197001'`);
   }
 
-  async insert(table: Table, values: readonly object[]): Promise<void> {
+  /** `columns` must be given if the rows have an EPHEMERAL column. */
+  async insert(table: Table, values: readonly object[], columns?: [string, ...string[]]): Promise<void> {
     if (values.length === 0) return;
     await this.#use({}, (client) =>
-      client.insert({ table, values, format: 'JSONEachRow', clickhouse_settings: settingsOfOwnQuery() }),
+      client.insert({
+        table,
+        values,
+        columns,
+        format: 'JSONEachRow',
+        clickhouse_settings: settingsOfOwnQuery(),
+      }),
     );
   }
 

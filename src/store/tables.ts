@@ -10,6 +10,8 @@ export interface TableDefinition {
   time?: string;
   /** The rows are deleted with their week, after RETAIN_ROWS_DAYS. */
   expiresWithWeek?: boolean;
+  /** `forget` deletes its rows last, because they tell which figures must be corrected. */
+  feedsFigures?: boolean;
   /** How to find rows that still hold users' text, and the assignments that remove it when it expires. */
   text?: { present: string; remove: string };
 }
@@ -38,11 +40,17 @@ const TABLES = {
     time: 'occurred_at',
     text: { present: "cue != ''", remove: "cue = ''" },
   },
+  score_rows: { writer: 'record', user: USER_ID, time: 'utc_day', expiresWithWeek: true, feedsFigures: true },
+  tag_counts: { writer: 'record', time: 'week_start', expiresWithWeek: true },
   week_changes: { writer: 'record', time: 'week_start' },
+  // The aggregator adds the row that says that a change is done.
+  pending_changes: { writer: 'record', time: 'written_at', expiresWithWeek: true },
 
+  panes: { writer: 'aggregate', time: 'week_start' },
   week_states: { writer: 'aggregate', time: 'week_start' },
   weekly_rows: { writer: 'aggregate', user: { column: 'key', where: "scope = 'user'" }, time: 'week_start' },
   daily_rows: { writer: 'aggregate', time: 'day' },
+  // Only earlier releases wrote it.
   session_steps: { writer: 'aggregate', time: 'week_start' },
 
   alert_rows: { writer: 'alerts', time: 'raised_at' },

@@ -130,7 +130,7 @@ describeWith('java')('each event is processed exactly once', () => {
     await broker.kill();
     truncateSync(segment, size);
     await broker.start();
-    await site.send(events(5, undefined, 40));
+    await site.send(events(5, undefined, 40), 'interactions', { afresh: true });
     await site.run({}, ['--roles', 'reflect']).logged('ends before offset 40. Reading resumes at offset 20');
     await expect.poll(() => site.committed('reflect', 'interactions')).toMatchObject([{ offset: '25' }]);
     expect(idsOf(await site.results())).toEqual(idsOf(events(45)));

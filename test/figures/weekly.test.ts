@@ -5,7 +5,7 @@ import { weeksDue, weekStates } from '../../src/figures/refresh.js';
 import { readPublishable, readWeekly } from '../../src/figures/weekly.js';
 import { SeededRandom } from '../../src/runtime/seeded-random.js';
 import { event } from '../support/conversations.js';
-import { recount } from '../support/recount.js';
+import { mondayOf, recount } from '../support/recount.js';
 import { failedResultOf, migratedStore, resultOf } from '../support/store.js';
 
 const HOUR = 3_600_000;
@@ -89,14 +89,16 @@ describe('weekly figures', () => {
     ];
     await record(first);
     await aggregate();
-    const before = await readPublishable(store);
+    const before = await readPublishable(store, mondayOf(event(1).occurred_at));
     await record(first);
     await aggregate();
-    expect(await readPublishable(store)).toEqual(expect.arrayContaining(before));
+    expect(await readPublishable(store, mondayOf(event(1).occurred_at))).toEqual(
+      expect.arrayContaining(before),
+    );
 
     await record([await resultOf(event(3, { app: 'a' }))]);
     await aggregate();
-    const unchanged = (await readPublishable(store)).filter(
+    const unchanged = (await readPublishable(store, mondayOf(event(1).occurred_at))).filter(
       (row) => row.computed_at === before[0].computed_at,
     );
     expect(unchanged.map((row) => row.key)).toEqual(['b']);
@@ -110,7 +112,9 @@ describe('weekly figures', () => {
     await record([await resultOf(event(1, { model: 'new' }))]);
     await aggregate();
     expect(await readWeekly(store, { by: 'model' })).toMatchObject([{ model: 'new', completed: 1 }]);
-    expect((await readPublishable(store)).find((row) => row.key === 'old')).toMatchObject({
+    expect(
+      (await readPublishable(store, mondayOf(event(1).occurred_at))).find((row) => row.key === 'old'),
+    ).toMatchObject({
       completed: 0,
       failed: 0,
       skipped: 0,

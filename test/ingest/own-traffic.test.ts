@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { frame } from '../../src/contract/framing.js';
 import { normalise } from '../../src/ingest/normalise.js';
-import { frame } from '../../src/judges/framing.js';
 import { distill } from '../../src/learning/distill.js';
 import { reviewWithLlm } from '../../src/learning/review.js';
 import { completion, refusal } from '../support/judge-answers.js';

@@ -70,8 +70,8 @@ export async function deployment(
   /** An event, or a message of kafkajs's if it has a `value`. */
   const asMessage = (item) => ('value' in item ? item : { key: item.event_id, value: JSON.stringify(item) });
   let producer;
-  async function send(items, name = 'interactions') {
-    producer ??= await newProducer({ idempotent: true });
+  async function send(items, name = 'interactions', { afresh = false } = {}) {
+    if (!producer || afresh) producer = await newProducer({ idempotent: true });
     for (let at = 0; at < items.length; at += 200) {
       await producer.send({ topic: topic(name), messages: items.slice(at, at + 200).map(asMessage) });
     }

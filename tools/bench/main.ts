@@ -6,7 +6,7 @@ import { mean, quantile } from 'simple-statistics';
 import { table } from '../../src/cli/terminal.js';
 import { newKafka } from '../../src/kafka/driver/connection.js';
 import { distillation } from './distillation.js';
-import { refreshTimes } from './refresh.js';
+import { refreshCosts } from './refresh.js';
 import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
 
 const BACKLOG = 150_000;
@@ -123,8 +123,11 @@ const CASES = {
   },
 
   async refresh() {
-    const [small, large] = await refreshTimes([1e6, 1e7]);
-    report('refreshing a week, 10 million rows against 1 million', large, small, 'ms', { atMost: 1.5 });
+    const [small, large] = [await refreshCosts(1e5), await refreshCosts(1e6)];
+    console.error({ small, large });
+    const refresh = 'refresh after 1,000 events in a week of 1 million rows';
+    report(`${refresh}, against a recount`, large.refresh, large.recount, 'ms of CPU', { atMost: 0.05 });
+    report(`${refresh}, against 100,000`, large.refresh, small.refresh, 'ms of CPU', { atMost: 2 });
   },
 
   async distill() {

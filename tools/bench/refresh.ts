@@ -1,14 +1,19 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { median } from 'simple-statistics';
-import { refreshWeeks } from '../../src/figures/refresh.js';
+import { Calendar } from '../../src/contract/week.js';
+import { markEventsChanged } from '../../src/figures/changes.js';
+import { refreshFigures } from '../../src/figures/refresh.js';
 import { createLog } from '../../src/runtime/log.js';
 import { migrate } from '../../src/store/migrations.js';
 import { Store } from '../../src/store/store.js';
 
-const ROWS_PER_WEEK = 100_000;
 const WEEK = '2026-03-02';
+const NEW_EVENTS = 1000;
+const ROUNDS = 7;
+const calendar = new Calendar('UTC');
+const sql = (name) => readFileSync(new URL(`${name}.sql`, import.meta.url), 'utf8');
 
 export async function withScratchStore(work) {
   const dataDir = mkdtempSync(join(tmpdir(), 'afterthought-bench-'));
@@ -22,30 +27,44 @@ export async function withScratchStore(work) {
   }
 }
 
-/** The median time to recompute the latest week, as the history behind it grows to each size. */
-export function refreshTimes(sizes) {
+/** The CPU time of the whole process, which includes the embedded engine. Merges are finished beforehand. */
+async function cpuMs(store, work) {
+  while ((await store.rows('SELECT 1 FROM system.merges')).length > 0) await store.run('SELECT sleep(0.2)');
+  const before = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
+}
+
+/**
+ * For a week of `size` rows, the CPU time of computing all its panes, of a refresh after 1,000 new events, and of
+ * recounting the same figures from `reflections`.
+ */
+export function refreshCosts(size) {
   return withScratchStore(async (store) => {
-    const times = [];
-    for (const [at, size] of sizes.entries()) {
-      const from = sizes[at - 1] ?? 0;
-      await store.run(`
-        INSERT INTO reflection_rows (type, judge, event_id, app, model, user_id, session_id, occurred_at, reflected_at, week_start,
-          helpfulness, clarity, alignment_score, confidence)
-        SELECT 'reflection_completed', 'j', hex(sipHash128(number)), toString(number % 5), toString(number % 3),
-          toString(number % 1000), toString(intDiv(number, 4)),
-          toDateTime('${WEEK}', 'UTC') + 604799 - intDiv(number * 604800, ${ROWS_PER_WEEK}) AS time, time, toMonday(time),
-          randCanonical(1), randCanonical(2), randCanonical(3), randCanonical(4)
-        FROM numbers(${from}, ${size - from})`);
-      while ((await store.rows('SELECT 1 FROM system.merges')).length > 0)
-        await store.run('SELECT sleep(0.5)');
-      const samples = [];
-      for (let n = 0; n < 9; n++) {
-        const started = performance.now();
-        await refreshWeeks(store, [{ week_start: WEEK, revision: 1, stale: true, closed: false }], []);
-        samples.push(performance.now() - started);
-      }
-      times.push(median(samples));
+    const add = (from, count) => store.run(sql('week-of-rows'), { week: WEEK, size, from, count });
+    const refresh = () => refreshFigures(store, calendar, 24, () => []);
+    const earlier = size - ROUNDS * NEW_EVENTS;
+    await add(0, earlier);
+    await store.insert('week_changes', [{ week_start: WEEK, marks: 1 }]);
+    const rebuild = await cpuMs(store, refresh);
+
+    const samples = [];
+    for (let from = earlier; from < size; from += NEW_EVENTS) {
+      await add(from, NEW_EVENTS);
+      const events = await store.rows(
+        `SELECT event_id, occurred_at FROM reflections WHERE task_id = '${from}'`,
+      );
+      await markEventsChanged(store, calendar, events);
+      samples.push(await cpuMs(store, refresh));
     }
-    return times;
+
+    let recounted;
+    const recount = await cpuMs(store, async () => (recounted = await store.rows(sql('recount'))));
+    const [refreshed] = await store.rows('SELECT completed, sessions FROM weekly_metrics');
+    const overall = recounted.find(({ scope, period }) => scope === 'overall' && period === 'week');
+    if (refreshed.completed !== size || refreshed.sessions !== overall.sessions)
+      throw new Error('The refreshed figures differ from the recount.');
+    return { rebuild, refresh: median(samples), recount };
   });
 }

@@ -1,7 +1,10 @@
 import { Command } from 'commander';
 import { storeOf } from '../../app.js';
-import { migrate } from '../../store/migrations.js';
+import { refreshWeeks, weekStates } from '../../figures/refresh.js';
+import { migrate, type Migrated } from '../../store/migrations.js';
+import type { Store } from '../../store/store.js';
 import { invocation, JSON_OPTION, type JsonOption } from '../invocation.js';
+import { SHOWING_PROGRESS } from '../rebuild-progress.js';
 import { print, printJson } from '../terminal.js';
 
 export const migrateCommand = new Command('migrate')
@@ -10,9 +13,17 @@ export const migrateCommand = new Command('migrate')
   .action(async ({ json }: JsonOption) => {
     const { settings, log } = invocation();
     const store = storeOf(settings, { serve: false, log });
-    const { version, applied } = await migrate(store).finally(() => store.close());
+    const { version, applied } = await upgrade(store).finally(() => store.close());
     if (json) return printJson([{ version, applied }]);
     await print(
       [...applied.map((name) => `Applied ${name}`), `The store is at schema version ${version}.`].join('\n'),
     );
   });
+
+/** The service would compute the missing panes too, but slowly, so as to leave room for its other work. */
+async function upgrade(store: Store): Promise<Migrated> {
+  const migrated = await migrate(store);
+  const outdated = (await weekStates(store)).filter(({ needs_rebuild }) => needs_rebuild);
+  await refreshWeeks(store, outdated, [], SHOWING_PROGRESS);
+  return migrated;
+}

@@ -18,6 +18,7 @@ import {
   type JsonOption,
 } from '../invocation.js';
 import { judgeRows } from '../judged-rows.js';
+import { SHOWING_PROGRESS } from '../rebuild-progress.js';
 import { count, fixed, print, printable, printJson, say, withProgress } from '../terminal.js';
 import { printWeekly } from '../weekly-table.js';
 
@@ -94,8 +95,12 @@ export async function reflectRows(
   } finally {
     await flush();
     // With a broker, more events may be on their way, so closing weeks is left to the service.
-    await refreshFigures(store, calendar, settings.WEEK_GRACE_HOURS, (due) =>
-      settings.KAFKA_BROKERS ? [] : due,
+    await refreshFigures(
+      store,
+      calendar,
+      settings.WEEK_GRACE_HOURS,
+      (due) => (settings.KAFKA_BROKERS ? [] : due),
+      SHOWING_PROGRESS,
     );
     await raiseAlerts(store);
   }

@@ -1,18 +1,26 @@
 import { Command, Option } from 'commander';
-import { DIMENSIONS, type WeeklyQuery } from '../../figures/weekly.js';
+import { parseBreakdown } from '../../figures/dimensions.js';
+import { unsupported, type WeeklyQuery } from '../../figures/weekly.js';
+import { UsageError } from '../../settings/settings.js';
 import { CSV_OPTION } from '../csv.js';
 import { invocation, JSON_OPTION, positiveInteger, withStore, type JsonOption } from '../invocation.js';
 import { printWeekly } from '../weekly-table.js';
 
 export const weeklyCommand = new Command('weekly')
   .description('print the weekly figures')
-  .addOption(
-    new Option('--by <dimension>', 'break each week down by this dimension').choices(Object.keys(DIMENSIONS)),
-  )
+  .option('--by <dimension>', 'break each week down by app, model, user, version, criterion, tag or tag:NAME')
+  .option('--app <app>', 'show only this app')
   .option('--judge <judge>', 'show only this judge')
   .option('--weeks <count>', 'show only this many of the latest weeks', positiveInteger)
   .option(...JSON_OPTION)
   .addOption(new Option(...CSV_OPTION).conflicts('json'))
-  .action(async (options: WeeklyQuery & JsonOption) => {
-    await withStore(invocation(), (store) => printWeekly(store, options));
+  .action(async ({ by, ...options }: Omit<WeeklyQuery, 'by'> & JsonOption & { by?: string }) => {
+    await withStore(invocation(), async (store) => {
+      const breakdown = by === undefined ? {} : await parseBreakdown(store, by);
+      if ('error' in breakdown) throw new UsageError(`--by: ${breakdown.error}`);
+      const query = { ...options, ...breakdown };
+      const refusal = unsupported(query);
+      if (refusal) throw new UsageError(refusal);
+      await printWeekly(store, query);
+    });
   });

@@ -1,8 +1,8 @@
 import { clipHistory, clipMiddle } from '../../contract/clip.js';
+import { DATA_WARNING, frame } from '../../contract/framing.js';
 import { MEMORY_SCOPES, MEMORY_TYPES } from '../../contract/verdict.js';
 import { CONCERNS, INPUT_CONCERNS } from '../built-in/concerns.js';
 import type { Exchange } from '../judge.js';
-import { DATA_WARNING, frame } from '../framing.js';
 import { choice, list, object, orNull, RATING, TEXT, YES_OR_NO, type JsonSchema } from './json-schema.js';
 import type { Rubric } from './rubric.js';
 

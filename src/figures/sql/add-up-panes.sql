@@ -1,0 +1,60 @@
+-- Adds up a week's panes into daily or weekly figures, and writes the rows that have changed.
+-- compute-panes.sql explains the letters.
+INSERT INTO {table:Identifier}
+WITH
+    present AS (
+        SELECT * FROM {table:Identifier} FINAL
+        WHERE scope IN ('overall', 'app', 'model', 'pair', 'version', 'tag', 'criterion') AND week_start = {week:Date}
+    ),
+
+    -- No session spans two apps, so the apps add up to the whole, and the pairs of app and model to the models.
+    sums AS (
+        SELECT target.1 AS scope, if({period:String} = 'day', toDate(toDateTime(pane * 900, 'UTC'), {zone:String}), {week:Date}) AS day,
+            s.judge AS judge, target.2 AS key,
+            sum(s.completed) AS completed, sum(s.failed) AS failed, sum(s.skipped) AS skipped, sum(s.sessions) AS sessions,
+            sum(s.cost_usd) AS cost, sum(s.h) AS h, sum(s.c) AS c, sum(s.a) AS a, sum(s.k) AS k, sum(s.q) AS q, sum(s.nn) AS nn,
+            sum(s.hh) AS hh, sum(s.hn) AS hn, sum(s.cc) AS cc, sum(s.cn) AS cn, sum(s.aa) AS aa, sum(s.an) AS an,
+            sum(s.kk) AS kk, sum(s.kn) AS kn, sum(s.qq) AS qq, sum(s.qk) AS qk, sum(s.qn) AS qn
+        FROM (
+            SELECT pane, s FROM panes FINAL ARRAY JOIN slices AS s WHERE week_start = {week:Date} AND s.period = {period:String}
+        )
+        ARRAY JOIN multiIf(
+            s.scope = 'app', [('overall', ''), ('app', s.app)],
+            s.scope = 'pair', [('model', s.name), ('pair', toJSONString([s.app, s.name]))],
+            s.scope = 'tag', [('tag', toJSONString([s.app, s.name, s.value]))],
+            [(s.scope, toJSONString([s.app, s.name]))]
+        ) AS target
+        GROUP BY scope, day, judge, key
+    ),
+
+    -- The 95% interval of a mean m is m ± t · √(s / (s − 1)) · √Σ(H − m·N)² / n, where the sum is over the s sessions.
+    -- For the variance, a session's deviation is Q + u·K + w·N. Student's t is a table for few sessions, and a series beyond.
+    -- Rounding keeps the order in which threads add up from looking like a change.
+    figures AS (
+        WITH
+            h / completed AS mean_h, c / completed AS mean_c, a / completed AS mean_a, k / completed AS mean_k,
+            abs(q / completed - mean_k * mean_k) AS variance, -2 * mean_k AS u, mean_k * mean_k - variance AS w,
+            if(sessions <= 5, [0, 12.706, 4.303, 3.182, 2.776][sessions],
+                1.95996 + 2.372 / (sessions - 1) + 2.823 / pow(sessions - 1, 2) + 2.556 / pow(sessions - 1, 3)) AS t,
+            t * sqrt(sessions / (sessions - 1)) / completed AS scale,
+            scale * sqrt(abs(hh - 2 * mean_h * hn + mean_h * mean_h * nn)) AS margin_h,
+            scale * sqrt(abs(cc - 2 * mean_c * cn + mean_c * mean_c * nn)) AS margin_c,
+            scale * sqrt(abs(aa - 2 * mean_a * an + mean_a * mean_a * nn)) AS margin_a,
+            scale * sqrt(abs(kk - 2 * mean_k * kn + mean_k * mean_k * nn)) AS margin_k,
+            scale * sqrt(abs(qq + u * u * kk + w * w * nn + 2 * (u * qk + w * qn + u * w * kn))) AS margin_variance,
+            x -> if(completed = 0, NULL, round(x, 12)) AS figure,
+            x -> if(sessions < 2, NULL, round(least(1, greatest(0, x)), 6)) AS bound
+        SELECT scope, {week:Date}, day, judge, key, completed, failed, skipped,
+            figure(mean_h), figure(mean_c), figure(mean_a), figure(mean_k), figure(variance),
+            sessions, round(completed / nullIf(completed + failed + skipped, 0), 6),
+            bound(mean_h - margin_h), bound(mean_h + margin_h), bound(mean_c - margin_c), bound(mean_c + margin_c),
+            bound(mean_a - margin_a), bound(mean_a + margin_a), bound(mean_k - margin_k), bound(mean_k + margin_k),
+            bound(variance - margin_variance), bound(variance + margin_variance),
+            toBool({closed:UInt8}), round(cost, 9) AS cost_usd
+        -- A key that has lost all its events has no sums, and so gets a row of zeros.
+        FROM sums FULL JOIN (SELECT scope, day, judge, key FROM present) AS known USING (scope, day, judge, key)
+    )
+
+SELECT * EXCEPT cost_usd, greatest(now64(3, 'UTC'), (SELECT addMilliseconds(max(computed_at), 1) FROM present)), cost_usd
+FROM (SELECT * FROM figures EXCEPT SELECT * EXCEPT computed_at FROM present)
+SETTINGS compile_expressions = 0, compile_aggregate_expressions = 0

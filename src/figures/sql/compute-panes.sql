@@ -1,0 +1,104 @@
+-- Computes some panes of one week. A pane holds only sums, so a day or a week is the sum of its panes.
+--
+-- n counts completed reflections. h, c, a and k are the sums of helpfulness, clarity, alignment and confidence,
+-- and q is the sum of confidence squared. A capital letter is a session's running total in the day or the week.
+--
+-- An interval treats a session as one unit, so it needs sums over sessions of products such as H·H and H·N. A pane
+-- stores by how much its own rows made each product grow. Over all panes, that adds up to the final product.
+INSERT INTO panes
+WITH
+    JSONExtract({panes:String}, 'Array(UInt32)') AS wanted,
+    toDate(toDateTime(wanted[1] * 900, 'UTC')) AS first_day,
+    toDate(toDateTime(wanted[-1] * 900, 'UTC')) AS last_day,
+    (SELECT groupArray((toString(app), tag)) FROM left_out_tags WHERE week_start = {week:Date}) AS left_out,
+    (X, x, Y, y) -> X * y + x * Y - x * y AS growth,
+
+    -- Every copy of every event of the sessions in those panes, up to the last of those panes.
+    wanted_sessions AS (
+        SELECT session FROM score_rows
+        WHERE utc_day BETWEEN first_day AND last_day AND pane IN (SELECT arrayJoin(wanted))
+    ),
+    wanted_events AS (
+        SELECT event FROM score_rows PREWHERE session IN wanted_sessions
+        WHERE utc_day BETWEEN {week:Date} - 1 AND last_day
+    ),
+    -- The copy that counts is the one that the `reflections` view shows.
+    scores AS (
+        SELECT * FROM score_rows PREWHERE event IN wanted_events
+        WHERE utc_day BETWEEN {week:Date} - 1 AND last_day
+            AND SHA256(user_id) NOT IN (SELECT toFixedString(unhex(user_hash), 32) FROM erasures)
+        ORDER BY precedence DESC LIMIT 1 BY event, utc_day, app, judge
+    ),
+
+    -- A session's alike rows in one wanted pane, or in the stretch of a day between two wanted panes.
+    turns AS (
+        SELECT session, judge, app, model, version,
+            mapFilter((tag, value) -> NOT has(left_out, (toString(app), toString(tag))), tags) AS kept_tags,
+            toDate(toDateTime(pane * 900, 'UTC'), {zone:String}) AS day, min(pane) AS first_pane,
+            countIf(type = 'reflection_completed') AS n, countIf(type = 'reflection_failed') AS failures,
+            countIf(type = 'reflection_skipped') AS skips, sum(cost_usd) AS cost,
+            sum(helpfulness) AS helpfulness_sum, sum(clarity) AS c, sum(alignment_score) AS a, sum(confidence) AS k,
+            sum(confidence * confidence) AS q,
+            mapKeys(criteria_scores) AS criteria, sumForEach(mapValues(criteria_scores)) AS criteria_sums,
+            toJSONString((model, version, kept_tags)) AS combination
+        FROM scores
+        WHERE week_start = {week:Date} AND pane <= wanted[-1]
+        GROUP BY session, judge, app, model, version, kept_tags, type, criteria, day,
+            roundDown(pane, arrayPushFront(wanted, 0)), pane IN (SELECT arrayJoin(wanted))
+    ),
+
+    -- A slice is (period, scope, name, value, h). The slice of a criterion or a metric has that score as its h.
+    running_totals AS (
+        SELECT first_pane AS pane, judge, app, slice.1 AS period, slice.2 AS scope, slice.3 AS name, slice.4 AS value,
+            n, failures, skips, cost, slice.5 AS h, c, a, k, q,
+            sum(n) OVER so_far AS N, sum(h) OVER so_far AS H, sum(c) OVER so_far AS C, sum(a) OVER so_far AS A,
+            sum(k) OVER so_far AS K, sum(q) OVER so_far AS Q, min(first_pane) OVER so_far AS began
+        FROM turns
+        ARRAY JOIN arrayConcat(
+            [
+                ('day', 'app', '', '', helpfulness_sum), ('day', 'pair', model, '', helpfulness_sum),
+                ('week', 'app', '', '', helpfulness_sum), ('week', 'pair', model, '', helpfulness_sum),
+                ('week', 'version', version, '', helpfulness_sum)
+            ],
+            arrayMap((tag, value) -> ('week', 'tag', tag, value, helpfulness_sum), mapKeys(kept_tags), mapValues(kept_tags)),
+            arrayMap((criterion, total) -> ('week', 'criterion', criterion, '', total), criteria, criteria_sums),
+            if(n = 0, [], [('week', 'metric', 'helpfulness', combination, helpfulness_sum), ('week', 'metric', 'clarity', combination, c)]),
+            arrayMap((criterion, total) -> ('week', 'metric', concat('criterion:', criterion), combination, total), criteria, criteria_sums)
+        ) AS slice
+        WINDOW so_far AS (
+            PARTITION BY cityHash64(session, judge, slice.1, slice.2, slice.3, slice.4, if(slice.1 = 'day', day, {week:Date}))
+            ORDER BY first_pane ROWS UNBOUNDED PRECEDING
+        )
+    ),
+
+    -- For alerts and `compare`, a session is one observation: its mean, dated by the pane in which it began.
+    -- A later pane stores how it moved that mean, so the first pane need not be computed again.
+    sums AS (
+        WITH H / N AS mean_after, if(N = n, 0, (H - h) / (N - n)) AS mean_before
+        SELECT pane, scope, countIf(n > 0 AND N = n) AS sessions,
+            (
+                period, judge, scope, app, name, value, sum(n), sum(failures), sum(skips), sum(cost), sessions,
+                sum(h), sum(c), sum(a), sum(k), sum(q), sum(growth(N, n, N, n)),
+                sum(growth(H, h, H, h)), sum(growth(H, h, N, n)), sum(growth(C, c, C, c)), sum(growth(C, c, N, n)),
+                sum(growth(A, a, A, a)), sum(growth(A, a, N, n)), sum(growth(K, k, K, k)), sum(growth(K, k, N, n)),
+                sum(growth(Q, q, Q, q)), sum(growth(Q, q, K, k)), sum(growth(Q, q, N, n))
+            ) AS slice,
+            (
+                if(scope = 'metric', began, 0) AS began_in, judge, app, name, value, sessions,
+                sum(mean_after - mean_before), sum(mean_after * mean_after - mean_before * mean_before)
+            ) AS session_mean
+        FROM running_totals
+        WHERE pane IN (SELECT arrayJoin(wanted))
+        GROUP BY pane, period, judge, scope, app, name, value, began_in
+    )
+
+-- A pane that has lost all its rows gets empty lists.
+SELECT {week:Date}, pane, {revision:UInt64}, {generation:UInt64}, slices, session_means
+FROM (SELECT arrayJoin(wanted) AS pane) AS every_pane
+LEFT JOIN (
+    SELECT pane, groupArrayIf(slice, scope != 'metric') AS slices, groupArrayIf(session_mean, scope = 'metric') AS session_means
+    FROM sums GROUP BY pane
+) AS computed USING pane
+-- ARRAY JOIN multiplies each block, and compiling this query takes longer than it saves.
+SETTINGS max_block_size = 8192, compile_expressions = 0, compile_aggregate_expressions = 0, compile_sort_description = 0,
+    max_bytes_before_external_sort = 268435456, max_bytes_before_external_group_by = 268435456

@@ -1,0 +1,7 @@
+-- What a computation of one week's panes and figures starts from.
+SELECT
+    (SELECT (sum(marks), toUInt64(sum(marks) - sum(listed))) FROM week_changes WHERE week_start = {week:Date}) AS marks,
+    marks.1 AS revision, marks.2 AS unlisted,
+    unlisted + (SELECT count() FROM left_out_tags WHERE week_start = {week:Date}) AS generation,
+    (SELECT (max(copied), max(rebuilt)) FROM week_states WHERE week_start = {week:Date}) AS finished,
+    finished.1 AS copied, finished.2 AS rebuilt

@@ -1,6 +1,5 @@
 // Brings one week's panes and figures up to date. Any number of processes may do so at once, and any of them may
 // stop at any point: every step can be repeated, and the week stays stale until the last one.
-import { isDeepStrictEqual } from 'node:util';
 import { addDays } from '../contract/week.js';
 import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
@@ -18,7 +17,7 @@ const ADD_UP_PANES = readQuery('figures/sql/add-up-panes');
 const CHANGES_AT_ONCE = 2000;
 /** A statement computes as many panes as hold about this many rows, which bounds its memory. */
 const ROWS_AT_ONCE = 100_000;
-const PANES_IN_WEEK = 7 * 96;
+const PANES_IN_DAY = 96;
 
 interface Change {
   id: string;
@@ -32,6 +31,14 @@ interface Progress {
   unlisted: number;
   copied: number;
   rebuilt: number;
+  /** The most rows that one UTC day of the week has. */
+  busiest_day: number;
+}
+
+interface Inputs {
+  fingerprint: string;
+  closed: number;
+  since_pane: number;
 }
 
 interface Week {
@@ -54,8 +61,9 @@ export async function refreshWeek(store: Store, { week, zone }: Week, closing: b
       if (closing) await store.insert('week_states', [{ week_start: week, closed: 1 }]);
       await addUpPanes(store, { week, zone });
       await store.run(
-        'INSERT INTO week_states (week_start, rebuilt, refreshed_at) SELECT {week:Date}, {unlisted:UInt64}, now64(6)',
-        { week, unlisted: progress.unlisted },
+        `INSERT INTO week_states (week_start, revision, rebuilt, refreshed_at)
+         SELECT {week:Date}, {revision:UInt64}, {unlisted:UInt64}, now64(6)`,
+        { week, revision: progress.revision, unlisted: progress.unlisted },
       );
     }
     // Before the last round, one change stays pending, so that the week is stale until its figures are written.
@@ -69,8 +77,7 @@ export async function refreshWeek(store: Store, { week, zone }: Week, closing: b
 
 /** An unlisted mark may stand for rows that were stored before `score_rows` existed. */
 async function copyScoresIfNeeded(store: Store, week: string): Promise<Progress> {
-  const [progress] = await store.rows<Progress>(WEEK_PROGRESS, { week });
-  if (!progress) throw new Error('ClickHouse returned no row for a query without a table.');
+  const progress = await store.row<Progress>(WEEK_PROGRESS, { week });
   if (progress.copied >= progress.unlisted) return progress;
   // In any time zone, the week lies within these UTC days.
   for (let day = -1; day <= 7; day++) await store.run(COPY_SCORES, { week, day: addDays(week, day) });
@@ -82,7 +89,7 @@ async function computeChangedPanes(
   store: Store,
   { week, zone }: Week,
   changes: readonly Change[],
-  { revision, generation, unlisted, rebuilt }: Progress,
+  { revision, generation, unlisted, rebuilt, busiest_day }: Progress,
 ): Promise<void> {
   const changed = await store.rows<{ pane: number }>(CHANGED_PANES, {
     week,
@@ -92,21 +99,11 @@ async function computeChangedPanes(
     rebuilding: Number(unlisted > rebuilt),
   });
   const panes = changed.map(({ pane }) => pane);
-  const atOnce = panes.length > 1 ? await panesAtOnce(store, week) : 1;
+  const atOnce = Math.ceil((ROWS_AT_ONCE * PANES_IN_DAY) / Math.max(1, busiest_day));
   for (let at = 0; at < panes.length; at += atOnce) {
     const some = JSON.stringify(panes.slice(at, at + atOnce));
     await store.run(COMPUTE_PANES, { week, zone, revision, generation, panes: some });
   }
-}
-
-/** Sized by the week's busiest day. Counting whole days reads only the index. */
-async function panesAtOnce(store: Store, week: string): Promise<number> {
-  const [busiest] = await store.rows<{ rows: number }>(
-    `SELECT count() AS rows FROM score_rows WHERE utc_day BETWEEN {week:Date} - 1 AND {week:Date} + 7
-     GROUP BY utc_day ORDER BY rows DESC LIMIT 1`,
-    { week },
-  );
-  return Math.ceil((ROWS_AT_ONCE * PANES_IN_WEEK) / (7 * (busiest?.rows ?? 1)));
 }
 
 /**
@@ -114,12 +111,17 @@ async function panesAtOnce(store: Store, week: string): Promise<number> {
  * figures. So we add up again until the panes are the same afterwards as they were before.
  */
 async function addUpPanes(store: Store, { week, zone }: Week): Promise<void> {
-  const fingerprint = async (): Promise<{ closed: number } | undefined> =>
-    (await store.rows<{ closed: number }>(WEEK_FINGERPRINT, { week }))[0];
-  for (let before, now = await fingerprint(); !isDeepStrictEqual(before, now); now = await fingerprint()) {
-    before = now;
-    const closed = now?.closed ?? 0;
-    await store.run(ADD_UP_PANES, { table: 'daily_rows', period: 'day', week, zone, closed });
-    await store.run(ADD_UP_PANES, { table: 'weekly_rows', period: 'week', week, zone, closed });
+  let inputs = await store.row<Inputs>(WEEK_FINGERPRINT, { week });
+  // Closing a week changes the rows of all its days.
+  const sincePane = inputs.closed ? 0 : inputs.since_pane;
+  for (
+    let addedUp = '';
+    addedUp !== inputs.fingerprint;
+    inputs = await store.row(WEEK_FINGERPRINT, { week })
+  ) {
+    addedUp = inputs.fingerprint;
+    const common = { week, zone, closed: inputs.closed };
+    await store.run(ADD_UP_PANES, { ...common, table: 'daily_rows', period: 'day', sincePane });
+    await store.run(ADD_UP_PANES, { ...common, table: 'weekly_rows', period: 'week', sincePane: 0 });
   }
 }

@@ -16,7 +16,7 @@ export async function finishedErasures(store: Store): Promise<Set<string>> {
 /** Erases a user from every table and from disk, and corrects the figures. Returns their reflection count. */
 export async function erase(store: Store, hash: string): Promise<number> {
   await store.insert('erasures', [{ user_hash: hash, done: 0 }]);
-  const [found] = await store.rows<{ events: number }>(
+  const { events } = await store.row<{ events: number }>(
     `SELECT uniqExact(week_start, reflection_id) AS events FROM reflection_rows
      WHERE SHA256(user_id) = unhex({hash:String})`,
     { hash },
@@ -41,7 +41,7 @@ export async function erase(store: Store, hash: string): Promise<number> {
     ALL_TABLES.filter(({ feedsFigures }) => feedsFigures),
   );
   await store.insert('erasures', [{ user_hash: hash, done: 1 }]);
-  return found?.events ?? 0;
+  return events;
 }
 
 async function deleteRowsOfUser(store: Store, hash: string, tables: typeof ALL_TABLES): Promise<void> {

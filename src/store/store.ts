@@ -71,6 +71,13 @@ export class Store {
     return this.#use({}, (client) => queryRows(client, query, parameters, settingsOfOwnQuery()));
   }
 
+  /** For a query that always gives one row, such as an aggregate without GROUP BY. */
+  async row<Row>(query: string, parameters: Parameters = {}): Promise<Row> {
+    const [row] = await this.rows<Row>(query, parameters);
+    if (!row) throw new Error('A query that always has a row returned none.');
+    return row;
+  }
+
   /** Runs a statement that returns nothing. */
   async run(query: string, parameters?: Parameters): Promise<void> {
     // The client can move large parameters out of the URL only for a query that asks for rows.

@@ -139,6 +139,7 @@ describe('figures from panes equal a plain recount', () => {
 function intercepted(store, intercept) {
   return {
     rows: (...args) => store.rows(...args),
+    row: (...args) => store.row(...args),
     run: (query, parameters) => intercept(query, (changed = query) => store.run(changed, parameters)),
     insert: (table, ...rest) => intercept(table, () => store.insert(table, ...rest)),
   };

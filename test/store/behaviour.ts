@@ -110,7 +110,7 @@ export function storeBehaviour(url) {
     await record([first]);
     expect(await store.rows('SELECT summary FROM memory_rows')).toEqual([{ summary: 'Be brief.' }]);
 
-    const fourEqualBlocks = `INSERT INTO week_changes SELECT '2026-03-02', 1 FROM numbers_mt(4) ORDER BY ALL
+    const fourEqualBlocks = `INSERT INTO week_changes (week_start, marks) SELECT '2026-03-02', 1 FROM numbers_mt(4) ORDER BY ALL
       SETTINGS max_block_size = 1, min_insert_block_size_rows = 1, max_insert_threads = 2`;
     for (let round = 0; round < 2; round++) {
       await store.run(fourEqualBlocks);

@@ -10,7 +10,7 @@ const slowTests = ['all', 'long'].includes(process.env.FAULTS);
 
 /** To try new SQL on the oldest version, add its tests here. They must open their stores with support/store.ts. */
 const SUITES = [
-  '../figures/weekly.test.ts',
+  '../figures/panes.test.ts',
   '../alerts/regressions.test.ts',
   '../learning/distill.test.ts',
   '../learning/meta-reflection.test.ts',

@@ -8,14 +8,24 @@ import { remembering } from '../support/learning.js';
 import { migratedStore } from '../support/store.js';
 
 const TIME = '2026-03-04T12:00:00Z';
-const BY_NAME = { since: TIME, until: TIME, noticed_at: TIME, shared: '[]', vector: '[1]', hash: '00' };
+const BY_NAME = {
+  since: TIME,
+  until: TIME,
+  noticed_at: TIME,
+  shared: '[]',
+  vector: '[1]',
+  hash: '00',
+  zone: 'UTC',
+  panes: '[1969536]',
+  changes: '[]',
+};
 const BY_TYPE = { String: 'default', Identifier: 'app', Date: '2026-03-02' };
 
 function sampleParameters(query) {
   return Object.fromEntries(
     [...query.matchAll(/\{(\w+):(\w+)/g)].map(([, name, type]) => [
       name,
-      (type === 'String' && BY_NAME[name]) || (BY_TYPE[type] ?? 1),
+      (type === 'String' && BY_NAME[name]) || (name === 'table' && 'daily_rows') || (BY_TYPE[type] ?? 1),
     ]),
   );
 }

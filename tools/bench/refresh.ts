@@ -45,7 +45,9 @@ export function refreshCosts(size) {
     const add = (from, count) => store.run(sql('week-of-rows'), { week: WEEK, size, from, count });
     const refresh = () => refreshFigures(store, calendar, 24, () => []);
     const earlier = size - ROUNDS * NEW_EVENTS;
-    await add(0, earlier);
+    for (let from = 0; from < earlier; from += 50_000) await add(from, Math.min(50_000, earlier - from));
+    // As in the store of an earlier release, the rows have no scores or panes yet.
+    await store.run('TRUNCATE TABLE score_rows');
     await store.insert('week_changes', [{ week_start: WEEK, marks: 1 }]);
     const rebuild = await cpuMs(store, refresh);
 
@@ -60,10 +62,11 @@ export function refreshCosts(size) {
     }
 
     let recounted;
-    const recount = await cpuMs(store, async () => (recounted = await store.rows(sql('recount'))));
+    // The other rows are summed up in ClickHouse, so that sending them is not counted.
+    const query = `SELECT sumIf(sessions, scope = 'overall' AND period = 'week') AS counted, sum(ignore(*)) FROM (${sql('recount')})`;
+    const recount = await cpuMs(store, async () => (recounted = await store.row(query)));
     const [refreshed] = await store.rows('SELECT completed, sessions FROM weekly_metrics');
-    const overall = recounted.find(({ scope, period }) => scope === 'overall' && period === 'week');
-    if (refreshed.completed !== size || refreshed.sessions !== overall.sessions)
+    if (refreshed.completed !== size || refreshed.sessions !== recounted.counted)
       throw new Error('The refreshed figures differ from the recount.');
     return { rebuild, refresh: median(samples), recount };
   });

@@ -1,28 +1,43 @@
 -- Adds up a week's panes into daily or weekly figures, and writes the rows that have changed.
--- compute-panes.sql explains the letters.
+-- It starts with the day of `sincePane`. compute-panes.sql explains the letters.
 INSERT INTO {table:Identifier}
 WITH
+    toDate(toDateTime({sincePane:UInt32} * 900, 'UTC'), {zone:String}) AS first_day,
     present AS (
         SELECT * FROM {table:Identifier} FINAL
         WHERE scope IN ('overall', 'app', 'model', 'pair', 'version', 'tag', 'criterion') AND week_start = {week:Date}
+            AND day >= first_day
+    ),
+
+    -- A day has at most 100 panes.
+    chosen_panes AS (
+        SELECT if({period:String} = 'day', toDate(toDateTime(pane * 900, 'UTC'), {zone:String}), {week:Date}) AS day, slices
+        FROM panes FINAL
+        WHERE week_start = {week:Date} AND pane >= {sincePane:UInt32} - 100 AND day >= first_day
     ),
 
     -- No session spans two apps, so the apps add up to the whole, and the pairs of app and model to the models.
     sums AS (
-        SELECT target.1 AS scope, if({period:String} = 'day', toDate(toDateTime(pane * 900, 'UTC'), {zone:String}), {week:Date}) AS day,
-            s.judge AS judge, target.2 AS key,
-            sum(s.completed) AS completed, sum(s.failed) AS failed, sum(s.skipped) AS skipped, sum(s.sessions) AS sessions,
-            sum(s.cost_usd) AS cost, sum(s.h) AS h, sum(s.c) AS c, sum(s.a) AS a, sum(s.k) AS k, sum(s.q) AS q, sum(s.nn) AS nn,
-            sum(s.hh) AS hh, sum(s.hn) AS hn, sum(s.cc) AS cc, sum(s.cn) AS cn, sum(s.aa) AS aa, sum(s.an) AS an,
-            sum(s.kk) AS kk, sum(s.kn) AS kn, sum(s.qq) AS qq, sum(s.qk) AS qk, sum(s.qn) AS qn
+        SELECT target.1 AS scope, day, judge, target.2 AS key,
+            sum(completed) AS completed, sum(failed) AS failed, sum(skipped) AS skipped, sum(sessions) AS sessions,
+            sum(cost) AS cost, sum(h) AS h, sum(c) AS c, sum(a) AS a, sum(k) AS k, sum(q) AS q, sum(nn) AS nn,
+            sum(hh) AS hh, sum(hn) AS hn, sum(cc) AS cc, sum(cn) AS cn, sum(aa) AS aa, sum(an) AS an,
+            sum(kk) AS kk, sum(kn) AS kn, sum(qq) AS qq, sum(qk) AS qk, sum(qn) AS qn
         FROM (
-            SELECT pane, s FROM panes FINAL ARRAY JOIN slices AS s WHERE week_start = {week:Date} AND s.period = {period:String}
+            SELECT day, s.judge AS judge, s.scope AS kind, s.app AS app, s.name AS name, s.value AS value,
+                sum(s.completed) AS completed, sum(s.failed) AS failed, sum(s.skipped) AS skipped, sum(s.sessions) AS sessions,
+                sum(s.cost_usd) AS cost, sum(s.h) AS h, sum(s.c) AS c, sum(s.a) AS a, sum(s.k) AS k, sum(s.q) AS q, sum(s.nn) AS nn,
+                sum(s.hh) AS hh, sum(s.hn) AS hn, sum(s.cc) AS cc, sum(s.cn) AS cn, sum(s.aa) AS aa, sum(s.an) AS an,
+                sum(s.kk) AS kk, sum(s.kn) AS kn, sum(s.qq) AS qq, sum(s.qk) AS qk, sum(s.qn) AS qn
+            FROM chosen_panes ARRAY JOIN slices AS s
+            WHERE s.period = {period:String}
+            GROUP BY day, judge, kind, app, name, value
         )
         ARRAY JOIN multiIf(
-            s.scope = 'app', [('overall', ''), ('app', s.app)],
-            s.scope = 'pair', [('model', s.name), ('pair', toJSONString([s.app, s.name]))],
-            s.scope = 'tag', [('tag', toJSONString([s.app, s.name, s.value]))],
-            [(s.scope, toJSONString([s.app, s.name]))]
+            kind = 'app', [('overall', ''), ('app', app)],
+            kind = 'pair', [('model', name), ('pair', toJSONString([app, name]))],
+            kind = 'tag', [('tag', toJSONString([app, name, value]))],
+            [(kind, toJSONString([app, name]))]
         ) AS target
         GROUP BY scope, day, judge, key
     ),

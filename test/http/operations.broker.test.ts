@@ -44,6 +44,7 @@ describe('over HTTP', () => {
     });
     const paths = [
       '/api/weekly?limit=0',
+      '/api/weekly?by=version&model=m0',
       '/api/weekly?by=1;DROP',
       '/api/weekly?modle=m0',
       '/api/weekly?from=March',

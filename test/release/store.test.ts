@@ -1,4 +1,5 @@
 import { expect, it, onTestFinished } from 'vitest';
+import { refreshWeeks, weekStates } from '../../src/figures/refresh.js';
 import { createLog } from '../../src/runtime/log.js';
 import { migrate } from '../../src/store/migrations.js';
 import { Store } from '../../src/store/store.js';
@@ -10,18 +11,38 @@ import { observeViews } from './observe.js';
 
 const released = fixture('views.json.gz');
 
-it("the release's store gives the same rows in every public view after migrating", async () => {
+async function expectReleasedViews(store) {
+  const views = await observeViews(
+    (query) => store.rows(query),
+    (view) => Object.keys(released[view][0]).map((column) => `\`${column}\``),
+  );
+  for (const [view, rows] of Object.entries(released)) {
+    // A user's figures are now counted when asked for, and carry the time of their week's row.
+    const comparable = (all) =>
+      view.endsWith('by_user') ? all.map((row) => ({ ...row, computed_at: '' })) : all;
+    expect(comparable(views[view]), view).toEqual(comparable(rows));
+  }
+}
+
+it("the release's store gives the same rows in every public view, before and after it gets its panes", async () => {
   const store = new Store(
     { dataDir: releasedDataDir(), database: 'afterthought' },
     { serve: false, log: createLog('silent') },
   );
   onTestFinished(() => store.close());
   await migrate(store);
-  const views = await observeViews(
-    (query) => store.rows(query),
-    (view) => Object.keys(released[view][0]).map((column) => `\`${column}\``),
-  );
-  for (const [view, rows] of Object.entries(released)) expect(views[view], view).toEqual(rows);
+  await expectReleasedViews(store);
+
+  const rebuilt = [];
+  await refreshWeeks(store, await weekStates(store), [], {
+    beforeRebuild: (...week) => rebuilt.push(week) > 0,
+  });
+  expect(rebuilt).toEqual([
+    ['2026-03-09', 2],
+    ['2026-03-02', 1],
+  ]);
+  await expectReleasedViews(store);
+  expect(await store.rows('SELECT DISTINCT week_start FROM weekly_metrics_by_version')).toHaveLength(2);
 });
 
 it("the release's store keeps its erasure, its frozen week and its alerts when events are imported again", async () => {
@@ -30,6 +51,8 @@ it("the release's store keeps its erasure, its frozen week and its alerts when e
   const ofForgottenUser = WEEKS.findLast(({ user_id }) => user_id === 'leaver');
   const done = await cli(['reflect', '-'], env, { input: jsonLines([lateForFrozenWeek, ofForgottenUser]) });
   expect(done).toMatchObject({ code: 0, stderr: expect.stringContaining('1 row of forgotten users') });
+
+  expect(done.stderr).toContain('Computing the panes of the week of 2026-03-02');
 
   const inOrder = (rows, column) => rows.toSorted((a, b) => a[column].localeCompare(b[column]));
   expect(await rowsOf(['weekly'], env)).toMatchObject(inOrder(released.weekly_metrics, 'week_start'));

@@ -41,7 +41,7 @@ export const MAY_IMPORT = {
   // The logic of reflecting knows neither Kafka nor ClickHouse.
   'reflect/selection': ['contract'],
   'reflect/reflect': ['contract', 'judges', 'privacy/redact', 'reflect/selection'],
-  reflect: [...SHARED, 'judges', 'ingest', 'reflect/selection', 'reflect/reflect'],
+  reflect: [...SHARED, 'judges', 'ingest', 'privacy/redact', 'reflect/selection', 'reflect/reflect'],
 
   http: [...SHARED, ...STAGES],
   client: [...SHARED, 'ingest'],

@@ -99,10 +99,12 @@ export async function judgingOf(
   };
   const { judge: scorer, llm } = await scorerOf(settings, callPolicy, context);
   const { POLICY_SERVICE_URL: url, SERVICE_JWT_SECRET: secret } = settings;
+  const { JUDGE_INPUT_PRICE: input, JUDGE_OUTPUT_PRICE: output } = settings;
   const policy: ReflectionPolicy = {
     judge: url && secret ? withPolicyService(scorer, { url, secret, callPolicy }, context) : scorer,
     redact: settings.REDACT ?? [],
     dropText: !settings.KEEP_TEXT,
+    prices: input === undefined || output === undefined ? undefined : { input, output },
     selection: {
       sampleRate: settings.SAMPLE_RATE,
       apps: { include: settings.INCLUDE_APPS, exclude: settings.EXCLUDE_APPS },

@@ -1,10 +1,11 @@
 import { accessSync, constants, createReadStream, statSync } from 'node:fs';
 import { readInteractions, type FileRow } from '../ingest/files/interactions.js';
 import { inputOptionsOf } from '../ingest/normalise.js';
+import { redact } from '../privacy/redact.js';
 import { codeOf } from '../runtime/errors.js';
 import { UsageError, type Settings } from '../settings/settings.js';
 import { standardInput } from './stdin.js';
-import { count, say } from './terminal.js';
+import { count, printable, say } from './terminal.js';
 
 export type GoodRow = Extract<FileRow, { kind: 'interaction' }>;
 export type Rows = AsyncIterable<GoodRow> | Iterable<GoodRow>;
@@ -12,17 +13,27 @@ export type Rows = AsyncIterable<GoodRow> | Iterable<GoodRow>;
 export const FILE_HELP =
   'interactions as JSON Lines, a JSON array, CSV or TSV, optionally gzipped; - for standard input';
 
+/** Each kind of version or tag that is left out is reported once, up to this many kinds. */
+const MAX_LEFT_OUT_MESSAGES = 20;
+
 /** The good rows of a file. A bad one is reported with its line, and makes the command exit with 1. */
 export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow> {
   if (path !== '-') checkReadable(path);
   return (async function* () {
-    let [good, bad] = [0, 0];
+    let [good, bad, incomplete] = [0, 0, 0];
+    const told = new Set<string>();
     for await (const row of readInteractions(
       path === '-' ? standardInput() : createReadStream(path),
       inputOptionsOf(settings),
     )) {
       if (row.kind === 'interaction') {
         good += 1;
+        if (row.leftOut.length > 0) incomplete += 1;
+        for (const { detail } of row.leftOut) {
+          if (told.has(detail) || told.size === MAX_LEFT_OUT_MESSAGES) continue;
+          told.add(detail);
+          say(`line ${row.line}: ${printable(redact(detail, settings.REDACT).text)}`);
+        }
         yield row;
       } else {
         bad += 1;
@@ -30,6 +41,8 @@ export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow>
       }
     }
     if (bad > 0) say(`${count(bad, 'row')} of ${good + bad} could not be read.`);
+    if (incomplete > 0)
+      say(`A version or tag was left out of ${count(incomplete, 'row')}. No row was dropped for that.`);
     if (good + bad === 0) say(`${path === '-' ? 'Standard input' : path} holds no interactions.`);
   })();
 }

@@ -13,7 +13,7 @@ export interface KafkaOptions extends Security {
   topics?: { interactions?: string; reflections?: string; weeklyMetrics?: string };
   /** For results in Avro. Default: `SCHEMA_REGISTRY_URL`. */
   schemaRegistryUrl?: string;
-  /** Called with errors that happen in the background, such as those that the client is retrying. */
+  /** Called with errors that happen in the background, such as those that the client is retrying, and for a tag that is left out. */
   onError?: (error: Error) => void;
 }
 

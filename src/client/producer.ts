@@ -74,6 +74,7 @@ export function createProducer(options: ProducerOptions = {}): Producer {
       }
       const { occurred_at, occurred_at_defaulted, user_id, ...rest } = event.interaction;
       id = rest.event_id;
+      for (const { detail } of event.leftOut) notify(options.onError, new Error(`Event ${id}: ${detail}`));
       // Send a defaulted time as the record's timestamp only, so a duplicate sent another day counts once.
       const value = { ...rest, user_id, occurred_at: occurred_at_defaulted ? undefined : occurred_at };
       const record = {

@@ -19,6 +19,23 @@ export function canonicalField(name: string): string | undefined {
   return FIELD_BY_SPELLING.get(normaliseName(name));
 }
 
+/**
+ * The tag that a column such as `tags.language`, `Tag: Language` or `tags[language]` holds. People capitalise
+ * headers, so a name that starts with a capital is put in lower case. `tags.userPlan` keeps its spelling.
+ */
+export function tagOfColumn(column: string): string | undefined {
+  const [, dotted, bracketed] = /^tags? *(?:[.:/](.+)|\[(.+)\])$/i.exec(column.trim()) ?? [];
+  const name = (dotted ?? bracketed)?.trim();
+  return name && /^\p{Lu}/u.test(name) ? name.toLowerCase() : name;
+}
+
+/** The version and tags are not among INTERACTION_FIELDS, because a fault in them never rejects an event. */
+function mappedField(name: string): string | undefined {
+  const tag = tagOfColumn(name);
+  if (tag) return `tags.${tag}`;
+  return canonicalField(name) ?? ['version', 'tags'].find((field) => field === normaliseName(name));
+}
+
 /** Parses `field=path,field=path`, or the same mapping as a JSON object. Throws if it is invalid. */
 export function parseFieldMap(text: string): FieldMap {
   const entries: unknown[][] = text.startsWith('{')
@@ -26,9 +43,11 @@ export function parseFieldMap(text: string): FieldMap {
     : text.split(',').map((entry) => entry.split('=').map((side) => side.trim()));
   return Object.fromEntries(
     entries.map(([name, path, ...rest]) => {
-      const field = canonicalField(String(name));
+      const field = mappedField(String(name));
       if (!field)
-        throw new Error(`names ${String(name)}, which is not one of ${INTERACTION_FIELDS.join(', ')}`);
+        throw new Error(
+          `names ${String(name)}, which is not one of ${INTERACTION_FIELDS.join(', ')}, version, tags, tags.NAME`,
+        );
       if (typeof path !== 'string' || path === '' || rest.length > 0)
         throw new Error(`needs one path for ${field}`);
       return [field, path.replace(/^\$\./, '').replace(/\[(-?\d+)\]/g, '.$1')];
@@ -36,13 +55,16 @@ export function parseFieldMap(text: string): FieldMap {
   );
 }
 
-/** Looks up a dotted path. A key may itself contain dots, and a negative index counts from the end. */
-export function valueAt(value: unknown, path: string): unknown {
+/**
+ * Looks up a dotted path. A key may itself contain dots, and a negative index counts from the end. `open` is
+ * applied to each value that the path passes through.
+ */
+export function valueAt(value: unknown, path: string, open = (child: unknown) => child): unknown {
   const steps = path.split('.');
   for (let length = steps.length; length > 0; length--) {
     const child = childOf(value, steps.slice(0, length).join('.'));
     if (child !== undefined)
-      return length === steps.length ? child : valueAt(child, steps.slice(length).join('.'));
+      return length === steps.length ? child : valueAt(open(child), steps.slice(length).join('.'), open);
   }
   return undefined;
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 export const ANONYMOUS = 'anonymous';
 export const DEFAULT_APP = 'default';
 export const MAX_ID_CHARS = 256;
+export const TAG_LIMITS = { count: 16, nameChars: 64, valueChars: 256 };
 
 export const turnSchema = z.object({ role: z.string(), content: z.string() });
 export type Turn = z.infer<typeof turnSchema>;
@@ -42,7 +43,12 @@ export const interactionSchema = z.object({
   version: versionSchema,
   tags: tagsSchema,
 });
-export type InteractionEvent = z.input<typeof interactionSchema>;
+
+/** An interaction as the producer client takes it. The client turns numbers, booleans and words into text. */
+export type InteractionEvent = Omit<z.input<typeof interactionSchema>, 'version' | 'tags'> & {
+  version?: string | number | null;
+  tags?: Record<string, string | number | boolean | null | undefined> | readonly string[] | null;
+};
 
 /** An interaction with its defaults filled in. */
 export interface Interaction {

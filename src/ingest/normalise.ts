@@ -5,6 +5,7 @@ import { DEFAULT_APP, interactionSchema, type Interaction } from '../contract/in
 import { mapStrings, nestsDeeperThan } from '../contract/json.js';
 import { InvalidEvent, LIMITS } from '../contract/limits.js';
 import { isPlausibleTime, readTime } from '../contract/time.js';
+import { readDimensions, type LeftOut } from './dimensions.js';
 import { fieldsOf, kindOf } from './shapes/fields.js';
 import { isOwnTraffic } from './shapes/own-traffic.js';
 
@@ -26,12 +27,13 @@ export interface Arrival extends InputOptions {
 }
 
 export type Normalised =
-  { kind: 'interaction'; interaction: Interaction } | { kind: InvalidEvent['reason']; detail: string };
+  | { kind: 'interaction'; interaction: Interaction; leftOut: LeftOut[] }
+  | { kind: InvalidEvent['reason']; detail: string };
 
 /** Validates a raw event and fills in its defaults. Events from Kafka and from files all pass through here. */
 export function normalise(raw: unknown, arrival: Arrival, now: number = Date.now()): Normalised {
   try {
-    return { kind: 'interaction', interaction: interactionOf(raw, arrival, now) };
+    return accepted(raw, arrival, now);
   } catch (error) {
     if (error instanceof InvalidEvent) return { kind: error.reason, detail: error.message };
     throw error;
@@ -41,10 +43,11 @@ export function normalise(raw: unknown, arrival: Arrival, now: number = Date.now
 /** A version or tags of the wrong shape must not make an event invalid, so they are not checked here. */
 const requiredShape = interactionSchema.omit({ version: true, tags: true });
 
-function interactionOf(raw: unknown, arrival: Arrival, now: number): Interaction {
+function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
   if (nestsDeeperThan(LIMITS.depth, raw))
     throw new InvalidEvent(`nested more than ${LIMITS.depth} levels deep`, 'too_large');
-  const parsed = requiredShape.safeParse(fieldsOf(raw, arrival.fieldMap), { reportInput: true });
+  const fields = fieldsOf(raw, arrival.fieldMap);
+  const parsed = requiredShape.safeParse(fields, { reportInput: true });
   if (!parsed.success) throw new InvalidEvent(describeIssues(parsed.error));
   const event = parsed.data;
   const stated = event.occurred_at == null ? undefined : readTime(event.occurred_at, now);
@@ -67,7 +70,8 @@ function interactionOf(raw: unknown, arrival: Arrival, now: number): Interaction
     context: event.context ? mapStrings(event.context, wellFormed) : null,
   };
   const arrived = isPlausibleTime(arrival.time, now) ? arrival.time : now;
-  return {
+  const { version, tags, leftOut } = readDimensions(raw, fields, arrival.fieldMap);
+  const interaction = {
     ...content,
     // Stored ids depend on this hash, so its inputs and their order must never change.
     event_id: event.event_id ?? shortHash([content, event.user_id ?? null, stated ?? arrival.place]),
@@ -75,9 +79,10 @@ function interactionOf(raw: unknown, arrival: Arrival, now: number): Interaction
     occurred_at_defaulted: stated === undefined,
     user_id: event.user_id ?? arrival.defaultUserId,
     reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text, content.history),
-    version: null,
-    tags: {},
+    version,
+    tags,
   };
+  return { kind: 'interaction', interaction, leftOut };
 }
 
 /** Names the invalid fields, but never quotes their values. */

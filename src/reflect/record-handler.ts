@@ -1,4 +1,5 @@
 import { NO_TEXT, type Result } from '../contract/result.js';
+import type { LeftOut } from '../ingest/dimensions.js';
 import { normalise, type InputOptions } from '../ingest/normalise.js';
 import {
   headerText,
@@ -31,6 +32,7 @@ export interface Outcome {
 
 export interface HandlerOptions {
   onHandled: (outcome: Outcome) => void;
+  onLeftOut?: (leftOut: LeftOut) => void;
   policy: ReflectionPolicy;
   serializer: Serializer;
   encode: Encode;
@@ -49,6 +51,7 @@ export function interactionHandler({
   topics,
   inputOptions,
   onHandled,
+  onLeftOut,
 }: HandlerOptions): RecordHandler {
   const reflector = new Reflector(policy);
 
@@ -84,6 +87,7 @@ export function interactionHandler({
     const event = normalise(decoded.value, { ...inputOptions, place, time: timestamp });
     if (event.kind !== 'interaction') return rejectRecord(event.kind, event.detail);
 
+    for (const leftOut of event.leftOut) onLeftOut?.(leftOut);
     const { interaction } = event;
     const result = await reflector.reflect(interaction, record, signal);
     if (!result) {
@@ -96,6 +100,8 @@ export function interactionHandler({
     let output = await resultRecord(record, result);
     if (sizeOf(output) > limit)
       output = await resultRecord(record, { ...result, ...NO_TEXT, truncated: true });
+    if (sizeOf(output) > limit)
+      output = await resultRecord(record, { ...result, ...NO_TEXT, tags: {}, truncated: true });
     if (sizeOf(output) > limit) {
       reflector.allowRetry(interaction);
       const detail = `even without text its result takes ${sizeOf(output)} bytes, and ${topics.reflections} allows ${limit}`;

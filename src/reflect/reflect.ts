@@ -3,6 +3,7 @@ import { reflectionId } from '../contract/ids.js';
 import type { Interaction } from '../contract/interaction.js';
 import { mapStrings } from '../contract/json.js';
 import { NO_TEXT, SCHEMA_VERSION, type Result } from '../contract/result.js';
+import { costOf, type Prices } from '../judges/cost.js';
 import type { Exchange, Judge } from '../judges/judge.js';
 import { redact, redactField, redactNumber, type PersonalKind } from '../privacy/redact.js';
 import { skipReason, type Selection } from './selection.js';
@@ -18,6 +19,7 @@ export interface ReflectionPolicy {
   /** If unset, every event is judged unless it has `reflect: false`. */
   selection?: Selection;
   dropText?: boolean;
+  prices?: Prices;
 }
 
 /** The judge's comments can quote the conversation, so they are dropped together with its text. */
@@ -37,7 +39,7 @@ export async function reflect(
   signal: AbortSignal,
 ): Promise<Result> {
   const reason = skipReason(interaction, policy.selection);
-  if (reason) return { ...bareResult(interaction, policy.judge, 'reflection_skipped'), reason };
+  if (reason) return { ...bareResult(interaction, policy, 'reflection_skipped'), reason };
 
   const exchange = exchangeOf(interaction, policy.redact);
   const started = performance.now();
@@ -49,9 +51,9 @@ export async function reflect(
     judgement.kind === 'verdict'
       ? judgement.verdict
       : { reason: judgement.reason, detail: storedDetail(judgement.detail, policy) };
-  const cost = { ...judgement.usage, judge_latency_ms };
+  const cost = { ...judgement.usage, judge_latency_ms, cost_usd: costOf(judgement.usage, policy.prices) };
   const text = policy.dropText ? SCORES_ONLY : storedText(exchange);
-  const result: Result = Object.assign(bareResult(interaction, policy.judge, type), outcome, text, cost);
+  const result: Result = Object.assign(bareResult(interaction, policy, type), outcome, text, cost);
   if (judgement.kind === 'verdict' && judgement.truncated) result.truncated = true;
   return result;
 }
@@ -96,7 +98,18 @@ function storedText(exchange: Exchange): Pick<Result, keyof typeof NO_TEXT | 'tr
   return { input_text, output_text, history: [...history], context, truncated };
 }
 
-function bareResult(interaction: Interaction, judge: Judge, type: Result['type']): Result {
+/** A word from a list is the name of a tag whose value is "true". So names are masked too, and that value is not. */
+function maskedTags(tags: Result['tags'], personal: readonly PersonalKind[]): Result['tags'] {
+  return Object.fromEntries(
+    Object.entries(tags).map(([name, value]) => [
+      redact(name, personal).text,
+      value === 'true' || value === 'false' ? value : redactField(value, name, personal),
+    ]),
+  );
+}
+
+function bareResult(interaction: Interaction, policy: ReflectionPolicy, type: Result['type']): Result {
+  const { judge } = policy;
   return {
     schema_version: SCHEMA_VERSION,
     type,
@@ -137,7 +150,7 @@ function bareResult(interaction: Interaction, judge: Judge, type: Result['type']
     reason: null,
     detail: null,
     version: interaction.version,
-    tags: interaction.tags,
+    tags: maskedTags(interaction.tags, policy.redact),
     cost_usd: null,
   };
 }

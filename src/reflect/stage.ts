@@ -11,7 +11,8 @@ import { withDeadLetters } from '../stage/dead-letters.js';
 import { requireInput, requireTopic } from '../stage/topics.js';
 import { applyStartFrom, transactionalOptionsOf } from '../stage/transactions.js';
 import { subscriptionOf, topicNames } from '../topology.js';
-import { interactionHandler, type Outcome } from './record-handler.js';
+import { leftOutReporter } from './left-out.js';
+import { interactionHandler, type HandlerOptions, type Outcome } from './record-handler.js';
 import type { ReflectionPolicy } from './reflect.js';
 
 const OUTPUTS = ['reflections', 'deadLetters'] as const;
@@ -33,7 +34,14 @@ export async function startReflect(context: StageContext, policy: ReflectionPoli
       return policy.judge.judge(exchange, aborted).finally(() => metrics.inFlight.dec());
     },
   };
-  return reflectFrom(source, context, { ...policy, judge }, (outcome) => measure(metrics, outcome));
+  const onLeftOut = leftOutReporter(runtime.health, metrics, policy.redact);
+  return reflectFrom(
+    source,
+    context,
+    { ...policy, judge },
+    (outcome) => measure(metrics, outcome),
+    onLeftOut,
+  );
 }
 
 function measure(metrics: Metrics, { kind, reason, result }: Outcome): void {
@@ -41,6 +49,7 @@ function measure(metrics: Metrics, { kind, reason, result }: Outcome): void {
   if (result?.judge_latency_ms != null) metrics.judgeLatency.observe(result.judge_latency_ms / 1000);
   if (result?.input_tokens) metrics.tokens.inc({ direction: 'input' }, result.input_tokens);
   if (result?.output_tokens) metrics.tokens.inc({ direction: 'output' }, result.output_tokens);
+  if (result?.cost_usd) metrics.cost.inc(result.cost_usd);
 }
 
 export async function reflectFrom(
@@ -48,6 +57,7 @@ export async function reflectFrom(
   { settings, cluster, runtime, serializer, signal }: Omit<StageContext, 'store' | 'metrics'>,
   policy: ReflectionPolicy,
   onHandled: (outcome: Outcome) => void,
+  onLeftOut?: HandlerOptions['onLeftOut'],
 ): Promise<Stoppable> {
   const topics = topicNames(settings);
   const encode = await serializer.encoderFor(topics.reflections, 'reflection', signal);
@@ -75,6 +85,7 @@ export async function reflectFrom(
           encode,
           topics,
           onHandled,
+          onLeftOut,
           inputOptions: inputOptionsOf(settings),
         }),
         {

@@ -29,6 +29,17 @@ export class Metrics {
     labelNames: ['direction'],
     registers: this.#registers,
   });
+  readonly cost = new Counter({
+    name: 'afterthought_judge_cost_usd_total',
+    help: 'What the tokens for results cost, in US dollars. It stays 0 unless prices are set.',
+    registers: this.#registers,
+  });
+  readonly leftOut = new Counter({
+    name: 'afterthought_left_out_total',
+    help: 'Versions and tags that could not be used, and were left out of their events.',
+    labelNames: ['field', 'reason'],
+    registers: this.#registers,
+  });
   readonly judgeLatency = new Histogram({
     name: 'afterthought_judge_latency_seconds',
     help: 'Time to a verdict, with retries and waits.',

@@ -119,7 +119,7 @@ const TOPIC_SETTINGS = {
 const INPUT = {
   FIELD_MAP: optional(
     kind.fieldMap,
-    "Maps Afterthought's fields to your own JSON paths or column names, such as `input_text=chat.question,output_text=answers[0].text`.",
+    "Maps Afterthought's fields to your own JSON paths or column names, such as `input_text=chat.question,output_text=answers[0].text,tags.language=context.locale`.",
   ),
 };
 
@@ -214,6 +214,14 @@ const COST = {
   JUDGE_DAILY_TOKENS: optional(
     kind.wholeNumber(1, 1e15),
     "The LLM judge's token budget for each UTC day, counted per `DATA_DIR`. Once it is spent, the judge is treated as down (see `JUDGE_OUTAGE`).",
+  ),
+  JUDGE_INPUT_PRICE: optional(
+    kind.numberBetween(0, 100_000),
+    "The LLM judge's price for a million input tokens, in US dollars, such as `0.15`. With both prices set, results have `cost_usd`.",
+  ),
+  JUDGE_OUTPUT_PRICE: optional(
+    kind.numberBetween(0, 100_000),
+    "The LLM judge's price for a million output tokens, in US dollars.",
   ),
 };
 

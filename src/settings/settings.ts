@@ -50,11 +50,14 @@ const NEEDS: [keyof Settings, keyof Settings][] = [
   ['POLICY_SERVICE_URL', 'SERVICE_JWT_SECRET'],
   ['MEMORY_SERVICE_URL', 'SERVICE_JWT_SECRET'],
   ['EMBEDDING_URL', 'EMBEDDING_MODEL'],
+  ['JUDGE_INPUT_PRICE', 'JUDGE_OUTPUT_PRICE'],
+  ['JUDGE_OUTPUT_PRICE', 'JUDGE_INPUT_PRICE'],
 ];
 
 function* conflicts(settings: Settings): Generator<string> {
   for (const [set, needed] of NEEDS)
-    if (settings[set] && !settings[needed]) yield `${set} is set, which needs ${needed}`;
+    if (settings[set] !== undefined && settings[needed] === undefined)
+      yield `${set} is set, which needs ${needed}`;
   for (const name of [
     'JUDGE_URL',
     'EMBEDDING_URL',

@@ -12,6 +12,8 @@ describe('an interaction', () => {
   it('gets its defaults, and an id that never changes between versions', () => {
     expect(read({ output_text: '', session_id: '', model: null, unknown: 1 }).interaction).toEqual({
       input_text: 'q',
+      version: null,
+      tags: {},
       output_text: '',
       event_id: 'ff91cd1270dd1fa90cb86be088b1d5e6',
       occurred_at: '2026-05-01T00:00:00.000Z',

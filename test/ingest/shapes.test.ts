@@ -149,7 +149,7 @@ describe('each shape gives the same as the clean event', () => {
       }),
     ],
   ])('%s', (_, event) => {
-    expect(read(event)).toEqual({ kind: 'interaction', interaction: read(CLEAN).interaction });
+    expect(read(event)).toEqual({ kind: 'interaction', leftOut: [], interaction: read(CLEAN).interaction });
   });
 
   it('any other JSON, by a field map, which leaves our own shape readable', () => {

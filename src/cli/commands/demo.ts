@@ -128,6 +128,7 @@ function samples(): Rows {
     line: at + 1,
     interaction,
     raw: null,
+    leftOut: [],
   }));
 }
 

@@ -65,9 +65,14 @@ function describe(row: StoredReflection): string {
     outcome: [row.type, row.reason, row.detail].filter(Boolean).join(': '),
     app: row.app,
     model: row.model,
+    version: row.version,
+    tags: Object.entries(row.tags)
+      .map(([name, value]) => `${name}=${value}`)
+      .join(', '),
     task: row.task_id,
     occurred: row.occurred_at,
     judge: row.judge,
+    cost: row.cost_usd === null ? null : `$${row.cost_usd.toFixed(6)}`,
     helpfulness: fixed(row.helpfulness),
     clarity: fixed(row.clarity),
     alignment: fixed(row.alignment_score),

@@ -1,5 +1,6 @@
 import type { Interaction } from '../../contract/interaction.js';
 import { messageOf } from '../../runtime/errors.js';
+import type { LeftOut } from '../dimensions.js';
 import { normalise, type Arrival, type InputOptions } from '../normalise.js';
 import { asUtf8, peek, withoutFirst, type Bytes } from './bytes.js';
 import { readJsonLines, readJsonValues } from './json-rows.js';
@@ -9,7 +10,7 @@ import { findHeader, readTable } from './table-rows.js';
 const PEEK_BYTES = 64 * 1024;
 
 export type FileRow =
-  | { kind: 'interaction'; line: number; interaction: Interaction; raw: unknown }
+  | { kind: 'interaction'; line: number; interaction: Interaction; raw: unknown; leftOut: LeftOut[] }
   | { kind: 'bad'; line: number; detail: string };
 
 /** Streams interactions from JSON Lines, a JSON array, CSV or TSV. The format is detected from the content. */
@@ -31,7 +32,7 @@ function rowOf(line: number, raw: unknown, arrival: Arrival): FileRow {
   try {
     const event = normalise(raw, arrival);
     return event.kind === 'interaction'
-      ? { kind: 'interaction', line, interaction: event.interaction, raw }
+      ? { ...event, line, raw }
       : { kind: 'bad', line, detail: event.detail };
   } catch (error) {
     return { kind: 'bad', line, detail: `could not be read: ${messageOf(error)}` };
@@ -45,7 +46,7 @@ async function readRows(saved: Bytes, { fieldMap }: InputOptions): Promise<Async
   if (!arraysOfMessages && /^(\[\s*([{[\]]|$)|\{[ \t]*[\r\n])/.test(text)) return readJsonValues(bytes);
 
   const layout = text.startsWith('{') ? undefined : findHeader(start, fieldMap);
-  if (layout) return readTable(withoutFirst(layout.titleBytes, bytes), layout);
+  if (layout) return readTable(withoutFirst(layout.titleBytes, bytes), layout, fieldMap);
   if (text === '' || /^\s*[{[]/m.test(text))
     return readJsonLines(bytes, /\r./.test(text) && !text.includes('\n') ? '\r' : '\n');
   throw new Error(

@@ -1,9 +1,11 @@
 import { pipeline, Readable } from 'node:stream';
 import { CsvError, parse } from 'csv-parse';
-import { canonicalField, normaliseName, type FieldMap } from '../../contract/field-map.js';
+import { canonicalField, normaliseName, tagOfColumn, type FieldMap } from '../../contract/field-map.js';
 import type { Decoded } from '../../contract/json.js';
 import { LIMITS } from '../../contract/limits.js';
+import { isDimension } from '../dimensions.js';
 import type { Bytes } from './bytes.js';
+import { dimensionCell } from './dimension-cells.js';
 import type { Row } from './row.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
@@ -48,7 +50,11 @@ export function findHeader(start: Buffer, fieldMap: FieldMap = {}): Layout | und
 export async function* readTable(
   bytes: Bytes,
   { delimiter, padded, titleLines }: Layout,
+  fieldMap: FieldMap = {},
 ): AsyncGenerator<Row> {
+  const mapped = new Set(
+    Object.entries(fieldMap).flatMap(([field, path]) => (isDimension(field) ? [] : normaliseName(path))),
+  );
   let broken: CsvError | undefined;
   const parser = parse({
     delimiter,
@@ -82,7 +88,7 @@ export async function* readTable(
     ) {
       const detail = `a quote joins ${lines.length} lines that each look like a row. Put such cells in quotes, and double the quotes in them.`;
       yield { line, content: { kind: 'unreadable', detail } };
-    } else if (!blank && !isHeader) yield { line, content: objectOf(header, cells) };
+    } else if (!blank && !isHeader) yield { line, content: objectOf(header, cells, mapped) };
     line += lines.length;
   }
   if (!broken) return;
@@ -93,7 +99,8 @@ export async function* readTable(
   yield { line, content: { kind: 'unreadable', detail: `${cause}, so nothing after it was read` } };
 }
 
-function objectOf(header: string[], cells: Buffer[]): Decoded {
+/** `mapped` names the columns that FIELD_MAP reads as fields other than the version and tags. */
+function objectOf(header: string[], cells: Buffer[], mapped: ReadonlySet<string>): Decoded {
   const unreadable = (detail: string): Decoded => ({ kind: 'unreadable', detail });
   if (cells.length > header.length) {
     return unreadable(
@@ -115,10 +122,15 @@ function objectOf(header: string[], cells: Buffer[]): Decoded {
     if (field?.endsWith('_id')) text = text.replace(/^(\d+)\.0$/, '$1');
     if (field && row.has(name) && row.get(name) !== text)
       return unreadable(`${name}: two columns have this name`);
-    row.set(name, text);
+    // Of two columns for one tag, the first that has a value counts.
+    if (!(row.get(name) && tagOfColumn(name))) row.set(name, text);
   }
   const texts = [...row].filter(([name]) => canonicalField(name)?.endsWith('_text'));
   if (texts.length > 0 && texts.every(([, text]) => text.trim() === ''))
     return unreadable('has neither input_text nor output_text');
-  return { kind: 'value', value: Object.fromEntries(row) };
+  const values = [...row].map(([name, text]) => [
+    name,
+    isDimension(name) && !mapped.has(normaliseName(name)) ? dimensionCell(name, text) : text,
+  ]);
+  return { kind: 'value', value: Object.fromEntries(values) };
 }

@@ -4,6 +4,7 @@ import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { InvalidEvent } from '../../contract/limits.js';
 import { fieldsOfLoggedCall } from './logged-call.js';
 import { conversationOf, parseIfJson, readMessages, systemTurn } from './messages.js';
+import { dimensionsInMetadata } from './metadata.js';
 import { isSpan, readSpan } from './span.js';
 
 const ID_FIELDS = ['event_id', 'user_id', 'session_id', 'task_id', 'app', 'model'];
@@ -18,6 +19,8 @@ export function fieldsOf(raw: unknown, fieldMap: FieldMap = {}): JsonObject {
   if (!isJsonObject(event)) throw new InvalidEvent(`expected a JSON object, received ${kindOf(raw)}`);
   const stated = statedFields(event);
   for (const [field, path] of Object.entries(fieldMap)) {
+    // The version and tags are read by dimensions.ts.
+    if (!canonicalField(field)) continue;
     const value = valueAt(event, path);
     if (isGiven(field, value)) stated[field] = value;
     else if (field.endsWith('_text') && !(field in stated))
@@ -46,12 +49,15 @@ function derivedFields(event: JsonObject, stated: JsonObject): JsonObject {
   const { messages, request, response, system } = stated;
   if (request !== undefined) return fieldsOfLoggedCall({ request, response });
   if (messages !== undefined) {
-    if (typeof parseIfJson(response) === 'object')
-      return fieldsOfLoggedCall({ request: { messages, system }, response });
+    const described = dimensionsInMetadata(event.metadata);
+    if (typeof parseIfJson(response) === 'object') {
+      const call = fieldsOfLoggedCall({ request: { messages, system }, response });
+      return event.metadata == null ? call : { ...call, ...described };
+    }
     const turns = [...systemTurn(system, 'system'), ...readMessages(messages, 'messages')];
     const content = response ?? (turns.at(-1)?.role === 'assistant' ? undefined : stated.output_text);
     const reply = content === undefined ? [] : readMessages([{ role: 'assistant', content }], 'response');
-    return { ...conversationOf([...turns, ...reply], 'messages') };
+    return { ...conversationOf([...turns, ...reply], 'messages'), ...described };
   }
   if ('resourceSpans' in event)
     throw new InvalidEvent('an OTLP batch: name its topic in TOPIC_OTLP, and it is split into interactions');

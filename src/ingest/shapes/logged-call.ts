@@ -8,6 +8,7 @@ import {
   systemTurn,
   type Message,
 } from './messages.js';
+import { dimensionsInMetadata } from './metadata.js';
 
 const UNFINISHED = ['queued', 'in_progress', 'cancelled', 'failed'];
 
@@ -38,12 +39,17 @@ export function fieldsOfLoggedCall(logged: { request?: unknown; response?: unkno
   // Anthropic treats a trailing assistant message as a prefill, which the reply continues.
   const prefill = response.content !== undefined && messages.at(-1)?.role === 'assistant' && messages.pop();
   messages.push(prefill ? { ...reply, content: prefill.content + reply.content } : reply);
+  const { version, tags } = dimensionsInMetadata(request.metadata ?? response.metadata);
+  // The Responses API names a stored prompt in `prompt`. Its response gives the version even if the request did not.
+  const prompt = [response.prompt, request.prompt].filter(isJsonObject).find((one) => one.version != null);
   return {
     ...conversationOf(messages, 'request.messages'),
     event_id: ifUnique(response.id),
     model: response.model ?? request.model,
     occurred_at: response.created ?? response.created_at,
     user_id: request.user ?? (isJsonObject(request.metadata) ? request.metadata.user_id : undefined),
+    version: version ?? prompt?.version,
+    tags,
   };
 }
 

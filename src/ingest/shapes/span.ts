@@ -10,6 +10,7 @@ import {
   type Conversation,
   type Message,
 } from './messages.js';
+import { dimensionsOfSpan } from './span-dimensions.js';
 
 const HIDDEN = '__REDACTED__';
 
@@ -56,6 +57,7 @@ export function readSpan(span: JsonObject, resource: unknown = span.resource): S
     model: get('gen_ai.response.model', 'llm.model_name', 'gen_ai.request.model'),
     session_id: get('gen_ai.conversation.id', 'session.id'),
     user_id: get('user.id', 'enduser.id'),
+    ...dimensionsOfSpan(attributes, attributesOf(resource)),
   };
   return { fields, callsTool, traceId };
 }

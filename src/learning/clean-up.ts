@@ -1,12 +1,14 @@
 import { anyoneIsErased } from '../privacy/erased-users.js';
 import { asJsonLists } from '../store/sql.js';
 import type { Store } from '../store/store.js';
+import { removeDigests } from './digest.js';
 
 /**
  * Deletes the wordings of the insights that a user supports, since they may hold that user's words. So may the
- * wording of an insight that has since been merged into another.
+ * wording of an insight that has since been merged into another, and so may the lesson digest.
  */
 export async function removeWordingsOf(store: Store, userHash: string): Promise<void> {
+  await removeDigests(store);
   const touched = await store.rows<{ insight_id: string }>(
     `SELECT DISTINCT insight_id FROM insight_wordings WHERE insight_id NOT IN (
        SELECT insight_id FROM insight_sources GROUP BY insight_id
@@ -24,7 +26,7 @@ export async function removeWordings(store: Store, insights: { insight_id: strin
 }
 
 export async function removeMetaReflectionsOf(store: Store, user: string): Promise<void> {
-  for (const table of ['meta_score_rows', 'meta_summary_rows'] as const)
+  for (const table of ['insight_reviews', 'meta_score_rows', 'meta_summary_rows'] as const)
     await store.mutate(table, 'DELETE', 'user_id = {user:String}', { user });
 }
 

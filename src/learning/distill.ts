@@ -1,6 +1,7 @@
 import { byGroup } from '../runtime/groups.js';
 import { readQuery } from '../store/sql.js';
 import { removeLeftoversOfErased } from './clean-up.js';
+import { writeDigest } from './digest.js';
 import type { Learner } from './learner.js';
 import { haveSameMeaning, type Mergeable } from './merge-rulings.js';
 import { EXACT_UP_TO, similarPairs } from './neighbours.js';
@@ -83,6 +84,7 @@ export async function distill(
   onProgress('Wording merged lessons');
   await wordInsights(learner);
   await removeLeftoversOfErased(store);
+  await writeDigest(store, Date.now());
 
   const [totals] = await store.rows<Omit<Distilled, 'merged'>>(
     "SELECT count() AS insights, countIf(tier = 'ltm') AS promoted, countIf(i.shared) AS shared FROM insights AS i",

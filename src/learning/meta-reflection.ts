@@ -7,9 +7,11 @@ import { byGroup } from '../runtime/groups.js';
 import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
 import { removeMetaReflectionsOf } from './clean-up.js';
+import { readWithDigest } from './digest.js';
 import type { Learner } from './learner.js';
+import { newestItems } from './newest-items.js';
 import { reviewWithBuiltin, reviewWithLlm, type Item } from './review.js';
-import { WITH_VISIBLE_INSIGHTS } from './visibility.js';
+import { EVERY_APP, NO_CUT_OFF, WITH_VISIBLE_INSIGHTS } from './visibility.js';
 
 export interface MetaRequest {
   user: string;
@@ -28,6 +30,7 @@ export type MetaOutcome =
 
 type Summary = Omit<MetaReflection, 'schema_version'>;
 
+const SUMMARY = WITH_VISIBLE_INSIGHTS + readQuery('learning/sql/meta-summary');
 const OF_USER_AND_WEEK = 'user_id = {user:String} AND week_start = {week:Date}';
 
 /**
@@ -40,7 +43,8 @@ export async function metaReflect(
 ): Promise<MetaOutcome> {
   const { user, week } = request;
   const nothing = { kind: 'nothing', user_id: user } as const;
-  const items = user === ANONYMOUS ? [] : await newestItems(store, request);
+  const wanted = { user, until: new Date(request.until).toISOString(), items: request.items };
+  const items = user === ANONYMOUS ? [] : await newestItems(store, wanted, request.kinds);
   if (items.length === 0) return nothing;
 
   const scored = await store.rows<{ item_id: string }>(
@@ -74,7 +78,9 @@ async function summarise(
   store: Store,
   { user, week, publish }: MetaRequest,
 ): Promise<MetaReflection | undefined> {
-  const [fresh] = await store.rows<Summary>(readQuery('learning/sql/meta-summary'), { user, week });
+  const [fresh] = await readWithDigest(store, (digest) =>
+    store.rows<Summary>(SUMMARY, { ...digest, ...EVERY_APP, user, week, until: NO_CUT_OFF }),
+  );
   if (!fresh) return undefined;
   const [stored] = await store.rows<Summary>(`SELECT * FROM meta_reflections WHERE ${OF_USER_AND_WEEK}`, {
     user,
@@ -94,15 +100,6 @@ async function summarise(
 /** Returns false, and leaves no rows, if the user is erased before or during the write. */
 function writeFor(store: Store, user: string, write: () => Promise<void>): Promise<boolean> {
   return writeUnlessErased(store, [{ users: [user] }], write, () => removeMetaReflectionsOf(store, user));
-}
-
-function newestItems(store: Store, { user, until, items, kinds }: MetaRequest): Promise<Item[]> {
-  return store.rows(WITH_VISIBLE_INSIGHTS + readQuery('learning/sql/newest-items'), {
-    user,
-    items,
-    until: new Date(until).toISOString(),
-    kinds: kinds.join(','),
-  });
 }
 
 /** The users who had events in a week, most active first. */

@@ -1,8 +1,9 @@
 import { clipEnd } from '../contract/clip.js';
 import type { Recalled, RecalledInsight } from '../contract/insight.js';
 import { readQuery } from '../store/sql.js';
+import { readWithDigest, type Digest } from './digest.js';
 import type { Learner } from './learner.js';
-import { embedMissing, WITH_SEARCHABLE_TEXTS, type SearchScope } from './vectors.js';
+import { embedMissing, scopeOfUser } from './vectors.js';
 import { NO_CUT_OFF, WITH_VISIBLE_INSIGHTS } from './visibility.js';
 import { MIN_USERS_TO_SHARE } from './wording.js';
 
@@ -20,33 +21,37 @@ export interface RecallQuery {
   maxChars: number;
 }
 
-const MATCHES = WITH_SEARCHABLE_TEXTS + readQuery('learning/sql/matches');
+const MATCHES = readQuery('learning/sql/matches');
 
 /** Finds the insights that are relevant to a query, ranked by relevance and confidence. */
-export async function recall(
+export function recall(learner: Learner, query: RecallQuery): Promise<Recalled> {
+  return readWithDigest(learner.store, (digest) => recallFrom(learner, query, digest));
+}
+
+async function recallFrom(
   learner: Learner,
   { query, user, app, limit, maxChars }: RecallQuery,
+  digest: Digest,
 ): Promise<Recalled> {
   const { store, embedder, signal } = learner;
+  const sources = { ...digest, user, app, everyApp: 0 };
   const visible = await store.rows<Omit<RecalledInsight, 'relevance'> & { shared: boolean }>(
     `${WITH_VISIBLE_INSIGHTS} SELECT insight_id, kind, wording AS summary, tier, confidence, support, shared FROM visible_insights
-     WHERE app = {app:String} ORDER BY support DESC, insight_id`,
-    { user, app, until: NO_CUT_OFF },
+     WHERE NOT expired ORDER BY support DESC, insight_id`,
+    { ...sources, until: NO_CUT_OFF },
   );
   if (visible.length === 0) return { insights: [], prompt: '' };
 
   const shared = visible.filter((insight) => insight.shared).slice(0, MAX_SHARED);
-  const scope: SearchScope = {
-    everything: 0,
-    user,
-    app,
-    shared: JSON.stringify(shared.map(({ insight_id }) => insight_id)),
-  };
+  const scope = scopeOfUser(
+    sources,
+    shared.map(({ insight_id }) => insight_id),
+  );
   await embedMissing(learner, scope, 'live');
   const [vector] = await embedder.embed([clipEnd(query, MAX_QUERY_CHARS)], signal, 'live');
   if (!vector) throw new Error('The embedding server refused this query.');
-  const matches = await store.rows<{ insight_id: string; relevance: number }>(MATCHES, {
-    ...scope,
+  const matches = await store.rows<{ insight_id: string; relevance: number }>(scope.prefix + MATCHES, {
+    ...scope.parameters,
     minUsers: MIN_USERS_TO_SHARE,
     ...embedder.thresholds,
     model: embedder.name,

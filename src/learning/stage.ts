@@ -6,6 +6,7 @@ import type { StageContext } from '../stage/context.js';
 import { StoreWatermark } from '../stage/store-watermark.js';
 import { requireTopic } from '../stage/topics.js';
 import { subscriptionOf } from '../topology.js';
+import { digestKeeper } from './digest.js';
 import { distill } from './distill.js';
 import type { Learner } from './learner.js';
 import { metaReflector } from './meta-reflector.js';
@@ -56,6 +57,7 @@ export async function startLearn(context: StageContext, learner: Learner): Promi
     },
   ];
 
+  const keepDigest = digestKeeper(store, runtime.health);
   const running = supervise(runtime, signal, async () => {
     for (;;) {
       await election.elected(signal);
@@ -63,6 +65,7 @@ export async function startLearn(context: StageContext, learner: Learner): Promi
         await retryUntilAvailable(job.name, runtime, signal, async () => {
           if (mayContinue()) await runIfDue(store, job, settings.WEEK_TIMEZONE, Date.now());
         });
+      if (mayContinue()) await keepDigest(Date.now());
       // If this process is elected again, an interrupted job must go on at once.
       if (!election.leading) continue;
       await sleep(Math.min(MAX_SLEEP_MS, untilNext(jobs, settings.WEEK_TIMEZONE) + 10), undefined, {

@@ -1,16 +1,31 @@
 import { withoutErased, writeUnlessErased } from '../privacy/erased-users.js';
 import type { Priority } from '../remote/rate-limiter.js';
 import { readQuery } from '../store/sql.js';
+import type { Parameters } from '../store/store.js';
 import { removeOrphans } from './clean-up.js';
 import type { Learner } from './learner.js';
+import { WITH_USER_SOURCES } from './visibility.js';
 
-/** The parameters of searchable-texts.sql, which say whose texts are searched. */
-export type SearchScope = Record<'app' | 'user' | 'shared', string> & { everything: 0 | 1 };
+/** Says whose texts are searched. `prefix` is prepended to a query that reads from `searchable_texts`. */
+export interface SearchScope {
+  prefix: string;
+  parameters: Parameters;
+}
 
-export const EVERY_INSIGHT: SearchScope = { everything: 1, app: '', user: '', shared: '[]' };
+const SEARCHABLE_TEXTS = `searchable_texts AS (${readQuery('learning/sql/searchable-texts')})\n`;
 
-/** Prepend this to a query that reads from `searchable_texts`. */
-export const WITH_SEARCHABLE_TEXTS = `WITH searchable_texts AS (${readQuery('learning/sql/searchable-texts')})\n`;
+export const EVERY_INSIGHT: SearchScope = {
+  prefix: `WITH sources AS (SELECT * FROM insight_sources), ${SEARCHABLE_TEXTS}`,
+  parameters: { everything: 1, user: '', shared: '[]' },
+};
+
+/** One user's own texts, and those of the `shared` insights. `sources` holds the parameters of user-sources.sql. */
+export function scopeOfUser(sources: Parameters, shared: readonly string[]): SearchScope {
+  return {
+    prefix: `${WITH_USER_SOURCES}, ${SEARCHABLE_TEXTS}`,
+    parameters: { ...sources, everything: 0, shared: JSON.stringify(shared) },
+  };
+}
 
 /**
  * Stores a vector for each text in the scope that has none. A text that the embedder refuses gets an empty row
@@ -23,12 +38,13 @@ export async function embedMissing(
 ): Promise<void> {
   const [model, refused] = [embedder.name, `refused:${embedder.name}`];
   const missing = await store.rows<{ text_id: string; text: string; users: string[] }>(
-    `${WITH_SEARCHABLE_TEXTS} SELECT toString(sipHash64(text)) AS text_id, text, [any(user_id)] AS users
+    `${scope.prefix} SELECT toString(sipHash64(text)) AS text_id, text, [any(user_id)] AS users
      FROM searchable_texts
      WHERE sipHash64(text) NOT IN (
-       SELECT v.text_id FROM text_vectors AS v WHERE model IN ({model:String}, {refused:String}))
+       SELECT v.text_id FROM text_vectors AS v WHERE model IN ({model:String}, {refused:String})
+         AND v.text_id IN (SELECT sipHash64(t.text) FROM searchable_texts AS t))
      GROUP BY text`,
-    { ...scope, model, refused },
+    { ...scope.parameters, model, refused },
   );
   for (let from = 0; from < missing.length; from += embedder.batchSize) {
     signal.throwIfAborted();

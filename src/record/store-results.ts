@@ -3,8 +3,8 @@ import type { Result } from '../contract/result.js';
 import type { Calendar } from '../contract/week.js';
 import { markWeeksChanged } from '../figures/refresh.js';
 import { erase, erasedAmong } from '../privacy/forget.js';
-import { asJsonLists } from '../store/sql.js';
 import type { Store } from '../store/store.js';
+import { eventKey, storedTimes } from './stored-times.js';
 
 /** Stores the results, except those of erased users. Returns the ones that it stored. */
 export async function storeUnlessErased(
@@ -49,22 +49,4 @@ export async function storeResults(
     store,
     rows.map((row) => row.week_start),
   );
-}
-
-async function storedTimes(store: Store, results: readonly Result[]): Promise<Map<string, string>> {
-  const times = new Map<string, string>();
-  for (const ids of asJsonLists(results.map((result) => result.event_id))) {
-    const rows = await store.rows<{ app: string; event_id: string; first: string }>(
-      `SELECT app, event_id, min(occurred_at) AS first FROM reflection_rows
-       WHERE event_id IN (SELECT arrayJoin(JSONExtract({ids:String}, 'Array(String)')))
-       GROUP BY app, event_id`,
-      { ids },
-    );
-    for (const row of rows) times.set(eventKey(row), row.first);
-  }
-  return times;
-}
-
-function eventKey({ app, event_id }: { app: string; event_id: string }): string {
-  return `${app.length}:${app}${event_id}`;
 }

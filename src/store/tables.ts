@@ -16,6 +16,13 @@ export interface TableDefinition {
 
 const USER_ID = { column: 'user_id' };
 
+const MEMORIES = {
+  writer: 'record',
+  user: USER_ID,
+  time: 'occurred_at',
+  text: { present: "cue != ''", remove: "cue = ''" },
+} as const;
+
 const TABLES = {
   schema_migrations: { writer: 'migrations', time: 'applied_at' },
   store_settings: { writer: 'settings', time: 'set_at' },
@@ -32,12 +39,11 @@ const TABLES = {
         self_assessment = defaultValueOfArgumentType(self_assessment), memory = defaultValueOfArgumentType(memory)`,
     },
   },
-  memory_rows: {
-    writer: 'record',
-    user: USER_ID,
-    time: 'occurred_at',
-    text: { present: "cue != ''", remove: "cue = ''" },
-  },
+  event_times: { writer: 'record', user: USER_ID, time: 'occurred_at', expiresWithWeek: true },
+  reflections_by_user: { writer: 'record', user: USER_ID, time: 'occurred_at', expiresWithWeek: true },
+  memory_rows: MEMORIES,
+  memories_by_user: MEMORIES,
+  memories_by_day: MEMORIES,
   week_changes: { writer: 'record', time: 'week_start' },
 
   week_states: { writer: 'aggregate', time: 'week_start' },
@@ -60,6 +66,9 @@ const TABLES = {
     text: { present: 'tone_feedback IS NOT NULL', remove: 'tone_feedback = NULL' },
   },
   meta_summary_rows: { writer: 'learn', user: USER_ID, time: 'computed_at' },
+  insight_reviews: { writer: 'learn', user: USER_ID, time: 'scored_at' },
+  lesson_digest_rows: { ...MEMORIES, writer: 'learn' },
+  lesson_digests: { writer: 'learn' },
   job_runs: { writer: 'learn', time: 'due_at' },
 
   erasures: { writer: 'forget' },

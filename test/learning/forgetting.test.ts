@@ -24,6 +24,7 @@ async function erasingBefore(table) {
   let erasure;
   const racing = {
     rows: store.rows.bind(store),
+    run: store.run.bind(store),
     mutate: store.mutate.bind(store),
     async insert(into, rows) {
       if (into === table && rows.length > 0) await (erasure ??= erase(store, userHash('leaver')));

@@ -13,6 +13,7 @@ const SUITES = [
   '../figures/weekly.test.ts',
   '../alerts/regressions.test.ts',
   '../learning/distill.test.ts',
+  '../learning/history.test.ts',
   '../learning/meta-reflection.test.ts',
   '../project/analysts.test.ts',
   './queries.test.ts',

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { WITH_SEARCHABLE_TEXTS } from '../../src/learning/vectors.js';
-import { WITH_VISIBLE_INSIGHTS } from '../../src/learning/visibility.js';
+import { scopeOfUser } from '../../src/learning/vectors.js';
+import { WITH_USER_SOURCES, WITH_VISIBLE_INSIGHTS } from '../../src/learning/visibility.js';
 import { readQuery } from '../../src/store/sql.js';
 import { ROOT } from '../support/cli.js';
 import { remembering } from '../support/learning.js';
@@ -28,8 +28,9 @@ it('ClickHouse accepts every .sql file in src/', async () => {
   expect(files).toContain('http/sql/worst-replies.sql');
   for (const file of files) {
     let query = readQuery(file.replace(/\.sql$/, ''));
-    if (query.includes('FROM searchable_texts')) query = WITH_SEARCHABLE_TEXTS + query;
-    if (query.includes('FROM visible_insights')) query = WITH_VISIBLE_INSIGHTS + query;
+    if (query.includes('FROM sources')) query = `${WITH_USER_SOURCES} SELECT * FROM (${query})`;
+    else if (query.includes('FROM searchable_texts')) query = scopeOfUser({}, []).prefix + query;
+    else if (query.includes('FROM visible_insights')) query = WITH_VISIBLE_INSIGHTS + query;
     await expect(store.rows(query, sampleParameters(query)), file).resolves.toBeInstanceOf(Array);
   }
 });

@@ -8,7 +8,8 @@ FROM (
     FROM (SELECT insight_id, user_id, is_cue, sipHash64(text) AS text_id FROM searchable_texts) AS texts
     JOIN (
         SELECT text_id, 1 - cosineDistance(vector, JSONExtract({vector:String}, 'Array(Float32)')) AS similarity
-        FROM text_vectors WHERE model = {model:String}
+        FROM text_vectors
+        WHERE model = {model:String} AND text_id IN (SELECT sipHash64(text) FROM searchable_texts)
     ) AS vectors USING text_id
     WHERE similarity >= if(is_cue, {cue:Float64}, {insight:Float64})
     GROUP BY insight_id, user_id

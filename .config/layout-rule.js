@@ -48,7 +48,18 @@ export const MAY_IMPORT = {
   local: ['contract', 'runtime', 'kafka/driver'],
   app: [...SHARED, 'remote', 'judges', 'learning', 'reflect/reflect'],
   service: [...SHARED, ...STAGES, 'judges', 'http', 'app'],
-  cli: [...SHARED, ...STAGES, 'feedback', 'reflect/reflect', 'judges', 'http', 'local', 'app', 'service'],
+  cli: [
+    ...SHARED,
+    ...STAGES,
+    'feedback',
+    'privacy/redact',
+    'reflect/reflect',
+    'judges',
+    'http',
+    'local',
+    'app',
+    'service',
+  ],
   index: ['contract', 'client'],
 };
 

@@ -9,6 +9,7 @@ SELECT reflection_id AS item_id, 'reflection' AS item_kind, app, ifNull(input_te
     output_text AS text, occurred_at AS at
 FROM experiences
 WHERE (toDate(occurred_at), app, event_id) IN (SELECT toDate(occurred_at), app, event_id FROM newest)
-    AND (occurred_at, reflection_id) IN (SELECT occurred_at, reflection_id FROM newest)
+    -- Given the bare time, ClickHouse 25.8 skips the parts with other times, which may hold the result that won.
+    AND sipHash64(occurred_at, reflection_id) IN (SELECT sipHash64(occurred_at, reflection_id) FROM newest)
     AND user_id = {user:String}
 ORDER BY at DESC, item_id LIMIT {items:UInt32}

@@ -34,4 +34,5 @@ FROM (
     GROUP BY app, insight_id, user_id, cue
     ORDER BY latest DESC, cue, user_id LIMIT 50 BY insight_id
 )
-SETTINGS max_bytes_before_external_group_by = 200000000, max_bytes_before_external_sort = 200000000
+SETTINGS max_threads = 1, max_bytes_before_external_group_by = 100000000, max_bytes_before_external_sort = 100000000,
+    max_bytes_ratio_before_external_group_by = 0, max_bytes_ratio_before_external_sort = 0

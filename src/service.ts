@@ -14,7 +14,7 @@ import { startRecord } from './record/stage.js';
 import { startReflect } from './reflect/stage.js';
 import type { Log } from './runtime/log.js';
 import { createRuntime, finishesWithin, type Stoppable } from './runtime/runtime.js';
-import type { Settings } from './settings/settings.js';
+import { dashboardUrl, type Settings } from './settings/settings.js';
 import type { StageContext } from './stage/context.js';
 import { groupsWithLag } from './topology.js';
 
@@ -27,12 +27,13 @@ const STAGES = {
   // Results go into the store.
   record: (context) => startRecord(context),
   // The store's rows become weekly figures and alerts, and later expire.
-  aggregate: (context) => startAggregate(context, [alertJob(context), retentionJob(context)]),
+  aggregate: (context, _, url) =>
+    startAggregate(context, [alertJob(context, dashboardUrl(context.settings, url)), retentionJob(context)]),
   // Lessons are distilled and reviewed.
   learn: async (context, judging) => startLearn(context, await learnerIn(context, judging)),
   // Results go to the Memory Service.
   memory: (context, { callPolicy }) => startMemory(context, callPolicy),
-} satisfies Record<string, (context: StageContext, judging: Judging) => Promise<Stoppable>>;
+} satisfies Record<string, (context: StageContext, judging: Judging, url: string) => Promise<Stoppable>>;
 
 const STAGE_NAMES = Object.keys(STAGES) as (keyof typeof STAGES)[];
 
@@ -85,7 +86,7 @@ export async function startService(
     roles.includes('http') ? routesOf(forClients, () => learnerIn(forClients, judging)) : undefined,
   );
   const started = STAGE_NAMES.filter((name) => roles.includes(name)).map((name) =>
-    STAGES[name](context, judging).catch((error: unknown) => {
+    STAGES[name](context, judging, http.url).catch((error: unknown) => {
       if (!signal.aborted) runtime.crash(error);
     }),
   );

@@ -1,73 +1,119 @@
+// Reads stored alerts, and puts them into words.
+import { DateTime } from 'luxon';
 import type { Alert } from '../contract/alert.js';
-import { shortHash } from '../contract/ids.js';
 import { SCHEMA_VERSION } from '../contract/result.js';
-import { readQuery } from '../store/sql.js';
-import type { Store } from '../store/store.js';
-import { findDrop, type Drop, type Step } from './cusum.js';
+import type { Sides } from '../figures/comparison.js';
+import { describeSlice, sliceOf, type Slice } from '../figures/slice.js';
+import type { Parameters, Store } from '../store/store.js';
+import { weekTimezone } from '../store/week-timezone.js';
+import { HOUR_MS } from './history.js';
+import { BASELINE_HOURS } from './window.js';
 
-const WATCHED_SERIES = readQuery('alerts/watched-series');
-const CONCERNS_THAT_GREW = readQuery('alerts/concerns-that-grew');
-const STEP_SECONDS = 900;
+const MAX_ALERTS = 200;
+const PANE_MS = HOUR_MS / 4;
+/** If mix explains more of a change than this, the text gives the like-for-like figure too. */
+const NOTABLE_MIX = 0.015;
 
-type AlertRow = Omit<Alert, 'schema_version' | 'text'>;
-type Series = Pick<Alert, 'judge' | 'scope' | 'key'>;
+/** A row of the `alerts` view. */
+export type AlertRow = Omit<Alert, 'schema_version' | 'text'> & {
+  baseline_slice: Record<string, string>;
+  recovered_at: string | null;
+};
+export type StoredAlert = AlertRow & Pick<Alert, 'text'>;
 
-const iso = (seconds: number): string => new Date(seconds * 1000).toISOString();
-
-/** Stores an alert for each new regression. After an alert, the lower level becomes the series' baseline. */
-export async function raiseAlerts(store: Store): Promise<void> {
-  const all = await store.rows<Series & { weeks: Step[][]; last_since: number }>(WATCHED_SERIES);
-  for (const { weeks, last_since, ...series } of all) {
-    const from = (start: number): Step[][] => weeks.map((steps) => steps.filter(([time]) => time >= start));
-    for (let drop = findDrop(from(last_since)); drop; drop = findDrop(from(drop.since))) {
-      await store.insert('alert_rows', [await alertOf(store, series, drop)]);
-    }
-  }
+/** Reads the open alerts and then the recovered ones, each newest first. */
+export function readAlerts(store: Store): Promise<StoredAlert[]> {
+  return select(store, 'true', {});
 }
 
-async function alertOf(store: Store, series: Series, drop: Drop): Promise<AlertRow> {
-  const { judge, scope, key } = series;
-  const concerns = await store.rows<Alert['concerns'][number]>(CONCERNS_THAT_GREW, {
-    judge,
-    scope,
-    key,
-    from: drop.baselineFrom,
-    since: drop.since,
-    until: drop.noticedAt + STEP_SECONDS,
-  });
+export async function findAlert(store: Store, id: string): Promise<StoredAlert | undefined> {
+  return (await select(store, 'alert_id = {id:String}', { id }))[0];
+}
+
+/** The alerts that have not been delivered to a channel, oldest first. For `recovered`, only those that have recovered. */
+export async function undelivered(
+  store: Store,
+  channel: 'topic' | 'webhook' | 'recovered',
+): Promise<StoredAlert[]> {
+  const alerts = await select(
+    store,
+    `alert_id NOT IN (SELECT alert_id FROM alert_deliveries WHERE channel = {channel:String})
+     AND ({channel:String} != 'recovered' OR recovered_at IS NOT NULL)`,
+    { channel },
+  );
+  return alerts.sort((a, b) => a.since.localeCompare(b.since));
+}
+
+async function select(store: Store, condition: string, parameters: Parameters): Promise<StoredAlert[]> {
+  const rows = await store.rows<AlertRow>(
+    `SELECT * FROM alerts WHERE ${condition} ORDER BY recovered_at IS NULL DESC, since DESC, alert_id LIMIT ${MAX_ALERTS}`,
+    parameters,
+  );
+  const zone = rows.length > 0 ? await weekTimezone(store) : undefined;
+  return rows.map((row) => ({ ...row, text: describe(row, zone ?? 'UTC') }));
+}
+
+/** What the topic and the webhook get. Slack shows only `text`, so the link is in it. */
+export function recordOf({ baseline_slice: _, recovered_at: __, ...alert }: StoredAlert): Alert {
   return {
-    // The id uses only the week, so it stays the same if a rebuilt store estimates a slightly different start.
-    alert_id: shortHash([judge, scope, key, Math.floor((drop.since / 86_400 + 3) / 7)]),
-    ...series,
-    metric: 'helpfulness',
-    since: iso(drop.since),
-    noticed_at: iso(drop.noticedAt),
-    baseline_mean: +drop.baseline.mean.toFixed(6),
-    baseline_sessions: drop.baseline.sessions,
-    recent_mean: +drop.recent.mean.toFixed(6),
-    recent_sessions: drop.recent.sessions,
-    concerns,
-    raised_at: new Date().toISOString(),
+    schema_version: SCHEMA_VERSION,
+    ...alert,
+    text: alert.url ? `${alert.text} ${alert.url}` : alert.text,
   };
 }
 
-/** Reads alerts, newest first. If `unsentTo` names a channel, only those not yet delivered to it. */
-export async function readAlerts(store: Store, unsentTo = ''): Promise<Alert[]> {
-  const rows = await store.rows<AlertRow>(
-    `SELECT * FROM alerts WHERE alert_id NOT IN (SELECT alert_id FROM alert_deliveries WHERE channel = {unsentTo:String})
-     ORDER BY since DESC, alert_id LIMIT 200`,
-    { unsentTo },
-  );
-  return rows.map((row) => ({ schema_version: SCHEMA_VERSION, ...row, text: describe(row) }));
+/** The alert's sessions until it was noticed, and the baseline that they were compared with. */
+export function sidesOf(
+  alert: Pick<AlertRow, 'judge' | 'app' | 'slice' | 'baseline_slice' | 'since' | 'noticed_at'>,
+): Sides {
+  const inApp = (slice: Record<string, string>): Slice =>
+    sliceOf(alert.app === null ? slice : { ...slice, app: alert.app });
+  const since = Date.parse(alert.since);
+  return {
+    judge: alert.judge,
+    before: { slice: inApp(alert.baseline_slice), from: since - BASELINE_HOURS * HOUR_MS, until: since },
+    after: {
+      slice: inApp(alert.slice),
+      from: since,
+      until: Math.ceil(Date.parse(alert.noticed_at) / PANE_MS) * PANE_MS,
+    },
+  };
 }
 
-function describe({ scope, key, since, baseline_mean, recent_mean, concerns }: AlertRow): string {
+function describe(alert: AlertRow, zone: string): string {
+  const { baseline_mean, recent_mean, like_for_like, concerns } = alert;
   const percent = (share: number): string => `${Math.round(share * 100)}%`;
   const grew = concerns.map(
     ({ concern, before, after }) => `${concern} (${percent(before)} to ${percent(after)} of replies)`,
   );
-  return (
-    `Helpfulness of ${scope} ${key} fell from ${baseline_mean.toFixed(2)} to ${recent_mean.toFixed(2)}, ` +
-    `from about ${since.slice(0, 16).replace('T', ' ')} UTC. ${grew.length > 0 ? `What grew: ${grew.join(', ')}.` : 'No one concern grew.'}`
+  const mix = recent_mean - baseline_mean - (like_for_like ?? NaN);
+  const since = DateTime.fromISO(alert.since, { zone, locale: 'en-GB' }).toFormat(
+    "cccc HH:mm '('d LLLL, z')'",
   );
+  const levels = `${recent_mean < baseline_mean ? 'fell' : 'went'} from ${baseline_mean.toFixed(2)} to ${recent_mean.toFixed(2)}`;
+  return plainText(
+    [
+      `${subjectOf(alert, levels)}, since ${since}.`,
+      Math.abs(mix) > NOTABLE_MIX ? `Like for like, it fell by ${(-(like_for_like ?? 0)).toFixed(2)}.` : [],
+      grew.length > 0 ? `What grew: ${grew.join(', ')}.` : 'No one concern grew.',
+    ]
+      .flat()
+      .join(' '),
+  );
+}
+
+export function describeRecovery(alert: AlertRow): string {
+  return plainText(
+    `${subjectOf(alert, 'is no longer low')}. It is back near its baseline, or that traffic has stopped.`,
+  );
+}
+
+function subjectOf({ metric, app, slice }: AlertRow, predicate: string): string {
+  const where = describeSlice(slice);
+  return `${metric.charAt(0).toUpperCase()}${metric.slice(1)}${app === null ? '' : ` in ${app}`} ${predicate}${where && ` for ${where}`}`;
+}
+
+/** Producers choose the names in the text, and Slack would take `<!channel>` or `<url|words>` for markup. */
+function plainText(text: string): string {
+  return text.replaceAll('<', '‹').replaceAll('>', '›');
 }

@@ -1,10 +1,9 @@
-import type { Alert } from '../contract/alert.js';
 import { headerText, textHeaders } from '../kafka/driver/records.js';
 import { scanTopic } from '../kafka/group/scan.js';
 import type { StageContext } from '../stage/context.js';
 import { publishOne, requireTopic } from '../stage/topics.js';
 import { temporaryGroupId, topicName } from '../topology.js';
-import { readAlerts } from './alerts.js';
+import { recordOf, undelivered, type StoredAlert } from './alerts.js';
 import { postAlerts } from './webhook.js';
 
 /**
@@ -14,13 +13,13 @@ import { postAlerts } from './webhook.js';
 export async function sendAlerts(context: StageContext, signal: AbortSignal): Promise<boolean> {
   const { settings, cluster, serializer, runtime } = context;
   const { store, storeId } = await context.store();
-  const markDelivered = ({ alert_id }: Alert, ...channels: string[]): Promise<void> =>
+  const markDelivered = ({ alert_id }: StoredAlert, ...channels: string[]): Promise<void> =>
     store.insert(
       'alert_deliveries',
       channels.map((channel) => ({ alert_id, channel })),
     );
 
-  const unsent = (await readAlerts(store, 'topic')).reverse();
+  const unsent = await undelivered(store, 'topic');
   if (unsent.length > 0) {
     const topic = topicName(settings, 'alerts');
     await requireTopic(cluster, settings, 'alerts');
@@ -38,7 +37,7 @@ export async function sendAlerts(context: StageContext, signal: AbortSignal): Pr
           settings,
           'alerts',
           alert.alert_id,
-          await encode(alert),
+          await encode(recordOf(alert)),
           textHeaders({ 'afterthought.store': storeId }),
         );
         runtime.log.info({ alert_id: alert.alert_id }, alert.text);
@@ -52,5 +51,8 @@ export async function sendAlerts(context: StageContext, signal: AbortSignal): Pr
     }
   }
 
+  // Turning recoveries on later must not post the old ones.
+  if (!settings.ALERT_WEBHOOK_URL || !settings.ALERT_WEBHOOK_EVENTS?.includes('recovered'))
+    for (const alert of await undelivered(store, 'recovered')) await markDelivered(alert, 'recovered');
   return !settings.ALERT_WEBHOOK_URL || postAlerts(store, settings.ALERT_WEBHOOK_URL, runtime.health, signal);
 }

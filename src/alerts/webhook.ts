@@ -1,13 +1,12 @@
-import type { Alert } from '../contract/alert.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Health } from '../runtime/health.js';
 import type { Store } from '../store/store.js';
-import { readAlerts } from './alerts.js';
+import { describeRecovery, recordOf, undelivered } from './alerts.js';
 
 const WEBHOOK_TIMEOUT_MS = 5000;
 
 /**
- * Posts each alert that the webhook has not accepted yet, oldest first, and returns whether it accepted them all.
+ * Posts each alert and recovery that the webhook has not accepted yet, oldest first, and returns whether it accepted them all.
  * An alert that it refuses does not hold back the later ones, and is posted again at the next check.
  */
 export async function postAlerts(
@@ -17,25 +16,39 @@ export async function postAlerts(
   signal: AbortSignal,
 ): Promise<boolean> {
   let notice: string | undefined;
-  for (const alert of (await readAlerts(store, 'webhook')).reverse()) {
-    signal.throwIfAborted();
-    const { alert_id } = alert;
-    const failure = await post(url, alert);
-    if (failure === undefined) await store.insert('alert_deliveries', [{ alert_id, channel: 'webhook' }]);
-    else notice = `The webhook did not accept an alert (${alert_id}): ${failure}`;
+  const refused = new Set<string>();
+  for (const channel of ['webhook', 'recovered'] as const) {
+    for (const alert of await undelivered(store, channel)) {
+      signal.throwIfAborted();
+      const { alert_id, recovered_at } = alert;
+      // A recovery must not arrive before its alert.
+      if (refused.has(alert_id)) continue;
+      const failure = await (channel === 'webhook'
+        ? post(url, alert_id, recordOf(alert))
+        : post(url, `${alert_id}:recovered`, {
+            type: channel,
+            ...recordOf({ ...alert, text: describeRecovery(alert) }),
+            recovered_at,
+          }));
+      if (failure === undefined) await store.insert('alert_deliveries', [{ alert_id, channel }]);
+      else {
+        refused.add(alert_id);
+        notice = `The webhook did not accept an alert (${alert_id}): ${failure}`;
+      }
+    }
   }
   health.notice('alert webhook', notice);
   return notice === undefined;
 }
 
 /** Posts an alert, and returns the reason if that fails. The reason omits the URL, which is often a secret. */
-async function post(url: string, alert: Alert): Promise<string | undefined> {
+async function post(url: string, idempotencyKey: string, body: object): Promise<string | undefined> {
   try {
-    const headers = { 'content-type': 'application/json', 'idempotency-key': alert.alert_id };
+    const headers = { 'content-type': 'application/json', 'idempotency-key': idempotencyKey };
     const response = await fetch(url, {
       method: 'POST',
       headers,
-      body: JSON.stringify(alert),
+      body: JSON.stringify(body),
       redirect: 'manual',
       signal: AbortSignal.timeout(WEBHOOK_TIMEOUT_MS),
     });

@@ -14,6 +14,8 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   publish: async () => (await import('./commands/publish.js')).publishCommand,
   reflect: async () => (await import('./commands/reflect.js')).reflectCommand,
   weekly: async () => (await import('./commands/weekly.js')).weeklyCommand,
+  compare: async () => (await import('./commands/compare.js')).compareCommand,
+  alerts: async () => (await import('./commands/alerts.js')).alertsCommand,
   sql: async () => (await import('./commands/sql.js')).sqlCommand,
   status: async () => (await import('./commands/status.js')).statusCommand,
   health: async () => (await import('./commands/health.js')).healthCommand,

@@ -40,16 +40,25 @@ export function describeTags(tags: readonly string[]): string {
   return tags.length > 0 ? `The tags in use include ${tags.join(', ')}.` : 'No event has a tag yet.';
 }
 
-/** Names the tags that were left out of the figures in weeks from `since`, or returns undefined if there are none. */
-export async function describeLeftOutTags(
+interface TagFilter {
+  since?: string;
+  tag?: string;
+}
+
+export function leftOutTags(
   store: Store,
-  { since = '2000-01-01', tag = '' }: { since?: string; tag?: string },
-): Promise<string | undefined> {
-  const rows = await store.rows<{ app: string; tag: string }>(
+  { since = '2000-01-01', tag = '' }: TagFilter,
+): Promise<{ app: string; tag: string }[]> {
+  return store.rows(
     `SELECT DISTINCT app, tag FROM left_out_tags WHERE week_start >= {since:Date} AND ({tag:String} = '' OR tag = {tag:String})
-     ORDER BY app, tag LIMIT {limit:UInt8}`,
-    { since, tag, limit: NAMES_SHOWN },
+     ORDER BY app, tag`,
+    { since, tag },
   );
+}
+
+/** Names the tags that were left out of the figures in weeks from `since`, or returns undefined if there are none. */
+export async function describeLeftOutTags(store: Store, filter: TagFilter): Promise<string | undefined> {
+  const rows = (await leftOutTags(store, filter)).slice(0, NAMES_SHOWN);
   if (rows.length === 0) return undefined;
   const names = rows.map((row) => `${row.tag} (app ${row.app})`).join(', ');
   return `A tag with ${TOO_MANY_VALUES} is left out of that week's figures and alerts: ${names}. Reflections still carry it.`;

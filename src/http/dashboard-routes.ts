@@ -95,6 +95,7 @@ export function dashboardRoutes({ store, pipeline, calendar }: Sources): Hono {
         model: text,
         judge: text,
         concern: text,
+        alert: text,
         period: z.enum(['day', 'week']).default('day'),
       });
       const today = { day: calendar.dayOf(Date.now()), week: calendar.weekOf(Date.now()) };

@@ -1,6 +1,7 @@
-import { readAlerts } from '../alerts/alerts.js';
-import type { Alert } from '../contract/alert.js';
+import { findAlert, readAlerts, sidesOf, type StoredAlert } from '../alerts/alerts.js';
 import { addDays } from '../contract/week.js';
+import { paneMetric } from '../figures/compare.js';
+import { ALL_TIME, lowestReplies, parametersOf, type Reply } from '../figures/selection.js';
 import type { WeeklyRow } from '../figures/weekly.js';
 import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
@@ -8,12 +9,15 @@ import type { Overview } from './dashboard/responses.js';
 
 const DAYS_SHOWN = { day: 90, week: 365 };
 const WORST_OF_DAYS = 14;
+const REPLIES_OF_ALERT = 12;
 
 export interface Filters {
   app?: string;
   model?: string;
   judge?: string;
   concern?: string;
+  /** An alert's id. It sets the judge and the app, and its replies are shown in place of the worst. */
+  alert?: string;
   period: 'day' | 'week';
 }
 
@@ -28,8 +32,16 @@ export async function readOverview(
   const named = (scope: string): string[] =>
     keys.filter((key) => key.scope === scope).map(({ name }) => name);
   const choices = { app: named('app'), model: named('model'), judge: named('overall') };
-  const { app = '', model = '', concern = '', judge = choices.judge[0], period } = filters;
-  if (judge === undefined) return { choices, judge, trend: [], alerts: [], worst: [], insights: [] };
+  const opened = filters.alert === undefined ? undefined : await findAlert(store, filters.alert);
+  const {
+    app = opened?.app ?? '',
+    model = '',
+    concern = '',
+    judge = opened?.judge ?? choices.judge[0],
+    period,
+  } = filters;
+  if (judge === undefined)
+    return { choices, judge, app, opened: null, trend: [], alerts: [], worst: [], insights: [] };
 
   const parameters = {
     app,
@@ -60,26 +72,31 @@ export async function readOverview(
     trend.push({ start, figures: shown.find((row) => row.start === start) });
   }
 
-  const worst = await store.rows<Overview['worst'][number]>(readQuery('http/sql/worst-replies'), {
-    ...parameters,
-    each: concern ? 12 : 3,
-    from: addDays(latest, -WORST_OF_DAYS),
-  });
+  const worst = opened
+    ? await repliesOf(store, opened)
+    : await store.rows<Overview['worst'][number]>(readQuery('http/sql/worst-replies'), {
+        ...parameters,
+        each: concern ? 12 : 3,
+        from: addDays(latest, -WORST_OF_DAYS),
+      });
   const insights = await store.rows<Overview['insights'][number]>(
     `SELECT summary, kind, app, support, confidence, tier FROM insights
      WHERE kind = 'lesson' AND ({app:String} = '' OR app = {app:String}) ORDER BY support DESC, confidence DESC LIMIT 8`,
     parameters,
   );
-  const chosen = { app, model };
   const alerts = (await readAlerts(store))
     .filter(
       (alert) =>
-        alert.judge === judge && (chosen[alert.scope] ? chosen[alert.scope] === alert.key : !app && !model),
+        alert.judge === judge &&
+        (!app || (alert.app ?? app) === app) &&
+        (!model || (alert.slice.model ?? model) === model),
     )
     .slice(0, 8);
   return {
     choices,
     judge,
+    app,
+    opened: opened?.text ?? null,
     trend,
     worst,
     insights,
@@ -89,18 +106,23 @@ export async function readOverview(
   };
 }
 
+/** The slice's lowest-scoring replies from the start of the incident to its end. */
+function repliesOf(store: Store, alert: StoredAlert): Promise<Reply[]> {
+  const until = alert.recovered_at === null ? ALL_TIME.until : Date.parse(alert.recovered_at);
+  return lowestReplies(
+    store,
+    alert.judge,
+    { ...sidesOf(alert).after, until },
+    paneMetric(alert.metric),
+    REPLIES_OF_ALERT,
+  );
+}
+
 /** The commonest lesson among the replies behind an alert. */
-async function lessonOf(
-  store: Store,
-  { judge, scope, key, since, noticed_at, concerns }: Alert,
-): Promise<string | null> {
+async function lessonOf(store: Store, alert: StoredAlert): Promise<string | null> {
   const [row] = await store.rows<{ reusable_lesson: string }>(readQuery('http/sql/lesson-of-alert'), {
-    judge,
-    scope,
-    key,
-    since,
-    noticed_at,
-    concern: concerns[0]?.concern ?? '',
+    ...parametersOf(alert.judge, sidesOf(alert).after),
+    concern: alert.concerns[0]?.concern ?? '',
   });
   return row?.reusable_lesson ?? null;
 }

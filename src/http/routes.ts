@@ -7,6 +7,7 @@ import { sharedCall } from '../runtime/shared-call.js';
 import type { StageContext } from '../stage/context.js';
 import type { Store } from '../store/store.js';
 import { learningRoutes } from './api.js';
+import { compareRoute } from './compare-route.js';
 import { dashboardRoutes } from './dashboard-routes.js';
 import { readPipeline } from './pipeline.js';
 
@@ -31,6 +32,7 @@ export function routesOf(context: StageContext, openLearner: () => Promise<Learn
   const routes = new Hono();
   routes
     .route('/', dashboardRoutes({ store, pipeline, calendar: new Calendar(settings.WEEK_TIMEZONE) }))
+    .route('/', compareRoute(store))
     .route(
       '/',
       learningRoutes({

@@ -8,9 +8,8 @@ import { secureHeaders } from 'hono/secure-headers';
 import { codeOf, FatalError, isBug, messageOf } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import type { Stoppable } from '../runtime/runtime.js';
+import { DEFAULT_PORT } from '../settings/settings.js';
 import { isLoopback, refuseForeign, requireToken } from './guard.js';
-
-export const DEFAULT_PORT = 8710;
 
 export interface HttpOptions {
   host: string;

@@ -7,12 +7,16 @@ const DAYS = 42;
 const PER_DAY = 120;
 const USERS = 40;
 
-/** The demo's planted regression: from this day on, one model's replies are often cut off. */
-export const SAMPLE_REGRESSION = { model: 'sample-small', daysAgo: 9, share: 0.35 };
+/** The planted regression: in one app, the latest version often cuts its replies off for one language. */
+const REGRESSION = { app: 'sample-support', version: '1.2', language: 'de', share: 0.7 };
 
-/** Each version reaches a growing share of the traffic over ROLLOUT_DAYS. None of them changes the replies. */
+/** The harmless shift of mix: from this day on, a campaign brings many trial users, whose replies always score lower. */
+const CAMPAIGN = { daysAgo: 19, before: 0.08, after: 0.4 };
+const FAULTY_SHARE = { trial: 0.25, others: 0.02 };
+
+/** Each version reaches a growing share of the traffic over ROLLOUT_DAYS. */
 const RELEASES = [
-  { version: '1.2', daysAgo: 16 },
+  { version: '1.2', daysAgo: 10 },
   { version: '1.1', daysAgo: 30 },
 ];
 const FIRST_VERSION = '1.0';
@@ -31,12 +35,17 @@ export function sampleTraffic(now: number): Interaction[] {
     const daysAgo = DAYS - (at + random.fraction()) / PER_DAY;
     const [app, conversations] = random.pick(Object.entries(SAMPLE_CONVERSATIONS));
     const [question, answer] = random.pick(conversations);
-    const model = random.pick(['sample-large', SAMPLE_REGRESSION.model]);
-    const regressed = model === SAMPLE_REGRESSION.model && daysAgo < SAMPLE_REGRESSION.daysAgo;
-    const cutOff = random.fraction() < (regressed ? SAMPLE_REGRESSION.share : 0.01);
-    const reply = random.fraction() < 0.03 ? random.pick(SAMPLE_FAULTS) : answer;
-    const user = random.between(1, USERS);
+    const model = random.pick(['sample-large', 'sample-small']);
+    const onTrial = random.fraction() < (daysAgo < CAMPAIGN.daysAgo ? CAMPAIGN.after : CAMPAIGN.before);
+    const user = random.between(1, USERS) + (onTrial ? USERS : 0);
+    const language = LANGUAGES[user % LANGUAGES.length] ?? '';
     const wait = rollout.fraction() * ROLLOUT_DAYS;
+    const version = RELEASES.find((release) => daysAgo < release.daysAgo - wait)?.version ?? FIRST_VERSION;
+    const regressed =
+      app === REGRESSION.app && version === REGRESSION.version && language === REGRESSION.language;
+    const cutOff = random.fraction() < (regressed ? REGRESSION.share : 0.01);
+    const reply =
+      random.fraction() < FAULTY_SHARE[onTrial ? 'trial' : 'others'] ? random.pick(SAMPLE_FAULTS) : answer;
     return {
       event_id: `sample-${at + 1}`,
       occurred_at: new Date(now - daysAgo * DAY_MS).toISOString(),
@@ -51,8 +60,8 @@ export function sampleTraffic(now: number): Interaction[] {
       history: [],
       context: { sample: true },
       reflect: random.fraction() > 0.02,
-      version: RELEASES.find((release) => daysAgo < release.daysAgo - wait)?.version ?? FIRST_VERSION,
-      tags: { language: LANGUAGES[user % LANGUAGES.length] ?? '', plan: PLANS[user % PLANS.length] ?? '' },
+      version,
+      tags: { language, plan: onTrial ? 'trial' : (PLANS[user % PLANS.length] ?? '') },
     };
   });
 }

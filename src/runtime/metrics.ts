@@ -57,6 +57,11 @@ export class Metrics {
     labelNames: ['group'],
     registers: this.#registers,
   });
+  readonly openAlerts = new Gauge({
+    name: 'afterthought_open_alerts',
+    help: 'Incidents that have not recovered. Only the leader of the aggregate role counts them.',
+    registers: this.#registers,
+  });
   readonly problems = new Gauge({
     name: 'afterthought_problems',
     help: 'Problems, such as outages, that are blocking work now.',

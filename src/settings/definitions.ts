@@ -275,7 +275,18 @@ const LEARNING = {
 };
 
 const DESTINATIONS = {
-  ALERT_WEBHOOK_URL: optional(kind.httpUrl, 'Each alert is posted to this URL as JSON.'),
+  ALERT_WEBHOOK_URL: optional(
+    kind.httpUrl,
+    'Each alert is posted to this URL as JSON. It can be a Slack webhook.',
+  ),
+  ALERT_WEBHOOK_EVENTS: optional(
+    kind.listOf(kind.oneOf(['recovered'])),
+    'What else to post to the webhook. `recovered` posts the end of each incident.',
+  ),
+  DASHBOARD_URL: optional(
+    kind.httpUrl,
+    'Where people reach the dashboard, for the links in alerts. Unset: the address that the process listens on.',
+  ),
   MEMORY_SERVICE_URL: optional(
     kind.httpUrl,
     "NovaCoreAI's Memory Service, which then gets each completed reflection.",

@@ -91,3 +91,10 @@ export function requireBrokers({ KAFKA_BROKERS }: Settings): string[] {
   if (KAFKA_BROKERS?.length) return KAFKA_BROKERS;
   throw new UsageError('KAFKA_BROKERS is not set. For a Kafka on this machine, run `afterthought local up`.');
 }
+
+export const DEFAULT_PORT = 8710;
+
+/** Where alerts link to. A command that serves no dashboard gives the address at which `run` would. */
+export function dashboardUrl({ DASHBOARD_URL, PORT }: Settings, listeningAt?: string): string {
+  return DASHBOARD_URL ?? listeningAt ?? `http://127.0.0.1:${PORT || DEFAULT_PORT}`;
+}

@@ -60,6 +60,8 @@ const TABLES = {
   session_steps: { writer: 'aggregate', time: 'week_start' },
 
   alert_rows: { writer: 'alerts', time: 'raised_at' },
+  alert_recoveries: { writer: 'alerts', time: 'recovered_at' },
+  alert_checks: { writer: 'alerts', time: 'week_start' },
   alert_deliveries: { writer: 'alerts' },
 
   // The next three are derived from memory_rows. learning/clean-up.ts deletes their rows when the source is gone.

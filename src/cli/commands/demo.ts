@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
-import { raiseAlerts, readAlerts } from '../../alerts/alerts.js';
+import { readAlerts } from '../../alerts/alerts.js';
+import { everyWeekIsChecked } from '../../alerts/watcher.js';
 import { clusterOf } from '../../app.js';
 import { Calendar } from '../../contract/week.js';
 import { weeksDue, weekStates } from '../../figures/refresh.js';
@@ -117,7 +118,6 @@ export const demoCommand = new Command('demo')
 
 async function printFindings(store: Store, options: Options): Promise<void> {
   await printWeekly(store, options);
-  await raiseAlerts(store);
   for (const { text } of await readAlerts(store)) say(`Alert: ${text}`);
 }
 
@@ -151,7 +151,8 @@ async function throughKafka(
     say(
       `\nDashboard: ${service.url}\n\nTo use the service from another terminal:\n` +
         `  export DATA_DIR=${settings.DATA_DIR} KAFKA_BROKERS=${String(settings.KAFKA_BROKERS)}\n` +
-        '  npx afterthought weekly --by model\n' +
+        '  npx afterthought alerts\n' +
+        '  npx afterthought compare --by version 1.1 1.2\n' +
         'Ctrl-C stops it and deletes its data.',
     );
     await aborted(signal);
@@ -183,7 +184,8 @@ async function untilAggregated(
     const states = await weekStates(store);
     return (
       !states.some(({ stale }) => stale) &&
-      weeksDue(states, calendar, settings.WEEK_GRACE_HOURS, Date.now()).length === 0
+      weeksDue(states, calendar, settings.WEEK_GRACE_HOURS, Date.now()).length === 0 &&
+      (await everyWeekIsChecked(store))
     );
   }
   await withProgress(

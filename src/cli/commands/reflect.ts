@@ -1,10 +1,12 @@
 import { Command } from 'commander';
-import { raiseAlerts } from '../../alerts/alerts.js';
+import { readAlerts } from '../../alerts/alerts.js';
+import { Watcher } from '../../alerts/watcher.js';
 import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
 import { refreshFigures } from '../../figures/refresh.js';
 import { storeUnlessErased } from '../../record/store-results.js';
 import { Reflector } from '../../reflect/reflector.js';
+import { dashboardUrl } from '../../settings/settings.js';
 import type { Store } from '../../store/store.js';
 import { pinWeekTimezone } from '../../store/week-timezone.js';
 import { FILE_HELP, rowsOf, type GoodRow, type Rows } from '../input.js';
@@ -42,7 +44,10 @@ export const reflectCommand = new Command('reflect')
       return print(lines.join('\n'));
     };
     await withStore(call, async (store) => {
+      const started = new Date().toISOString();
       await reflectRows(call, store, rows, stopSignal(), json ? printJson : printLines);
+      for (const { text, raised_at } of await readAlerts(store))
+        if (raised_at >= started) say(`Alert: ${text}`);
       if (json) return;
       await print('');
       await printWeekly(store);
@@ -102,7 +107,7 @@ export async function reflectRows(
       (due) => (settings.KAFKA_BROKERS ? [] : due),
       SHOWING_PROGRESS,
     );
-    await raiseAlerts(store);
+    await new Watcher(store, dashboardUrl(settings)).check();
   }
   if (tally.copies > 0) say(`Skipped ${count(tally.copies, 'row')} whose event_id came earlier in the file.`);
   if (tally.erased > 0) say(`Left out ${count(tally.erased, 'row')} of forgotten users.`);

@@ -66,7 +66,7 @@ WITH
             arrayMap((criterion, total) -> ('week', 'metric', concat('criterion:', criterion), combination, total), criteria, criteria_sums)
         ) AS slice
         WINDOW so_far AS (
-            PARTITION BY cityHash64(session, judge, slice.1, slice.2, slice.3, slice.4, if(slice.1 = 'day', day, {week:Date}))
+            PARTITION BY cityHash64(session, judge, slice.1, slice.2, slice.3, slice.4, if(slice.1 = 'day', day, toDate(0)))
             ORDER BY first_pane ROWS UNBOUNDED PRECEDING
         )
     ),

@@ -38,7 +38,7 @@ function shown(metric: Metric, figures: Figures | undefined): string {
       : `${centre} (${low} to ${high ?? ''})`;
 }
 
-export function drawTrends(trend: Period[], alerts: Alert[]): void {
+export function drawTrends(trend: Period[], alerts: Pick<Alert, 'since'>[]): void {
   for (const [chart] of charts) chart.destroy();
   const holders = METRICS.map((metric) => element('div', '', element('h3', '', TITLES[metric])));
   byId('charts').replaceChildren(...(trend.length > 0 ? holders : []));
@@ -69,7 +69,7 @@ function drawTrend(
   holder: HTMLElement,
   metric: Metric,
   trend: Period[],
-  alerts: Alert[],
+  alerts: Pick<Alert, 'since'>[],
 ): [UPlot, HTMLElement] {
   const times = trend.map(({ start }) => Date.parse(start) / 1000);
   const columns = [0, 1, 2].map((at) => trend.map(({ figures }) => valuesOf(metric, figures)[at] ?? null));

@@ -14,32 +14,36 @@ function link(text: string, filters: Record<string, string>): HTMLElement {
 
 export function alertList({ alerts }: Overview): Child[] {
   if (alerts.length === 0)
-    return [
-      quiet(
-        'No regression was found. An app or model is watched once its earlier weeks hold 1,000 sessions.',
-      ),
-    ];
-  // A model's regression usually explains those of the apps that use it.
-  return alerts
-    .toSorted((a, b) => b.scope.localeCompare(a.scope))
-    .map(({ text, lesson, scope, key, concerns }) =>
+    return [quiet('No regression was found. A notice below names any app that is not watched yet.')];
+  return alerts.map(({ alert_id, text, lesson, recovered_at }) =>
+    element(
+      'div',
+      recovered_at === null ? 'alert' : 'alert recovered',
       element(
-        'div',
-        'alert',
-        element('p', '', text),
-        element(
-          'p',
-          '',
-          ...(lesson ? [element('strong', '', 'Lesson: '), `${lesson} `] : []),
-          link('Show these replies', { [scope]: key, concern: concerns[0]?.concern ?? '' }),
-        ),
+        'p',
+        '',
+        ...(recovered_at === null
+          ? []
+          : [element('strong', '', `Recovered on ${recovered_at.slice(0, 10)}. `)]),
+        text,
       ),
-    );
+      element(
+        'p',
+        '',
+        ...(lesson ? [element('strong', '', 'Lesson: '), `${lesson} `] : []),
+        link('Show these replies', { alert: alert_id, concern: '' }),
+      ),
+    ),
+  );
 }
 
-export function worstList({ worst, judge = '' }: Overview, concern: string | null): Child[] {
-  const scope = concern
-    ? element('p', 'quiet', `With ${concern}, in the latest two weeks. `, link('Show all', { concern: '' }))
+export function worstList({ worst, judge = '', opened }: Overview, concern: string | null): Child[] {
+  const narrowed =
+    opened !== null
+      ? `The lowest-scoring replies behind this alert: ${opened} `
+      : concern && `With ${concern}, in the latest two weeks. `;
+  const scope = narrowed
+    ? element('p', 'quiet', narrowed, link('Show all', { concern: '', alert: '' }))
     : quiet('The least helpful of the latest two weeks, up to three of a kind.');
   return [
     scope,

@@ -3,7 +3,7 @@ import { byId, load, type Child } from './dom.js';
 import { alertList, insightList, pipelineView, worstList } from './lists.js';
 import type { Overview } from './responses.js';
 
-const FILTERS = ['app', 'model', 'judge', 'period', 'concern'];
+const FILTERS = ['app', 'model', 'judge', 'period', 'concern', 'alert'];
 const form = byId('filters') as HTMLFormElement;
 const select = (name: string): HTMLSelectElement => form.elements.namedItem(name) as HTMLSelectElement;
 
@@ -16,7 +16,7 @@ function chosen(): URLSearchParams {
 
 function show(overview: Overview, filters: URLSearchParams): Child[] {
   for (const name of ['app', 'model', 'judge'] as const) {
-    const value = filters.get(name) ?? (name === 'judge' ? (overview.judge ?? '') : '');
+    const value = filters.get(name) ?? (name === 'model' ? '' : (overview[name] ?? ''));
     const values = new Set([...(name === 'judge' ? [] : ['']), ...overview.choices[name], value]);
     select(name).replaceChildren(
       ...[...values].map((one) => new Option(one || 'All', one, false, one === value)),
@@ -33,7 +33,10 @@ function show(overview: Overview, filters: URLSearchParams): Child[] {
   drawTrends(overview.trend, overview.alerts);
   byId('worst').replaceChildren(...worstList(overview, filters.get('concern')));
   byId('insights').replaceChildren(...insightList(overview));
-  return [];
+  if (overview.opened !== null) byId('worst-title').scrollIntoView();
+  return filters.has('alert') && overview.opened === null
+    ? ['This store has no alert with the id in this link.']
+    : [];
 }
 
 function refresh(): void {
@@ -50,6 +53,7 @@ form.addEventListener('change', ({ target }) => {
   const filters = chosen();
   if (value) filters.set(name, value);
   else filters.delete(name);
+  if (name !== 'period') filters.delete('alert');
   history.pushState(null, '', `?${filters.toString()}`);
   refresh();
 });

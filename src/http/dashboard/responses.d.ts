@@ -9,9 +9,12 @@ export interface Overview {
   /** The values for each filter. The most recently used judge comes first. */
   choices: Record<'app' | 'model' | 'judge', string[]>;
   judge: string | undefined;
+  app: string;
+  /** The text of the alert whose replies `worst` holds, if one was asked for and exists. */
+  opened: string | null;
   /** Without gaps, up to today: a period without traffic has no `figures`. */
   trend: { start: string; figures?: Figures }[];
-  alerts: (Alert & { lesson: string | null })[];
+  alerts: (Omit<Alert, 'schema_version'> & { lesson: string | null; recovered_at: string | null })[];
   worst: {
     event_id: string;
     app: string;

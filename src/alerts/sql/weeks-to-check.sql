@@ -1,0 +1,19 @@
+-- The weeks that have panes. For one that was refreshed since its last check, also the first pane that may have changed.
+WITH
+    weeks AS (
+        SELECT week_start, max(revision) AS last_revision, max(refreshed_at) AS refreshed FROM week_states
+        GROUP BY week_start HAVING refreshed > 0
+    ),
+    checks AS (
+        SELECT week_start, max(revision) AS checked_revision, max(refreshed_at) AS checked FROM alert_checks GROUP BY week_start
+    ),
+    unchecked AS (SELECT week_start, checked_revision FROM weeks LEFT JOIN checks USING week_start WHERE refreshed > checked),
+    changes AS (
+        SELECT week_start, minIfOrNull(pane, revision >= checked_revision) AS changed_pane, true AS is_unchecked
+        FROM (SELECT week_start, pane, revision FROM panes WHERE week_start IN (SELECT week_start FROM unchecked)) AS changed
+        JOIN unchecked USING week_start
+        GROUP BY week_start
+    )
+SELECT week_start, last_revision AS revision, refreshed AS refreshed_at, is_unchecked, changed_pane
+FROM weeks LEFT JOIN changes USING week_start
+ORDER BY week_start

@@ -1,0 +1,184 @@
+// Compares one window of an app's sessions with its baseline, slice by slice.
+import type { IndexedSlice } from '../figures/combinations.js';
+import {
+  likeForLike,
+  sessionsOf,
+  SUMS_PER_COMBINATION,
+  type Difference,
+  type Strata,
+  type Sums,
+} from '../figures/like-for-like.js';
+import { isTag, type Slice } from '../figures/slice.js';
+import { DAY, type History } from './history.js';
+import type { Incident } from './incident.js';
+
+export const BASELINE_HOURS = 28 * DAY;
+/** An app is watched once its baseline has this many sessions, and began this long before the window. */
+export const MIN_BASELINE = { sessions: 100, hours: DAY };
+export const MIN_SESSIONS = 20;
+export const SHORTEST_WINDOW = 6;
+/** How much scores wander by themselves. Without it, high volume would make any wobble significant. */
+const NATURAL_DRIFT = 0.0085;
+/** However steady the scores have been, a few odd sessions are no regression. */
+const MIN_VARIANCE = 0.05 ** 2;
+/** A model or version is new if its share of sessions grew by this factor, from under this share. */
+const NEW_VALUE = { growth: 5, fromShare: 0.05 };
+/** An incident's start is an estimate, so its sessions are set aside from a little earlier. */
+const START_MARGIN = 6;
+/** When past hours are checked again, a known incident may show this long before its estimated start. */
+const EARLIEST_SIGN = 7 * DAY;
+
+export interface SliceTest {
+  watched: IndexedSlice;
+  baselineSlice: Slice;
+  difference: Difference;
+  /** How many standard errors the slice fell by, allowing for natural drift. */
+  z: number;
+  /** like_for_like² · Σw / s². It is the larger, the better a drop in this slice alone explains the scores. */
+  evidence: number;
+}
+
+/** z = −like_for_like / √(s² / Σw + drift²), where s² is the largest of both sides' variances and the app's. */
+export function standardErrorOf({ before, after, weight }: Difference, appVariance = 0): number {
+  const variance = Math.max(before.variance, after.variance, appVariance, MIN_VARIANCE);
+  return Math.sqrt(variance / weight + NATURAL_DRIFT ** 2);
+}
+
+export class Window {
+  readonly #before: Sums;
+  readonly #after: Sums;
+  readonly #strata: Strata;
+  readonly #app: Difference;
+  readonly #isNew = new Map<IndexedSlice, boolean>();
+
+  /** Returns undefined if the window or its baseline has too few sessions. */
+  static of(
+    history: History,
+    metric: string,
+    from: number,
+    until: number,
+    incidents: readonly Incident[],
+  ): Window | undefined {
+    if (history.firstHour > from - MIN_BASELINE.hours || history.lastHourBefore(until) < from)
+      return undefined;
+    const window = new Window(history, metric, from, until, incidents);
+    return window.#app.before.sessions >= MIN_BASELINE.sessions && window.#app.after.sessions > 0
+      ? window
+      : undefined;
+  }
+
+  private constructor(
+    private readonly history: History,
+    metric: string,
+    readonly from: number,
+    until: number,
+    incidents: readonly Incident[],
+  ) {
+    const known = incidents.filter(({ since }) => since - EARLIEST_SIGN < until);
+    this.#before = sumsWithout(known, history, metric, from - BASELINE_HOURS, from, until);
+    this.#after = sumsWithout(known, history, metric, from, until, until);
+    const combinations = history.find(new Map())?.combinations ?? [];
+    const [before, after] = [
+      { sums: this.#before, combinations },
+      { sums: this.#after, combinations },
+    ];
+    const strata = history.stratifier.by(history.stratifier.choose([...history.tags], before, after));
+    this.#strata = apart(
+      strata,
+      known.filter((incident) => isOpenAt(incident, until)),
+      history,
+    );
+    this.#app = likeForLike(before, after, this.#strata);
+  }
+
+  /** Tests each slice that has at least `minSessions` in the window, each with a match in the baseline. */
+  test(minSessions: number): SliceTest[] {
+    return this.history.slices.flatMap((watched) => this.testSlice(watched, minSessions) ?? []);
+  }
+
+  testSlice(watched: IndexedSlice, minSessions: number): SliceTest | undefined {
+    if (countSessions(this.#after, watched) < minSessions) return undefined;
+    // A new model or version has no past of its own, so it is compared with the baseline without that condition.
+    const baselineSlice = new Map(
+      [...watched.slice].filter(([name, value]) => !this.#hasNewValue(name, value)),
+    );
+    const baseline = baselineSlice.size === watched.slice.size ? watched : this.history.find(baselineSlice);
+    const difference = likeForLike(
+      { sums: this.#before, combinations: baseline?.combinations ?? [] },
+      { sums: this.#after, combinations: watched.combinations },
+      this.#strata,
+    );
+    if (difference.after.matched < minSessions || difference.before.matched < MIN_SESSIONS) return undefined;
+    const { variance } = this.#app.before;
+    const drop = -difference.likeForLike;
+    const evidence = (drop * Math.abs(drop) * difference.weight) / Math.max(variance, MIN_VARIANCE);
+    return { watched, baselineSlice, difference, z: drop / standardErrorOf(difference, variance), evidence };
+  }
+
+  #hasNewValue(name: string, value: string): boolean {
+    const watched = isTag(name) ? undefined : this.history.find(new Map([[name, value]]));
+    if (!watched) return false;
+    let isNew = this.#isNew.get(watched);
+    if (isNew === undefined) {
+      const sessions = countSessions(this.#before, watched);
+      const [was, is] = [
+        sessions / this.#app.before.sessions,
+        countSessions(this.#after, watched) / this.#app.after.sessions,
+      ];
+      isNew = sessions < MIN_SESSIONS || (was < NEW_VALUE.fromShare && is >= NEW_VALUE.growth * was);
+      this.#isNew.set(watched, isNew);
+    }
+    return isNew;
+  }
+}
+
+export function countSessions(sums: Sums, { combinations }: IndexedSlice): number {
+  let sessions = 0;
+  for (const combination of combinations) sessions += sessionsOf(sums, combination);
+  return sessions;
+}
+
+export const isOpenAt = ({ recoveredAt = Infinity }: Incident, hour: number): boolean => hour < recoveredAt;
+
+/**
+ * The sums of a range of hours, without the sessions that known incidents explain. For an incident that has
+ * recovered by `now`, those are its own. For an open one, they are all of its slice's until it was noticed. So that
+ * slice alerts again only if it falls below its new level.
+ */
+function sumsWithout(
+  incidents: readonly Incident[],
+  history: History,
+  metric: string,
+  from: number,
+  until: number,
+  now: number,
+): Sums {
+  const gaps = incidents
+    .map((incident) => ({
+      combinations: history.find(incident.slice)?.combinations ?? [],
+      from: Math.max(from, isOpenAt(incident, now) ? from : incident.since - START_MARGIN),
+      until: Math.min(until, isOpenAt(incident, now) ? incident.noticedAt : (incident.recoveredAt ?? until)),
+    }))
+    .filter((gap) => gap.from < gap.until);
+  const edges = [...new Set([from, until, ...gaps.flatMap((gap) => [gap.from, gap.until])])].sort(
+    (a, b) => a - b,
+  );
+  const parts = edges.slice(1).map((end, at) => {
+    const sums = history.sums(metric, edges[at] ?? from, end);
+    for (const gap of gaps.filter((one) => one.from < end && end <= one.until))
+      for (const combination of gap.combinations)
+        sums.fill(0, combination * SUMS_PER_COMBINATION, (combination + 1) * SUMS_PER_COMBINATION);
+    return sums;
+  });
+  return parts.reduce((total, part) => total.map((sum, at) => sum + (part[at] ?? 0)));
+}
+
+/** Gives each combination in an open incident a stratum of its own, so that more traffic to it is only a shift of mix. */
+function apart(strata: Strata, open: readonly Incident[], history: History): Strata {
+  if (open.length === 0) return strata;
+  const ids = Int32Array.from(strata.ids);
+  for (const { slice } of open)
+    for (const combination of history.find(slice)?.combinations ?? [])
+      ids[combination] = strata.count + combination;
+  return { ids, count: strata.count + ids.length };
+}

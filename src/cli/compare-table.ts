@@ -1,0 +1,74 @@
+import type { Compared, CompareRow } from '../figures/compare.js';
+import { describeSlice } from '../figures/slice.js';
+import { fixed, printable, table } from './terminal.js';
+
+const CONCERN = 'concern:';
+
+const signed = (value: number | null): string | undefined =>
+  value === null ? undefined : `${value > 0 ? '+' : ''}${value.toFixed(3)}`;
+const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+
+function finding({ low, high }: CompareRow): string | undefined {
+  if (low === null || high === null) return undefined;
+  return high < 0 ? 'worse' : low > 0 ? 'better' : 'no clear change';
+}
+
+/** Lays a comparison out for a person who is deciding whether to roll back. */
+export function describeComparison(
+  { judge, rows, notes }: Compared,
+  [first = 'before', second = 'after']: readonly string[],
+): string {
+  const concerns = rows.filter(({ metric }) => metric.startsWith(CONCERN));
+  const scores = rows.filter((row) => !concerns.includes(row));
+  const sliceName = ({ slice }: CompareRow): string => describeSlice(slice) || 'all';
+  const figures = table(
+    [
+      'metric',
+      'slice',
+      first,
+      second,
+      'change',
+      'like for like',
+      '95% interval',
+      'mix',
+      'sessions',
+      'finding',
+    ],
+    scores.map((row) => [
+      row.metric,
+      sliceName(row),
+      fixed(row.before),
+      fixed(row.after),
+      signed(row.change),
+      signed(row.like_for_like),
+      row.low === null ? undefined : `${signed(row.low)} to ${signed(row.high)}`,
+      signed(row.mix),
+      `${row.before_sessions} / ${row.after_sessions}`,
+      finding(row),
+    ]),
+  );
+  const list = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [[title, ...lines.map((line) => `  ${printable(line)}`)].join('\n')] : [];
+  return [
+    figures,
+    ...list(
+      'Concerns that grew, as a share of replies:',
+      concerns.map(
+        ({ metric, before, after }) =>
+          `${metric.slice(CONCERN.length)}: ${percent(before)} to ${percent(after)}`,
+      ),
+    ),
+    ...list(
+      'The lowest-scoring replies, which `afterthought status EVENT_ID` shows:',
+      scores
+        .filter(({ examples }) => examples.length > 0)
+        .map((row) => `${row.metric}, ${sliceName(row)}: ${row.examples.join(', ')}`),
+    ),
+    [
+      ...notes,
+      `Like for like compares sessions with the same tags. Mix is the part of the change that comes from different traffic. The judge is ${judge}.`,
+    ]
+      .map(printable)
+      .join('\n'),
+  ].join('\n\n');
+}

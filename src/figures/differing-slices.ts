@@ -1,0 +1,75 @@
+import type { Combinations } from './combinations.js';
+import { likeForLike, sessionsOf, type Difference, type Sample, type Strata } from './like-for-like.js';
+import { isTag, type Slice } from './slice.js';
+
+const MIN_SESSIONS = 10;
+const MAX_SLICES = 5;
+/** With 2·ln(slices) added to its square, about one comparison in fifty names a slice by chance. */
+const Z_ALONE = 2.3;
+/** By how much a second condition must raise z² for the narrower slice to be named. */
+const COST_OF_A_CONDITION = 5;
+
+export interface DifferingSlice {
+  slice: Slice;
+  difference: Difference;
+}
+
+/**
+ * The slices whose like-for-like change differs from that of the rest. Once a slice is found it is set aside, so
+ * the slices that merely overlap it are not listed too.
+ */
+export function differingSlices(
+  index: Combinations,
+  first: Sample,
+  second: Sample,
+  strata: Strata,
+): DifferingSlice[] {
+  const found: DifferingSlice[] = [];
+  const setAside = new Set<number>();
+  const within = ({ sums }: Sample, combinations: readonly number[] = []): Sample => ({
+    sums,
+    combinations: combinations.filter((combination) => !setAside.has(combination)),
+  });
+  // A model or version that the first side lacks is compared with all that it has.
+  const isNew = ([name, value]: [string, string]): boolean =>
+    !isTag(name) &&
+    !index.find(new Map([[name, value]]))?.combinations.some((one) => sessionsOf(first.sums, one) > 0);
+
+  while (found.length < MAX_SLICES) {
+    const whole = likeForLike(within(first, first.combinations), within(second, second.combinations), strata);
+    const candidates = index.slices.flatMap(({ slice, combinations }) => {
+      const baseline = index.find(new Map([...slice].filter((entry) => !isNew(entry))));
+      const difference = likeForLike(
+        within(first, baseline?.combinations),
+        within(second, combinations),
+        strata,
+      );
+      const { before, after } = difference;
+      if (Math.min(before.matched, after.matched, whole.after.matched - after.matched) < MIN_SESSIONS)
+        return [];
+      // The rest's change follows from the whole's, which is an average of the two.
+      const share = after.matched / whole.after.matched;
+      const rest = (whole.likeForLike - share * difference.likeForLike) / (1 - share);
+      const variance = Math.max(before.variance, after.variance, whole.before.variance, 1e-6);
+      const z2 =
+        (difference.likeForLike - rest) ** 2 /
+        (variance / difference.weight + variance / (whole.weight * (1 - share)));
+      // If a dimension has two values, each differs from the other. The one that moved more is the news.
+      const movedMore = Math.abs(difference.likeForLike) > Math.abs(rest);
+      if (!movedMore && share > 0.5) return [];
+      return {
+        slice,
+        combinations,
+        difference,
+        z2,
+        merit: z2 * (movedMore ? 1 : 0.6) - COST_OF_A_CONDITION * slice.size,
+      };
+    });
+    const bar = Z_ALONE ** 2 + 2 * Math.log(candidates.length);
+    const [best] = candidates.filter(({ z2 }) => z2 > bar).sort((a, b) => b.merit - a.merit);
+    if (!best) break;
+    found.push(best);
+    for (const combination of best.combinations) setAside.add(combination);
+  }
+  return found;
+}

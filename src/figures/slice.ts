@@ -1,0 +1,51 @@
+/**
+ * Values of dimensions, such as version v3 and language de. The names are `app`, `model`, `version` and the tags'
+ * own. A tag whose name could be mistaken for another dimension has the prefix `tag:`.
+ */
+export type Slice = ReadonlyMap<string, string>;
+
+const TAG_PREFIX = 'tag:';
+const BUILT_IN = ['app', 'model', 'version'];
+
+export const isTag = (dimension: string): boolean => !BUILT_IN.includes(dimension);
+
+function dimensionOfTag(tag: string): string {
+  return !isTag(tag) || tag.startsWith(TAG_PREFIX) ? TAG_PREFIX + tag : tag;
+}
+
+/** The dimension that a person means by `name`. They may name a tag bare or as `tag:NAME`. */
+export function dimensionNamed(name: string): string {
+  return name.startsWith(TAG_PREFIX) ? dimensionOfTag(name.slice(TAG_PREFIX.length)) : name;
+}
+
+/** Reads a pane's `combination`. A dimension whose value is missing or empty is left out. */
+export function parseCombination(json: string): Map<string, string> {
+  const [model, version, tags] = JSON.parse(json) as [string, string, Record<string, string>];
+  const entries: [string, string][] = [
+    ['model', model],
+    ['version', version],
+    ...Object.entries(tags).map(([tag, value]): [string, string] => [dimensionOfTag(tag), value]),
+  ];
+  return new Map(entries.filter(([, value]) => value !== ''));
+}
+
+/** Whether traffic with these dimensions belongs to the slice. An empty value stands for a missing one. */
+export function belongsTo(dimensions: Slice, slice: Slice): boolean {
+  for (const [name, value] of slice) if ((dimensions.get(name) ?? '') !== value) return false;
+  return true;
+}
+
+export const sliceOf = (record: Record<string, string>): Slice => new Map(Object.entries(record));
+
+/** The model and the version come first, and then the tags by name. */
+export function recordOf(slice: Slice): Record<string, string> {
+  const place = ([name]: [string, string]): string => (isTag(name) ? `1${name}` : `0${name}`);
+  return Object.fromEntries([...slice].sort((a, b) => (place(a) < place(b) ? -1 : 1)));
+}
+
+/** For example, "version v3 and language de". */
+export function describeSlice(slice: Record<string, string>): string {
+  return Object.entries(recordOf(sliceOf(slice)))
+    .map(([name, value]) => (value === '' ? `no ${name}` : `${name} ${value}`))
+    .join(' and ');
+}

@@ -1,0 +1,60 @@
+// Measures the detector and `compare` on seeded traffic. Usage: npm run simulate -- [--runs N] [CASE…]
+import { parseArgs } from 'node:util';
+import { median } from 'simple-statistics';
+import * as cases from './cases.js';
+
+const { values, positionals } = parseArgs({
+  options: { runs: { type: 'string', default: '100' }, seed: { type: 'string', default: '0' } },
+  allowPositionals: true,
+});
+const RUNS = Number(values.runs);
+const VOLUMES = [1400, 20_000];
+
+const repeat = (run, runs = RUNS) => Array.from({ length: runs }, (_, at) => run(Number(values.seed) + at));
+const share = (runs, happened) => `${((100 * runs.filter(happened).length) / runs.length).toFixed(1)}%`;
+
+function falseAlerts(name, run) {
+  for (const perWeek of VOLUMES)
+    for (const metrics of [['helpfulness'], cases.FIVE_METRICS]) {
+      const runs = repeat((seed) => run(seed, perWeek, metrics));
+      console.log(
+        `${name}, ${perWeek} a week, ${metrics.length} metrics: a false alert in ${share(runs, (found) => found.length > 0)}`,
+      );
+    }
+}
+
+function detection(name, run, rightSlice, volumes = VOLUMES, count = RUNS) {
+  for (const perWeek of volumes) {
+    const runs = repeat((seed) => run(seed, perWeek), count);
+    const first = runs.flatMap((found) => found.slice(0, 1));
+    console.log(
+      `${name}, ${perWeek} a week: found in ${share(runs, (found) => found.length > 0)}, ` +
+        `after a median of ${median(first.map(({ delay }) => delay))} hours, ` +
+        `named rightly in ${share(runs, ([one]) => one?.slice === rightSlice)}, ` +
+        `start off by a median of ${median(first.map(({ startError }) => startError))} hours, ` +
+        `a second alert in ${share(runs, (found) => found.length > 1)}, ` +
+        `recovered in ${share(runs, ([one]) => one?.recoveredAfter > 0)}`,
+    );
+  }
+}
+
+const CASES = {
+  steady: () => falseAlerts('Nothing changes', cases.nothingChanges),
+  mix: () => falseAlerts('Only the mix changes', cases.mixChanges),
+  slice: () => detection('A drop of 0.25 in one version and language', cases.sliceDrops, cases.BAD_SLICE),
+  fixed: () =>
+    detection(
+      'The same, fixed after five days',
+      (seed, perWeek) => cases.sliceDrops(seed, perWeek, { lasts: 120 }),
+      cases.BAD_SLICE,
+    ),
+  app: () => detection('A drop of 0.05 everywhere', cases.everythingDrops, '{}'),
+  plain: () => detection('A drop of 0.05 in an app without tags', cases.plainAppDrops, '{}', [300], 5 * RUNS),
+  interval() {
+    for (const sessions of [100, ...VOLUMES]) {
+      const runs = repeat((seed) => cases.intervalHolds(seed, sessions), 10 * RUNS);
+      console.log(`compare, ${sessions} sessions a side: the interval held in ${share(runs, Boolean)}`);
+    }
+  },
+};
+for (const name of positionals.length > 0 ? positionals : Object.keys(CASES)) CASES[name]();

@@ -29,8 +29,9 @@ const COST_OF_A_CONDITION = 5.5;
 /** Until one slice leads the others by this much, the alert waits for more sessions, unless the drop is beyond doubt. */
 const CLEAR_LEAD = 3;
 const Z_BEYOND_DOUBT = 7;
-/** A slice needs fewer sessions to be named than to raise the alert. */
+/** A slice needs fewer sessions to be named than to raise the alert. If a still smaller one leads, the alert waits. */
 const MIN_SESSIONS_TO_NAME = 8;
+const MIN_SESSIONS_TO_LEAD = 3;
 /** If helpfulness fell this clearly too, the incident is named after it. */
 const Z_OF_HELPFULNESS_TOO = 2.5;
 
@@ -87,14 +88,14 @@ function nameSlice(
   const candidates = WINDOWS.filter(([length]) => length <= 2 * foundIn)
     .flatMap(([length]) => {
       const tests =
-        Window.of(history, metric, hour - length, hour, incidents)?.test(MIN_SESSIONS_TO_NAME) ?? [];
+        Window.of(history, metric, hour - length, hour, incidents)?.test(MIN_SESSIONS_TO_LEAD) ?? [];
       return tests
         .filter(({ watched }) => overlap(watched.slice, found.watched.slice))
         .map((test) => ({ test, from: hour - length, merit: test.evidence - costOfConditions(test, tests) }));
     })
     .sort((a, b) => b.merit - a.merit);
   const [best] = candidates;
-  if (!best) return undefined;
+  if (!best || best.test.difference.after.matched < MIN_SESSIONS_TO_NAME) return undefined;
   // Two slices that hold the same sessions are no rivals.
   const rival = candidates.find(
     ({ test }) => test.watched !== best.test.watched && test.evidence !== best.test.evidence,
@@ -142,9 +143,9 @@ function describe(
   };
 }
 
-/** One slice lies within the other, or they have a condition in common. */
+/** Whether a session can belong to both. */
 function overlap(a: Slice, b: Slice): boolean {
-  return belongsTo(a, b) || belongsTo(b, a) || [...a].some(([name, value]) => b.get(name) === value);
+  return [...a].every(([name, value]) => (b.get(name) ?? value) === value);
 }
 
 /** A new model or version that has taken over all of a slice's traffic is worth naming, so it costs nothing. */

@@ -52,7 +52,7 @@ export function describeComparison(
   return [
     figures,
     ...list(
-      'Concerns that grew, as a share of replies:',
+      'Concerns that grew, as a share of all replies, whatever the mix:',
       concerns.map(
         ({ metric, before, after }) =>
           `${metric.slice(CONCERN.length)}: ${percent(before)} to ${percent(after)}`,

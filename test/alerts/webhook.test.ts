@@ -32,4 +32,36 @@ describe('the webhook', () => {
       [],
     ]);
   });
+
+  it('gets text that Slack can show as it is, and a recovery only if ALERT_WEBHOOK_EVENTS asks for it', async () => {
+    const { store } = await migratedStore();
+    const webhook = await serving(() => ({}));
+    const runtime = testContext();
+    async function postedAfterIncident(alert_id, events) {
+      const alert = {
+        alert_id,
+        app: 'shop',
+        metric: 'clarity',
+        slice: { plan: '<!channel>' },
+        url: 'https://q.example/?alert=1',
+      };
+      await store.insert('alert_rows', [alert]);
+      await store.insert('alert_deliveries', [{ alert_id, channel: 'topic' }]);
+      await store.insert('alert_recoveries', [{ alert_id, recovered_at: '2026-03-05T00:00:00Z' }]);
+      const settings = { ALERT_WEBHOOK_URL: webhook.url, ALERT_WEBHOOK_EVENTS: events };
+      await sendAlerts({ settings, runtime, store: async () => ({ store }) }, runtime.signal);
+      return webhook.calls
+        .splice(0)
+        .map(({ headers, body }) => [headers['idempotency-key'], body.type, body.text]);
+    }
+
+    const text = expect.stringMatching(
+      /^Clarity in shop .* for plan ‹!channel›, .* https:\/\/q.example\/\?alert=1$/,
+    );
+    expect(await postedAfterIncident('first')).toEqual([['first', undefined, text]]);
+    expect(await postedAfterIncident('second', ['recovered'])).toEqual([
+      ['second', undefined, text],
+      ['second:recovered', 'recovered', expect.stringContaining('Clarity in shop is no longer low')],
+    ]);
+  });
 });

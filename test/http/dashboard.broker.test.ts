@@ -32,8 +32,11 @@ itWith('chromium')(
     await expect.poll(() => demo.stderr, { timeout: 150_000 }).toContain('Ctrl-C');
     const [, url] = /Dashboard: (\S+)/.exec(demo.stderr);
     const { page, requests, errors, shows, shoot } = await openPage(url);
-    await shows('#alerts', /^Helpfulness of model sample-small fell.*cut_off[^]*Lesson: Finish the reply/);
-    expect(await page.innerText('#alerts')).not.toContain('sample-large');
+    await shows(
+      '#alerts',
+      /^Helpfulness in sample-support fell .* for version 1.2 and language de.*cut_off[^]*Lesson: Finish the reply/,
+    );
+    expect(await page.locator('.alert').count()).toBe(1);
     await shows('#pipeline', /ai\.reflect\s+0/);
     await shows('#insights', 'Finish the reply');
     expect(await page.locator('#charts canvas').count()).toBe(3);
@@ -41,10 +44,12 @@ itWith('chromium')(
 
     for (let tab = 0; tab < 5; tab++) await page.keyboard.press('Tab');
     await page.keyboard.press('Enter');
-    await page.waitForURL(/model=sample-small&concern=cut_off/);
+    await page.waitForURL(/alert=\w+/);
+    await shows('#worst', 'behind this alert');
     await page.locator('#worst summary').first().press('Enter');
     await shows('#worst', /Request[^]*Reply[^]*How could I improve\?/);
     await page.getByLabel('App').selectOption('sample-coding');
+    await page.locator('select[name=model]').selectOption('sample-small');
     await page.reload();
     await expect
       .poll(() =>

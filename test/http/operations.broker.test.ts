@@ -127,6 +127,9 @@ describe('an alert', () => {
       expect.poll(() => site.sql('SELECT channel FROM alert_deliveries FINAL')).toHaveLength(2);
     await site.recorded();
     await deliveries();
+    expect(await (await fetch(`${await first.url()}/metrics`)).text()).toContain(
+      'afterthought_open_alerts 1',
+    );
     await first.stop();
     rmSync(site.env.DATA_DIR, { recursive: true });
     await site.run().logged('filled from the start');

@@ -1,4 +1,5 @@
 import { expect, it, onTestFinished } from 'vitest';
+import { Watcher } from '../../src/alerts/watcher.js';
 import { refreshWeeks, weekStates } from '../../src/figures/refresh.js';
 import { createLog } from '../../src/runtime/log.js';
 import { migrate } from '../../src/store/migrations.js';
@@ -42,6 +43,8 @@ it("the release's store gives the same rows in every public view, before and aft
     ['2026-03-02', 1],
   ]);
   await expectReleasedViews(store);
+  await new Watcher(store, '').check();
+  expect(await store.rows('SELECT alert_id FROM alerts')).toHaveLength(released.alerts.length);
   expect(await store.rows('SELECT DISTINCT week_start FROM weekly_metrics_by_version')).toHaveLength(2);
 });
 

@@ -11,7 +11,9 @@ const slowTests = ['all', 'long'].includes(process.env.FAULTS);
 /** To try new SQL on the oldest version, add its tests here. They must open their stores with support/store.ts. */
 const SUITES = [
   '../figures/panes.test.ts',
-  '../alerts/regressions.test.ts',
+  '../figures/periods.test.ts',
+  '../figures/compare.test.ts',
+  '../alerts/incidents.test.ts',
   '../learning/distill.test.ts',
   '../learning/history.test.ts',
   '../learning/meta-reflection.test.ts',

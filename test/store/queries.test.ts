@@ -18,6 +18,7 @@ const BY_NAME = {
   zone: 'UTC',
   panes: '[1969536]',
   changes: '[]',
+  slice: '{}',
 };
 const BY_TYPE = { String: 'default', Identifier: 'app', Date: '2026-03-02' };
 

@@ -5,6 +5,7 @@ import { parseArgs } from 'node:util';
 import { mean, quantile } from 'simple-statistics';
 import { table } from '../../src/cli/terminal.js';
 import { newKafka } from '../../src/kafka/driver/connection.js';
+import { detectionMs } from './detection.js';
 import { distillation } from './distillation.js';
 import { refreshCosts } from './refresh.js';
 import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
@@ -128,6 +129,16 @@ const CASES = {
     const refresh = 'refresh after 1,000 events in a week of 1 million rows';
     report(`${refresh}, against a recount`, large.refresh, large.recount, 'ms of CPU', { atMost: 0.05 });
     report(`${refresh}, against 100,000`, large.refresh, small.refresh, 'ms of CPU', { atMost: 2 });
+  },
+
+  async detection() {
+    report(
+      "checking 1,000 slices for alerts, against the aggregator's interval",
+      await detectionMs(),
+      10_000,
+      'ms',
+      { atMost: 0.1 },
+    );
   },
 
   async distill() {

@@ -10,22 +10,24 @@ const { values, positionals } = parseArgs({
 const RUNS = Number(values.runs);
 const VOLUMES = [1400, 20_000];
 
+/** A run at the high volume takes several times as long. */
+const runsAt = (perWeek) => (perWeek > 10_000 ? Math.ceil(RUNS / 2) : RUNS);
 const repeat = (run, runs = RUNS) => Array.from({ length: runs }, (_, at) => run(Number(values.seed) + at));
 const share = (runs, happened) => `${((100 * runs.filter(happened).length) / runs.length).toFixed(1)}%`;
 
 function falseAlerts(name, run) {
   for (const perWeek of VOLUMES)
     for (const metrics of [['helpfulness'], cases.FIVE_METRICS]) {
-      const runs = repeat((seed) => run(seed, perWeek, metrics));
+      const runs = repeat((seed) => run(seed, perWeek, metrics), runsAt(perWeek));
       console.log(
         `${name}, ${perWeek} a week, ${metrics.length} metrics: a false alert in ${share(runs, (found) => found.length > 0)}`,
       );
     }
 }
 
-function detection(name, run, rightSlice, volumes = VOLUMES, count = RUNS) {
+function detection(name, run, rightSlice, volumes = VOLUMES, times = 1) {
   for (const perWeek of volumes) {
-    const runs = repeat((seed) => run(seed, perWeek), count);
+    const runs = repeat((seed) => run(seed, perWeek), times * runsAt(perWeek));
     const first = runs.flatMap((found) => found.slice(0, 1));
     console.log(
       `${name}, ${perWeek} a week: found in ${share(runs, (found) => found.length > 0)}, ` +
@@ -49,10 +51,10 @@ const CASES = {
       cases.BAD_SLICE,
     ),
   app: () => detection('A drop of 0.05 everywhere', cases.everythingDrops, '{}'),
-  plain: () => detection('A drop of 0.05 in an app without tags', cases.plainAppDrops, '{}', [300], 5 * RUNS),
+  plain: () => detection('A drop of 0.05 in an app without tags', cases.plainAppDrops, '{}', [300], 3),
   interval() {
     for (const sessions of [100, ...VOLUMES]) {
-      const runs = repeat((seed) => cases.intervalHolds(seed, sessions), 10 * RUNS);
+      const runs = repeat((seed) => cases.intervalHolds(seed, sessions), 10 * runsAt(sessions));
       console.log(`compare, ${sessions} sessions a side: the interval held in ${share(runs, Boolean)}`);
     }
   },

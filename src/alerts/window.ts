@@ -8,7 +8,7 @@ import {
   type Strata,
   type Sums,
 } from '../figures/like-for-like.js';
-import { isTag, type Slice } from '../figures/slice.js';
+import { belongsTo, type Slice } from '../figures/slice.js';
 import { DAY, type History } from './history.js';
 import type { Incident } from './incident.js';
 
@@ -49,7 +49,8 @@ export class Window {
   readonly #after: Sums;
   readonly #strata: Strata;
   readonly #app: Difference;
-  readonly #isNew = new Map<IndexedSlice, boolean>();
+  /** The models and versions that have no past of their own. */
+  readonly #newValues: Slice[];
 
   /** Returns undefined if the window or its baseline has too few sessions. */
   static of(
@@ -77,7 +78,7 @@ export class Window {
     const known = incidents.filter(({ since }) => since - EARLIEST_SIGN < until);
     this.#before = sumsWithout(known, history, metric, from - BASELINE_HOURS, from, until);
     this.#after = sumsWithout(known, history, metric, from, until, until);
-    const combinations = history.find(new Map())?.combinations ?? [];
+    const combinations = history.slices[0]?.combinations ?? [];
     const [before, after] = [
       { sums: this.#before, combinations },
       { sums: this.#after, combinations },
@@ -89,20 +90,19 @@ export class Window {
       history,
     );
     this.#app = likeForLike(before, after, this.#strata);
+    this.#newValues = history.releases.filter((release) => this.#isNew(release)).map(({ slice }) => slice);
   }
 
   /** Tests each slice that has at least `minSessions` in the window, each with a match in the baseline. */
   test(minSessions: number): SliceTest[] {
-    return this.history.slices.flatMap((watched) => this.testSlice(watched, minSessions) ?? []);
+    return this.history.slices
+      .map((watched) => this.testSlice(watched, minSessions))
+      .filter((test) => test !== undefined);
   }
 
   testSlice(watched: IndexedSlice, minSessions: number): SliceTest | undefined {
     if (countSessions(this.#after, watched) < minSessions) return undefined;
-    // A new model or version has no past of its own, so it is compared with the baseline without that condition.
-    const baselineSlice = new Map(
-      [...watched.slice].filter(([name, value]) => !this.#hasNewValue(name, value)),
-    );
-    const baseline = baselineSlice.size === watched.slice.size ? watched : this.history.find(baselineSlice);
+    const { baselineSlice, baseline } = this.#baselineOf(watched);
     const difference = likeForLike(
       { sums: this.#before, combinations: baseline?.combinations ?? [] },
       { sums: this.#after, combinations: watched.combinations },
@@ -115,20 +115,22 @@ export class Window {
     return { watched, baselineSlice, difference, z: drop / standardErrorOf(difference, variance), evidence };
   }
 
-  #hasNewValue(name: string, value: string): boolean {
-    const watched = isTag(name) ? undefined : this.history.find(new Map([[name, value]]));
-    if (!watched) return false;
-    let isNew = this.#isNew.get(watched);
-    if (isNew === undefined) {
-      const sessions = countSessions(this.#before, watched);
-      const [was, is] = [
-        sessions / this.#app.before.sessions,
-        countSessions(this.#after, watched) / this.#app.after.sessions,
-      ];
-      isNew = sessions < MIN_SESSIONS || (was < NEW_VALUE.fromShare && is >= NEW_VALUE.growth * was);
-      this.#isNew.set(watched, isNew);
-    }
-    return isNew;
+  /** A new model or version is compared with the baseline without that condition. */
+  #baselineOf(watched: IndexedSlice): { baselineSlice: Slice; baseline: IndexedSlice | undefined } {
+    const conditions = this.#newValues.filter((value) => belongsTo(watched.slice, value));
+    if (conditions.length === 0) return { baselineSlice: watched.slice, baseline: watched };
+    const baselineSlice = new Map(
+      [...watched.slice].filter(([name]) => !conditions.some((value) => value.has(name))),
+    );
+    return { baselineSlice, baseline: this.history.find(baselineSlice) };
+  }
+
+  #isNew(release: IndexedSlice): boolean {
+    const [before, after] = [countSessions(this.#before, release), countSessions(this.#after, release)];
+    const [was, is] = [before / this.#app.before.sessions, after / this.#app.after.sessions];
+    return (
+      after > 0 && (before < MIN_SESSIONS || (was < NEW_VALUE.fromShare && is >= NEW_VALUE.growth * was))
+    );
   }
 }
 

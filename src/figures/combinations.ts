@@ -14,6 +14,8 @@ export class Combinations {
   readonly tags = new Set<string>();
   /** The whole, and then every slice of one or two dimensions. */
   readonly slices: IndexedSlice[] = [];
+  /** The slices of one model, or of one version. */
+  readonly releases: IndexedSlice[] = [];
   readonly #indexes = new Map<string, number>();
   readonly #slicesByKey = new Map<string, IndexedSlice>();
 
@@ -46,6 +48,8 @@ export class Combinations {
       indexed = { slice: new Map(entries), combinations: [] };
       this.#slicesByKey.set(key, indexed);
       this.slices.push(indexed);
+      if (entries.length === 1 && (indexed.slice.has('model') || indexed.slice.has('version')))
+        this.releases.push(indexed);
     }
     return indexed;
   }

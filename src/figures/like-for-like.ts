@@ -57,7 +57,11 @@ class StratumSums {
   }
 
   describe(other: StratumSums): Side {
-    let [sessions, matched, total, squares, explained] = [0, 0, 0, 0, 0];
+    let sessions = 0;
+    let matched = 0;
+    let total = 0;
+    let squares = 0;
+    let explained = 0;
     for (const at of this.used) {
       sessions += this.sessions(at);
       if (other.sessions(at) > 0) matched += this.sessions(at);
@@ -91,7 +95,10 @@ const [BEFORE, AFTER] = [new StratumSums(), new StratumSums()];
 export function likeForLike(first: Sample, second: Sample, strata: Strata): Difference {
   BEFORE.fill(first.sums, first.combinations, strata);
   AFTER.fill(second.sums, second.combinations, strata);
-  let [weight, weighted, beforeShare, afterShare] = [0, 0, 0, 0];
+  let weight = 0;
+  let weighted = 0;
+  let beforeShare = 0;
+  let afterShare = 0;
   for (const at of AFTER.used) {
     const n0 = BEFORE.sessions(at);
     if (n0 === 0) continue;
@@ -102,7 +109,8 @@ export function likeForLike(first: Sample, second: Sample, strata: Strata): Diff
     beforeShare += w ** 2 / n0;
     afterShare += w ** 2 / n1;
   }
-  const [before, after] = [BEFORE.describe(AFTER), AFTER.describe(BEFORE)];
+  const before = BEFORE.describe(AFTER);
+  const after = AFTER.describe(BEFORE);
   const standardError = Math.sqrt(beforeShare * before.variance + afterShare * after.variance) / weight;
   return { before, after, likeForLike: weighted / weight, weight, standardError };
 }

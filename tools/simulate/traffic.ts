@@ -31,7 +31,8 @@ const MEAN_OF_UNIT = FAILED_SESSIONS * 0.15 + (1 - FAILED_SESSIONS) * (1 - FAILE
 
 /** A session's mean score, with the expected value `level`. At 0.73 its standard deviation is about 0.18. */
 export function sessionMean({ uniform }, level) {
-  const [turns, failed] = [1 + Math.floor(5 * uniform()), uniform() < FAILED_SESSIONS];
+  const turns = 1 + Math.floor(5 * uniform());
+  const failed = uniform() < FAILED_SESSIONS;
   let total = 0;
   for (let turn = 0; turn < turns; turn++)
     total += failed ? 0.3 * uniform() : uniform() < FAILED_TURNS ? 0 : 1 - 0.3 * uniform() ** 2;
@@ -72,7 +73,9 @@ export function simulatedHistory(random, { perWeek, hours, metrics = ['helpfulne
       for (const [at, ofMetric] of cells.entries()) {
         const score = sessionMean(random, level + drifts[at] - (at === 0 ? drop : 0));
         const cell = ofMetric.get(index) ?? ofMetric.set(index, [index, 0, 0, 0]).get(index);
-        [cell[1], cell[2], cell[3]] = [cell[1] + 1, cell[2] + score, cell[3] + score ** 2];
+        cell[1] += 1;
+        cell[2] += score;
+        cell[3] += score * score;
       }
     }
     for (const [at, ofMetric] of cells.entries())
@@ -81,7 +84,7 @@ export function simulatedHistory(random, { perWeek, hours, metrics = ['helpfulne
           String(Math.floor(hour / WEEK)),
           metrics[at],
           START + hour,
-          [...ofMetric.values()].flat(),
+          [].concat(...ofMetric.values()),
         );
   }
   return history;

@@ -3,6 +3,8 @@ ALTER TABLE alert_rows
     ADD COLUMN IF NOT EXISTS app Nullable(String) DEFAULT if(scope = 'app', key, NULL),
     ADD COLUMN IF NOT EXISTS slice Map(String, String) DEFAULT if(scope = 'model', map('model', key), map()),
     ADD COLUMN IF NOT EXISTS baseline_slice Map(String, String) DEFAULT slice,
+    -- Ranges of epoch seconds that are left out of the baseline, because an earlier incident covered them.
+    ADD COLUMN IF NOT EXISTS baseline_gaps Array(Array(UInt32)),
     ADD COLUMN IF NOT EXISTS like_for_like Nullable(Float64),
     ADD COLUMN IF NOT EXISTS url Nullable(String);
 
@@ -28,17 +30,17 @@ CREATE TABLE IF NOT EXISTS alert_checks (
 ENGINE = AggregatingMergeTree
 ORDER BY week_start;
 
--- An earlier release has checked these weeks. Computing their panes must not raise alerts about the past.
-INSERT INTO alert_checks (week_start, revision)
-SELECT week_start, sum(marks) + 1 FROM week_changes
-WHERE week_start IN (SELECT week_start FROM session_steps)
-GROUP BY week_start;
+-- An earlier release has checked the hours up to its last session. They must not raise alerts about the past now.
+INSERT INTO store_settings (name, value)
+SELECT 'alerts_from_hour', toString(intDiv(least(max(arrayMax(step -> step.1, steps)), toUnixTimestamp(now())), 3600))
+FROM session_steps HAVING count() > 0;
 
--- The completed reflections of a slice, which is a JSON object, between two epoch times. An empty value matches a
--- missing one.
+-- The completed reflections of a slice, which is a JSON object, between two epoch times and outside a JSON list
+-- of ranges. An empty value in the slice matches a missing one.
 CREATE OR REPLACE VIEW replies_in_slice AS
 SELECT * FROM experiences
 WHERE judge = {judge:String} AND occurred_at >= toDateTime({start:UInt32}, 'UTC') AND occurred_at < toDateTime({stop:UInt32}, 'UTC')
+    AND NOT arrayExists(gap -> toUnixTimestamp(occurred_at) BETWEEN gap[1] AND gap[2] - 1, JSONExtract({gaps:String}, 'Array(Array(UInt32))'))
     AND arrayAll(
         condition -> condition.2 = multiIf(
             condition.1 = 'app', app, condition.1 = 'model', ifNull(model, ''), condition.1 = 'version', ifNull(version, ''),

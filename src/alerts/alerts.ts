@@ -1,6 +1,6 @@
 // Reads stored alerts, and puts them into words.
 import { DateTime } from 'luxon';
-import type { Alert } from '../contract/alert.js';
+import { alertSchema, type Alert } from '../contract/alert.js';
 import { SCHEMA_VERSION } from '../contract/result.js';
 import type { Sides } from '../figures/comparison.js';
 import { describeSlice, sliceOf, type Slice } from '../figures/slice.js';
@@ -17,6 +17,7 @@ const NOTABLE_MIX = 0.015;
 /** A row of the `alerts` view. */
 export type AlertRow = Omit<Alert, 'schema_version' | 'text'> & {
   baseline_slice: Record<string, string>;
+  baseline_gaps: number[][];
   recovered_at: string | null;
 };
 export type StoredAlert = AlertRow & Pick<Alert, 'text'>;
@@ -54,24 +55,30 @@ async function select(store: Store, condition: string, parameters: Parameters): 
 }
 
 /** What the topic and the webhook get. Slack shows only `text`, so the link is in it. */
-export function recordOf({ baseline_slice: _, recovered_at: __, ...alert }: StoredAlert): Alert {
-  return {
-    schema_version: SCHEMA_VERSION,
-    ...alert,
-    text: alert.url ? `${alert.text} ${alert.url}` : alert.text,
-  };
+export function recordOf(alert: StoredAlert): Alert {
+  const text = alert.url ? `${alert.text} ${alert.url}` : alert.text;
+  const fields = Object.entries({ schema_version: SCHEMA_VERSION, ...alert, text });
+  return Object.fromEntries(fields.filter(([name]) => name in alertSchema.shape)) as Alert;
 }
 
 /** The alert's sessions until it was noticed, and the baseline that they were compared with. */
 export function sidesOf(
-  alert: Pick<AlertRow, 'judge' | 'app' | 'slice' | 'baseline_slice' | 'since' | 'noticed_at'>,
+  alert: Pick<
+    AlertRow,
+    'judge' | 'app' | 'slice' | 'baseline_slice' | 'baseline_gaps' | 'since' | 'noticed_at'
+  >,
 ): Sides {
   const inApp = (slice: Record<string, string>): Slice =>
     sliceOf(alert.app === null ? slice : { ...slice, app: alert.app });
   const since = Date.parse(alert.since);
   return {
     judge: alert.judge,
-    before: { slice: inApp(alert.baseline_slice), from: since - BASELINE_HOURS * HOUR_MS, until: since },
+    before: {
+      slice: inApp(alert.baseline_slice),
+      from: since - BASELINE_HOURS * HOUR_MS,
+      until: since,
+      gaps: alert.baseline_gaps,
+    },
     after: {
       slice: inApp(alert.slice),
       from: since,

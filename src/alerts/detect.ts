@@ -48,7 +48,7 @@ export function detect(history: History, incidents: Incident[], from: number, un
   const { metrics } = history;
   for (let hour = from; hour <= until; hour++) {
     for (const incident of incidents)
-      if (incident.recoveredAt === undefined && hasRecovered(history, incident, hour))
+      if (incident.recoveredAt === undefined && hasRecovered(history, incident, incidents, hour))
         incident.recoveredAt = hour;
 
     for (const [length, step] of WINDOWS) {

@@ -3,12 +3,12 @@ import { publicMetric } from '../figures/compare.js';
 import { loadComparison } from '../figures/comparison.js';
 import { likeForLike } from '../figures/like-for-like.js';
 import { concernsThatGrew } from '../figures/selection.js';
-import { recordOf } from '../figures/slice.js';
+import { belongsTo, recordOf } from '../figures/slice.js';
 import type { Store } from '../store/store.js';
 import { sidesOf, type AlertRow } from './alerts.js';
 import type { Series } from './histories.js';
 import { DAY, HOUR_MS } from './history.js';
-import type { Incident } from './incident.js';
+import { hoursSetAside, noticedBefore, type Incident } from './incident.js';
 
 /** The present hour is checked before it has ended, so its end is given as now. */
 export function timeOfHour(hour: number): string {
@@ -23,6 +23,7 @@ export async function raise(
   store: Store,
   { judge, app }: Series,
   incident: Incident,
+  incidents: readonly Incident[],
   dashboardUrl: string,
 ): Promise<AlertRow | undefined> {
   const model = incident.slice.get('model');
@@ -34,6 +35,10 @@ export async function raise(
     metric: publicMetric(incident.metric),
     slice: recordOf(incident.slice),
     baseline_slice: recordOf(incident.baselineSlice),
+    baseline_gaps: noticedBefore(incident, incidents)
+      .filter(({ slice }) => belongsTo(incident.baselineSlice, slice))
+      .map((earlier) => hoursSetAside(earlier, incident.noticedAt))
+      .map(({ from, until }) => [from * 3600, until * 3600]),
     since: timeOfHour(incident.since),
     noticed_at: timeOfHour(incident.noticedAt),
   };

@@ -1,7 +1,7 @@
 import { likeForLike, type Difference } from '../figures/like-for-like.js';
 import { DAY, type History } from './history.js';
-import type { Incident } from './incident.js';
-import { BASELINE_HOURS, countSessions, MIN_SESSIONS, standardErrorOf } from './window.js';
+import { noticedBefore, type Incident } from './incident.js';
+import { BASELINE_HOURS, countSessions, MIN_SESSIONS, standardErrorOf, sumsWithout } from './window.js';
 
 /** Each window's length, how often it is checked, and by how many standard errors the scores must have risen in it. */
 const WINDOWS = [
@@ -18,7 +18,12 @@ const NEAR = 0.25;
 const MAX_QUIET_HOURS = 7 * DAY;
 
 /** Whether, at `hour`, the slice is back near the baseline that the incident was raised against, or has no traffic. */
-export function hasRecovered(history: History, incident: Incident, hour: number): boolean {
+export function hasRecovered(
+  history: History,
+  incident: Incident,
+  incidents: readonly Incident[],
+  hour: number,
+): boolean {
   const { metric, since, noticedAt } = incident;
   const [app, slice, baseline] = [new Map<string, string>(), incident.slice, incident.baselineSlice].map(
     (one) => history.find(one),
@@ -28,7 +33,14 @@ export function hasRecovered(history: History, incident: Incident, hour: number)
 
   const againstBaseline = (from: number, until: number): Difference => {
     const before = {
-      sums: history.sums(metric, since - BASELINE_HOURS, since),
+      sums: sumsWithout(
+        noticedBefore(incident, incidents),
+        history,
+        metric,
+        since - BASELINE_HOURS,
+        since,
+        noticedAt,
+      ),
       combinations: baseline?.combinations ?? [],
     };
     const after = { sums: history.sums(metric, from, until), combinations: slice.combinations };
@@ -49,6 +61,8 @@ export function hasRecovered(history: History, incident: Incident, hour: number)
 
     // A drop is noticed when chance makes it look its worst, so take the cautious end of its interval.
     const fall = againstBaseline(since, Math.min(hour - length, since + BASELINE_HOURS));
+    // The baseline is gone if it lay in weeks that expired under an earlier release.
+    if (fall.weight === 0) return length >= BASELINE_HOURS;
     const drop = -fall.likeForLike - 2 * standardErrorOf(fall);
     const now = againstBaseline(hour - length, hour);
     const standardError = standardErrorOf(now);

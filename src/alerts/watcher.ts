@@ -13,6 +13,8 @@ import { raise, timeOfHour } from './raise.js';
 import { BASELINE_HOURS } from './window.js';
 
 const WEEKS_TO_CHECK = readQuery('alerts/sql/weeks-to-check');
+const FIRST_HOUR =
+  "SELECT min(toUInt32OrZero(value)) AS hour FROM store_settings WHERE name = 'alerts_from_hour'";
 /** The longest window and its baseline. */
 const LOOK_BACK_HOURS = 2 * BASELINE_HOURS;
 
@@ -23,6 +25,8 @@ interface Week {
   is_unchecked: boolean;
   changed_pane: number | null;
 }
+
+type Range = [from: number, until: number];
 
 const hourOf = (time: string): number => Date.parse(time) / HOUR_MS;
 /** Hours up to and including the present one. An event that is dated in the future must not move the clock. */
@@ -43,10 +47,10 @@ export class Watcher {
   /** It can be repeated: an incident that has an alert is not raised again. */
   async check(signal?: AbortSignal): Promise<void> {
     const weeks = await this.store.rows<Week>(WEEKS_TO_CHECK);
-    const changedHour = Math.min(
-      ...weeks.map(({ changed_pane }) => Math.floor((changed_pane ?? Infinity) / 4)),
-    );
-    if (changedHour < endOfThisHour()) await this.#checkFrom(changedHour, weeks, signal);
+    const changed = weeks.filter(({ changed_pane }) => changed_pane !== null);
+    const firstHour = changed.length > 0 ? (await this.store.row<{ hour: number }>(FIRST_HOUR)).hour : 0;
+    for (const range of rangesToCheck(changed, firstHour))
+      await this.#checkRange(range, firstHour, weeks, signal);
     await this.store.insert(
       'alert_checks',
       weeks
@@ -61,23 +65,22 @@ export class Watcher {
       ({ week_start }) => hourOf(week_start) < endOfThisHour() + DAY,
     );
     const latest = hourOf(weeks.at(-1)?.week_start ?? '2000-01-01');
-    const all = await this.#load(weeks, latest, await this.#alertsSince(latest));
+    const all = await this.#load(weeks, [latest, endOfThisHour()], await this.#alertsSince(latest));
     return notWatchedAmong(all, clockOf(all, endOfThisHour()));
   }
 
-  async #checkFrom(
-    changedHour: number,
+  async #checkRange(
+    [changedHour, end]: Range,
+    firstHour: number,
     weeks: readonly Week[],
     signal: AbortSignal | undefined,
   ): Promise<void> {
     const alerts = await this.#alertsSince(changedHour);
-    const all = await this.#load(weeks, changedHour, alerts);
+    const all = await this.#load(weeks, [changedHour, end], alerts);
     // The hours without traffic before the change have not been checked yet either.
     const previous = clockOf(all, changedHour);
-    const [from, until] = [
-      (Number.isFinite(previous) ? previous : changedHour) + 1,
-      clockOf(all, endOfThisHour()),
-    ];
+    const from = Math.max(firstHour, Number.isFinite(previous) ? previous : changedHour) + 1;
+    const until = clockOf(all, end);
 
     /** Each open alert's hour of recovery in every app that it covers. An earlier release's may cover several. */
     const recoveries = new Map<AlertRow, number[]>();
@@ -90,7 +93,7 @@ export class Watcher {
         await nextTurn(undefined, { signal });
       }
       for (const [at, incident] of incidents.entries()) {
-        const alert = known[at] ?? (await raise(this.store, series, incident, this.dashboardUrl));
+        const alert = known[at] ?? (await raise(this.store, series, incident, incidents, this.dashboardUrl));
         if (alert?.recovered_at === null)
           recoveries.set(alert, [...(recoveries.get(alert) ?? []), incident.recoveredAt ?? Infinity]);
       }
@@ -113,11 +116,11 @@ export class Watcher {
     );
   }
 
-  /** Loads the weeks that checks from `hour` on need, and those around the start of each open incident. */
-  #load(weeks: readonly Week[], hour: number, alerts: readonly AlertRow[]): Promise<Series[]> {
+  /** Loads the weeks that checks of these hours need, and those around the start of each open incident. */
+  #load(weeks: readonly Week[], [hour, end]: Range, alerts: readonly AlertRow[]): Promise<Series[]> {
     const ranges = [
       // Counting from the start of a week keeps the same weeks in memory from one check to the next.
-      [Math.floor((hour + 3 * DAY) / (7 * DAY)) * 7 * DAY - 3 * DAY - LOOK_BACK_HOURS, endOfThisHour()],
+      [Math.floor((hour + 3 * DAY) / (7 * DAY)) * 7 * DAY - 3 * DAY - LOOK_BACK_HOURS, end],
       ...alerts
         .filter(({ recovered_at }) => recovered_at === null)
         .map(({ since }) => [hourOf(since) - BASELINE_HOURS, hourOf(since) + BASELINE_HOURS]),
@@ -129,6 +132,19 @@ export class Watcher {
       );
     return this.#histories.load(weeks.filter(isNeeded));
   }
+}
+
+/** A change can affect the checks from its own hour until it has left the longest window's baseline. */
+function rangesToCheck(changed: readonly Week[], firstHour: number): Range[] {
+  const ranges: Range[] = [];
+  for (const { week_start, changed_pane } of changed) {
+    const from = Math.max(firstHour, Math.floor((changed_pane ?? 0) / 4));
+    const until = Math.min(endOfThisHour(), hourOf(week_start) + 8 * DAY + LOOK_BACK_HOURS);
+    const last = ranges.at(-1);
+    if (last && from <= last[1]) last[1] = until;
+    else if (from < until) ranges.push([from, until]);
+  }
+  return ranges;
 }
 
 export async function everyWeekIsChecked(store: Store): Promise<boolean> {

@@ -10,7 +10,7 @@ import {
 } from '../figures/like-for-like.js';
 import { belongsTo, type Slice } from '../figures/slice.js';
 import { DAY, type History } from './history.js';
-import type { Incident } from './incident.js';
+import { hoursSetAside, isOpenAt, type Incident } from './incident.js';
 
 export const BASELINE_HOURS = 28 * DAY;
 /** An app is watched once its baseline has this many sessions, and began this long before the window. */
@@ -23,8 +23,6 @@ const NATURAL_DRIFT = 0.0085;
 const MIN_VARIANCE = 0.05 ** 2;
 /** A model or version is new if its share of sessions grew by this factor, from under this share. */
 const NEW_VALUE = { growth: 5, fromShare: 0.05 };
-/** An incident's start is an estimate, so its sessions are set aside from a little earlier. */
-const START_MARGIN = 6;
 /** When past hours are checked again, a known incident may show this long before its estimated start. */
 const EARLIEST_SIGN = 7 * DAY;
 
@@ -48,6 +46,9 @@ export class Window {
   readonly #before: Sums;
   readonly #after: Sums;
   readonly #strata: Strata;
+  /** For the new values that came after every open incident. They have no stratum of their own to be compared in. */
+  readonly #tagStrata: Strata;
+  readonly #laterValues: Slice[];
   readonly #app: Difference;
   /** The models and versions that have no past of their own. */
   readonly #newValues: Slice[];
@@ -84,13 +85,17 @@ export class Window {
       { sums: this.#after, combinations },
     ];
     const strata = history.stratifier.by(history.stratifier.choose([...history.tags], before, after));
-    this.#strata = apart(
-      strata,
-      known.filter((incident) => isOpenAt(incident, until)),
-      history,
-    );
+    this.#tagStrata = strata;
+    const open = known.filter((incident) => isOpenAt(incident, until));
+    this.#strata = apart(strata, open, history);
     this.#app = likeForLike(before, after, this.#strata);
-    this.#newValues = history.releases.filter((release) => this.#isNew(release)).map(({ slice }) => slice);
+    const fresh = history.releases.filter((release) => this.#isNew(release));
+    this.#newValues = fresh.map(({ slice }) => slice);
+    const cameLater = (release: IndexedSlice): boolean =>
+      open.every(
+        ({ since, noticedAt }) => countSessions(history.sums('helpfulness', since, noticedAt), release) === 0,
+      );
+    this.#laterValues = fresh.filter(cameLater).map(({ slice }) => slice);
   }
 
   /** Tests each slice that has at least `minSessions` in the window, each with a match in the baseline. */
@@ -106,7 +111,7 @@ export class Window {
     const difference = likeForLike(
       { sums: this.#before, combinations: baseline?.combinations ?? [] },
       { sums: this.#after, combinations: watched.combinations },
-      this.#strata,
+      this.#laterValues.some((value) => belongsTo(watched.slice, value)) ? this.#tagStrata : this.#strata,
     );
     if (difference.after.matched < minSessions || difference.before.matched < MIN_SESSIONS) return undefined;
     const { variance } = this.#app.before;
@@ -140,14 +145,8 @@ export function countSessions(sums: Sums, { combinations }: IndexedSlice): numbe
   return sessions;
 }
 
-export const isOpenAt = ({ recoveredAt = Infinity }: Incident, hour: number): boolean => hour < recoveredAt;
-
-/**
- * The sums of a range of hours, without the sessions that known incidents explain. For an incident that has
- * recovered by `now`, those are its own. For an open one, they are all of its slice's until it was noticed. So that
- * slice alerts again only if it falls below its new level.
- */
-function sumsWithout(
+/** The sums of a range of hours, without the sessions that incidents set aside at `now`. */
+export function sumsWithout(
   incidents: readonly Incident[],
   history: History,
   metric: string,
@@ -156,11 +155,11 @@ function sumsWithout(
   now: number,
 ): Sums {
   const gaps = incidents
-    .map((incident) => ({
-      combinations: history.find(incident.slice)?.combinations ?? [],
-      from: Math.max(from, isOpenAt(incident, now) ? from : incident.since - START_MARGIN),
-      until: Math.min(until, isOpenAt(incident, now) ? incident.noticedAt : (incident.recoveredAt ?? until)),
-    }))
+    .map((incident) => {
+      const hours = hoursSetAside(incident, now);
+      const combinations = history.find(incident.slice)?.combinations ?? [];
+      return { combinations, from: Math.max(from, hours.from), until: Math.min(until, hours.until) };
+    })
     .filter((gap) => gap.from < gap.until);
   const edges = [...new Set([from, until, ...gaps.flatMap((gap) => [gap.from, gap.until])])].sort(
     (a, b) => a - b,

@@ -44,8 +44,8 @@ export async function printWeekly(
   if (options.json) return printJson(rows);
   if (!rows[0]) return leftOut ? undefined : say(await whyEmpty(store, options));
   if (options.csv) {
-    for (const row of [Object.keys(rows[0]), ...rows.map((one): Cell[] => Object.values(one))])
-      await printCsvRow(row);
+    await printCsvRow(Object.keys(rows[0]));
+    for (const row of rows) await printCsvRow(Object.values(row) as Cell[]);
     return;
   }
 

@@ -12,6 +12,8 @@ export interface Selection {
   slice: Slice;
   from: number;
   until: number;
+  /** Ranges of epoch seconds to leave out. */
+  gaps?: readonly number[][];
 }
 
 export const ALL_TIME = { from: Date.UTC(2000, 0), until: Date.UTC(2100, 0) };
@@ -34,10 +36,16 @@ export interface GrownConcern {
 }
 
 /** The parameters of the `replies_in_slice` view. */
-export function parametersOf(judge: string, { slice, from, until }: Selection): Parameters {
+export function parametersOf(judge: string, { slice, from, until, gaps = [] }: Selection): Parameters {
   const seconds = (time: number): number =>
     Math.ceil(Math.min(Math.max(time, ALL_TIME.from), ALL_TIME.until) / 1000);
-  return { judge, slice: JSON.stringify(recordOf(slice)), start: seconds(from), stop: seconds(until) };
+  return {
+    judge,
+    slice: JSON.stringify(recordOf(slice)),
+    start: seconds(from),
+    stop: seconds(until),
+    gaps: JSON.stringify(gaps),
+  };
 }
 
 export function lowestReplies(

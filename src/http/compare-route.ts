@@ -9,7 +9,8 @@ import { name, parameters } from './api.js';
 const text = z.string().max(1000).optional();
 
 export function compareRoute(store: () => Promise<Store>): Hono {
-  return new Hono().get('/api/compare', async (context) => {
+  const routes = new Hono();
+  routes.get('/api/compare', async (context) => {
     const { a, b, weeks, ...rest } = parameters(context, {
       by: name.optional(),
       a: text,
@@ -38,4 +39,5 @@ export function compareRoute(store: () => Promise<Store>): Hono {
     });
     return context.json(await compare(await store(), sides));
   });
+  return routes;
 }

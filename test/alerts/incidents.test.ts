@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { readAlerts, sidesOf } from '../../src/alerts/alerts.js';
 import { Watcher } from '../../src/alerts/watcher.js';
 import { compare } from '../../src/figures/compare.js';
@@ -84,6 +84,35 @@ describe('an incident', () => {
         recovered_at: expect.stringMatching(/^2026-03-0[56]/),
       },
     ]);
+  });
+
+  it("does not hide a later bad release, or spoil the next incident's baseline", async () => {
+    const { alertsAfter } = await watched();
+    const lower =
+      (drop, version = 'v2') =>
+      () => ({ drop, version });
+    const alerts = await alertsAfter(
+      days(0, 2),
+      days(2, 4, lower(0.5)),
+      days(4, 6),
+      days(6, 9, lower(0.1)),
+      days(9, 10, lower(0.4, 'v3')),
+    );
+    const level = (mean) => expect.closeTo(mean, 1);
+    expect(alerts).toMatchObject([
+      { slice: { version: 'v3' }, baseline_mean: level(0.65), recent_mean: level(0.35), recovered_at: null },
+      { slice: {}, baseline_mean: level(0.75), recent_mean: level(0.65), recovered_at: null },
+      { slice: {}, recent_mean: level(0.25), recovered_at: expect.any(String) },
+    ]);
+  });
+
+  it('is looked for only in the weeks that a late event can affect', async () => {
+    const { store, alertsAfter } = await watched();
+    await alertsAfter(days(0, 1));
+    const rows = vi.spyOn(store, 'rows');
+    await alertsAfter([{ ...days(0, 1)[0], occurred_at: '2001-01-03T00:00:00.000Z' }]);
+    const loaded = rows.mock.calls.filter(([query]) => query.includes("One week's sessions by hour"));
+    expect(loaded.map(([, { week }]) => week)).toEqual(['2001-01-01']);
   });
 
   it('is not raised by a campaign, one long bad session or a new judge, which is listed as not watched', async () => {

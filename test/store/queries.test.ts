@@ -19,6 +19,7 @@ const BY_NAME = {
   panes: '[1969536]',
   changes: '[]',
   slice: '{}',
+  gaps: '[]',
 };
 const BY_TYPE = { String: 'default', Identifier: 'app', Date: '2026-03-02' };
 

@@ -58,7 +58,6 @@ const OWNER = {
   '@kafkajs/confluent-schema-registry': 'kafka',
   '@clickhouse/client': 'store',
   chdb: 'store',
-  openai: 'judges',
 };
 
 /** The entries of a table like MAY_IMPORT that could close a cycle. */

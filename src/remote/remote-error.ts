@@ -1,3 +1,5 @@
+import type { IncomingHttpHeaders } from 'node:http';
+
 /** Each error from a remote service is classified once, on arrival. Its kind decides how it is handled. */
 export type RemoteErrorKind =
   /** The service rejected this request because of its content. It is not retried. */
@@ -23,20 +25,23 @@ export class RemoteError extends Error {
   }
 }
 
+export const CONNECT_TIMEOUT = 'no connection was made in time';
+
+/** EPROTO is a failed TLS handshake. */
 const UNREACHABLE =
-  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|SSL|TLS/;
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|EPROTO|UNABLE_TO_VERIFY_LEAF_SIGNATURE)$|CERT|SSL|TLS/;
 
 export function connectionError(error: unknown): RemoteError {
   let cause = error;
   while (cause instanceof Error && cause.cause) cause = cause.cause;
   const { code, message } = cause as { code?: unknown; message?: string };
   const reason = typeof code === 'string' ? code : String(message);
-  return UNREACHABLE.test(reason)
+  return reason === CONNECT_TIMEOUT || UNREACHABLE.test(reason)
     ? new RemoteError('outage', `cannot be reached (${reason})`)
     : new RemoteError('transient', `the connection failed (${reason})`);
 }
 
-export function statusError(status: number, detail: string, headers: Headers | undefined): RemoteError {
+export function statusError(status: number, detail: string, headers?: IncomingHttpHeaders): RemoteError {
   return new RemoteError(kindOfStatus(status), `HTTP ${status}: ${detail}`, retryAfterMs(headers));
 }
 
@@ -47,10 +52,10 @@ function kindOfStatus(status: number): RemoteErrorKind {
   return [400, 413, 422].includes(status) ? 'refused' : 'outage';
 }
 
-function retryAfterMs(headers: Headers | undefined): number | undefined {
-  const after = headers?.get('retry-after') ?? '';
+function retryAfterMs(headers: IncomingHttpHeaders = {}): number | undefined {
+  const after = headers['retry-after'] ?? '';
   const candidates = [
-    parseFloat(headers?.get('retry-after-ms') ?? ''),
+    parseFloat(String(headers['retry-after-ms'])),
     /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
   ];
   return candidates.find((ms) => ms > 0);

@@ -1,6 +1,7 @@
 import { parseJson } from '../contract/json.js';
+import { httpRequest } from './http-request.js';
 import { cutBeforeQuote } from './quotes.js';
-import { connectionError, RemoteError, statusError } from './remote-error.js';
+import { RemoteError, statusError } from './remote-error.js';
 import type { ServiceToken } from './service-token.js';
 
 export interface ServiceRequest {
@@ -18,19 +19,11 @@ export async function requestService(
   signal: AbortSignal,
 ): Promise<unknown> {
   const request = {
-    method: body ? 'POST' : 'GET',
-    headers: { 'content-type': 'application/json', 'x-service-token': await token.get(), ...headers },
-    body: JSON.stringify(body),
-    signal,
+    url: new URL(baseUrl.replace(/\/$/, '') + path),
+    headers: { 'x-service-token': await token.get(), ...headers },
+    body: body && Buffer.from(JSON.stringify(body)),
   };
-  let response: Response;
-  let text: string;
-  try {
-    response = await fetch(baseUrl.replace(/\/$/, '') + path, request);
-    text = await response.text();
-  } catch (error) {
-    throw connectionError(error);
-  }
+  const { text, ...response } = await httpRequest(request, signal);
   if (response.status === 401 || response.status === 403) {
     token.discard();
     throw new RemoteError(
@@ -39,7 +32,7 @@ export async function requestService(
     );
   }
   // The body of a 422 echoes the request, including the conversation, so it is left out of the error.
-  if (!response.ok)
+  if (response.status >= 300)
     throw statusError(
       response.status,
       response.status === 422

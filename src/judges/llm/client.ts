@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type OpenAI from 'openai';
 import { z } from 'zod';
+import { isJsonObject } from '../../contract/json.js';
 import type { Priority } from '../../remote/rate-limiter.js';
 import { RemoteError } from '../../remote/remote-error.js';
 import {
@@ -11,17 +11,21 @@ import {
   type RemoteContext,
 } from '../../remote/remote-service.js';
 import type { Usage } from '../judge.js';
-import { fallbackFor, FULL_DIALECT, requestBody, type ChatRequest } from './dialect.js';
-import { openAiClient, throwIfError } from './openai-client.js';
+import { fallbackFor, FULL_DIALECT, type ChatRequest, type Dialect } from './dialect.js';
+import { Endpoint } from './endpoint.js';
+import { RequestEncoder } from './request-encoder.js';
 import { classifyError } from './server-errors.js';
 import type { TokenBudget } from './token-budget.js';
 
 const BUDGET = 'token budget';
 const CHARS_PER_TOKEN = 4;
 
-const tokenSchema = z.object({ token: z.string(), logprob: z.number() });
-const tokensSchema = z.array(z.object({ token: z.string(), top_logprobs: z.array(tokenSchema) }));
-export type Tokens = z.infer<typeof tokensSchema>;
+/** There are five alternatives for every token, so only those of a rating are validated, when they are read. */
+export type Tokens = { token: string; top_logprobs?: unknown }[];
+const tokensSchema = z.custom<Tokens>(
+  (tokens) =>
+    Array.isArray(tokens) && tokens.every((one) => isJsonObject(one) && typeof one.token === 'string'),
+);
 
 const textOrParts = z.union([
   z.string(),
@@ -68,7 +72,8 @@ export class LlmClient {
   readonly service: RemoteService;
   /** How many times the cap on an answer's tokens had to be doubled for this model. Later questions start there. */
   capDoublings = 0;
-  readonly #openai: OpenAI;
+  readonly #endpoint: Endpoint;
+  readonly #encoder: RequestEncoder;
   #dialect = FULL_DIALECT;
 
   /** `probe` is used to detect outages. It should resemble a real request, and succeed on any working server. */
@@ -77,7 +82,8 @@ export class LlmClient {
     probe: ChatRequest,
     private readonly context: RemoteContext,
   ) {
-    this.#openai = openAiClient(options.url, options.apiKey);
+    this.#endpoint = new Endpoint(options.url, '/chat/completions', options.apiKey);
+    this.#encoder = new RequestEncoder(options.model);
     const ask: Attempt<unknown> = async (signal) => {
       const reply = await this.#complete(probe, signal);
       if (reply.kind === 'overflow')
@@ -104,29 +110,25 @@ export class LlmClient {
   }
 
   async #complete(request: ChatRequest, signal: AbortSignal): Promise<Reply> {
-    const { model, apiKey } = this.options;
     // An error can name a parameter yet be caused by one event, so a fallback is kept only if it succeeds.
-    let changes = {};
+    let changes: Partial<Dialect> | undefined;
     for (;;) {
-      const dialect = { ...this.#dialect, ...changes };
-      const body = requestBody(model, request, dialect);
-      let completion: unknown;
-      try {
-        completion = throwIfError(await this.#openai.chat.completions.create(body, { signal }));
-      } catch (error) {
-        const { fault, overflow, refusal } = classifyError(error, apiKey, request.user);
-        if (overflow) return { kind: 'overflow', detail: fault.message };
-        const fallback = refusal === undefined ? undefined : fallbackFor(refusal, dialect);
-        if (!fallback) throw fault;
-        changes = { ...changes, ...fallback };
-        continue;
+      const dialect = changes ? { ...this.#dialect, ...changes } : this.#dialect;
+      const body = this.#encoder.encode(request, dialect);
+      const answer = await this.#endpoint.post(body, signal);
+      if (answer.kind === 'answer') {
+        if (changes) this.#remember(changes);
+        return this.#read(answer.value, () => body.toString().length);
       }
-      this.#remember(changes);
-      return this.#read(completion, () => JSON.stringify(body).length);
+      const { fault, overflow, refusal } = classifyError(answer, this.options.apiKey, request.user);
+      if (overflow) return { kind: 'overflow', detail: fault.message };
+      const fallback = refusal === undefined ? undefined : fallbackFor(refusal, dialect);
+      if (!fallback) throw fault;
+      changes = { ...changes, ...fallback };
     }
   }
 
-  #remember(changes: object): void {
+  #remember(changes: Partial<Dialect>): void {
     const before = this.#dialect;
     this.#dialect = { ...before, ...changes };
     if (JSON.stringify(before) === JSON.stringify(this.#dialect)) return;

@@ -1,5 +1,3 @@
-import type { ChatCompletionCreateParamsNonStreaming } from 'openai/resources/chat/completions';
-
 export interface ChatRequest {
   system: string;
   user: string;
@@ -27,11 +25,7 @@ export const FULL_DIALECT: Dialect = {
   systemRole: true,
 };
 
-export function requestBody(
-  model: string,
-  request: ChatRequest,
-  dialect: Dialect,
-): ChatCompletionCreateParamsNonStreaming {
+export function requestBody(model: string, request: ChatRequest, dialect: Dialect): object {
   const { schema, user, maxTokens } = request;
   // Some servers accept `response_format` and ignore it, so the prompt carries the schema too.
   const system = `${request.system}\n\nAnswer with one JSON object and nothing else, following this schema:\n${JSON.stringify(schema)}`;

@@ -7,8 +7,6 @@ export interface FoundObject {
   value: JsonObject;
   start: number;
   end: number;
-  /** Where in the text each member's value begins, by dotted path. */
-  positions: Map<string, number>;
 }
 
 /** Finds the JSON objects that the model wrote itself: those after its thinking and not copied from `shown`. */
@@ -21,11 +19,14 @@ export function answerObjects(reply: string, shown: string): FoundObject[] {
   // Some servers drop the opening <think> tag. An opening tag with no closing tag means there is no answer.
   const thinkingEnds =
     outsideObjects(/<\/think(ing)?>/g) ?? (/^\s*<think(ing)?>/.test(reply) ? Infinity : -1);
-  const strippedPrompt = stripFormatting(shown);
-  const isQuoted = ({ value }: FoundObject): boolean =>
-    Object.entries(value).every(([key, member]) =>
+  // An answer is rarely a quote, and a search for its keys shows that much sooner than stripping the prompt does.
+  const isQuoted = ({ value }: FoundObject): boolean => {
+    if (!Object.keys(value).every((key) => mayHoldKey(shown, key))) return false;
+    const strippedPrompt = stripFormatting(shown);
+    return Object.entries(value).every(([key, member]) =>
       strippedPrompt.includes(stripFormatting(key + JSON.stringify(member))),
     );
+  };
   return objects.filter((object) => object.start > thinkingEnds && !isQuoted(object));
 }
 
@@ -34,8 +35,25 @@ function stripFormatting(text: string): string {
   return text.replace(/\\+[nrt]|\.0+\b|[^\p{L}\p{N}]/gu, '');
 }
 
+/** Formatting has no ASCII letter except the one in an escape, such as \n. */
+const MAYBE_FORMATTING = String.raw`[^a-zA-Z]*(?:(?<=\\)[nrt][^a-zA-Z]*)*`;
+
+/** False only if `key` cannot be in `text` once both are stripped of formatting. */
+function mayHoldKey(text: string, key: string): boolean {
+  if (!/^[a-z_]{1,32}$/.test(key)) return true;
+  const letters = Array.from(stripFormatting(key), (letter) =>
+    'nrt'.includes(letter) ? String.raw`(?<!\\)${letter}` : letter,
+  );
+  return new RegExp(letters.join(MAYBE_FORMATTING)).test(text);
+}
+
 /** The outermost JSON objects in a text that may also hold prose and fences. */
 export function findObjects(text: string): FoundObject[] {
+  // Nearly every answer is one valid object and nothing else, which needs no scan.
+  const whole = /^\s*\{\s*"/.test(text) ? parseJson(text) : undefined;
+  if (whole?.kind === 'value' && isJsonObject(whole.value))
+    return [{ value: whole.value, start: text.indexOf('{'), end: text.lastIndexOf('}') + 1 }];
+
   const found: FoundObject[] = [];
   const opening = /\{\s*"/g;
   for (let match, falseStarts = 0; falseStarts < MAX_FALSE_STARTS && (match = opening.exec(text));) {
@@ -50,27 +68,45 @@ export function findObjects(text: string): FoundObject[] {
 
 /** Parses the object at `start`. Raw control characters in strings and trailing commas are repaired. */
 function scanObject(text: string, start: number): FoundObject | undefined {
-  const token = /\s*("(?:[^"\\]|\\[^])*"|[{}[\]:,]|[\w.+-]+)/y;
+  const tokens: string[] = [];
+  const end = readTokens(text, start, (token) => {
+    if ((token === '}' || token === ']') && tokens.at(-1) === ',') tokens.pop();
+    tokens.push(token);
+  });
+  if (end === undefined) return undefined;
+  const parsed = parseJson(tokens.join(' ').replace(/\p{Cc}/gu, (char) => JSON.stringify(char).slice(1, -1)));
+  return parsed.kind === 'value' && isJsonObject(parsed.value)
+    ? { value: parsed.value, start, end }
+    : undefined;
+}
+
+/** Where in the text each member's value begins, by dotted path, for the object at `start`. */
+export function valuePositions(text: string, start: number): Map<string, number> {
   const positions = new Map<string, number>();
   const path: string[] = [];
-  const tokens: string[] = [];
-  token.lastIndex = start;
-  for (let match; (match = token.exec(text)?.[1]);) {
-    const previous = tokens.at(-1) ?? '';
-    if (previous === ':') positions.set(path.join('.'), token.lastIndex - match.length);
-    if (match === ':') path[path.length - 1] = previous.slice(1, -1);
-    else if (match === '{' || match === '[') path.push('');
-    else if (match === '}' || match === ']') {
-      path.pop();
-      if (previous === ',') tokens.pop();
-    }
-    tokens.push(match.replace(/\p{Cc}/gu, (char) => JSON.stringify(char).slice(1, -1)));
-    if (path.length > 0) continue;
-    const parsed = parseJson(tokens.join(' '));
-    const end = token.lastIndex;
-    return parsed.kind === 'value' && isJsonObject(parsed.value)
-      ? { value: parsed.value, start, end, positions }
-      : undefined;
+  let previous = '';
+  readTokens(text, start, (token, at) => {
+    if (previous === ':') positions.set(path.join('.'), at);
+    if (token === ':') path[path.length - 1] = previous.slice(1, -1);
+    else if (token === '{' || token === '[') path.push('');
+    else if (token === '}' || token === ']') path.pop();
+    previous = token;
+  });
+  return positions;
+}
+
+/** Visits each token of the object at `start`. Returns where the object ends, or undefined if it never does. */
+function readTokens(
+  text: string,
+  start: number,
+  visit: (token: string, at: number) => void,
+): number | undefined {
+  const pattern = /\s*("(?:[^"\\]|\\[^])*"|[{}[\]:,]|[\w.+-]+)/y;
+  pattern.lastIndex = start;
+  for (let token, depth = 0; (token = pattern.exec(text)?.[1]);) {
+    visit(token, pattern.lastIndex - token.length);
+    if (token === '{' || token === '[') depth += 1;
+    else if ((token === '}' || token === ']') && --depth === 0) return pattern.lastIndex;
   }
   return undefined;
 }

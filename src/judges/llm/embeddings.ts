@@ -1,10 +1,9 @@
-import type OpenAI from 'openai';
 import { z } from 'zod';
 import type { Priority } from '../../remote/rate-limiter.js';
 import { RemoteError } from '../../remote/remote-error.js';
 import { RemoteService, type Answered, type RemoteContext } from '../../remote/remote-service.js';
 import type { LlmOptions } from './client.js';
-import { openAiClient, throwIfError } from './openai-client.js';
+import { Endpoint } from './endpoint.js';
 import { classifyError } from './server-errors.js';
 
 const PROBE = ['probe'];
@@ -15,14 +14,14 @@ const answerSchema = z.object({
 
 /** An OpenAI-compatible `/embeddings` endpoint. */
 export class Embeddings {
-  readonly #openai: OpenAI;
+  readonly #endpoint: Endpoint;
   readonly #service: RemoteService;
 
   constructor(
     readonly options: Omit<LlmOptions, 'budget'>,
     private readonly context: RemoteContext,
   ) {
-    this.#openai = openAiClient(options.url, options.apiKey);
+    this.#endpoint = new Endpoint(options.url, '/embeddings', options.apiKey);
     this.#service = new RemoteService(
       'The embedding server',
       options.callPolicy,
@@ -54,14 +53,10 @@ export class Embeddings {
 
   async #request(input: string[], signal: AbortSignal): Promise<number[][]> {
     const { model, apiKey } = this.options;
-    // By default the library asks for base64, which some servers ignore.
-    const answer = await this.#openai.embeddings
-      .create({ model, input, encoding_format: 'float' }, { signal })
-      .then(throwIfError)
-      .catch((error: unknown) => {
-        throw classifyError(error, apiKey, input.join(' ')).fault;
-      });
-    const vectors = answerSchema.safeParse(answer).data?.data;
+    const body = Buffer.from(JSON.stringify({ model, input, encoding_format: 'float' }));
+    const answer = await this.#endpoint.post(body, signal);
+    if (answer.kind === 'error') throw classifyError(answer, apiKey, input.join(' ')).fault;
+    const vectors = answerSchema.safeParse(answer.value).data?.data;
     if (vectors?.length !== input.length)
       throw new RemoteError('transient', 'its answer is not one vector for each text');
     return vectors.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);

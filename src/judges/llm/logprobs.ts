@@ -1,8 +1,11 @@
+import { z } from 'zod';
 import type { Tokens } from './client.js';
-import { findObjects } from './embedded-json.js';
+import { findObjects, valuePositions } from './embedded-json.js';
 
 /** If the ratings 1 to 5 together have less probability than this, the logprobs are not used. */
 const MIN_MASS = 0.5;
+
+const alternativesSchema = z.array(z.object({ token: z.string(), logprob: z.number() })).catch([]);
 
 export interface Spread {
   mean: number;
@@ -16,8 +19,8 @@ export function ratingSpreads(
   if (!tokens) return () => undefined;
   // The tokens may include thinking that the message text omits, so the answer is located in them again.
   const text = tokens.map(({ token }) => token).join('');
-  const candidates = findObjects(text).filter(({ positions }) => positions.has('helpfulness'));
-  const positions = candidates.at(-1)?.positions;
+  const answer = findObjects(text).findLast(({ value }) => 'helpfulness' in value);
+  const positions = answer && valuePositions(text, answer.start);
 
   return (path, stated) => {
     let rest = positions?.get(path);
@@ -25,14 +28,14 @@ export function ratingSpreads(
     if (text[rest] === '"') rest += 1;
     if (parseFloat(text.slice(rest, rest + 8)) !== stated || !Number.isInteger(stated)) return undefined;
     for (const { token, top_logprobs } of tokens) {
-      if (rest < token.length) return spreadOf(top_logprobs);
+      if (rest < token.length) return spreadOf(alternativesSchema.parse(top_logprobs));
       rest -= token.length;
     }
     return undefined;
   };
 }
 
-function spreadOf(alternatives: Tokens[number]['top_logprobs']): Spread | undefined {
+function spreadOf(alternatives: z.infer<typeof alternativesSchema>): Spread | undefined {
   const ratings = alternatives.flatMap(({ token, logprob }) => {
     const digit = /^[\s":]*([1-5])[\s",}]*$/.exec(token)?.[1];
     return digit ? [{ value: Number(digit), probability: Math.exp(Math.min(0, logprob)) }] : [];

@@ -1,6 +1,7 @@
-import { APIConnectionError, APIError } from 'openai';
+import { isJsonObject } from '../../contract/json.js';
 import { cutBeforeQuote } from '../../remote/quotes.js';
-import { connectionError, RemoteError, statusError } from '../../remote/remote-error.js';
+import { RemoteError, statusError } from '../../remote/remote-error.js';
+import type { ErrorAnswer } from './endpoint.js';
 
 const OVERFLOW =
   /context[_ ](length|size|window)|maximum context|prompt is too long|too many (input )?tokens|request too large|input.{0,30}too (long|large)|input token count.{0,30}exceeds|max_model_len/i;
@@ -29,13 +30,14 @@ export interface ServerError {
  * Classifies an error by its status and its text, because servers use statuses inconsistently. The message
  * never includes `secret` or the `sent` text.
  */
-export function classifyError(error: unknown, secret: string | undefined, sent: string): ServerError {
-  const { status, headers, message } = error as Partial<APIError> & Error;
-  if (!(error instanceof APIError) || error instanceof APIConnectionError || status === undefined) {
-    return { fault: connectionError(error), overflow: false };
-  }
-  const words = `${message} ${JSON.stringify(error.error ?? '')}`;
-  const shown = message.replace(/^\d+ /, '').replace(/\bsk-[\w*.-]+/g, '[key]');
+export function classifyError(
+  { status, headers, error }: ErrorAnswer,
+  secret: string | undefined,
+  sent: string,
+): ServerError {
+  const message = messageIn(error);
+  const words = typeof error === 'string' ? message : `${message} ${JSON.stringify(error ?? '')}`;
+  const shown = message.replace(/\bsk-[\w*.-]+/g, '[key]');
   const fault = statusError(
     status,
     cutBeforeQuote(sent, secret ? shown.replaceAll(secret, '[key]') : shown),
@@ -58,4 +60,10 @@ export function classifyError(error: unknown, secret: string | undefined, sent: 
   if (NO_QUOTA.test(words)) return as('outage');
   if (FILTERED.test(words)) return as('filtered');
   return { ...(WRONG_KEY_OR_MODEL.test(words) ? as('outage') : { fault, overflow: false }), refusal: words };
+}
+
+function messageIn(error: unknown): string {
+  const message = isJsonObject(error) && error.message ? error.message : error;
+  if (!message) return 'the response has no body';
+  return typeof message === 'string' ? message : JSON.stringify(message);
 }

@@ -1,8 +1,7 @@
 // Decompression for Kafka's four codecs, with a limit on the output. Each library is loaded on first use.
-import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
 import { codeOf } from '../../runtime/errors.js';
 import { ByteReader } from './byte-reader.js';
+import { decompressGzip } from './gzip.js';
 
 /** The output would be larger than the limit that was given. */
 export class TooLarge extends Error {}
@@ -19,7 +18,7 @@ const SNAPPY_JAVA_MAGIC = Buffer.from('82534e4150505900', 'hex');
 
 async function gzip(compressed: Buffer, maxBytes: number): Promise<Buffer> {
   try {
-    return await promisify(gunzip)(compressed, { maxOutputLength: maxBytes });
+    return await decompressGzip(compressed, maxBytes);
   } catch (error) {
     throw codeOf(error) === 'ERR_BUFFER_TOO_LARGE' ? new TooLarge() : error;
   }

@@ -2,6 +2,7 @@ import { ExponentialBackoff, handleWhen, retry } from 'cockatiel';
 import type { Offsets, Producer, RecordMetadata } from 'kafkajs';
 import { errorType, kafkaFailure, newProducer, type KafkaConnection } from '../driver/connection.js';
 import { splitBySize, toKafka, type OutputRecord } from '../driver/records.js';
+import { GZIP_IF_SMALLER } from '../driver/repairs/produce.js';
 import type { CommittedOffset } from '../driver/requests.js';
 
 const TRANSACTION_TIMEOUT_MS = 30_000;
@@ -60,7 +61,8 @@ export class TransactionalProducer {
         // sends.
         for (const batch of splitBySize(forTopic, limit)) {
           const messages = batch.map((record) => toKafka(record, partition));
-          checkAcknowledged(output, partition, await transaction.send({ topic: output, messages, acks: -1 }));
+          const send = { topic: output, messages, acks: -1, compression: GZIP_IF_SMALLER };
+          checkAcknowledged(output, partition, await transaction.send(send));
         }
       }
       await retryConcurrentTransactions.execute(() =>

@@ -10,6 +10,8 @@ import { AssignedPartition, type PartitionReader } from './assigned-partition.js
 const HEARTBEAT_INTERVAL_MS = 2000;
 /** A resumed partition is not read until the fetch in flight returns, so fetches are short during a pause. */
 const FETCH_WAIT_MS = { usual: 1500, whilePaused: 50 };
+/** Results are compressed, so a fetch takes about four times this in memory. A larger batch is still returned. */
+const FETCH_BYTES = 3 * 1024 * 1024;
 const LEAVE_TIMEOUT_MS = 5000;
 
 export interface Membership {
@@ -91,6 +93,7 @@ export class GroupMember {
       partitionAssigners: [this.#assigner()],
       sessionTimeout: sessionTimeoutMs,
       heartbeatInterval: Math.min(HEARTBEAT_INTERVAL_MS, sessionTimeoutMs / 8),
+      maxBytes: FETCH_BYTES,
       metadataMaxAge: 10_000,
       allowAutoTopicCreation: false,
       retry: { restartOnFailure: () => Promise.resolve(false) },

@@ -3,6 +3,7 @@ import type { FetchedMessage } from '../fetch-response.js';
 import { addLegacyCodecs, guardRequests } from './connections.js';
 import { repairConsumerGroup } from './consumer-group.js';
 import { prototypeOf, type KafkajsBroker, type KafkajsCluster } from './internals.js';
+import { useOwnBatchEncoder } from './produce.js';
 
 export interface FetchedPartition {
   messages: FetchedMessage[];
@@ -28,6 +29,7 @@ export function repairKafkajs(): void {
   stopIdleTimer(prototypeOf('network/requestQueue') as RequestQueue);
   filterAbortsFully(prototypeOf('broker') as Broker);
   guardRequests();
+  useOwnBatchEncoder();
   addLegacyCodecs();
   repairConsumerGroup();
   cacheCoordinators(prototypeOf('cluster') as KafkajsCluster);

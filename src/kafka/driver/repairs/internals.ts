@@ -1,7 +1,9 @@
 // Access to kafkajs's private modules. The files in this folder work only with version 2.2.4, which is pinned.
 import { createRequire } from 'node:module';
 
-export const internal = (path: string): unknown => createRequire(import.meta.url)(`kafkajs/src/${path}`);
+const load = createRequire(import.meta.url);
+
+export const internal = (path: string): unknown => load(`kafkajs/src/${path}`);
 
 export const prototypeOf = (path: string): unknown => (internal(path) as { prototype: unknown }).prototype;
 

@@ -1,6 +1,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -37,6 +38,17 @@ export function conversationsIn(file) {
   }));
 }
 
+/** Answers at once, without parsing the request, so that it takes little CPU from what is measured. */
+async function startInstantJudge() {
+  const answer = Buffer.from(JSON.stringify(completion().body));
+  const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+    response.setHeader('content-type', 'application/json');
+    request.resume().on('end', () => response.end(answer));
+  });
+  await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 2048 }), 'listening');
+  return { url: `http://127.0.0.1:${server.address().port}`, down: () => server.close() };
+}
+
 export async function startRig(conversations) {
   const broker = await startBroker();
   const cluster = new Cluster({ brokers: [broker.address], log: createLog('silent') });
@@ -50,6 +62,8 @@ export async function startRig(conversations) {
     return completion(verdict({ helpfulness: random.between(1, 5), tone_feedback: String(ms) }));
   });
   Object.assign(judge, { keepCalls: false, latencies: [] });
+
+  const instantJudge = await startInstantJudge();
 
   let made = 0;
   function send(topic, count, time = Date.now()) {
@@ -121,10 +135,12 @@ export async function startRig(conversations) {
     cluster,
     judge,
     remote: { ...judgeSettings(judge), JUDGE_CONCURRENCY: '256' },
+    instant: { ...judgeSettings(instantJudge), JUDGE_CONCURRENCY: '256' },
     send,
     input,
     against,
-    stop: () => Promise.all([judge.down(), publisher.close(), cluster.close(), broker.stop()]),
+    stop: () =>
+      Promise.all([judge.down(), instantJudge.down(), publisher.close(), cluster.close(), broker.stop()]),
   };
 }
 

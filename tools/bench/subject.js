@@ -1,8 +1,13 @@
 // What is measured, in a process of its own: the built service or a baseline. It answers questions over IPC.
+import { Buffer } from 'node:buffer';
+import { Agent, request } from 'node:http';
 import process from 'node:process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import kafkajs from 'kafkajs';
 import { builtinJudge } from '../../dist/judges/built-in/judge.js';
+import { FULL_DIALECT, requestBody } from '../../dist/judges/llm/dialect.js';
+import { answerSchema, systemPrompt, userPrompt } from '../../dist/judges/llm/prompt.js';
+import { DEFAULT_RUBRIC } from '../../dist/judges/llm/rubric.js';
 import { storeOf } from '../../dist/app.js';
 import { createLog } from '../../dist/runtime/log.js';
 import { startService } from '../../dist/service.js';
@@ -56,6 +61,38 @@ async function baseline(handlers) {
   }
 }
 
+/** Makes the call that the LLM judge makes, over node:http, and trusts the answer. */
+function bareLlmJudge() {
+  const agent = new Agent({ keepAlive: true, maxSockets: settings.JUDGE_CONCURRENCY });
+  const question = {
+    system: systemPrompt(DEFAULT_RUBRIC),
+    schema: answerSchema(DEFAULT_RUBRIC),
+    maxTokens: settings.JUDGE_MAX_TOKENS,
+    logprobs: true,
+  };
+  const template = requestBody(settings.JUDGE_MODEL, question, FULL_DIALECT);
+  const post = (body) =>
+    new Promise((resolve, reject) => {
+      const options = { method: 'POST', agent, headers: { 'content-type': 'application/json' } };
+      request(`${settings.JUDGE_URL}/chat/completions`, options, (response) => {
+        const chunks = [];
+        response.on('data', (chunk) => chunks.push(chunk));
+        response.on('end', () => resolve(JSON.parse(Buffer.concat(chunks))));
+      })
+        .on('error', reject)
+        .end(JSON.stringify(body));
+    });
+  return async (event) => {
+    const { text } = userPrompt({ history: [], ...event }, settings.JUDGE_MAX_INPUT_CHARS);
+    const { choices } = await post({
+      ...template,
+      messages: [template.messages[0], { role: 'user', content: text }],
+    });
+    const { helpfulness, clarity, self_assessment, tone_feedback } = JSON.parse(choices[0].message.content);
+    return Object.assign(resultOf(event), { helpfulness, clarity, self_assessment, tone_feedback });
+  };
+}
+
 const SUBJECTS = {
   service: () => startService(settings, { log }),
   free: () => startService(settings, { log, judge: freeJudge }),
@@ -63,6 +100,14 @@ const SUBJECTS = {
     void baseline((emit) => ({
       eachBatch: ({ batch }) => emit(batch.messages.map(({ value }) => resultOf(JSON.parse(value)))),
     })),
+  bareLlm() {
+    const judge = bareLlmJudge();
+    void baseline((emit) => ({
+      partitionsConsumedConcurrently: 3,
+      eachBatch: async ({ batch }) =>
+        emit(await Promise.all(batch.messages.map(({ value }) => judge(JSON.parse(value))))),
+    }));
+  },
   eachMessage: () =>
     void baseline((emit) => ({
       partitionsConsumedConcurrently: 12,

@@ -1,8 +1,8 @@
 // These ids are stored and published, so the way they are computed must never change.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 export function shortHash(parts: unknown[]): string {
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
+  return hash('sha256', JSON.stringify(parts)).slice(0, 32);
 }
 
 export function reflectionId(app: string, eventId: string, judge: string): string {
@@ -11,5 +11,5 @@ export function reflectionId(app: string, eventId: string, judge: string): strin
 
 /** The key of a record on the erasures topic. */
 export function userHash(userId: string): string {
-  return createHash('sha256').update(userId).digest('hex');
+  return hash('sha256', userId);
 }

@@ -63,7 +63,10 @@ function occurrences(text: string, char: string, enough: number): number {
 
 function containsUnsafeNumber(value: unknown): boolean {
   if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return typeof value === 'object' && value !== null && Object.values(value).some(containsUnsafeNumber);
+  if (typeof value !== 'object' || value === null) return false;
+  if (Array.isArray(value)) return value.some(containsUnsafeNumber);
+  for (const key in value) if (containsUnsafeNumber((value as JsonObject)[key])) return true;
+  return false;
 }
 
 function quoteLongIntegers(text: string): string {

@@ -8,6 +8,7 @@ import { newKafka } from '../../src/kafka/driver/connection.js';
 import { distillation } from './distillation.js';
 import { refreshTimes } from './refresh.js';
 import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
+import { topicBytes } from './topic-bytes.js';
 
 const BACKLOG = 150_000;
 const COMMIT_INTERVAL_MS = 100;
@@ -43,16 +44,21 @@ async function steadyRate({ ask, reaching }) {
   return { rate, limit: 256_000 / mean(rig.judge.latencies) };
 }
 
-/** Rows a second from the first tenth of a backlog to its end. */
+/** Rows a second, and the process's CPU time for each row, from the first tenth of a backlog to its end. */
 const draining =
   (size) =>
   async ({ reaching }) => {
     const from = await reaching(size / 10);
     const to = await reaching(size);
-    return { rate: rateBetween(from, to), peak: to.peakMegabytes };
+    const cpuMs = (1000 * (to.cpuSeconds - from.cpuSeconds)) / (to.rows - from.rows);
+    return { rate: rateBetween(from, to), cpuMs, peak: to.peakMegabytes };
   };
 
-const drain = async (name, size) => rig.against(name, await rig.input(3, size), {}, draining(size));
+async function drain(name, size, settings = {}) {
+  const drained = await rig.against(name, await rig.input(3, size), settings, draining(size));
+  console.error(`${name}: ${drained.cpuMs.toFixed(2)} ms of CPU for each of ${size} events`);
+  return drained;
+}
 
 const CASES = {
   async judge() {
@@ -67,19 +73,43 @@ const CASES = {
     report('slow judge, against eachMessage', ours.rate, usual.rate, 'rows/s', { atLeast: 15 });
   },
 
+  async llm() {
+    const [bare, ours] = [
+      await drain('bareLlm', BACKLOG, rig.instant),
+      await drain('service', BACKLOG, rig.instant),
+    ];
+    report('instant LLM judge, against a bare loop', ours.rate, bare.rate, 'rows/s', { atLeast: 0.6 });
+  },
+
   async throughput() {
     const [bare, free, builtin] = [
       await drain('bare', BACKLOG),
       await drain('free', BACKLOG),
       await drain('service', BACKLOG),
     ];
-    report('free judge, against a bare loop', free.rate, bare.rate, 'rows/s', { atLeast: 0.6 });
+    report('free judge, against a bare loop', free.rate, bare.rate, 'rows/s', { atLeast: 0.7 });
     report('built-in judge, against the free one', builtin.rate, free.rate, 'rows/s', { atLeast: 0.4 });
   },
 
   async memory() {
     const [small, large] = [await drain('service', BACKLOG / 10), await drain('service', BACKLOG)];
-    report('peak memory, 10 times the backlog', large.peak, small.peak, 'MB', { atMost: 1.2 });
+    report('peak memory, 10 times the backlog', large.peak, small.peak, 'MB', { atMost: 1.15 });
+  },
+
+  async bytes() {
+    const size = BACKLOG / 10;
+    const { sent, uncompressed } = await rig.against(
+      'service',
+      await rig.input(3, size),
+      {},
+      async ({ reaching, results }) => {
+        await reaching(size);
+        return topicBytes(rig.broker.address, results, size);
+      },
+    );
+    report('a result on its topic, against uncompressed', sent / size, uncompressed / size, 'bytes', {
+      atMost: 0.333,
+    });
   },
 
   async delay() {

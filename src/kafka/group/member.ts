@@ -11,7 +11,7 @@ const HEARTBEAT_INTERVAL_MS = 2000;
 /** A resumed partition is not read until the fetch in flight returns, so fetches are short during a pause. */
 const FETCH_WAIT_MS = { usual: 1500, whilePaused: 50 };
 /** Results are compressed, so a fetch takes about four times this in memory. A larger batch is still returned. */
-const FETCH_BYTES = 3 * 1024 * 1024;
+const FETCH_BYTES = 1024 * 1024;
 const LEAVE_TIMEOUT_MS = 5000;
 
 export interface Membership {

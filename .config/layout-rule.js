@@ -40,14 +40,25 @@ export const MAY_IMPORT = {
   // The logic of reflecting knows neither Kafka nor ClickHouse.
   'reflect/selection': ['contract'],
   'reflect/reflect': ['contract', 'judges', 'privacy/redact', 'reflect/selection'],
-  reflect: [...SHARED, 'judges', 'ingest', 'reflect/selection', 'reflect/reflect'],
+  reflect: [...SHARED, 'judges', 'ingest', 'privacy/redact', 'reflect/selection', 'reflect/reflect'],
 
   http: [...SHARED, ...STAGES],
   client: [...SHARED, 'ingest'],
   local: ['contract', 'runtime', 'kafka/driver'],
   app: [...SHARED, 'remote', 'judges', 'learning', 'reflect/reflect'],
   service: [...SHARED, ...STAGES, 'judges', 'http', 'app'],
-  cli: [...SHARED, ...STAGES, 'feedback', 'reflect/reflect', 'judges', 'http', 'local', 'app', 'service'],
+  cli: [
+    ...SHARED,
+    ...STAGES,
+    'feedback',
+    'privacy/redact',
+    'reflect/reflect',
+    'judges',
+    'http',
+    'local',
+    'app',
+    'service',
+  ],
   index: ['contract', 'client'],
 };
 

@@ -119,7 +119,7 @@ const TOPIC_SETTINGS = {
 const INPUT = {
   FIELD_MAP: optional(
     kind.fieldMap,
-    "Maps Afterthought's fields to your own JSON paths or column names, such as `input_text=chat.question,output_text=answers[0].text`.",
+    "Maps Afterthought's fields to your own JSON paths or column names, such as `input_text=chat.question,output_text=answers[0].text,tags.language=context.locale`.",
   ),
 };
 
@@ -215,6 +215,14 @@ const COST = {
     kind.wholeNumber(1, 1e15),
     "The LLM judge's token budget for each UTC day, counted per `DATA_DIR`. Once it is spent, the judge is treated as down (see `JUDGE_OUTAGE`).",
   ),
+  JUDGE_INPUT_PRICE: optional(
+    kind.numberBetween(0, 100_000),
+    "The LLM judge's price for a million input tokens, in US dollars, such as `0.15`. With both prices set, results have `cost_usd`.",
+  ),
+  JUDGE_OUTPUT_PRICE: optional(
+    kind.numberBetween(0, 100_000),
+    "The LLM judge's price for a million output tokens, in US dollars.",
+  ),
 };
 
 const META_KINDS = [...MEMORY_TYPES, 'reflection'] as const;
@@ -267,7 +275,18 @@ const LEARNING = {
 };
 
 const DESTINATIONS = {
-  ALERT_WEBHOOK_URL: optional(kind.httpUrl, 'Each alert is posted to this URL as JSON.'),
+  ALERT_WEBHOOK_URL: optional(
+    kind.httpUrl,
+    'Each alert is posted to this URL as JSON. It can be a Slack webhook.',
+  ),
+  ALERT_WEBHOOK_EVENTS: optional(
+    kind.listOf(kind.oneOf(['recovered'])),
+    'What else to post to the webhook. `recovered` posts the end of each incident.',
+  ),
+  DASHBOARD_URL: optional(
+    kind.httpUrl,
+    'Where people reach the dashboard, for the links in alerts. Unset: the address that the process listens on.',
+  ),
   MEMORY_SERVICE_URL: optional(
     kind.httpUrl,
     "NovaCoreAI's Memory Service, which then gets each completed reflection.",

@@ -50,11 +50,14 @@ const NEEDS: [keyof Settings, keyof Settings][] = [
   ['POLICY_SERVICE_URL', 'SERVICE_JWT_SECRET'],
   ['MEMORY_SERVICE_URL', 'SERVICE_JWT_SECRET'],
   ['EMBEDDING_URL', 'EMBEDDING_MODEL'],
+  ['JUDGE_INPUT_PRICE', 'JUDGE_OUTPUT_PRICE'],
+  ['JUDGE_OUTPUT_PRICE', 'JUDGE_INPUT_PRICE'],
 ];
 
 function* conflicts(settings: Settings): Generator<string> {
   for (const [set, needed] of NEEDS)
-    if (settings[set] && !settings[needed]) yield `${set} is set, which needs ${needed}`;
+    if (settings[set] !== undefined && settings[needed] === undefined)
+      yield `${set} is set, which needs ${needed}`;
   for (const name of [
     'JUDGE_URL',
     'EMBEDDING_URL',
@@ -87,4 +90,11 @@ function* conflicts(settings: Settings): Generator<string> {
 export function requireBrokers({ KAFKA_BROKERS }: Settings): string[] {
   if (KAFKA_BROKERS?.length) return KAFKA_BROKERS;
   throw new UsageError('KAFKA_BROKERS is not set. For a Kafka on this machine, run `afterthought local up`.');
+}
+
+export const DEFAULT_PORT = 8710;
+
+/** Where alerts link to. A command that serves no dashboard gives the address at which `run` would. */
+export function dashboardUrl({ DASHBOARD_URL, PORT }: Settings, listeningAt?: string): string {
+  return DASHBOARD_URL ?? listeningAt ?? `http://127.0.0.1:${PORT || DEFAULT_PORT}`;
 }

@@ -10,9 +10,12 @@ const slowTests = ['all', 'long'].includes(process.env.FAULTS);
 
 /** To try new SQL on the oldest version, add its tests here. They must open their stores with support/store.ts. */
 const SUITES = [
-  '../figures/weekly.test.ts',
-  '../alerts/regressions.test.ts',
+  '../figures/panes.test.ts',
+  '../figures/periods.test.ts',
+  '../figures/compare.test.ts',
+  '../alerts/incidents.test.ts',
   '../learning/distill.test.ts',
+  '../learning/history.test.ts',
   '../learning/meta-reflection.test.ts',
   '../project/analysts.test.ts',
   './queries.test.ts',

@@ -66,7 +66,7 @@ WITH
             arrayMap((criterion, total) -> ('week', 'metric', concat('criterion:', criterion), combination, total), criteria, criteria_sums)
         ) AS slice
         WINDOW so_far AS (
-            PARTITION BY cityHash64(session, judge, slice.1, slice.2, slice.3, slice.4, if(slice.1 = 'day', day, {week:Date}))
+            PARTITION BY cityHash64(session, judge, slice.1, slice.2, slice.3, slice.4, if(slice.1 = 'day', day, toDate(0)))
             ORDER BY first_pane ROWS UNBOUNDED PRECEDING
         )
     ),
@@ -99,6 +99,6 @@ LEFT JOIN (
     SELECT pane, groupArrayIf(slice, scope != 'metric') AS slices, groupArrayIf(session_mean, scope = 'metric') AS session_means
     FROM sums GROUP BY pane
 ) AS computed USING pane
--- ARRAY JOIN multiplies each block, and compiling this query takes longer than it saves.
-SETTINGS max_block_size = 8192, compile_expressions = 0, compile_aggregate_expressions = 0, compile_sort_description = 0,
+-- Compiling this query takes longer than it saves.
+SETTINGS compile_expressions = 0, compile_aggregate_expressions = 0, compile_sort_description = 0,
     max_bytes_before_external_sort = 268435456, max_bytes_before_external_group_by = 268435456

@@ -99,6 +99,7 @@ LEFT JOIN (
     SELECT pane, groupArrayIf(slice, scope != 'metric') AS slices, groupArrayIf(session_mean, scope = 'metric') AS session_means
     FROM sums GROUP BY pane
 ) AS computed USING pane
--- Compiling this query takes longer than it saves.
-SETTINGS compile_expressions = 0, compile_aggregate_expressions = 0, compile_sort_description = 0,
-    max_bytes_before_external_sort = 268435456, max_bytes_before_external_group_by = 268435456
+-- Compiling this query takes longer than it saves. A busy pane is sorted on disk, which bounds the memory.
+SETTINGS max_block_size = 16384, compile_expressions = 0, compile_aggregate_expressions = 0, compile_sort_description = 0,
+    max_bytes_before_external_sort = 67108864, max_bytes_ratio_before_external_sort = 0,
+    max_bytes_before_external_group_by = 134217728

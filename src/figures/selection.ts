@@ -3,8 +3,10 @@ import { readQuery } from '../store/sql.js';
 import type { Parameters, Store } from '../store/store.js';
 import { recordOf, type Slice } from './slice.js';
 
-const COUNT_CONCERNS = readQuery('figures/sql/count-concerns');
-const LOWEST_REPLIES = readQuery('figures/sql/lowest-replies');
+/** Goes in front of a query that reads `replies_in_slice`. */
+export const WITH_REPLIES_IN_SLICE = `WITH replies_in_slice AS (\n${readQuery('figures/sql/replies-in-slice')})\n`;
+const COUNT_CONCERNS = WITH_REPLIES_IN_SLICE + readQuery('figures/sql/count-concerns');
+const LOWEST_REPLIES = WITH_REPLIES_IN_SLICE + readQuery('figures/sql/lowest-replies');
 const CONCERNS_SHOWN = 3;
 
 /** A slice's traffic from `from` up to `until`, in epoch milliseconds. */
@@ -35,7 +37,7 @@ export interface GrownConcern {
   after: number;
 }
 
-/** The parameters of the `replies_in_slice` view. */
+/** The parameters of `replies_in_slice`. */
 export function parametersOf(judge: string, { slice, from, until, gaps = [] }: Selection): Parameters {
   const seconds = (time: number): number =>
     Math.ceil(Math.min(Math.max(time, ALL_TIME.from), ALL_TIME.until) / 1000);

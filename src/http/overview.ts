@@ -1,7 +1,13 @@
 import { findAlert, readAlerts, sidesOf, type StoredAlert } from '../alerts/alerts.js';
 import { addDays } from '../contract/week.js';
 import { paneMetric } from '../figures/compare.js';
-import { ALL_TIME, lowestReplies, parametersOf, type Reply } from '../figures/selection.js';
+import {
+  ALL_TIME,
+  lowestReplies,
+  parametersOf,
+  WITH_REPLIES_IN_SLICE,
+  type Reply,
+} from '../figures/selection.js';
 import type { WeeklyRow } from '../figures/weekly.js';
 import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
@@ -120,9 +126,12 @@ function repliesOf(store: Store, alert: StoredAlert): Promise<Reply[]> {
 
 /** The commonest lesson among the replies behind an alert. */
 async function lessonOf(store: Store, alert: StoredAlert): Promise<string | null> {
-  const [row] = await store.rows<{ reusable_lesson: string }>(readQuery('http/sql/lesson-of-alert'), {
-    ...parametersOf(alert.judge, sidesOf(alert).after),
-    concern: alert.concerns[0]?.concern ?? '',
-  });
+  const [row] = await store.rows<{ reusable_lesson: string }>(
+    WITH_REPLIES_IN_SLICE + readQuery('http/sql/lesson-of-alert'),
+    {
+      ...parametersOf(alert.judge, sidesOf(alert).after),
+      concern: alert.concerns[0]?.concern ?? '',
+    },
+  );
   return row?.reusable_lesson ?? null;
 }

@@ -55,7 +55,7 @@ describe('over HTTP', () => {
       '/readyz',
     ];
     expect(await Promise.all(paths.map((path) => statusOf(url + path)))).toEqual([
-      400, 400, 400, 400, 400, 404, 404, 200, 200,
+      400, 400, 400, 400, 400, 400, 404, 404, 200, 200,
     ]);
     expect([
       await statusOf(url, { host: 'rebound.example' }),

@@ -56,13 +56,14 @@ describe('the loop', () => {
     const remaining = (await site.results()).filter(({ user_id }) => user_id !== LEAVER);
     async function expectForgotten() {
       await expect.poll(() => site.sql('SELECT * FROM weekly_metrics')).toMatchObject(recount(remaining));
-      for (const { name } of await site.sql(
-        'SELECT name FROM system.tables WHERE database = currentDatabase()',
-      )) {
-        expect(JSON.stringify(await site.sql(`SELECT * FROM ${name}`)), name).not.toMatch(
-          /leaver-7f3a|Zanzibar|placeholder/,
-        );
-      }
+      const tables = await site.sql('SELECT name FROM system.tables WHERE database = currentDatabase()');
+      const everything = await site.sql(
+        tables
+          .map(({ name }) => `SELECT '${name}' AS source, formatRow('TSV', *) AS line FROM ${name}`)
+          .join(' UNION ALL '),
+      );
+      expect(everything.some(({ line }) => line.includes('u2'))).toBe(true);
+      expect(everything.filter(({ line }) => /leaver-7f3a|Zanzibar|placeholder/.test(line))).toEqual([]);
       expect(await site.sql('SELECT support, shared FROM insights')).toEqual([{ support: 2, shared: false }]);
     }
     await expectForgotten();

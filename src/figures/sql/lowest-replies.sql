@@ -1,8 +1,7 @@
 -- A slice's replies with the lowest score for a metric, one for each session.
-WITH multiIf(
-    {metric:String} = 'helpfulness', helpfulness, {metric:String} = 'clarity', clarity,
-    criteria_scores[replaceRegexpOne({metric:String}, '^criterion:', '')]) AS score
 SELECT event_id, app, model, occurred_at, helpfulness, concerns, leftUTF8(input_text, 120) AS request
-FROM replies_in_slice(judge = {judge:String}, slice = {slice:String}, start = {start:UInt32}, stop = {stop:UInt32}, gaps = {gaps:String})
-WHERE score IS NOT NULL
+FROM replies_in_slice
+WHERE (multiIf(
+    {metric:String} = 'helpfulness', helpfulness, {metric:String} = 'clarity', clarity,
+    criteria_scores[replaceRegexpOne({metric:String}, '^criterion:', '')]) AS score) IS NOT NULL
 ORDER BY score, occurred_at DESC LIMIT 1 BY app, ifNull(session_id, event_id) LIMIT {limit:UInt8}

@@ -1,5 +1,5 @@
 -- The most common lesson among the replies behind an alert.
 SELECT reusable_lesson
-FROM replies_in_slice(judge = {judge:String}, slice = {slice:String}, start = {start:UInt32}, stop = {stop:UInt32}, gaps = {gaps:String})
+FROM replies_in_slice
 WHERE reusable_lesson IS NOT NULL AND ({concern:String} = '' OR has(concerns, {concern:String}))
 GROUP BY reusable_lesson ORDER BY count() DESC, reusable_lesson LIMIT 1

@@ -20,7 +20,7 @@ describe('on simulated traffic', () => {
   });
 
   it('a small drop everywhere is named as the whole app', () => {
-    const runs = repeat(10, (seed) => cases.everythingDrops(seed, LOW_VOLUME));
+    const runs = repeat(25, (seed) => cases.everythingDrops(seed, LOW_VOLUME));
     expect(shareOf(runs, ([alert]) => alert?.slice === '{}')).toBeGreaterThanOrEqual(0.8);
   });
 

@@ -6,7 +6,7 @@ import { failedResultOf, migratedStore, resultOf } from '../support/store.js';
 it("answers the manual's ten questions", async () => {
   const { store, record, aggregate } = await migratedStore();
   const now = { occurred_at: Date.now(), app: 'shop', model: 'm1', user_id: 'u1', session_id: 's1' };
-  const good = await resultOf(event(0, { ...now, context: { plan: 'pro' } }), {
+  const good = await resultOf(event(0, { ...now, tags: { plan: 'pro' } }), {
     helpfulness: 0.8,
     input_tokens: 700,
     output_tokens: 300,
@@ -22,7 +22,7 @@ it("answers the manual's ten questions", async () => {
     [{ concern: 'empty_reply', replies: 1 }],
     [{ event_id: 'e1' }, { event_id: 'e0' }],
     [{ session_id: 's1', turns: 2 }],
-    [{ plan: 'pro', helpfulness_mean: 0.8 }],
+    [{ tag: 'plan', value: 'pro', mean_helpfulness: 0.8 }],
     [{ reason: 'judge_error', events: 1 }],
     [{ tokens_in: 700, tokens_out: 300 }],
     [{ summary: empty.reusable_lesson, support: 1 }],

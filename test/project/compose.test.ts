@@ -33,7 +33,7 @@ describe('docker-compose.yml', () => {
 
   it('passes on every setting, except those that say how to reach its own containers', () => {
     const fixed =
-      /^(KAFKA_(BROKERS|SSL|SASL|OAUTH).*|SCHEMA_REGISTRY_URL|CLICKHOUSE_URL|DATA_DIR|HOST|PORT|API_TOKEN)$/;
+      /^(KAFKA_(BROKERS|SSL|SASL|OAUTH).*|SCHEMA_REGISTRY_URL|CLICKHOUSE_URL|DATA_DIR|HOST|PORT|API_TOKEN|DASHBOARD_URL)$/;
     expect(
       Object.keys(DEFINITIONS).filter((name) => !fixed.test(name) && environment[name] !== null),
     ).toEqual([]);

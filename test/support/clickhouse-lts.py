@@ -19,6 +19,21 @@ MAX_URL_BYTES = 8192
 folder, *profile = sys.argv[1:]
 keeps_engine_open = _chdb.connect(folder)
 one_query_at_a_time = threading.Lock()
+connections = {}
+
+
+def connection_for(database, setting_names):
+    """Settings stay on a connection, so one is reused only by requests that set the same ones."""
+    key = (database, setting_names)
+    if key not in connections:
+        if len(connections) >= 8:
+            connections.pop(next(iter(connections)))[0].close()
+        connection = _chdb.connect(folder)
+        connection.query(f"USE `{database}`", "TSV")
+        if profile:
+            connection.query("SET " + ", ".join(profile), "TSV")
+        connections[key] = (connection, [])
+    return connections[key]
 
 
 def run(query, fields):
@@ -29,14 +44,11 @@ def run(query, fields):
     parameters = {name[len("param_"):]: value for name, value in fields.items() if name.startswith("param_")}
     settings = [f"{name} = '{value}'" for name, value in fields.items() if not name.startswith("param_")]
     with one_query_at_a_time:
-        connection = _chdb.connect(folder)
-        try:
-            connection.query(f"USE `{database}`", "TSV")
-            for group in filter(None, (profile, settings)):
-                connection.query("SET " + ", ".join(group), "TSV")
-            return connection.query(query, output_format, params=parameters).bytes()
-        finally:
-            connection.close()
+        connection, applied = connection_for(database, frozenset(setting.split(" ")[0] for setting in settings))
+        if changed := [setting for setting in settings if setting not in applied]:
+            connection.query("SET " + ", ".join(changed), "TSV")
+            applied[:] = settings
+        return connection.query(query, output_format, params=parameters).bytes()
 
 
 class Handler(BaseHTTPRequestHandler):

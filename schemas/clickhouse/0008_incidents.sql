@@ -21,7 +21,7 @@ FROM alert_rows AS raised FINAL
 LEFT JOIN (SELECT alert_id, toNullable(min(recovered_at)) AS recovered_at FROM alert_recoveries GROUP BY alert_id) AS recovery
     ON recovery.alert_id = raised.alert_id;
 
--- Each week's state when it was last checked for incidents. A pane from that revision on is checked again.
+-- Each week's state when it was last checked for incidents. Panes with a later revision are still to be checked.
 CREATE TABLE IF NOT EXISTS alert_checks (
     week_start Date,
     revision SimpleAggregateFunction(max, UInt64),

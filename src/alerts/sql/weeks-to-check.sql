@@ -7,9 +7,13 @@ WITH
     checks AS (
         SELECT week_start, max(revision) AS checked_revision, max(refreshed_at) AS checked FROM alert_checks GROUP BY week_start
     ),
-    unchecked AS (SELECT week_start, checked_revision FROM weeks LEFT JOIN checks USING week_start WHERE refreshed > checked),
+    -- Two refreshes can have the same revision. If it has not risen, the panes of that revision are checked again.
+    unchecked AS (
+        SELECT week_start, least(last_revision, checked_revision + 1) AS since_revision
+        FROM weeks LEFT JOIN checks USING week_start WHERE refreshed > checked
+    ),
     changes AS (
-        SELECT week_start, minIfOrNull(pane, revision >= checked_revision) AS changed_pane, true AS is_unchecked
+        SELECT week_start, minIfOrNull(pane, revision >= since_revision) AS changed_pane, true AS is_unchecked
         FROM (SELECT week_start, pane, revision FROM panes WHERE week_start IN (SELECT week_start FROM unchecked)) AS changed
         JOIN unchecked USING week_start
         GROUP BY week_start

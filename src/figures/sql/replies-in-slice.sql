@@ -1,0 +1,10 @@
+-- The completed reflections of a slice, which is a JSON object, between two epoch times and outside a JSON list
+-- of ranges. An empty value in the slice matches a missing one.
+SELECT * FROM experiences
+WHERE judge = {judge:String} AND occurred_at >= toDateTime({start:UInt32}, 'UTC') AND occurred_at < toDateTime({stop:UInt32}, 'UTC')
+    AND NOT arrayExists(gap -> toUnixTimestamp(occurred_at) BETWEEN gap[1] AND gap[2] - 1, JSONExtract({gaps:String}, 'Array(Array(UInt32))'))
+    AND arrayAll(
+        condition -> condition.2 = multiIf(
+            condition.1 = 'app', app, condition.1 = 'model', ifNull(model, ''), condition.1 = 'version', ifNull(version, ''),
+            tags[replaceRegexpOne(condition.1, '^tag:', '')]),
+        JSONExtractKeysAndValues({slice:String}, 'String'))

@@ -10,7 +10,7 @@ export async function storeUserFigures(store: Store, week: string): Promise<void
 
 /**
  * A tag's or a version's value can identify a user. This deletes the earlier copies of panes, and the rows of
- * values that no event has any more, which would otherwise stay on disk.
+ * values that no event still has, which would otherwise stay on disk.
  */
 export async function deleteReplacedFigures(store: Store): Promise<void> {
   await store.mutate(

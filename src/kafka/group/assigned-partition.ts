@@ -142,8 +142,10 @@ export class AssignedPartition {
     // Deleting a topic deletes its committed offsets too. So this topic was created again, and all of it is new.
     if (!(await cluster.stableCommitted(membership.groupId, place))) return low;
     // A log loses its tail when a replica that was behind becomes the leader, or a broker restarts after a crash.
-    // Either way a new leader epoch begins where the log was cut, and later records have reused the lost offsets.
-    return Math.min(high, Math.max(low, (await cluster.startOfPresentLeader(place)) ?? high));
+    // Later records have reused the lost offsets, and all of them were written in the present leader epoch. Usually
+    // that epoch begins where the log was cut. Kafka 3 keeps the epoch if a broker restarts without an election,
+    // and then nothing marks the cut, so some records are read again and none is skipped.
+    return Math.min(high, Math.max(low, (await cluster.startOfPresentLeader(place)) ?? low));
   }
 
   #applyPause(): void {

@@ -8,7 +8,8 @@ const { dependencies } = JSON.parse(readFileSync(join(SOURCE, '../package.json')
 const KAFKA = ['kafka/driver', 'kafka/serde', 'kafka/group', 'kafka/exactly-once'];
 /** What any stage may use. */
 const SHARED = ['contract', 'runtime', 'topology', 'settings', 'store', 'stage', ...KAFKA];
-const STAGES = ['ingest', 'figures', 'alerts', 'learning', 'privacy', 'record', 'reflect'];
+const STAGES = ['ingest', 'figures', 'alerts', 'feedback', 'learning', 'privacy', 'record', 'reflect'];
+const PRIVACY_RULES = ['privacy/erased-users', 'privacy/erased-events', 'privacy/redact'];
 
 /**
  * What each part of src/ may import besides itself. A part is a folder or a file, and a path belongs to the
@@ -31,12 +32,13 @@ export const MAY_IMPORT = {
   ingest: SHARED,
   figures: SHARED,
   alerts: [...SHARED, 'figures'],
-  feedback: ['contract', 'runtime'],
   'privacy/erased-users': ['contract', 'store'],
-  learning: [...SHARED, 'remote', 'judges', 'figures', 'privacy/erased-users'],
+  'privacy/erased-events': ['contract', 'store'],
   'privacy/redact': [],
-  privacy: [...SHARED, 'figures', 'learning', 'privacy/erased-users'],
-  record: [...SHARED, 'figures', 'privacy'],
+  feedback: [...SHARED, 'ingest', 'figures', ...PRIVACY_RULES],
+  learning: [...SHARED, 'remote', 'judges', 'figures', 'privacy/erased-users'],
+  privacy: [...SHARED, 'figures', 'feedback', 'learning', ...PRIVACY_RULES],
+  record: [...SHARED, 'ingest', 'figures', 'feedback', 'privacy', ...PRIVACY_RULES],
   // The logic of reflecting knows neither Kafka nor ClickHouse.
   'reflect/selection': ['contract'],
   'reflect/reflect': ['contract', 'judges', 'privacy/redact', 'reflect/selection'],
@@ -50,8 +52,8 @@ export const MAY_IMPORT = {
   cli: [
     ...SHARED,
     ...STAGES,
-    'feedback',
-    'privacy/redact',
+    ...PRIVACY_RULES,
+    'reflect/selection',
     'reflect/reflect',
     'judges',
     'http',

@@ -9,6 +9,7 @@ export {
   type Subscription,
   type WaitOptions,
 } from './client/subscriber.js';
+export type { FeedbackEvent } from './contract/feedback.js';
 export type { Recalled, RecalledInsight } from './contract/insight.js';
 export type { InteractionEvent } from './contract/interaction.js';
 export type { MetaReflection } from './contract/meta-reflection.js';

@@ -42,6 +42,13 @@ export const TOPICS = {
   metaReflections: { suffix: 'meta-reflections', setting: 'TOPIC_META_REFLECTIONS', acls: READ_WRITE },
   erasures: { suffix: 'erasures', setting: 'TOPIC_ERASURES', config: COMPACTED, acls: READ_WRITE },
   alerts: { suffix: 'alerts', setting: 'TOPIC_ALERTS', acls: READ_WRITE },
+  // A rebuilt store gets all feedback back from this topic.
+  feedback: {
+    suffix: 'feedback',
+    setting: 'TOPIC_FEEDBACK',
+    config: { 'retention.ms': '-1' },
+    acls: READ_WRITE,
+  },
 } as const satisfies Record<string, TopicDefinition>;
 
 export type Topic = keyof typeof TOPICS;
@@ -67,6 +74,7 @@ const GROUPS = {
   split: { reads: 'otlp', needs: 'TOPIC_OTLP' },
   reflect: { reads: 'interactions' },
   record: { reads: 'reflections' },
+  feedback: { reads: 'feedback' },
   aggregate: { reads: 'weeklyMetrics' },
   learn: { reads: 'metaReflections' },
   memory: { reads: 'reflections', needs: 'MEMORY_SERVICE_URL' },
@@ -131,12 +139,18 @@ export function temporaryGroupId(
   return `${groupPrefix(naming)}${group}.${random}`;
 }
 
+/** `rescore` has a group for each job. A job that is started again therefore resumes. */
+export function rescoreSubscription(naming: Naming, job: string): GroupSubscription {
+  return { groupId: `${groupPrefix(naming)}rescore.${job}`, topic: topicName(naming, 'interactions') };
+}
+
 /** Every group that the service and its commands use under these settings. */
 export function groupIds(naming: Naming): string[] {
   const lasting = (Object.keys(GROUPS) as Group[]).filter((group) => isInUse(naming, group));
   return [
     ...lasting.map((group) => subscriptionOf(naming, group).groupId),
     ...TEMPORARY_GROUPS.map((group) => temporaryGroupId(naming, group, '<random>')),
+    rescoreSubscription(naming, '<hash>').groupId,
   ];
 }
 

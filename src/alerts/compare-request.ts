@@ -1,6 +1,5 @@
 // Turns what a person asks of `compare`, in flags or in a URL, into its two sides.
-import { DateTime } from 'luxon';
-import { addDays, Calendar } from '../contract/week.js';
+import { Calendar } from '../contract/week.js';
 import type { Sides } from '../figures/comparison.js';
 import { ALL_TIME, type Selection } from '../figures/selection.js';
 import { dimensionNamed } from '../figures/slice.js';
@@ -86,12 +85,9 @@ function conditionsOf(where: readonly string[]): Map<string, string> {
   return slice;
 }
 
-/** A date or time without an offset is in the weeks' time zone. As an end, a date includes its whole day. */
-function timeOf(text: string, { zone }: Calendar, edge: 'start' | 'end' = 'start'): number {
-  const time = DateTime.fromISO(text.replace(' ', 'T'), { zone });
-  if (!/^\d{4}-/.test(text) || !time.isValid)
+function timeOf(text: string, calendar: Calendar, edge?: 'end'): number {
+  const time = calendar.timeOf(text, edge);
+  if (time === undefined)
     throw new BadComparison(`"${text}" is not a date. Write 2026-03-02, or 2026-03-02T14:00.`);
-  return edge === 'end' && /^\d{4}-\d\d-\d\d$/.test(text)
-    ? DateTime.fromISO(addDays(text, 1), { zone }).toMillis()
-    : time.toMillis();
+  return time;
 }

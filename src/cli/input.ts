@@ -18,14 +18,11 @@ const MAX_LEFT_OUT_MESSAGES = 20;
 
 /** The good rows of a file. A bad one is reported with its line, and makes the command exit with 1. */
 export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow> {
-  if (path !== '-') checkReadable(path);
+  const open = opener(path);
   return (async function* () {
     let [good, bad, incomplete] = [0, 0, 0];
     const told = new Set<string>();
-    for await (const row of readInteractions(
-      path === '-' ? standardInput() : createReadStream(path),
-      inputOptionsOf(settings),
-    )) {
+    for await (const row of readInteractions(open(), inputOptionsOf(settings))) {
       if (row.kind === 'interaction') {
         good += 1;
         if (row.leftOut.length > 0) incomplete += 1;
@@ -50,6 +47,13 @@ export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow>
 export function reportBadRow(line: number, detail: string): void {
   say(`line ${line}: ${detail}`);
   process.exitCode = 1;
+}
+
+/** Checks at once that the file can be read, and returns a function that opens it. */
+export function opener(path: string): () => AsyncIterable<Buffer> {
+  if (path === '-') return standardInput;
+  checkReadable(path);
+  return () => createReadStream(path);
 }
 
 function checkReadable(path: string): void {

@@ -1,5 +1,8 @@
 import { setMaxListeners } from 'node:events';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { InvalidArgumentError } from 'commander';
+import { DateTime } from 'luxon';
 import { judgingOf, storeOf, type Judging } from '../app.js';
 import { Health } from '../runtime/health.js';
 import { createLog, type Log } from '../runtime/log.js';
@@ -24,17 +27,28 @@ export function invocation(environment: Environment = readEnvironment(), logLeve
   return { settings, log: createLog(settings.LOG_LEVEL ?? logLevel) };
 }
 
+/** With `serve`, other commands can use an embedded store while this one holds it. */
 export async function withStore<T>(
   { settings, log }: Invocation,
   work: (store: Store) => Promise<T>,
+  { serve = false } = {},
 ): Promise<T> {
-  const store = storeOf(settings, { serve: false, log });
+  const store = storeOf(settings, { serve, log });
   try {
     await requireCurrentSchema(store);
     return await work(store);
   } finally {
     await store.close();
   }
+}
+
+/** Like `withStore`, for a command that must not create a store. It gives undefined if there is none. */
+export async function withExistingStore<T>(
+  call: Invocation,
+  work: (store: Store) => Promise<T>,
+): Promise<T | undefined> {
+  const { CLICKHOUSE_URL, DATA_DIR } = call.settings;
+  return CLICKHOUSE_URL || existsSync(join(DATA_DIR, 'clickhouse')) ? withStore(call, work) : undefined;
 }
 
 export async function judgingForCommand(
@@ -62,4 +76,10 @@ export function aborted(signal: AbortSignal): Promise<void> {
 export function positiveInteger(value: string): number {
   if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('It must be a whole number above 0.');
   return Number(value);
+}
+
+export function date(value: string): string {
+  if (!/^20\d\d-\d\d-\d\d$/.test(value) || !DateTime.fromISO(value).isValid)
+    throw new InvalidArgumentError('It must be a date, such as 2026-03-02.');
+  return value;
 }

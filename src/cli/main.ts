@@ -23,6 +23,10 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   distill: async () => (await import('./commands/learn.js')).distillCommand,
   recall: async () => (await import('./commands/learn.js')).recallCommand,
   calibrate: async () => (await import('./commands/calibrate.js')).calibrateCommand,
+  feedback: async () => (await import('./commands/feedback.js')).feedbackCommand,
+  review: async () => (await import('./commands/review.js')).reviewCommand,
+  try: async () => (await import('./commands/try.js')).tryCommand,
+  rescore: async () => (await import('./commands/rescore.js')).rescoreCommand,
   topics: async () => (await import('./commands/topics.js')).topicsCommand,
   migrate: async () => (await import('./commands/migrate.js')).migrateCommand,
   redrive: async () => (await import('./commands/redrive.js')).redriveCommand,
@@ -40,7 +44,10 @@ const program = new Command('afterthought').description(description).version(ver
 const named = Object.entries(COMMANDS).filter(([name]) => name === process.argv[2]);
 for (const [, load] of named.length > 0 ? named : Object.entries(COMMANDS)) program.addCommand(await load());
 throwInsteadOfExiting(program);
-program.hook('preAction', (_, command) => detachStdin(command.args.includes('-')));
+program.hook('preAction', (_, command) => {
+  const readsKeys = command.name() === 'review' && !command.opts().json && !command.opts().next;
+  detachStdin(readsKeys || command.args.includes('-'));
+});
 
 function throwInsteadOfExiting(command: Command): void {
   command.exitOverride().commands.forEach(throwInsteadOfExiting);

@@ -5,6 +5,14 @@ export function printable(text: string): string {
   return text.replace(/[\t\n\r]+/g, ' ').replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');
 }
 
+/** Like `printable`, but it keeps the lines. Each starts with `margin`, so that none can pass for our own output. */
+export function quoted(text: string, margin = '  │ '): string {
+  return text
+    .split(/\r\n?|\n/)
+    .map((line) => margin + printable(line.replaceAll('\t', '    ')))
+    .join('\n');
+}
+
 export function print(text: string): Promise<void> {
   return new Promise((written) => process.stdout.write(`${text}\n`, () => written()));
 }
@@ -43,6 +51,10 @@ export function table(header: readonly string[], rows: readonly (readonly Cell[]
 
 export function fixed(value: number | null | undefined, digits = 3): string | undefined {
   return value?.toFixed(digits);
+}
+
+export function dollars(amount: number): string {
+  return `$${amount < 0.1 && amount > 0 ? amount.toPrecision(2) : amount.toFixed(2)}`;
 }
 
 export function count(amount: number, noun: string): string {

@@ -1,4 +1,12 @@
+import { RATED_METRICS, type RatedMetric } from '../contract/feedback.js';
 import { addDays, Calendar } from '../contract/week.js';
+import {
+  describeBias,
+  withPeoplesFigures,
+  type Corrected,
+  type PeoplesFigures,
+} from '../feedback/corrected.js';
+import { MIN_RATINGS } from '../feedback/shares.js';
 import { describeLeftOutTags, describeTags, knownTags } from '../figures/dimensions.js';
 import {
   breakdownOf,
@@ -8,26 +16,67 @@ import {
   type WeeklyQuery,
   type WeeklyRow,
 } from '../figures/weekly.js';
+import { byGroup } from '../runtime/groups.js';
 import type { Store } from '../store/store.js';
 import { weekTimezone } from '../store/week-timezone.js';
 import { printCsvRow } from './csv.js';
-import { count, fixed, print, printJson, say, table, type Cell } from './terminal.js';
+import { count, fixed, print, printable, printJson, say, table, type Cell } from './terminal.js';
 
 type Column<Row> = [header: string, cell: (row: Row) => Cell];
 
-const FIGURES: Column<WeeklyRow>[] = [
+const COUNTS: Column<WeeklyRow>[] = [
   ['completed', (row) => row.completed],
   ['failed', (row) => row.failed],
   ['skipped', (row) => row.skipped],
   ['coverage', (row) => `${Math.round(100 * (row.coverage ?? 0))}%`],
-  ['helpfulness', (row) => withMargin(row.mean_helpfulness, row.helpfulness_low, row.helpfulness_high)],
-  ['clarity', (row) => withMargin(row.mean_clarity, row.clarity_low, row.clarity_high)],
+];
+const OTHER_SCORES: Column<WeeklyRow>[] = [
   ['alignment', (row) => fixed(row.mean_alignment)],
   ['confidence', (row) => fixed(row.mean_confidence)],
   ['conf. variance', (row) => fixed(row.confidence_variance, 4)],
 ];
 const COST: Column<WeeklyRow> = ['cost, USD', ({ cost_usd }) => fixed(cost_usd, (cost_usd ?? 0) < 1 ? 4 : 2)];
 const STATE: Column<WeeklyRow> = ['state', (row) => (row.closed ? 'closed' : 'open')];
+
+type RatedRow = WeeklyRow & Partial<PeoplesFigures>;
+
+/** The judge's mean, and beside it the corrected one if any row has that. */
+function scoreColumns(metric: RatedMetric, rows: readonly RatedRow[]): Column<RatedRow>[] {
+  const corrected = (row: RatedRow): Cell =>
+    withMargin(
+      row[`corrected_${metric}`] ?? null,
+      row[`corrected_${metric}_low`] ?? null,
+      row[`corrected_${metric}_high`] ?? null,
+    );
+  return [
+    [metric, (row) => withMargin(row[`mean_${metric}`], row[`${metric}_low`], row[`${metric}_high`])],
+    ...ifAny(rows.some(corrected), ['corrected', corrected]),
+  ];
+}
+
+function figureColumns(rows: readonly RatedRow[]): Column<RatedRow>[] {
+  const thumbs = ({ thumbs, thumbs_up_share }: RatedRow): Cell =>
+    thumbs ? `${Math.round(100 * (thumbs_up_share ?? 0))}% of ${thumbs}` : undefined;
+  return [
+    ...COUNTS,
+    ...RATED_METRICS.flatMap((metric) => scoreColumns(metric, rows)),
+    ...ifAny(
+      rows.some(({ ratings }) => ratings),
+      ['ratings', (row) => row.ratings],
+    ),
+    ...ifAny(rows.some(thumbs), ['thumbs up', thumbs]),
+    ...OTHER_SCORES,
+    ...ifAny(
+      rows.some(({ cost_usd }) => cost_usd !== null),
+      COST,
+    ),
+    STATE,
+  ];
+}
+
+function ifAny(hasValues: boolean, column: Column<RatedRow>): Column<RatedRow>[] {
+  return hasValues ? [column] : [];
+}
 
 const CRITERIA: Column<CriterionRow>[] = [
   ['completed', (row) => row.completed],
@@ -38,7 +87,8 @@ export async function printWeekly(
   store: Store,
   options: WeeklyQuery & { json?: boolean; csv?: boolean } = {},
 ): Promise<void> {
-  const rows = await readWeekly<WeeklyRow & CriterionRow>(store, options);
+  const figures = await readWeekly<WeeklyRow & CriterionRow>(store, options);
+  const { rows, corrected } = await withPeoplesFigures(store, options, figures);
   const leftOut = options.by === 'tag' && (await describeLeftOutTags(store, { tag: options.tag }));
   if (leftOut) say(leftOut);
   if (options.json) return printJson(rows);
@@ -56,12 +106,11 @@ export async function printWeekly(
       { user_id: 'user', value: tag }[column as string] ?? column,
       (row) => row[column],
     ]);
-  const cost = rows.some(({ cost_usd }) => cost_usd !== null) ? [COST] : [];
   const columns: Column<WeeklyRow & CriterionRow>[] = [
     ['week', (row) => row.week_start],
     ['judge', (row) => row.judge],
     ...keys,
-    ...(options.by === 'criterion' ? CRITERIA : [...FIGURES, ...cost, STATE]),
+    ...(options.by === 'criterion' ? CRITERIA : figureColumns(rows)),
   ];
   const lines = [...rows.map((row) => columns.map(([, cell]) => cell(row))), ...(await gaps(store, options))];
   await print(
@@ -69,6 +118,31 @@ export async function printWeekly(
       columns.map(([header]) => header),
       lines.sort(([a], [b]) => String(a).localeCompare(String(b))),
     ),
+  );
+  const remarks = remarksOn(corrected);
+  if (remarks.length > 0) await print(`\n${remarks.map(printable).join('\n')}`);
+}
+
+/** What people's ratings say about each judge, in each app's latest week with a figure and in any later one. */
+function remarksOn(corrected: readonly Corrected[]): string[] {
+  const severalJudges = new Set(corrected.map(({ judge }) => judge)).size > 1;
+  return byGroup(corrected, ({ judge, app, metric }) => JSON.stringify([judge, app, metric])).flatMap(
+    (weeks) =>
+      weeks
+        .slice(
+          Math.max(
+            0,
+            weeks.findLastIndex((week) => week.corrected !== null),
+          ),
+        )
+        .flatMap((week) => {
+          const { judge, app, week_start, metric, ratings } = week;
+          const lacking =
+            ratings < MIN_RATINGS ? `${MIN_RATINGS - ratings} more` : 'one from each of its busy days';
+          const waiting = `In ${app}, the week of ${week_start} has ${count(ratings, 'rating')}. A corrected figure needs ${lacking}: run \`afterthought review\`.`;
+          const remark = describeBias(week) ?? (metric === 'helpfulness' ? waiting : undefined);
+          return remark === undefined ? [] : `${severalJudges ? `${judge}: ` : ''}${remark}`;
+        }),
   );
 }
 

@@ -13,3 +13,8 @@ export function reflectionId(app: string, eventId: string, judge: string): strin
 export function userHash(userId: string): string {
   return hash('sha256', userId);
 }
+
+/** Stands for an event of a forgotten user. `app` is empty for feedback that names none. */
+export function eventHash(app: string, eventId: string): string {
+  return shortHash([app, eventId]);
+}

@@ -6,7 +6,8 @@ import { verdictSchema } from './verdict.js';
 export const SCHEMA_VERSION = 1;
 
 export const instant = z.iso.datetime({ precision: 3 });
-const verdict = verdictSchema.shape;
+// An Avro record's new fields go last, so the fields that the verdict has gained are placed apart.
+const { reasoning, ...verdict } = verdictSchema.shape;
 
 /** A record of the results topic. Every field is always present, and is null or empty if it does not apply. */
 export const resultSchema = z.object({
@@ -56,6 +57,7 @@ export const resultSchema = z.object({
     .describe(
       "What the judge's tokens cost, in US dollars. Null if no prices are set or no tokens were counted.",
     ),
+  reasoning,
 });
 export type Result = z.infer<typeof resultSchema>;
 

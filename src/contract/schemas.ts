@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { alertSchema } from './alert.js';
+import { feedbackSchema } from './feedback.js';
 import { interactionSchema } from './interaction.js';
 import { metaReflectionSchema } from './meta-reflection.js';
 import { resultSchema } from './result.js';
@@ -15,6 +16,7 @@ export const RECORD_SCHEMAS = {
   'weekly-metrics': weeklyMetricsSchema,
   'meta-reflection': metaReflectionSchema,
   alert: alertSchema,
+  feedback: feedbackSchema,
 };
 export type RecordType = keyof typeof RECORD_SCHEMAS;
 export const RECORD_TYPES = Object.keys(RECORD_SCHEMAS) as RecordType[];

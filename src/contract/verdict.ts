@@ -52,6 +52,7 @@ export const verdictSchema = z.object({
   tone_feedback: z.string().nullable(),
   reusable_lesson: z.string().nullable().describe('Null when there is nothing to learn.'),
   memory: memorySchema,
+  reasoning: z.string().nullable().default(null).describe("The judge's explanation of its scores."),
 });
 export type Verdict = z.infer<typeof verdictSchema>;
 

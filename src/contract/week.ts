@@ -21,6 +21,15 @@ export class Calendar {
     return DateTime.fromMillis(time, { zone: this.zone }).toFormat('yyyy-MM-dd');
   }
 
+  /** Reads a date or time. Without an offset it is in this time zone. As an end, a date includes its whole day. */
+  timeOf(text: string, edge: 'start' | 'end' = 'start'): number | undefined {
+    const time = DateTime.fromISO(text.replace(' ', 'T'), { zone: this.zone });
+    if (!/^\d{4}-/.test(text) || !time.isValid) return undefined;
+    return edge === 'end' && /^\d{4}-\d\d-\d\d$/.test(text)
+      ? this.startOf(addDays(text, 1))
+      : time.toMillis();
+  }
+
   startOf(week: string): number {
     return DateTime.fromISO(week, { zone: this.zone }).toMillis();
   }

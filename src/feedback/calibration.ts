@@ -1,5 +1,5 @@
 import { isJsonObject } from '../contract/json.js';
-import { agreement, type Agreement } from './agreement.js';
+import { agreement, bias, type Agreement, type Bias, type Scored } from './agreement.js';
 
 const WORST = 5;
 
@@ -20,6 +20,7 @@ export interface Ratings {
 
 export interface RatedVerdict extends Ratings, Record<ScoreName | 'confidence' | 'replyLength', number> {
   event_id: string;
+  reasoning: string | null;
 }
 
 export interface Calibration {
@@ -30,7 +31,9 @@ export interface Calibration {
   length_baseline: Agreement;
   /** The correlation of confidence with the judge's rank error. Negative means low confidence predicts error. */
   confidence_vs_error: Agreement;
-  worst: { event_id: string; score: number; rating: number; confidence: number }[];
+  /** The judge's mean score less people's mean rating. It is known only for ratings from 0 to 1. */
+  bias: Bias | null;
+  worst: { event_id: string; score: number; rating: number; confidence: number; reasoning: string | null }[];
 }
 
 /** Reads a row's ratings from `human: {name: n}` or `human.name` columns. Undefined if none is usable. */
@@ -50,7 +53,8 @@ export function ratingsOf(row: unknown): Ratings | undefined {
   return human.size > 0 ? { human, group: group || undefined } : undefined;
 }
 
-export function calibrate(verdicts: readonly RatedVerdict[]): Calibration[] {
+/** With `sameScale`, the ratings run from 0 to 1 as the scores do. Otherwise only their order is used. */
+export function calibrate(verdicts: readonly RatedVerdict[], { sameScale = false } = {}): Calibration[] {
   return (Object.keys(RATING_NAMES) as ScoreName[]).flatMap((score) => {
     const signed = RATING_NAMES[score].find((name) =>
       verdicts.some(({ human }) => human.has(name.replace('-', ''))),
@@ -61,8 +65,10 @@ export function calibrate(verdicts: readonly RatedVerdict[]): Calibration[] {
     const ratingOf = ({ human }: RatedVerdict): number => (human.get(name) ?? 0) * (signed === name ? 1 : -1);
     const [judgeRank, humanRank] = [ranker(rated.map((row) => row[score])), ranker(rated.map(ratingOf))];
     const error = (row: RatedVerdict): number => Math.abs(judgeRank(row[score]) - humanRank(ratingOf(row)));
-    const between = (a: (row: RatedVerdict) => number, b: (row: RatedVerdict) => number): Agreement =>
-      agreement(rated.map((row) => ({ group: row.group ?? row.event_id, score: a(row), rating: b(row) })));
+    const paired = (a: (row: RatedVerdict) => number, b: (row: RatedVerdict) => number): Scored[] =>
+      rated.map((row) => ({ group: row.group ?? row.event_id, score: a(row), rating: b(row) }));
+    const between = (...sides: Parameters<typeof paired>): Agreement => agreement(paired(...sides));
+    const gap = sameScale ? (row: RatedVerdict): number => Math.abs(row[score] - ratingOf(row)) : error;
     return {
       score,
       rating: signed,
@@ -70,14 +76,16 @@ export function calibrate(verdicts: readonly RatedVerdict[]): Calibration[] {
       judge: between((row) => row[score], ratingOf),
       length_baseline: between((row) => row.replyLength, ratingOf),
       confidence_vs_error: between((row) => row.confidence, error),
+      bias: sameScale ? bias(paired((row) => row[score], ratingOf)) : null,
       worst: rated
-        .toSorted((a, b) => error(b) - error(a))
+        .toSorted((a, b) => gap(b) - gap(a))
         .slice(0, WORST)
         .map((row) => ({
           event_id: row.event_id,
           score: row[score],
           rating: row.human.get(name) ?? 0,
           confidence: row.confidence,
+          reasoning: row.reasoning,
         })),
     };
   });

@@ -1,4 +1,4 @@
-import { Hono, type Context } from 'hono';
+import { Hono, type Context, type MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
@@ -33,6 +33,18 @@ export function parameters<Shape extends z.ZodRawShape>(
   throw new HTTPException(400, { message });
 }
 
+export function limitBody(maxSize: number): MiddlewareHandler {
+  const error = `The body is larger than ${maxSize} bytes.`;
+  return bodyLimit({ maxSize, onError: (context) => context.json({ error }, 413) });
+}
+
+/** An empty body counts as an empty object. */
+export async function jsonBody(context: Context): Promise<unknown> {
+  const body = parseJson((await context.req.text()) || '{}');
+  if (body.kind === 'value') return body.value;
+  throw new HTTPException(400, { message: `The body must be a JSON object, but is ${body.detail}.` });
+}
+
 export function learningRoutes({ defaultUser, learner, metaReflect }: Backend): Hono {
   const routes = new Hono();
   routes
@@ -52,14 +64,13 @@ export function learningRoutes({ defaultUser, learner, metaReflect }: Backend): 
         }),
       );
     })
-    .post('/api/meta-reflections', bodyLimit({ maxSize: 10_000 }), async (context) => {
-      const body = parseJson((await context.req.text()) || '{}');
-      if (body.kind !== 'value' || !isJsonObject(body.value))
-        throw new HTTPException(400, { message: 'The body must be a JSON object.' });
+    .post('/api/meta-reflections', limitBody(10_000), async (context) => {
+      const body = await jsonBody(context);
+      if (!isJsonObject(body)) throw new HTTPException(400, { message: 'The body must be a JSON object.' });
       const { user_id, user } = parameters(
         context,
         { user_id: name.optional(), user: name.optional() },
-        body.value,
+        body,
       );
       const outcome = await metaReflect(user_id ?? user ?? defaultUser);
       if (outcome.kind === 'failed') return context.json({ error: outcome.detail }, 502);

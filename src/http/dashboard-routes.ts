@@ -4,6 +4,7 @@ import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import type { Calendar } from '../contract/week.js';
+import { describeBias, withPeoplesFigures } from '../feedback/corrected.js';
 import { parseBreakdown } from '../figures/dimensions.js';
 import { readWeekly, unsupported, weeksWithoutTraffic } from '../figures/weekly.js';
 import { findReflections } from '../record/look-ups.js';
@@ -73,7 +74,10 @@ export function dashboardRoutes({ store, pipeline, calendar }: Sources): Hono {
       if (refusal) throw new HTTPException(400, { message: refusal });
       const rows = await readWeekly(await store(), selection, { limit: limit + 1, offset });
       const quiet = await weeksWithoutTraffic(await store(), selection, calendar.weekOf(Date.now()));
-      return context.json({ ...page(rows, { limit, offset }), weeks_without_traffic: quiet });
+      const shown = page(rows, { limit, offset });
+      const rated = await withPeoplesFigures(await store(), selection, shown.rows);
+      const corrected = rated.corrected.map((row) => ({ ...row, text: describeBias(row) ?? null }));
+      return context.json({ ...shown, rows: rated.rows, corrected, weeks_without_traffic: quiet });
     })
     .get('/api/reflections/:event_id', async (context) => {
       const shape = {

@@ -1,5 +1,8 @@
 import { Hono } from 'hono';
+import type { Feedback } from '../contract/feedback.js';
 import { Calendar } from '../contract/week.js';
+import { storeFeedback } from '../feedback/store-feedback.js';
+import { FeedbackTopic } from '../feedback/topic.js';
 import type { Learner } from '../learning/learner.js';
 import { metaReflector } from '../learning/meta-reflector.js';
 import { finishesWithin } from '../runtime/runtime.js';
@@ -9,12 +12,18 @@ import type { Store } from '../store/store.js';
 import { learningRoutes } from './api.js';
 import { compareRoute } from './compare-route.js';
 import { dashboardRoutes } from './dashboard-routes.js';
+import { feedbackRoute } from './feedback-route.js';
 import { readPipeline } from './pipeline.js';
 
 const STORE_TIMEOUT_MS = 5000;
 
+export interface Routes {
+  routes: Hono;
+  close(): Promise<void>;
+}
+
 /** What the `http` role adds to the health routes. */
-export function routesOf(context: StageContext, openLearner: () => Promise<Learner>): Hono {
+export function routesOf(context: StageContext, openLearner: () => Promise<Learner>): Routes {
   const { settings } = context;
 
   async function store(): Promise<Store> {
@@ -28,11 +37,25 @@ export function routesOf(context: StageContext, openLearner: () => Promise<Learn
   }
   const pipeline = sharedCall(() => readPipeline(context));
 
+  const topic = new FeedbackTopic(context.cluster, settings);
+  async function submit(feedback: Feedback[]): Promise<void> {
+    await topic.publish(feedback);
+    // Record stores it within a second. Whoever reviews or rules reads the effect at once, so theirs is stored now.
+    const awaited = feedback.filter(({ kind }) => kind !== 'thumb');
+    if (awaited.length === 0) return;
+    const storing = store().then((opened) => storeFeedback(opened, settings, awaited));
+    await finishesWithin(
+      STORE_TIMEOUT_MS,
+      storing.catch(() => undefined),
+    );
+  }
+
   let reflector: ReturnType<typeof metaReflector> | undefined;
   const routes = new Hono();
   routes
     .route('/', dashboardRoutes({ store, pipeline, calendar: new Calendar(settings.WEEK_TIMEZONE) }))
     .route('/', compareRoute(store))
+    .route('/', feedbackRoute(submit))
     .route(
       '/',
       learningRoutes({
@@ -44,5 +67,5 @@ export function routesOf(context: StageContext, openLearner: () => Promise<Learn
         },
       }),
     );
-  return routes;
+  return { routes, close: () => topic.close() };
 }

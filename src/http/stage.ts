@@ -1,20 +1,20 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Hono } from 'hono';
 import { finishesWithin, type Stoppable } from '../runtime/runtime.js';
 import type { Settings } from '../settings/settings.js';
 import type { StageContext } from '../stage/context.js';
 import { lagOf } from '../stage/lag.js';
 import { Readiness, type Dependencies } from './readiness.js';
+import type { Routes } from './routes.js';
 import { serveHttp } from './server.js';
 
 const WATCH_INTERVAL_MS = 15_000;
 
-/** Serves the health and Prometheus routes, which every process has, plus any extra `routes`. */
+/** Serves the health and Prometheus routes, which every process has, plus any `extra` ones. */
 export async function startHttp(
   { settings, cluster, runtime, metrics }: StageContext,
   watched: Pick<Dependencies, 'groups' | 'pingStore'>,
-  routes: Hono | undefined,
+  extra: Routes | undefined,
 ): Promise<Stoppable & { url: string }> {
   const readiness = new Readiness({ ...watched, settings, cluster, health: runtime.health });
 
@@ -30,7 +30,7 @@ export async function startHttp(
     port: settings.PORT,
     token: settings.API_TOKEN,
     log: runtime.log,
-    routes,
+    routes: extra?.routes,
     readiness: () => readiness.check(),
     async metrics() {
       // While Kafka is down the lag is unknown, and is left out.
@@ -55,6 +55,7 @@ export async function startHttp(
       clearInterval(watch);
       if (savedAddress(settings) === server.url) rmSync(addressFile(settings), { force: true });
       await server.stop();
+      if (extra) await finishesWithin(1000, extra.close());
     },
   };
 }

@@ -86,7 +86,7 @@ function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
 }
 
 /** Names the invalid fields, but never quotes their values. */
-function describeIssues(error: z.ZodError): string {
+export function describeIssues(error: z.ZodError): string {
   const describe = (issue: z.core.$ZodIssue): string => {
     if (issue.code === 'invalid_union') return `has the wrong type (${kindOf(issue.input)})`;
     if (issue.code !== 'invalid_type') return issue.message;

@@ -35,6 +35,8 @@ export interface Judge {
    * aborts.
    */
   judge(exchange: Exchange, signal: AbortSignal): Promise<Judgement>;
+  /** What an LLM judge sends for this exchange. Other judges have no prompt. */
+  readonly promptFor?: (exchange: Exchange) => { system: string; user: string; schema: object };
 }
 
 /** `definition` is everything that can affect a score: rubric, prompt, weights and the source of alignment. */

@@ -5,8 +5,7 @@ import { removeOrphans, removeWordingsOf } from '../learning/clean-up.js';
 import { wordInsights } from '../learning/wording.js';
 import type { Store } from '../store/store.js';
 import { ALL_TABLES } from '../store/tables.js';
-
-export { erasedAmong } from './erased-users.js';
+import { eraseEvents, hashesOfEvent } from './erased-events.js';
 
 export async function finishedErasures(store: Store): Promise<Set<string>> {
   const rows = await store.rows<{ user_hash: string }>('SELECT user_hash FROM erasures WHERE done');
@@ -22,6 +21,14 @@ export async function erase(store: Store, hash: string): Promise<number> {
     { hash },
   );
 
+  const stored = await store.rows<{ app: string; event_id: string }>(
+    'SELECT DISTINCT app, event_id FROM event_times WHERE SHA256(user_id) = unhex({hash:String})',
+    { hash },
+  );
+  await eraseEvents(
+    store,
+    stored.flatMap((event) => hashesOfEvent(hash, event)),
+  );
   await removeWordingsOf(store, hash);
   await deleteRowsOfUser(
     store,

@@ -1,4 +1,5 @@
 import { Calendar } from '../contract/week.js';
+import { storeRatedFigures } from '../feedback/corrected.js';
 import { weekStates, type WeekState } from '../figures/refresh.js';
 import type { LeaderJob } from '../figures/stage.js';
 import { storeUserFigures } from '../figures/user-figures.js';
@@ -16,6 +17,9 @@ export interface Retention {
 
 const DAY_MS = 86_400_000;
 const OF_WEEKS = "has(JSONExtract({weeks:String}, 'Array(Date)'), week_start)";
+/** A thumb or review is kept for as long as its event is. Rulings on lessons do not expire. */
+const OLD_FEEDBACK = `kind != 'lesson' AND occurred_at < toDateTime({before:UInt32})
+  AND event_id NOT IN (SELECT event_id FROM event_times WHERE event_id IN (SELECT event_id FROM feedback_rows))`;
 
 /**
  * Removes expired text a day at a time, and deletes expired rows a week at a time. `weeksToFreeze` is given the
@@ -29,6 +33,9 @@ export async function expire(
   weeksToFreeze = (old: WeekState[]) => Promise.resolve(old.map(({ week_start }) => week_start)),
 ): Promise<boolean> {
   const cutOff = (days: number): number => now - days * DAY_MS;
+  // Changing one row rewrites its whole part, which can hold a month. So this cut-off moves once a day.
+  const midnightBefore = (days: number): number =>
+    Math.max(0, Math.floor(cutOff(days) / DAY_MS) * DAY_MS) / 1000;
   const changed: Table[] = [];
   async function mutate(
     table: Table,
@@ -47,7 +54,10 @@ export async function expire(
       (state) => state.closed && !state.stale && calendar.endOf(state.week_start) <= cutOff(rowDays),
     );
     const freezing = await weeksToFreeze(expired.filter(({ frozen }) => !frozen));
-    for (const week of freezing) await storeUserFigures(store, week);
+    for (const week of freezing) {
+      await storeUserFigures(store, week);
+      await storeRatedFigures(store, week);
+    }
     await store.insert(
       'week_states',
       freezing.map((week_start) => ({ week_start, frozen: 1 })),
@@ -58,6 +68,7 @@ export async function expire(
     ]);
     for (const { name, expiresWithWeek } of ALL_TABLES)
       if (expiresWithWeek) await mutate(name, 'DELETE', OF_WEEKS, { weeks });
+    await mutate('feedback_rows', 'DELETE', OLD_FEEDBACK, { before: midnightBefore(rowDays) });
     // Alerts still need a frozen week's session means as their baseline.
     await mutate('panes', 'UPDATE slices = []', `${OF_WEEKS} AND notEmpty(slices)`, { weeks });
   }
@@ -66,8 +77,7 @@ export async function expire(
     // Some tables keep their rows after the week expires. Their text must still be removed by then.
     const days = Math.min(textDays ?? Infinity, expiresWithWeek ? Infinity : (rowDays ?? Infinity));
     if (!text || !time || days === Infinity) continue;
-    // Changing one row rewrites its whole part, which can hold a month. So the cut-off moves once a day.
-    const before = Math.max(0, Math.floor(cutOff(days) / DAY_MS) * DAY_MS) / 1000;
+    const before = midnightBefore(days);
     await mutate(name, `UPDATE ${text.remove}`, `${time} < toDateTime({before:UInt32}) AND ${text.present}`, {
       before,
     });

@@ -4,6 +4,8 @@ import type { Store } from '../store/store.js';
 
 export type StoredReflection = Result & { week_start: string };
 
+type StoredRow = Omit<StoredReflection, 'context'> & { context: string | null };
+
 export interface JudgeTotals {
   judge: string;
   completed: number;
@@ -24,17 +26,26 @@ export async function findReflections(
     by.app === undefined ? '1' : 'app = {app:String}',
     by.judge === undefined ? '1' : 'judge = {judge:String}',
   ];
-  const rows = await store.rows<Omit<StoredReflection, 'context'> & { context: string | null }>(
+  const rows = await store.rows<StoredRow>(
     `SELECT * FROM reflections WHERE ${conditions.join(' AND ')}
      ORDER BY occurred_at, reflected_at, app, event_id, judge LIMIT {limit:UInt32} OFFSET {offset:UInt32}`,
     { eventId: by.eventId ?? '', taskId: by.taskId ?? '', app: by.app ?? '', judge: by.judge ?? '', ...page },
   );
-  return rows.map((row) => ({
+  return rows.map(reflectionOf);
+}
+
+/** The newest replies that still have their text, oldest first. */
+export async function latestReplies(store: Store, limit: number, app = ''): Promise<StoredReflection[]> {
+  return (await store.rows<StoredRow>(readQuery('record/latest-replies'), { limit, app })).map(reflectionOf);
+}
+
+function reflectionOf(row: StoredRow): StoredReflection {
+  return {
     ...row,
     context: JSON.parse(row.context ?? 'null') as Result['context'],
     // A ClickHouse tuple cannot be null, so a missing one comes back as a tuple of nulls.
     ...(row.self_assessment?.attempted == null && { self_assessment: null, memory: null }),
-  }));
+  };
 }
 
 export function totalsByJudge(store: Store): Promise<JudgeTotals[]> {

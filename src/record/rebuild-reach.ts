@@ -12,13 +12,10 @@ export interface RebuildReach {
 export async function rebuildReach(cluster: Cluster, topic: string): Promise<RebuildReach | undefined> {
   if ((await cluster.partitionCount(topic)) === 0) return undefined;
   const retentionMs = Number(await cluster.topicConfig(topic, 'retention.ms'));
-  const shortened = [...(await cluster.offsetRanges(topic))].filter(([, { low }]) => low > 0);
-  const starts = await Promise.all(
-    shortened.map(async ([partition]) => (await cluster.oldestTimestamp({ topic, partition })) ?? Date.now()),
-  );
+  const since = await cluster.completeSince(topic);
   return {
     retention_days: retentionMs >= 0 ? +(retentionMs / 86_400_000).toFixed(2) : null,
-    complete_since: starts.length > 0 ? new Date(Math.max(...starts)).toISOString() : null,
+    complete_since: since === undefined ? null : new Date(since).toISOString(),
   };
 }
 

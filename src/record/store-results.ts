@@ -2,7 +2,9 @@ import { userHash } from '../contract/ids.js';
 import type { Result } from '../contract/result.js';
 import type { Calendar } from '../contract/week.js';
 import { markEventsChanged } from '../figures/changes.js';
-import { erase, erasedAmong } from '../privacy/forget.js';
+import { eraseEvents, hashesOfEvent } from '../privacy/erased-events.js';
+import { erasedAmong } from '../privacy/erased-users.js';
+import { erase } from '../privacy/forget.js';
 import type { Store } from '../store/store.js';
 import { eventKey, storedTimes } from './stored-times.js';
 
@@ -17,6 +19,11 @@ export async function storeUnlessErased(
   );
   const before = await erasedAmong(store, hashes.values());
   const kept = results.filter(({ user_id }) => !before.has(hashes.get(user_id) ?? ''));
+  const dropped = results.flatMap((result) => {
+    const hash = hashes.get(result.user_id) ?? '';
+    return before.has(hash) ? hashesOfEvent(hash, result) : [];
+  });
+  if (dropped.length > 0) await eraseEvents(store, dropped);
   await storeResults(store, calendar, kept);
   // An erasure that began during the insert may have missed the new rows, so it is run again.
   for (const hash of await erasedAmong(store, hashes.values()))

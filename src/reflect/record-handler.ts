@@ -1,6 +1,7 @@
+import type { Interaction } from '../contract/interaction.js';
 import { NO_TEXT, type Result } from '../contract/result.js';
 import type { LeftOut } from '../ingest/dimensions.js';
-import { normalise, type InputOptions } from '../ingest/normalise.js';
+import { normalise, type InputOptions, type Normalised } from '../ingest/normalise.js';
 import {
   headerText,
   sizeOf,
@@ -33,6 +34,8 @@ export interface Outcome {
 export interface HandlerOptions {
   onHandled: (outcome: Outcome) => void;
   onLeftOut?: (leftOut: LeftOut) => void;
+  /** If set, every other record is passed over. It gets no result and no dead letter. */
+  only?: (interaction: Interaction) => boolean;
   policy: ReflectionPolicy;
   serializer: Serializer;
   encode: Encode;
@@ -52,6 +55,7 @@ export function interactionHandler({
   inputOptions,
   onHandled,
   onLeftOut,
+  only,
 }: HandlerOptions): RecordHandler {
   const reflector = new Reflector(policy);
 
@@ -79,12 +83,12 @@ export function interactionHandler({
         detail ?? 'this is a clipped copy; the whole record is in its original topic',
       );
     }
-    const decoded = await serializer.decode(record.value, signal);
-    if (decoded.kind === 'unreadable')
-      return rejectRecord(decoded.tooLarge ? 'too_large' : 'undecodable', decoded.detail);
-    const { topic, partition, offset, timestamp } = originOf(record);
-    const place = `${topic}/${partition}/${offset}/${timestamp}`;
-    const event = normalise(decoded.value, { ...inputOptions, place, time: timestamp });
+    // A redrive cannot mend feedback, so its dead letter keeps the cause.
+    if (originOf(record).topic === topics.feedback)
+      return rejectRecord(headerText(record, 'reason') ?? '', headerText(record, 'detail') ?? '');
+    const event = await readInteraction(record, { serializer, inputOptions }, signal);
+    if (only && (event.kind !== 'interaction' || !only(event.interaction)))
+      return { outputs: [], costly: false };
     if (event.kind !== 'interaction') return rejectRecord(event.kind, event.detail);
 
     for (const leftOut of event.leftOut) onLeftOut?.(leftOut);
@@ -115,4 +119,17 @@ export function interactionHandler({
       costly,
     };
   };
+}
+
+export async function readInteraction(
+  record: InputRecord,
+  { serializer, inputOptions }: Pick<HandlerOptions, 'serializer' | 'inputOptions'>,
+  signal: AbortSignal,
+): Promise<Normalised | { kind: 'undecodable'; detail: string }> {
+  const decoded = await serializer.decode(record.value, signal);
+  if (decoded.kind === 'unreadable')
+    return { kind: decoded.tooLarge ? 'too_large' : 'undecodable', detail: decoded.detail };
+  const { topic, partition, offset, timestamp } = originOf(record);
+  const place = `${topic}/${partition}/${offset}/${timestamp}`;
+  return normalise(decoded.value, { ...inputOptions, place, time: timestamp });
 }

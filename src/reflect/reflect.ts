@@ -30,6 +30,7 @@ const SCORES_ONLY = {
   tone_feedback: null,
   reusable_lesson: null,
   memory: null,
+  reasoning: null,
 } satisfies Partial<Result>;
 
 /** Redacts and judges one interaction, and builds its result. Rejects only when `signal` aborts. */
@@ -49,7 +50,10 @@ export async function reflect(
   const type = judgement.kind === 'verdict' ? 'reflection_completed' : 'reflection_failed';
   const outcome =
     judgement.kind === 'verdict'
-      ? judgement.verdict
+      ? {
+          ...judgement.verdict,
+          reasoning: judgement.verdict.reasoning && redact(judgement.verdict.reasoning, policy.redact).text,
+        }
       : { reason: judgement.reason, detail: storedDetail(judgement.detail, policy) };
   const cost = { ...judgement.usage, judge_latency_ms, cost_usd: costOf(judgement.usage, policy.prices) };
   const text = policy.dropText ? SCORES_ONLY : storedText(exchange);
@@ -64,7 +68,8 @@ function storedDetail(detail: string, policy: ReflectionPolicy): string {
   return clipEnd(redact(kept, policy.redact).text, MAX_DETAIL_CHARS).toWellFormed();
 }
 
-function exchangeOf(interaction: Interaction, personal: readonly PersonalKind[]): Exchange {
+/** What the judge is shown of an interaction. */
+export function exchangeOf(interaction: Interaction, personal: readonly PersonalKind[]): Exchange {
   const reply = redact(interaction.output_text, personal);
   return {
     input_text: redact(interaction.input_text, personal).text,
@@ -152,5 +157,6 @@ function bareResult(interaction: Interaction, policy: ReflectionPolicy, type: Re
     version: interaction.version,
     tags: maskedTags(interaction.tags, policy.redact),
     cost_usd: null,
+    reasoning: null,
   };
 }

@@ -39,8 +39,7 @@ export async function startReflect(context: StageContext, policy: ReflectionPoli
     source,
     context,
     { ...policy, judge },
-    (outcome) => measure(metrics, outcome),
-    onLeftOut,
+    { onHandled: (outcome) => measure(metrics, outcome), onLeftOut },
   );
 }
 
@@ -56,8 +55,7 @@ export async function reflectFrom(
   source: Pick<TransactionalOptions, 'groupId' | 'topic' | 'stopAt'>,
   { settings, cluster, runtime, serializer, signal }: Omit<StageContext, 'store' | 'metrics'>,
   policy: ReflectionPolicy,
-  onHandled: (outcome: Outcome) => void,
-  onLeftOut?: HandlerOptions['onLeftOut'],
+  hooks: Pick<HandlerOptions, 'onHandled' | 'onLeftOut' | 'only'>,
 ): Promise<Stoppable> {
   const topics = topicNames(settings);
   const encode = await serializer.encoderFor(topics.reflections, 'reflection', signal);
@@ -84,14 +82,13 @@ export async function reflectFrom(
           serializer,
           encode,
           topics,
-          onHandled,
-          onLeftOut,
+          ...hooks,
           inputOptions: inputOptionsOf(settings),
         }),
         {
           topic: topics.deadLetters,
           log: runtime.log,
-          onDeadLetter: (reason) => onHandled({ kind: 'dead_letter', reason }),
+          onDeadLetter: (reason) => hooks.onHandled({ kind: 'dead_letter', reason }),
         },
       ),
       prepareOutputs,

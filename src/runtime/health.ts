@@ -54,6 +54,13 @@ export class Health {
     this.#notices.set(source, { source, message, since: earlier?.since ?? new Date().toISOString() });
   }
 
+  /** A view for optional work. What that work reports as a problem becomes a notice here, worded by `describe`. */
+  asNotices(describe: (cause: string) => string): Health {
+    const report = (source: string, message: string): void => this.notice(source, describe(message));
+    const clear = (source: string): void => this.notice(source, undefined);
+    return Object.assign(new Health(this.log), { report, clear });
+  }
+
   notices(): Problem[] {
     return [...this.#notices.values()];
   }

@@ -17,6 +17,12 @@ export class Metrics {
     labelNames: ['outcome'],
     registers: this.#registers,
   });
+  readonly feedback = new Counter({
+    name: 'afterthought_feedback_total',
+    help: 'Records of the feedback topic, by their kind or as dead_letter.',
+    labelNames: ['kind'],
+    registers: this.#registers,
+  });
   readonly foreignRecords = new Counter({
     name: 'afterthought_foreign_records_total',
     help: 'Records on the results topic that are not results, and were skipped.',

@@ -1,8 +1,27 @@
+import { z } from 'zod';
+import { shortHash } from '../contract/ids.js';
+import { decodeJson } from '../contract/json.js';
+import { SCHEMA_VERSION } from '../contract/result.js';
 import { LeaderElection } from '../kafka/group/leader-election.js';
 import { retryUntilAvailable, type Stoppable } from '../runtime/runtime.js';
 import { temporaryGroupId, topicName } from '../topology.js';
 import type { StageContext } from './context.js';
-import { requireTopic } from './topics.js';
+import { publishOne, requireTopic } from './topics.js';
+
+/** A user's record has their hash as its key. A list of their events has a key that starts with this. */
+const EVENTS_KEY = 'events:';
+const erasedEventsSchema = z.object({ user_hash: z.string(), event_hashes: z.array(z.string()) });
+
+/** Publishes that a user is forgotten or, with `event_hashes`, some of the events that were theirs. */
+export function publishErasure(
+  { cluster, settings }: Pick<StageContext, 'cluster' | 'settings'>,
+  user_hash: string,
+  event_hashes?: string[],
+): Promise<void> {
+  const key = event_hashes ? EVENTS_KEY + shortHash(event_hashes) : user_hash;
+  const value = JSON.stringify({ schema_version: SCHEMA_VERSION, user_hash, event_hashes });
+  return publishOne(cluster, settings, 'erasures', key, Buffer.from(value));
+}
 
 export interface Erasures extends Stoppable {
   /** The hashes of all forgotten users. It grows as more are published. */
@@ -12,7 +31,7 @@ export interface Erasures extends Stoppable {
 /** Resolves once the whole erasures topic has been read. */
 export async function followErasures(
   { settings, cluster, runtime, signal }: StageContext,
-  onErasure: (hash: string) => void = () => undefined,
+  on: { user?: (hash: string) => void; events?: (userHash: string, eventHashes: string[]) => void } = {},
 ): Promise<Erasures> {
   await retryUntilAvailable('erasures topic', runtime, signal, () =>
     requireTopic(cluster, settings, 'erasures'),
@@ -25,11 +44,16 @@ export async function followErasures(
       groupId: temporaryGroupId(settings, 'erasures'),
       topic: topicName(settings, 'erasures'),
       sessionTimeoutMs: settings.KAFKA_SESSION_TIMEOUT_MS,
-      follow({ key }) {
+      follow({ key, value }) {
         const hash = String(key);
+        if (hash.startsWith(EVENTS_KEY) && on.events && value) {
+          const decoded = decodeJson(value);
+          const { data } = erasedEventsSchema.safeParse(decoded.kind === 'value' && decoded.value);
+          if (data) on.events(data.user_hash, data.event_hashes);
+        }
         if (!/^[\da-f]{64}$/.test(hash) || hashes.has(hash)) return;
         hashes.add(hash);
-        onErasure(hash);
+        on.user?.(hash);
       },
     },
     runtime,

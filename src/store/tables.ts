@@ -37,7 +37,7 @@ const TABLES = {
     text: {
       present: 'input_text IS NOT NULL',
       remove: `input_text = NULL, output_text = NULL, history = [], context = NULL, recommendations = [],
-        tone_feedback = NULL, reusable_lesson = NULL, detail = NULL, truncated = true,
+        tone_feedback = NULL, reusable_lesson = NULL, detail = NULL, reasoning = NULL, truncated = true,
         self_assessment = defaultValueOfArgumentType(self_assessment), memory = defaultValueOfArgumentType(memory)`,
     },
   },
@@ -52,10 +52,20 @@ const TABLES = {
   // The aggregator adds the row that says that a change is done.
   pending_changes: { writer: 'record', time: 'written_at', expiresWithWeek: true },
 
+  // privacy/erased-events.ts also deletes the feedback on a forgotten user's events.
+  feedback_rows: {
+    writer: 'record',
+    user: USER_ID,
+    time: 'occurred_at',
+    text: { present: 'comment IS NOT NULL', remove: 'comment = NULL' },
+  },
+
   panes: { writer: 'aggregate', time: 'week_start' },
   week_states: { writer: 'aggregate', time: 'week_start' },
   weekly_rows: { writer: 'aggregate', user: { column: 'key', where: "scope = 'user'" }, time: 'week_start' },
   daily_rows: { writer: 'aggregate', time: 'day' },
+  frozen_corrected: { writer: 'aggregate', time: 'week_start' },
+  frozen_thumbs: { writer: 'aggregate', time: 'week_start' },
   // Only earlier releases wrote it.
   session_steps: { writer: 'aggregate', time: 'week_start' },
 
@@ -82,6 +92,7 @@ const TABLES = {
   job_runs: { writer: 'learn', time: 'due_at' },
 
   erasures: { writer: 'forget' },
+  erased_events: { writer: 'forget' },
 } satisfies Record<string, TableDefinition>;
 
 export type Table = keyof typeof TABLES;

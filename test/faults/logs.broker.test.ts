@@ -153,12 +153,7 @@ describe('after an operator has stepped in', () => {
     await first.stop();
     await site.send(Array.from({ length: 5 }, (_, n) => event(n, { event_id: `lost${n}` })));
     await site.feed(20);
-    await site.admin(async (admin) => {
-      const topic = site.topic('interactions');
-      // kafkajs deletes only from a topic whose metadata it has loaded.
-      await admin.fetchTopicOffsets(topic);
-      await admin.deleteTopicRecords({ topic, partitions: [{ partition: 0, offset: '25' }] });
-    });
+    await site.expireRecords('interactions', 25);
 
     await site.run().logged(/"error".*Offsets 20 to 24 were lost to retention/);
     await site.expectExactlyOnce();

@@ -159,7 +159,7 @@ describe('history', () => {
       { ...judgeSettings(await serving(() => completion())), KAFKA_GROUP_PREFIX: site.topic('rescore') },
       ['--roles', 'reflect'],
     );
-    const [comparison] = documentedQueries('operating.md');
+    const [comparison] = documentedQueries('judges.md');
     await expect
       .poll(() => site.sql(comparison))
       .toMatchObject([

@@ -53,8 +53,14 @@ itWith('java', 'openssl')(
       { broker: address, partitions: 0 },
     );
     const plan = await site.rowsOf(['topics', '--plan']);
-    for (const { name, partitions, config } of plan.filter(({ kind }) => kind === 'topic'))
-      await site.createTopic(name.split('.')[1], partitions, config);
+    // As on a cluster that was set up for an earlier release, the feedback topic and its ACLs come later.
+    const isFeedback = ({ name }) => name === site.topic('feedback');
+    const [later, first] = [plan.filter(isFeedback), plan.filter((item) => !isFeedback(item))];
+    async function createTopics(items) {
+      for (const { name, partitions, config } of items.filter(({ kind }) => kind === 'topic'))
+        await site.createTopic(name.split('.')[1], partitions, config);
+    }
+    await createTopics(first);
     await site.send([
       ...events(20, () => ({ user_id: 'u1' })),
       event(20, { user_id: 'u2' }),
@@ -63,20 +69,21 @@ itWith('java', 'openssl')(
 
     const service = site.run();
     await service.logged(/Waiting.*authoriz/i);
-    const acl = plan
-      .filter(({ kind }) => kind === 'acl')
-      .flatMap(({ resource, name, pattern, operations }) =>
-        operations.map((operation) => ({
-          resourceType: AclResourceTypes[constantCase(resource)],
-          resourceName: name,
-          resourcePatternType: ResourcePatternTypes[constantCase(pattern)],
-          operation: AclOperationTypes[constantCase(operation)],
-          principal: 'User:service',
-          host: '*',
-          permissionType: AclPermissionTypes.ALLOW,
-        })),
-      );
-    await site.admin((admin) => admin.createAcls({ acl }));
+    const aclsOf = (items) =>
+      items
+        .filter(({ kind }) => kind === 'acl')
+        .flatMap(({ resource, name, pattern, operations }) =>
+          operations.map((operation) => ({
+            resourceType: AclResourceTypes[constantCase(resource)],
+            resourceName: name,
+            resourcePatternType: ResourcePatternTypes[constantCase(pattern)],
+            operation: AclOperationTypes[constantCase(operation)],
+            principal: 'User:service',
+            host: '*',
+            permissionType: AclPermissionTypes.ALLOW,
+          })),
+        );
+    await site.admin((admin) => admin.createAcls({ acl: aclsOf(first) }));
 
     await site.recorded();
     expect(idsOf(await site.results())).toEqual(idsOf(events(21)));
@@ -86,7 +93,17 @@ itWith('java', 'openssl')(
     await expect
       .poll(async () => (await site.readJson('weekly-metrics')).findLast(({ scope }) => scope === 'overall'))
       .toMatchObject({ completed: 20, closed: true });
-    expect(await site.cli(['health'])).toMatchObject({ code: 0 });
+    expect(await site.cli(['health'])).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(
+        `Feedback needs the topic ${site.topic('feedback')} with retention.ms=-1`,
+      ),
+    });
+    await createTopics(later);
+    await site.admin((admin) => admin.createAcls({ acl: aclsOf(later) }));
+    await site.send([{ event_id: 'e1', helpfulness: 1 }], 'feedback');
+    await expect.poll(() => site.sql('SELECT event_id FROM feedback')).toEqual([{ event_id: 'e1' }]);
+    expect(await (await fetch(`${await service.url()}/readyz`)).text()).not.toContain('Feedback needs');
     expect(await site.cli(['status'], { KAFKA_SASL_PASSWORD: 'wrong' })).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/authentication failed/i),

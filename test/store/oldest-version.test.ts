@@ -14,6 +14,8 @@ const SUITES = [
   '../figures/periods.test.ts',
   '../figures/compare.test.ts',
   '../alerts/incidents.test.ts',
+  '../feedback/corrected.test.ts',
+  '../feedback/storing.test.ts',
   '../learning/distill.test.ts',
   '../learning/history.test.ts',
   '../learning/meta-reflection.test.ts',

@@ -21,6 +21,7 @@ const BY_NAME = {
   changes: '[]',
   slice: '{}',
   gaps: '[]',
+  ids: '[]',
 };
 const BY_TYPE = { String: 'default', Identifier: 'app', Date: '2026-03-02' };
 

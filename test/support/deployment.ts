@@ -67,6 +67,17 @@ export async function deployment(
 
   const ends = (name) => vi.waitFor(() => admin((client) => client.fetchTopicOffsets(topic(name))), POLLING);
 
+  /** Deletes each partition's records below `offset`, as retention does. -1 deletes them all. */
+  const expireRecords = (name, offset) =>
+    admin(async (client) => {
+      // kafkajs deletes only from a topic whose metadata it has loaded.
+      const partitions = (await client.fetchTopicOffsets(topic(name))).map(({ partition }) => ({
+        partition,
+        offset: String(offset),
+      }));
+      await client.deleteTopicRecords({ topic: topic(name), partitions });
+    });
+
   /** An event, or a message of kafkajs's if it has a `value`. */
   const asMessage = (item) => ('value' in item ? item : { key: item.event_id, value: JSON.stringify(item) });
   let producer;
@@ -149,6 +160,7 @@ export async function deployment(
     admin,
     newProducer,
     createTopic,
+    expireRecords,
     send,
     read,
     results: () => readJson('reflections'),
@@ -157,6 +169,7 @@ export async function deployment(
     lag,
     sql,
     run,
+    start: (args, overrides = {}) => start(args, { ...env, ...overrides }),
     cli: (args, overrides = {}, options = undefined) => cli(args, { ...env, ...overrides }, options),
     rowsOf: (args, overrides = {}) => rowsOf(args, { ...env, ...overrides }),
     reflected: () => caughtUp('reflect', 'interactions'),

@@ -3,7 +3,7 @@ import { Watcher } from '../../src/alerts/watcher.js';
 import { Calendar } from '../../src/contract/week.js';
 import { markEventsChanged } from '../../src/figures/changes.js';
 import { refreshFigures } from '../../src/figures/refresh.js';
-import { withScratchStore } from './refresh.js';
+import { withScratchStore } from '../scratch-store.js';
 
 const PER_HOUR = 120;
 const HOURS = 9 * 168 - 6;

@@ -1,6 +1,6 @@
 import { distill } from '../../src/learning/distill.js';
 import { hashedWords } from '../../src/learning/embedder.js';
-import { withScratchStore } from './refresh.js';
+import { withScratchStore } from '../scratch-store.js';
 
 const WORDINGS_EACH = 10;
 

@@ -1,31 +1,15 @@
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { median } from 'simple-statistics';
 import { Calendar } from '../../src/contract/week.js';
 import { markEventsChanged } from '../../src/figures/changes.js';
 import { refreshFigures } from '../../src/figures/refresh.js';
-import { createLog } from '../../src/runtime/log.js';
-import { migrate } from '../../src/store/migrations.js';
-import { Store } from '../../src/store/store.js';
+import { withScratchStore } from '../scratch-store.js';
 
 const WEEK = '2026-03-02';
 const NEW_EVENTS = 1000;
 const ROUNDS = 7;
 const calendar = new Calendar('UTC');
 const sql = (name) => readFileSync(new URL(`${name}.sql`, import.meta.url), 'utf8');
-
-export async function withScratchStore(work) {
-  const dataDir = mkdtempSync(join(tmpdir(), 'afterthought-bench-'));
-  const store = new Store({ dataDir, database: 'bench' }, { serve: false, log: createLog('silent') });
-  await migrate(store);
-  try {
-    return await work(store);
-  } finally {
-    await store.close();
-    rmSync(dataDir, { recursive: true, force: true });
-  }
-}
 
 /** The CPU time of the whole process, which includes the embedded engine. Merges are finished beforehand. */
 async function cpuMs(store, work) {

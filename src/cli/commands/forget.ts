@@ -2,11 +2,12 @@ import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
 import { userHash } from '../../contract/ids.js';
 import { ANONYMOUS } from '../../contract/interaction.js';
-import { SCHEMA_VERSION } from '../../contract/result.js';
+import { publishErasedEvents } from '../../privacy/erased-events.js';
 import { erase } from '../../privacy/forget.js';
 import { messageOf } from '../../runtime/errors.js';
 import { UsageError } from '../../settings/settings.js';
-import { publishOne } from '../../stage/topics.js';
+import { publishErasure } from '../../stage/erasures.js';
+import type { Store } from '../../store/store.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
 
@@ -22,21 +23,28 @@ export const forgetCommand = new Command('forget')
     const call = invocation();
     const { settings, log } = call;
     const user_hash = userHash(userId);
+    const cluster = settings.KAFKA_BROKERS && (await clusterOf(settings, log));
+    async function forget(store: Store): Promise<number> {
+      const erased = await erase(store, user_hash);
+      if (!cluster) return erased;
+      try {
+        await publishErasure({ cluster, settings }, user_hash);
+        await publishErasedEvents(store, (user, events) =>
+          publishErasure({ cluster, settings }, user, events),
+        );
+      } catch (error) {
+        throw new Error(
+          `The store has forgotten this user, but a rebuilt one would not. Run this again once Kafka answers. ${messageOf(error)}`,
+          { cause: error },
+        );
+      }
+      return erased;
+    }
     const reflections = await withProgress(
       () => 'Erasing',
-      () => withStore(call, (store) => erase(store, user_hash)),
-    );
-    if (settings.KAFKA_BROKERS) {
-      const cluster = await clusterOf(settings, log);
-      const value = Buffer.from(JSON.stringify({ schema_version: SCHEMA_VERSION, user_hash }));
-      await publishOne(cluster, settings, 'erasures', user_hash, value)
-        .catch((error: unknown) => {
-          throw new Error(
-            `The store has forgotten this user, but a rebuilt one would not. Run this again once Kafka answers. ${messageOf(error)}`,
-          );
-        })
-        .finally(() => cluster.close());
-    } else {
+      () => withStore(call, forget),
+    ).finally(() => cluster?.close());
+    if (!cluster) {
       say(
         'KAFKA_BROKERS is not set, so only this store knows. If it is filled from Kafka, run this again with KAFKA_BROKERS.',
       );

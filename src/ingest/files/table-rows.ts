@@ -23,8 +23,10 @@ export interface Layout {
   titleBytes: number;
 }
 
-/** Finds the header line by looking for an interaction's required columns. This also detects the delimiter. */
-export function findHeader(start: Buffer, fieldMap: FieldMap = {}): Layout | undefined {
+export type IsHeader = (hasColumn: (name: string) => boolean) => boolean;
+
+/** Finds the header line by looking for the required columns. This also detects the delimiter. */
+export function findHeader(start: Buffer, isHeader: IsHeader): Layout | undefined {
   const lines = start.toString('latin1').split(/(?<=\n|\r(?!\n))/, MAX_TITLE_LINES);
   let titleBytes = 0;
   for (const [titleLines, line] of lines.entries()) {
@@ -33,13 +35,10 @@ export function findHeader(start: Buffer, fieldMap: FieldMap = {}): Layout | und
         .toString()
         .split(delimiter)
         .map((name) => normaliseName(name.replaceAll('"', '')));
-      const has = (field: string): boolean =>
-        names.includes(normaliseName(field)) || names.includes(normaliseName(fieldMap[field] ?? field));
-      const isHeader =
-        (has('input_text') && has('output_text')) || has('messages') || (has('request') && has('response'));
       const padded =
         delimiter !== '\t' && line.split(delimiter).length === line.split(`${delimiter} `).length;
-      if (isHeader) return { delimiter, padded, titleLines, titleBytes };
+      if (isHeader((name) => names.includes(normaliseName(name))))
+        return { delimiter, padded, titleLines, titleBytes };
     }
     titleBytes += line.length;
   }

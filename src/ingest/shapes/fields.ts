@@ -82,20 +82,21 @@ function isGiven(field: string, value: unknown): boolean {
 
 /** Coerces values whose meaning is unambiguous, such as a numeric id or "yes" for true. */
 function coerceValues(fields: JsonObject): JsonObject {
-  for (const field of ID_FIELDS) {
-    const value = fields[field];
-    if (Number.isSafeInteger(value)) fields[field] = String(value);
-    if (typeof value !== 'string') continue;
-    if (/^\d[.,]\d+E\+\d+$/i.test(value))
-      throw new InvalidEvent(`${field}: ${value} has lost digits, as a spreadsheet shows long numbers`);
-    fields[field] = value.toWellFormed();
-  }
+  for (const field of ID_FIELDS) if (field in fields) fields[field] = coerceId(field, fields[field]);
   const { reflect } = fields;
   fields.reflect =
     BOOLEANS.get(typeof reflect === 'string' ? reflect.trim().toLowerCase() : reflect) ?? reflect;
   // Avro and CSV have no type for an arbitrary JSON object, so they carry the context as a JSON string.
   fields.context = parseIfJson(fields.context);
   return fields;
+}
+
+export function coerceId(field: string, value: unknown): unknown {
+  if (Number.isSafeInteger(value)) return String(value);
+  if (typeof value !== 'string') return value;
+  if (/^\d[.,]\d+E\+\d+$/i.test(value))
+    throw new InvalidEvent(`${field}: ${value} has lost digits, as a spreadsheet shows long numbers`);
+  return value.toWellFormed();
 }
 
 export function kindOf(value: unknown): string {

@@ -10,6 +10,7 @@ import { Conversation } from './conversation.js';
 import { inspect, isReported, type Finding } from './findings.js';
 import type { Model } from './model/model.js';
 import { estimateQuality, type Estimate, type Quality } from './model/quality.js';
+import { explain } from './reasoning.js';
 import { RUBRIC, type Principle } from './rubric.js';
 import { assessSelf } from './self-assessment.js';
 
@@ -50,6 +51,7 @@ export function reachVerdict(exchange: Exchange, model: Model): Verdict {
     tone_feedback: hostile ? 'The tone was hostile to the user.' : null,
     reusable_lesson: broken[0]?.lesson ?? null,
     memory: named[0] ? lessonMemory(named[0]) : NOTHING_TO_STORE,
+    reasoning: explain(inspection),
   };
 }
 

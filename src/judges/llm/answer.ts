@@ -16,6 +16,7 @@ import { ratingSpreads } from './logprobs.js';
 import type { Rubric } from './rubric.js';
 
 const MAX_PROSE_CHARS = 1000;
+const MAX_REASONING_CHARS = 4000;
 const MAX_ITEMS = 10;
 
 const remarks = (maxChars: number): z.ZodType<string[]> =>
@@ -40,6 +41,7 @@ const memory: z.ZodType<Memory> = z
   .catch({ ...NOTHING_TO_STORE, metadata: { error: "The judge's memory decision was not valid." } });
 
 const fixedFields = z.object({
+  reasoning: proseOrNull(MAX_REASONING_CHARS).catch(null),
   helpfulness: rating,
   clarity: rating,
   confidence: rating,
@@ -113,5 +115,6 @@ export function verdictOf(
     tone_feedback: answer.tone_feedback,
     reusable_lesson: answer.reusable_lesson,
     memory: answer.memory,
+    reasoning: answer.reasoning,
   };
 }

@@ -42,6 +42,7 @@ export function createLlmJudge(
   const judge: Judge = {
     id: judgeId('llm', model, { system, schema, threshold: rubric.threshold, version: SCORING_VERSION }),
     remote: true,
+    promptFor: (exchange) => ({ system, user: userPrompt(exchange, maxInputChars).text, schema }),
     async judge(exchange, signal) {
       const whole = userPrompt(exchange, maxInputChars);
       // After a context overflow, halve the text's actual size. Halving the limit might not shorten it.

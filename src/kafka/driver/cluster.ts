@@ -179,10 +179,19 @@ export class Cluster {
     return offset >= 0 ? offset : undefined;
   }
 
-  /** The timestamp of the first record that the partition still holds. Undefined if it is empty. */
-  async oldestTimestamp(place: TopicPartition): Promise<number | undefined> {
-    const { timestamp } = await this.#askLeader(place, listOffset(place, 0));
-    return timestamp >= 0 ? timestamp : undefined;
+  /** The time since which the topic holds every record. Undefined if it has deleted none yet. */
+  async completeSince(topic: string): Promise<number | undefined> {
+    const shortened = [...(await this.offsetRanges(topic))].filter(([, { low }]) => low > 0);
+    const starts = await Promise.all(
+      shortened.map(async ([partition]) => {
+        const { timestamp } = await this.#askLeader(
+          { topic, partition },
+          listOffset({ topic, partition }, 0),
+        );
+        return timestamp >= 0 ? timestamp : Date.now();
+      }),
+    );
+    return starts.length > 0 ? Math.max(...starts) : undefined;
   }
 
   close(): Promise<void> {

@@ -8,11 +8,12 @@ const TIMEOUT_MS = 20_000;
 export async function scanTopic(
   cluster: Cluster,
   options: Pick<ElectionOptions, 'groupId' | 'topic' | 'from' | 'follow'>,
+  signal = AbortSignal.timeout(TIMEOUT_MS),
 ): Promise<void> {
   const { runtime, crashed } = createRuntime(cluster.connection.log);
   const reader = new LeaderElection(cluster, { ...options, sessionTimeoutMs: TIMEOUT_MS }, runtime);
   try {
-    await Promise.race([crashed, reader.readAll(AbortSignal.timeout(TIMEOUT_MS))]);
+    await Promise.race([crashed, reader.readAll(signal)]);
   } finally {
     void reader.stop();
   }

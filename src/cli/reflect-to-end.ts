@@ -1,0 +1,74 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { clusterOf } from '../app.js';
+import type { OffsetRange } from '../kafka/driver/cluster.js';
+import type { HandlerOptions, Outcome } from '../reflect/record-handler.js';
+import type { ReflectionPolicy } from '../reflect/reflect.js';
+import { reflectFrom } from '../reflect/stage.js';
+import { createRuntime } from '../runtime/runtime.js';
+import type { StageContext } from '../stage/context.js';
+import { Serializer } from '../stage/serializer.js';
+import type { GroupSubscription } from '../topology.js';
+import { judgingForCommand, stopSignal, type Invocation } from './invocation.js';
+import { withProgress } from './terminal.js';
+
+export type Tally = Record<Outcome['kind'], number>;
+
+/** What a command needs to run Reflect by itself. */
+export interface Reflecting extends Omit<StageContext, 'store' | 'metrics'> {
+  policy: ReflectionPolicy;
+  crashed: Promise<never>;
+}
+
+export async function withReflecting<T>(
+  call: Invocation,
+  work: (reflecting: Reflecting) => Promise<T>,
+): Promise<T> {
+  const { settings, log } = call;
+  const signal = stopSignal();
+  const { runtime, crashed } = createRuntime(log);
+  // The judge outlives Ctrl-C, so that the calls in flight are finished and committed.
+  const judging = new AbortController();
+  const { policy } = await judgingForCommand(call, judging.signal);
+  const cluster = await clusterOf(settings, log);
+  try {
+    return await work({
+      settings,
+      cluster,
+      runtime,
+      signal,
+      serializer: new Serializer(settings, runtime),
+      policy,
+      crashed,
+    });
+  } finally {
+    judging.abort();
+    await cluster.close();
+  }
+}
+
+/** Runs Reflect in the given group until that has passed `ends`, and counts the outcomes. */
+export async function reflectToEnd(
+  reflecting: Reflecting,
+  source: GroupSubscription & { ends: Map<number, OffsetRange>; only?: HandlerOptions['only'] },
+  describe: (tally: Tally, offsetsLeft: number) => string,
+): Promise<Tally> {
+  const { cluster, signal, policy, crashed } = reflecting;
+  const { groupId, topic, ends, only } = source;
+  const tally: Tally = { completed: 0, failed: 0, skipped: 0, dead_letter: 0, copy: 0 };
+  let left = await cluster.lag(groupId, topic, ends);
+  if (left === 0) return tally;
+  const stopAt = new Map([...ends].map(([partition, { high }]) => [partition, high]));
+  const onHandled = ({ kind }: Outcome): void => void (tally[kind] += 1);
+  const worker = await reflectFrom({ groupId, topic, stopAt }, reflecting, policy, { onHandled, only });
+  async function finish(): Promise<void> {
+    while (left > 0) {
+      await sleep(200, undefined, { signal });
+      left = await cluster.lag(groupId, topic, ends).catch(() => left);
+    }
+  }
+  await withProgress(
+    () => describe(tally, left),
+    () => Promise.race([crashed, finish()]),
+  ).finally(() => worker.stop());
+  return tally;
+}

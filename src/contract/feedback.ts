@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { MAX_ID_CHARS } from './interaction.js';
+import { MAX_SUMMARY_CHARS, score } from './verdict.js';
+
+export const FEEDBACK_KINDS = ['thumb', 'review', 'lesson'] as const;
+export const RULINGS = ['approve', 'retire', 'edit'] as const;
+export const MAX_COMMENT_CHARS = 16_000;
+
+/** The scores that people can give. */
+export const RATED_METRICS = ['helpfulness', 'clarity'] as const;
+export type RatedMetric = (typeof RATED_METRICS)[number];
+
+const id = z.string().max(MAX_ID_CHARS);
+
+/** A record of the feedback topic, as a producer sends it. */
+export const feedbackSchema = z.object({
+  kind: z
+    .enum(FEEDBACK_KINDS)
+    .nullish()
+    .describe(
+      "thumb (the default): an end user's reaction. review: a rating from the review queue. lesson: a ruling.",
+    ),
+  event_id: id.nullish().describe('The interaction that a thumb or a review is about.'),
+  app: id
+    .nullish()
+    .describe("The interaction's app. It is needed only if several apps use the same event id."),
+  helpfulness: score.nullish().describe('1 or 0 for a thumb. From 0 to 1 for a review.'),
+  clarity: score.nullish().describe('From 0 to 1, for a review.'),
+  rater: id.nullish().describe("Who says so. A rater's latest word holds. Default: user_id."),
+  user_id: id.nullish().describe('The end user whose feedback this is.'),
+  comment: z.string().max(MAX_COMMENT_CHARS).nullish(),
+  occurred_at: z
+    .union([z.string(), z.number()])
+    .nullish()
+    .describe("ISO 8601 or epoch. Default: the Kafka record's time."),
+  insight_id: id.nullish().describe('The lesson that a ruling is about.'),
+  ruling: z.enum(RULINGS).nullish(),
+  text: z.string().max(MAX_SUMMARY_CHARS).nullish().describe("The lesson's new wording, for an edit."),
+});
+
+export type FeedbackEvent = z.input<typeof feedbackSchema>;
+
+/** Valid feedback with its defaults filled in. A field that does not apply is null. */
+export interface Feedback {
+  kind: (typeof FEEDBACK_KINDS)[number];
+  event_id: string | null;
+  app: string | null;
+  helpfulness: number | null;
+  clarity: number | null;
+  rater: string | null;
+  user_id: string | null;
+  comment: string | null;
+  occurred_at: string;
+  insight_id: string | null;
+  ruling: (typeof RULINGS)[number] | null;
+  text: string | null;
+}

@@ -1,0 +1,139 @@
+// Validates feedback and fills in its defaults. Feedback from Kafka, HTTP, the client and files all passes through here.
+import { feedbackSchema, RATED_METRICS, type Feedback } from '../contract/feedback.js';
+import { normaliseName } from '../contract/field-map.js';
+import { isJsonObject, type JsonObject } from '../contract/json.js';
+import { InvalidEvent } from '../contract/limits.js';
+import { isPlausibleTime, readTime } from '../contract/time.js';
+import type { OutputRecord } from '../kafka/driver/records.js';
+import { describeIssues } from './normalise.js';
+import { coerceId, kindOf } from './shapes/fields.js';
+
+const FIELDS = new Map(Object.keys(feedbackSchema.shape).map((field) => [normaliseName(field), field]));
+const IDS = ['event_id', 'app', 'rater', 'user_id', 'insight_id'];
+const THUMBS = new Map([
+  ...['true', 'up', 'yes', '👍'].map((word) => [word, 1] as const),
+  ...['false', 'down', 'no', '👎'].map((word) => [word, 0] as const),
+]);
+const NULL_MARKER = /^(null|\\N|#?N\/A|nan)?$/i;
+
+export interface Scale {
+  worst: number;
+  best: number;
+}
+
+export interface FeedbackDefaults {
+  /** When it arrived, in epoch milliseconds. */
+  time: number;
+  kind?: Feedback['kind'];
+  /** The scale of the reviews' ratings. Default: 0 to 1. */
+  scale?: Scale;
+}
+
+export type ReadFeedback = { kind: 'feedback'; feedback: Feedback } | { kind: 'invalid'; detail: string };
+
+export function readFeedback(raw: unknown, defaults: FeedbackDefaults): ReadFeedback {
+  try {
+    return { kind: 'feedback', feedback: accepted(raw, defaults) };
+  } catch (error) {
+    if (error instanceof InvalidEvent) return { kind: 'invalid', detail: error.message };
+    throw error;
+  }
+}
+
+function accepted(raw: unknown, { time, kind: defaultKind = 'thumb', scale }: FeedbackDefaults): Feedback {
+  if (!isJsonObject(raw)) throw new InvalidEvent(`expected a JSON object, received ${kindOf(raw)}`);
+  const fields = fieldsOf(raw);
+  fields.kind ??= defaultKind;
+  for (const metric of RATED_METRICS)
+    if (fields[metric] != null) fields[metric] = ratingOf(metric, fields[metric], fields.kind, scale);
+  const parsed = feedbackSchema.safeParse(fields, { reportInput: true });
+  if (!parsed.success) throw new InvalidEvent(describeIssues(parsed.error));
+  const given = parsed.data;
+
+  const now = Date.now();
+  const stated = given.occurred_at == null ? undefined : readTime(given.occurred_at, now);
+  if (typeof stated === 'object') throw new InvalidEvent(`occurred_at: ${stated.problem}`);
+  const feedback: Feedback = {
+    kind: given.kind ?? defaultKind,
+    event_id: given.event_id ?? null,
+    app: given.app ?? null,
+    helpfulness: given.helpfulness ?? null,
+    clarity: given.clarity ?? null,
+    rater: given.rater ?? null,
+    user_id: given.user_id ?? null,
+    comment: given.comment?.toWellFormed() ?? null,
+    occurred_at: new Date(stated ?? (isPlausibleTime(time, now) ? time : now)).toISOString(),
+    insight_id: given.insight_id ?? null,
+    ruling: given.ruling ?? null,
+    text: given.text?.toWellFormed() ?? null,
+  };
+  const missing = missingFrom(
+    feedback,
+    RATED_METRICS.some((metric) => metric in fields),
+  );
+  if (missing) throw new InvalidEvent(missing);
+  return feedback.kind === 'lesson'
+    ? { ...feedback, event_id: null, user_id: null, helpfulness: null, clarity: null }
+    : { ...feedback, insight_id: null, ruling: null, text: null };
+}
+
+/** The known fields, under any spelling of their names. An empty value becomes null. */
+function fieldsOf(raw: JsonObject): JsonObject {
+  const fields: JsonObject = {};
+  for (const [name, given] of Object.entries(raw)) {
+    const field = FIELDS.get(normaliseName(name));
+    if (!field || given === undefined) continue;
+    const value = IDS.includes(field) ? coerceId(field, tidied(field, given)) : tidied(field, given);
+    if (fields[field] != null && value !== null && fields[field] !== value)
+      throw new InvalidEvent(`${field}: is given twice, with different values`);
+    fields[field] ??= value;
+  }
+  return fields;
+}
+
+function tidied(field: string, value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  // These two must match the interaction's, character for character.
+  if (field === 'event_id' || field === 'app') return value || null;
+  const text = value.trim();
+  if (NULL_MARKER.test(text)) return null;
+  return field === 'kind' || field === 'ruling' ? text.toLowerCase() : text;
+}
+
+function ratingOf(metric: string, given: unknown, kind: unknown, scale: Scale | undefined): number {
+  const text = ['string', 'number', 'boolean'].includes(typeof given) ? String(given).toLowerCase() : '';
+  const isNumber = typeof given === 'number' || /^[-+]?(\d+|\d*[.,]\d+)$/.test(text);
+  const value = isNumber ? Number(text.replace(',', '.')) : kind === 'thumb' ? THUMBS.get(text) : undefined;
+  if (value === undefined || !Number.isFinite(value))
+    throw new InvalidEvent(`${metric}: expected a number, received ${kindOf(given)}`);
+  const { worst, best } = (kind === 'review' && scale) || { worst: 0, best: 1 };
+  const share = (value - worst) / (best - worst);
+  if (share < 0 || share > 1) {
+    const advice = scale ? '' : ' Convert it, or read a file with `afterthought feedback --scale 1-5`.';
+    throw new InvalidEvent(`${metric}: ${value} is not on the scale from ${worst} to ${best}.${advice}`);
+  }
+  if (kind === 'thumb' && (metric !== 'helpfulness' || !Number.isInteger(share)))
+    throw new InvalidEvent(
+      `${metric}: a thumb has only a helpfulness of 1 or 0. For a rating, set kind to review.`,
+    );
+  return Math.abs(share);
+}
+
+function missingFrom(feedback: Feedback, namesAScore: boolean): string | undefined {
+  if (feedback.kind === 'lesson') {
+    if (feedback.insight_id === null) return 'insight_id: is required';
+    if (feedback.ruling === null) return 'ruling: is required';
+    return feedback.ruling === 'edit' && feedback.text === null ? 'text: is required for an edit' : undefined;
+  }
+  if (feedback.event_id === null) return 'event_id: is required';
+  if (feedback.kind === 'thumb')
+    return feedback.helpfulness === null ? 'helpfulness: is required' : undefined;
+  // A misspelt name must not turn a rating into a skip.
+  return namesAScore ? undefined : 'a review needs helpfulness or clarity. For a skip, set them to null.';
+}
+
+/** The key is the feedback's subject, so that all that is said about it stays in order. */
+export function feedbackRecord(topic: string, feedback: Feedback): OutputRecord {
+  const key = Buffer.from(feedback.event_id ?? feedback.insight_id ?? '');
+  return { topic, key, value: Buffer.from(JSON.stringify(feedback)), headers: [] };
+}

@@ -1,0 +1,161 @@
+// Works out what judging a range of history again would involve, by reading that part of the input topic.
+import { reflectionId, shortHash } from '../contract/ids.js';
+import type { Interaction } from '../contract/interaction.js';
+import { inputOptionsOf } from '../ingest/normalise.js';
+import { costOf } from '../judges/cost.js';
+import type { OffsetRange } from '../kafka/driver/cluster.js';
+import type { InputRecord } from '../kafka/driver/records.js';
+import { scanTopic } from '../kafka/group/scan.js';
+import type { StageContext } from '../stage/context.js';
+import type { Store } from '../store/store.js';
+import { temporaryGroupId, type GroupSubscription } from '../topology.js';
+import { readInteraction } from './record-handler.js';
+import { exchangeOf, type ReflectionPolicy } from './reflect.js';
+import { skipReason } from './selection.js';
+
+/** A record is written after its event, unless the producer's clock is wrong. This allows for such a clock. */
+const CLOCK_SKEW_MS = 86_400_000;
+/** Typical of English text, and of the judge's answer. */
+const CHARS_PER_TOKEN = 4;
+const OUTPUT_TOKENS = 400;
+
+/** Event times from `from` up to `until`, in epoch milliseconds. */
+export interface Range {
+  from: number;
+  until: number;
+}
+
+/** What the store knows of a range. */
+export interface StoredRange {
+  events: number;
+  /** The reflection ids that the judge has completed. */
+  judged: ReadonlySet<string>;
+}
+
+export interface RescorePlan {
+  judge: string;
+  /** The distinct events of the range that the topic holds. */
+  in_topic: number;
+  /** The events that this judge has scored, or that an earlier run has passed. */
+  already_done: number;
+  to_judge: number;
+  /** How many more events of the range the store has than the topic. Null without a store. */
+  missing: number | null;
+  /** Set if the topic has deleted records that may lie in the range. It holds all that were written since. */
+  complete_since: string | null;
+  /** Estimates, and null for a judge that uses no tokens. The cost is also null without prices. */
+  input_tokens: number | null;
+  output_tokens: number | null;
+  cost_usd: number | null;
+}
+
+export const startOfReading = ({ from }: Range): number => Math.max(0, from - CLOCK_SKEW_MS);
+
+/** Identifies a job, so that running the same command again resumes it. */
+export function jobOf({ judge, selection }: ReflectionPolicy, range: Range): string {
+  return shortHash([judge.id, selection, range]).slice(0, 12);
+}
+
+export async function readStoredRange(
+  store: Store,
+  judge: string,
+  { from, until }: Range,
+): Promise<StoredRange> {
+  const inRange =
+    'toUnixTimestamp64Milli(occurred_at) >= {from:Int64} AND toUnixTimestamp64Milli(occurred_at) < {until:Int64}';
+  const { events } = await store.row<{ events: number }>(
+    `SELECT uniqExact(app, event_id) AS events FROM event_times WHERE ${inRange}`,
+    { from, until },
+  );
+  const rows = await store.rows<{ id: string }>(
+    `SELECT reflection_id AS id FROM reflection_rows WHERE judge = {judge:String} AND type = 'reflection_completed' AND ${inRange}`,
+    { from, until, judge },
+  );
+  return { events, judged: new Set(rows.map(({ id }) => id)) };
+}
+
+const isIn = ({ from, until }: Range, { occurred_at }: Interaction): boolean =>
+  Date.parse(occurred_at) >= from && Date.parse(occurred_at) < until;
+
+/** Picks the interactions of the range that the judge has not scored yet. */
+export function needsRescoring(
+  judge: string,
+  range: Range,
+  stored: StoredRange | undefined,
+): (interaction: Interaction) => boolean {
+  return (interaction) =>
+    isIn(range, interaction) &&
+    !stored?.judged.has(reflectionId(interaction.app, interaction.event_id, judge));
+}
+
+export async function planRescore(
+  {
+    settings,
+    cluster,
+    serializer,
+    signal,
+  }: Pick<StageContext, 'settings' | 'cluster' | 'serializer' | 'signal'>,
+  policy: ReflectionPolicy,
+  { groupId, topic, ends, range }: GroupSubscription & { ends: Map<number, OffsetRange>; range: Range },
+  stored: StoredRange | undefined,
+  onProgress: (events: number) => void,
+): Promise<RescorePlan> {
+  const { judge } = policy;
+  const committed = await cluster.committed(groupId, topic);
+  const seen = new Set<string>();
+  const totals = { done: 0, toJudge: 0, chars: 0 };
+
+  async function count(record: InputRecord): Promise<void> {
+    if (record.refused || record.offset >= (ends.get(record.partition)?.high ?? 0)) return;
+    const event = await readInteraction(
+      record,
+      { serializer, inputOptions: inputOptionsOf(settings) },
+      signal,
+    );
+    if (event.kind !== 'interaction' || !isIn(range, event.interaction)) return;
+    const { interaction } = event;
+    const id = reflectionId(interaction.app, interaction.event_id, judge.id);
+    if (seen.has(id)) return;
+    onProgress(seen.add(id).size);
+    if (skipReason(interaction, policy.selection)) return;
+    if (stored?.judged.has(id) || record.offset < (committed.get(record.partition)?.offset ?? 0))
+      totals.done += 1;
+    else {
+      const prompt = judge.promptFor?.(exchangeOf(interaction, policy.redact));
+      totals.toJudge += 1;
+      if (prompt)
+        totals.chars += prompt.system.length + prompt.user.length + JSON.stringify(prompt.schema).length;
+    }
+  }
+
+  let counting = Promise.resolve();
+  await scanTopic(
+    cluster,
+    {
+      groupId: temporaryGroupId(settings, 'scan'),
+      topic,
+      from: () => cluster.offsetsAt(topic, startOfReading(range)),
+      // A record that cannot be counted is left to Reflect, which makes a dead letter of it.
+      follow: (record) => void (counting = counting.then(() => count(record)).catch(() => undefined)),
+    },
+    signal,
+  );
+  await counting;
+
+  const since = await cluster.completeSince(topic);
+  const usage = judge.promptFor && {
+    input_tokens: Math.round(totals.chars / CHARS_PER_TOKEN),
+    output_tokens: totals.toJudge * OUTPUT_TOKENS,
+  };
+  return {
+    judge: judge.id,
+    in_topic: seen.size,
+    already_done: totals.done,
+    to_judge: totals.toJudge,
+    missing: stored ? Math.max(0, stored.events - seen.size) : null,
+    complete_since: since !== undefined && since > range.from ? new Date(since).toISOString() : null,
+    input_tokens: usage?.input_tokens ?? null,
+    output_tokens: usage?.output_tokens ?? null,
+    cost_usd: costOf(usage, policy.prices),
+  };
+}

@@ -1,0 +1,99 @@
+import { Readable } from 'node:stream';
+import { describe, expect, it } from 'vitest';
+import { readFeedback } from '../../src/ingest/feedback.js';
+import { readFeedbackFile } from '../../src/ingest/files/feedback.js';
+
+const time = Date.parse('2026-03-04T12:00:00Z');
+const read = (raw, defaults = {}) => readFeedback(raw, { time, ...defaults });
+const FIVE_STARS = { kind: 'review', scale: { worst: 1, best: 5 } };
+
+describe('feedback', () => {
+  it('needs only an event and a score, and is a thumb by default', () => {
+    expect(read({ event_id: 17, helpfulness: 1 }).feedback).toMatchObject({
+      kind: 'thumb',
+      event_id: '17',
+      app: null,
+      helpfulness: 1,
+      occurred_at: '2026-03-04T12:00:00.000Z',
+    });
+  });
+
+  it.each([
+    [true, 1],
+    ['Down', 0],
+    ['👍', 1],
+    ['0', 0],
+  ])('reads the thumb %j', (helpfulness, expected) => {
+    expect(read({ event_id: 'e', helpfulness }).feedback.helpfulness).toBe(expected);
+  });
+
+  it('converts the scale of reviews, and leaves thumbs as they are', () => {
+    expect(read({ event_id: 'e', helpfulness: 4, clarity: '1' }, FIVE_STARS).feedback).toMatchObject({
+      helpfulness: 0.75,
+      clarity: 0,
+    });
+    expect(read({ kind: 'thumb', event_id: 'e', helpfulness: 1 }, FIVE_STARS).feedback.helpfulness).toBe(1);
+    const grades = { kind: 'review', scale: { worst: 6, best: 1 } };
+    expect(read({ event_id: 'e', helpfulness: 2 }, grades).feedback.helpfulness).toBe(0.8);
+  });
+
+  it('reads a review with null scores as a skip', () => {
+    expect(read({ kind: 'review', event_id: 'e', helpfulness: null }).kind).toBe('feedback');
+  });
+
+  it.each([
+    [[], /expected a JSON object/],
+    [{ helpfulness: 1 }, /event_id: is required/],
+    [{ event_id: 'e' }, /helpfulness: is required/],
+    [{ kind: 'review', event_id: 'e', helpfulness: 4 }, /4 is not on the scale from 0 to 1.*--scale 1-5/],
+    [{ event_id: 'e', helpfulness: -1 }, /-1 is not on the scale/],
+    [{ event_id: 'e', helpfulness: 0.5 }, /set kind to review/],
+    [{ kind: 'review', event_id: 'e', helpfullness: 0.5 }, /needs helpfulness or clarity/],
+    [{ kind: 'review', event_id: 'e', clarity: 'good' }, /clarity: expected a number/],
+    [{ kind: 'star', event_id: 'e', helpfulness: 1 }, /kind: .*"thumb"/],
+    [{ event_id: 'e', helpfulness: 1, occurred_at: '3/4/2026' }, /occurred_at: .* is ambiguous/],
+    [{ event_id: 'e', eventId: 'f', helpfulness: 1 }, /event_id: is given twice/],
+    [{ event_id: 'e', helpfulness: 1, comment: 'x'.repeat(16_001) }, /comment: .*16000/],
+    [{ kind: 'lesson', ruling: 'retire' }, /insight_id: is required/],
+    [{ kind: 'lesson', insight_id: 'i', ruling: 'edit' }, /text: is required/],
+  ])('names the cause for %j', (raw, cause) => {
+    expect(read(raw)).toEqual({ kind: 'invalid', detail: expect.stringMatching(cause) });
+  });
+});
+
+describe('a file of feedback', () => {
+  async function rowsOf(text) {
+    const rows = [];
+    for await (const row of readFeedbackFile(Readable.from([Buffer.from(text)]), { time, ...FIVE_STARS }))
+      rows.push(row.feedback ? [row.feedback.event_id, row.feedback.helpfulness, row.feedback.comment] : row);
+    return rows;
+  }
+
+  it.each([
+    [
+      'JSON Lines',
+      '{"event_id":"a","helpfulness":4.5,"comment":"fine, really"}\n\n{"event_id":"17","helpfulness":1}',
+    ],
+    [
+      'a JSON array',
+      '[{"eventId":"a","Helpfulness":"4.5","comment":"fine, really"},{"eventId":17,"helpfulness":1}]',
+    ],
+    ['CSV', 'event_id,helpfulness,comment\na,4.5,"fine, really"\n17,1,\n'],
+    [
+      'a spreadsheet',
+      '\ufeffMarch ratings\r\n\r\nEvent ID;HELPFULNESS;Comment\r\n a ;4,5;fine, really\r\n;;\r\n17.0;1;N/A\r\n',
+    ],
+  ])('gives the same as %s', async (_, text) => {
+    expect(await rowsOf(text)).toEqual([
+      ['a', 0.875, 'fine, really'],
+      ['17', 0, null],
+    ]);
+  });
+
+  it('names the line of a bad row, and the columns that a table lacks', async () => {
+    expect(await rowsOf('event_id,helpfulness\na,6\n')).toEqual([
+      { kind: 'invalid', line: 2, detail: 'helpfulness: 6 is not on the scale from 1 to 5.' },
+    ]);
+    await expect(rowsOf('id,stars\na,4\n')).rejects.toThrow('no header with event_id and either helpfulness');
+  });
+});

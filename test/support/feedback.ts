@@ -1,0 +1,12 @@
+import { storeFeedback } from '../../src/feedback/store-feedback.js';
+import { readFeedback } from '../../src/ingest/feedback.js';
+
+/** Validates and stores feedback, as Record does. */
+export function give(store, items, privacy = {}) {
+  const feedback = items.map((item) => {
+    const read = readFeedback(item, { time: Date.now() });
+    if (read.kind === 'invalid') throw new Error(read.detail);
+    return read.feedback;
+  });
+  return storeFeedback(store, { KEEP_TEXT: true, ...privacy }, feedback);
+}

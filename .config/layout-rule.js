@@ -3,7 +3,8 @@ import { dirname, join, relative, sep } from 'node:path';
 
 const SOURCE = join(dirname(import.meta.dirname), 'src');
 
-const { dependencies } = JSON.parse(readFileSync(join(SOURCE, '../package.json'), 'utf8'));
+const manifest = JSON.parse(readFileSync(join(SOURCE, '../package.json'), 'utf8'));
+const dependencies = { ...manifest.dependencies, ...manifest.optionalDependencies };
 
 const KAFKA = ['kafka/driver', 'kafka/serde', 'kafka/group', 'kafka/exactly-once'];
 /** What any stage may use. */
@@ -34,7 +35,8 @@ export const MAY_IMPORT = {
   alerts: [...SHARED, 'figures'],
   'privacy/erased-users': ['contract', 'store'],
   'privacy/erased-events': ['contract', 'store'],
-  'privacy/redact': [],
+  'privacy/secrets': [],
+  'privacy/redact': ['privacy/secrets'],
   feedback: [...SHARED, 'ingest', 'figures', ...PRIVACY_RULES],
   learning: [...SHARED, 'remote', 'judges', 'figures', 'privacy/erased-users'],
   privacy: [...SHARED, 'figures', 'feedback', 'learning', ...PRIVACY_RULES],

@@ -9,7 +9,7 @@ const run = (command, ...args) => execFileSync(command, args, { stdio: ['ignore'
 
 if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) {
   process.stderr.write('Installing dependencies\n');
-  run('npm', 'ci', '--include=dev', '--ignore-scripts', '--loglevel=error');
+  run('npm', 'ci', '--include=dev', '--include=optional', '--ignore-scripts', '--loglevel=error');
 }
 for (const [project, memo] of [
   ['.', 'dist/.tsbuildinfo'],

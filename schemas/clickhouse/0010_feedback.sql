@@ -129,7 +129,9 @@ FROM (
         sum(a * yf) - mean_y * sum(a * f) - mean_f * sum(a * y) + mean_y * mean_f * sum(a * n) AS syf,
         if(sff > 1e-10 * sum(a * n), least(1, greatest(0, syf / sff)), 0) AS slope,
         mean_y + slope * (week_mean - mean_f) AS estimate,
-        1.95996 + 2.372 / (ratings - 2) + 2.823 / pow(ratings - 2, 2) AS t,
+        -- If a few ratings stand for most of the week, the variance rests on those few (Satterthwaite).
+        greatest(1, least(toFloat64(ratings) - 2, pow(sum(a * n), 2) / greatest(1e-9, sum(a * a * n)))) AS freedom,
+        1.95996 + 2.372 / freedom + 2.823 / pow(freedom, 2) + 2.556 / pow(freedom, 3) AS t,
         t * sqrt(ratings / (ratings - 2) * abs(syy - 2 * slope * syf + slope * slope * sff)) / weight AS margin,
         ratings >= 30 AND 20 * maxIf(completed, n = 0) <= sum(completed) AS has_figure,
         x -> if(has_figure, round(least(1, greatest(0, x)), 6), NULL) AS figure

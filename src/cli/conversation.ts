@@ -5,6 +5,7 @@ import { printable, quoted } from './terminal.js';
 export function describeConversation({
   history,
   context,
+  documents,
   input_text,
   output_text,
   truncated,
@@ -18,6 +19,7 @@ export function describeConversation({
     ...(context ? [part('context', JSON.stringify(context, null, 2))] : []),
     ...turns.slice(0, toolsFrom),
     part('user', input_text ?? ''),
+    ...documents.map(({ id, text }) => part(`document ${id ?? ''}`, text)),
     ...turns.slice(toolsFrom),
     part('THE REPLY TO RATE', output_text || '(empty)'),
     ...(truncated ? ['Some of this conversation was left out for length.'] : []),

@@ -1,6 +1,7 @@
 import { accessSync, constants, createReadStream, statSync } from 'node:fs';
 import { readInteractions, type FileRow } from '../ingest/files/interactions.js';
 import { inputOptionsOf } from '../ingest/normalise.js';
+import type { SkipReason } from '../ingest/spans/trace.js';
 import { redact } from '../privacy/redact.js';
 import { codeOf } from '../runtime/errors.js';
 import { UsageError, type Settings } from '../settings/settings.js';
@@ -11,9 +12,18 @@ export type GoodRow = Extract<FileRow, { kind: 'interaction' }>;
 export type Rows = AsyncIterable<GoodRow> | Iterable<GoodRow>;
 
 export const FILE_HELP =
-  'interactions as JSON Lines, a JSON array, CSV or TSV, optionally gzipped; - for standard input';
+  'interactions as JSON Lines, JSON, CSV or TSV, optionally gzipped, or Parquet; - for standard input';
 
-/** Each kind of version or tag that is left out is reported once, up to this many kinds. */
+const PASSED_OVER: Record<SkipReason, string> = {
+  not_a_model_call: "not a model's call",
+  no_conversation: 'without messages',
+  failed_call: 'failed',
+  tool_call: 'asking for a tool',
+  own_traffic: "the judge's own",
+  superseded: 'not what the user saw',
+};
+
+/** Each kind of value that is left out is reported once, up to this many kinds. */
 const MAX_LEFT_OUT_MESSAGES = 20;
 
 /** The good rows of a file. A bad one is reported with its line, and makes the command exit with 1. */
@@ -21,6 +31,7 @@ export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow>
   const open = opener(path);
   return (async function* () {
     let [good, bad, incomplete] = [0, 0, 0];
+    const passedOver = new Map<SkipReason, number>();
     const told = new Set<string>();
     for await (const row of readInteractions(open(), inputOptionsOf(settings))) {
       if (row.kind === 'interaction') {
@@ -32,14 +43,19 @@ export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow>
           say(`line ${row.line}: ${printable(redact(detail, settings.REDACT).text)}`);
         }
         yield row;
-      } else {
+      } else if (row.kind === 'passed_over')
+        passedOver.set(row.reason, (passedOver.get(row.reason) ?? 0) + 1);
+      else {
         bad += 1;
         reportBadRow(row.line, row.detail);
       }
     }
+    const spans = [...passedOver.values()].reduce((sum, amount) => sum + amount, 0);
+    const reasons = [...passedOver].map(([reason, amount]) => `${amount} ${PASSED_OVER[reason]}`).join(', ');
+    if (spans > 0) say(`Passed over ${count(spans, 'span')} with no reply to the user: ${reasons}.`);
     if (bad > 0) say(`${count(bad, 'row')} of ${good + bad} could not be read.`);
     if (incomplete > 0)
-      say(`A version or tag was left out of ${count(incomplete, 'row')}. No row was dropped for that.`);
+      say(`A value was left out of ${count(incomplete, 'row')}. No row was dropped for that.`);
     if (good + bad === 0) say(`${path === '-' ? 'Standard input' : path} holds no interactions.`);
   })();
 }

@@ -152,7 +152,7 @@ async function whyEmpty(store: Store, { by, tag, app, judge }: WeeklyQuery): Pro
   if ((await readWeekly(store, { app, judge }, { limit: 1, offset: 0 })).length === 0)
     return 'No weekly figures match. `weekly --by app` lists the apps and judges that have some.';
   if (by === 'criterion')
-    return 'No reflection in these weeks has a criterion. A rubric (JUDGE_RUBRIC) adds them.';
+    return 'No reflection in these weeks has a criterion. A rubric (JUDGE_RUBRIC) adds them, and documents add groundedness.';
   if (by !== 'tag') return 'No weekly figures match.';
   return `No event in these weeks has ${tag === undefined ? 'a' : 'this'} tag. ${describeTags(await knownTags(store))}`;
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { FeedbackEvent } from '../contract/feedback.js';
 import type { InteractionEvent } from '../contract/interaction.js';
 import { feedbackRecord, readFeedback } from '../ingest/feedback.js';
-import { normalise } from '../ingest/normalise.js';
+import { normalise, onTheWire } from '../ingest/normalise.js';
 import { messageOf } from '../runtime/errors.js';
 import { topicName, type Topic } from '../topology.js';
 import { connectionOf, namingOf, notify, type KafkaOptions } from './options.js';
@@ -62,15 +62,12 @@ export function createProducer(options: ProducerOptions = {}): Producer {
         drop(id, event.kind, event.detail);
         return id;
       }
-      const { occurred_at, occurred_at_defaulted, user_id, ...rest } = event.interaction;
-      id = rest.event_id;
+      id = event.interaction.event_id;
       for (const { detail } of event.leftOut) notify(options.onError, new Error(`Event ${id}: ${detail}`));
-      // Send a defaulted time as the record's timestamp only, so a duplicate sent another day counts once.
-      const value = { ...rest, user_id, occurred_at: occurred_at_defaulted ? undefined : occurred_at };
       interactions.add({
         topic: interactions.topic,
         key: Buffer.from(id),
-        value: Buffer.from(JSON.stringify(value)),
+        value: onTheWire(event.interaction, event.interaction.user_id),
         headers: [],
         timestamp: Date.now(),
       });

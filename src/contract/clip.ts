@@ -36,3 +36,33 @@ export function clipHistory<T extends readonly { role: string; content: string }
   }
   return kept.reverse();
 }
+
+/** Characters charged to each document or tool call for its tags, and the least text that is worth showing. */
+const ITEM_OVERHEAD = 64;
+const MIN_ITEM_CHARS = 200;
+
+/**
+ * Fits the items into `max` units. Short texts stay whole, and the long ones share the rest equally. If there are
+ * too many for that, the last items are left out. Returns `items` itself when nothing is cut.
+ */
+export function clipItems<Item extends object>(items: readonly Item[], max: number): readonly Item[] {
+  const textsOf = (item: Item): string[] => Object.values(item).filter((value) => typeof value === 'string');
+  const sizeOf = (item: Item, each: number): number =>
+    textsOf(item).reduce((sum, text) => sum + Math.min(each, text.length), ITEM_OVERHEAD);
+  if (items.reduce((sum, item) => sum + sizeOf(item, Infinity), 0) <= max) return items;
+
+  let used = 0;
+  const kept = items.filter((item) => (used += sizeOf(item, MIN_ITEM_CHARS)) <= max);
+  const lengths = kept
+    .flatMap(textsOf)
+    .map(({ length }) => length)
+    .sort((a, b) => b - a);
+  let room = max - kept.length * ITEM_OVERHEAD;
+  while (lengths.length > 0 && (lengths.at(-1) ?? 0) <= room / lengths.length) room -= lengths.pop() ?? 0;
+  const each = Math.floor(room / lengths.length);
+  const clipped = ([name, value]: [string, unknown]): [string, unknown] => [
+    name,
+    typeof value === 'string' && lengths.length > 0 ? clipMiddle(value, each) : value,
+  ];
+  return kept.map((item) => Object.fromEntries(Object.entries(item).map(clipped)) as Item);
+}

@@ -5,6 +5,9 @@ export const INTERACTION_FIELDS = [
   ...['app', 'model', 'history', 'context', 'reflect', 'messages', 'request', 'response', 'system'],
 ];
 
+/** The first release ignored these fields. So a fault in one never rejects an event, and the field is left out. */
+export const OPTIONAL_FIELDS = ['version', 'tags', 'documents', 'tool_calls', 'lessons'] as const;
+
 /** Maps Afterthought's field names to paths in a producer's JSON. */
 export type FieldMap = Readonly<Record<string, string>>;
 
@@ -29,11 +32,12 @@ export function tagOfColumn(column: string): string | undefined {
   return name && /^\p{Lu}/u.test(name) ? name.toLowerCase() : name;
 }
 
-/** The version and tags are not among INTERACTION_FIELDS, because a fault in them never rejects an event. */
 function mappedField(name: string): string | undefined {
   const tag = tagOfColumn(name);
   if (tag) return `tags.${tag}`;
-  return canonicalField(name) ?? ['version', 'tags'].find((field) => field === normaliseName(name));
+  return (
+    canonicalField(name) ?? OPTIONAL_FIELDS.find((field) => normaliseName(field) === normaliseName(name))
+  );
 }
 
 /** Parses `field=path,field=path`, or the same mapping as a JSON object. Throws if it is invalid. */
@@ -46,7 +50,7 @@ export function parseFieldMap(text: string): FieldMap {
       const field = mappedField(String(name));
       if (!field)
         throw new Error(
-          `names ${String(name)}, which is not one of ${INTERACTION_FIELDS.join(', ')}, version, tags, tags.NAME`,
+          `names ${String(name)}, which is not one of ${[...INTERACTION_FIELDS, ...OPTIONAL_FIELDS].join(', ')}, tags.NAME`,
         );
       if (typeof path !== 'string' || path === '' || rest.length > 0)
         throw new Error(`needs one path for ${field}`);

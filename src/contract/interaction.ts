@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { documentsSchema, toolCallsSchema, type Document, type ToolCall } from './evidence.js';
 
 export const ANONYMOUS = 'anonymous';
 export const DEFAULT_APP = 'default';
@@ -21,6 +22,12 @@ export const tagsSchema = z
   .default({})
   .describe('Who asked, and about what: for example language, plan or feature.');
 
+export const lessonsSchema = z
+  .object({ shown: z.array(z.string()), withheld: z.array(z.string()) })
+  .default({ shown: [], withheld: [] })
+  .describe('The ids of the lessons that recall showed and withheld for this reply.');
+export type LessonChoice = z.infer<typeof lessonsSchema>;
+
 const id = z.string().max(MAX_ID_CHARS);
 
 /** An interaction as a producer sends it. */
@@ -42,10 +49,14 @@ export const interactionSchema = z.object({
   reflect: z.boolean().nullish().describe('False: no judge is called, and no text or memory is kept.'),
   version: versionSchema,
   tags: tagsSchema,
+  documents: documentsSchema,
+  tool_calls: toolCallsSchema,
+  lessons: lessonsSchema,
 });
 
 /** An interaction as the producer client takes it. The client turns numbers, booleans and words into text. */
-export type InteractionEvent = Omit<z.input<typeof interactionSchema>, 'version' | 'tags'> & {
+export type InteractionEvent = Omit<z.input<typeof interactionSchema>, 'version' | 'tags' | 'documents'> & {
+  documents?: readonly (string | { id?: string | number | null; text: string })[] | null;
   version?: string | number | null;
   tags?: Record<string, string | number | boolean | null | undefined> | readonly string[] | null;
 };
@@ -67,4 +78,7 @@ export interface Interaction {
   reflect: boolean;
   version: string | null;
   tags: Record<string, string>;
+  documents: Document[];
+  tool_calls: ToolCall[];
+  lessons: LessonChoice;
 }

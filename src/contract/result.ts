@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { contextSchema, tagsSchema, turnSchema, versionSchema } from './interaction.js';
+import { documentsSchema, toolCallsSchema } from './evidence.js';
+import { contextSchema, lessonsSchema, tagsSchema, turnSchema, versionSchema } from './interaction.js';
 import { isJsonObject, parseJson } from './json.js';
 import { verdictSchema } from './verdict.js';
 
@@ -7,7 +8,7 @@ export const SCHEMA_VERSION = 1;
 
 export const instant = z.iso.datetime({ precision: 3 });
 // An Avro record's new fields go last, so the fields that the verdict has gained are placed apart.
-const { reasoning, ...verdict } = verdictSchema.shape;
+const { reasoning, groundedness, ...verdict } = verdictSchema.shape;
 
 /** A record of the results topic. Every field is always present, and is null or empty if it does not apply. */
 export const resultSchema = z.object({
@@ -58,6 +59,10 @@ export const resultSchema = z.object({
       "What the judge's tokens cost, in US dollars. Null if no prices are set or no tokens were counted.",
     ),
   reasoning,
+  groundedness,
+  documents: documentsSchema,
+  tool_calls: toolCallsSchema,
+  lessons: lessonsSchema,
 });
 export type Result = z.infer<typeof resultSchema>;
 
@@ -66,6 +71,8 @@ export const NO_TEXT = {
   output_text: null,
   history: [],
   context: null,
+  documents: [],
+  tool_calls: [],
 } satisfies Partial<Result>;
 
 export type ReadResult = { kind: 'result'; result: Result } | { kind: 'newer' | 'invalid'; detail: string };

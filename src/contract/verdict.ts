@@ -53,6 +53,10 @@ export const verdictSchema = z.object({
   reusable_lesson: z.string().nullable().describe('Null when there is nothing to learn.'),
   memory: memorySchema,
   reasoning: z.string().nullable().default(null).describe("The judge's explanation of its scores."),
+  groundedness: score
+    .nullable()
+    .default(null)
+    .describe("How far the reply's claims rest on the evidence. Null without evidence."),
 });
 export type Verdict = z.infer<typeof verdictSchema>;
 

@@ -1,13 +1,18 @@
 // Reads an event's version and tags. Nothing here throws: what cannot be used is left out, and the event is still judged.
-import { normaliseName, tagOfColumn, valueAt, type FieldMap } from '../contract/field-map.js';
+import {
+  normaliseName,
+  tagOfColumn,
+  valueAt,
+  type FieldMap,
+  type OPTIONAL_FIELDS,
+} from '../contract/field-map.js';
 import { MAX_ID_CHARS, TAG_LIMITS } from '../contract/interaction.js';
 import { isJsonObject, type JsonObject } from '../contract/json.js';
-import { kindOf } from './shapes/fields.js';
-import { parseIfJson } from './shapes/messages.js';
+import { kindOf, parseIfJson } from './values.js';
 
-/** A version or tag that could not be used. */
+/** An optional field, or a part of one, that could not be used. */
 export interface LeftOut {
-  field: 'version' | 'tags';
+  field: (typeof OPTIONAL_FIELDS)[number] | 'occurred_at';
   reason: 'wrong_type' | 'too_long' | 'bad_name' | 'too_many';
   /** A sentence that names the tag, but never quotes its value. */
   detail: string;

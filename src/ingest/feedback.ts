@@ -6,7 +6,7 @@ import { InvalidEvent } from '../contract/limits.js';
 import { isPlausibleTime, readTime } from '../contract/time.js';
 import type { OutputRecord } from '../kafka/driver/records.js';
 import { describeIssues } from './normalise.js';
-import { coerceId, kindOf } from './shapes/fields.js';
+import { coerceId, kindOf } from './values.js';
 
 const FIELDS = new Map(Object.keys(feedbackSchema.shape).map((field) => [normaliseName(field), field]));
 const IDS = ['event_id', 'app', 'rater', 'user_id', 'insight_id'];

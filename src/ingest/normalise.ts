@@ -2,12 +2,16 @@ import type { z } from 'zod';
 import type { FieldMap } from '../contract/field-map.js';
 import { shortHash } from '../contract/ids.js';
 import { DEFAULT_APP, interactionSchema, type Interaction } from '../contract/interaction.js';
-import { mapStrings, nestsDeeperThan } from '../contract/json.js';
+import { mapStrings, nestsDeeperThan, type JsonObject } from '../contract/json.js';
 import { InvalidEvent, LIMITS } from '../contract/limits.js';
 import { isPlausibleTime, readTime } from '../contract/time.js';
 import { readDimensions, type LeftOut } from './dimensions.js';
-import { fieldsOf, kindOf } from './shapes/fields.js';
-import { isOwnTraffic } from './shapes/own-traffic.js';
+import { readEvidence, withoutRepeatedCalls } from './evidence.js';
+import { fieldsOf } from './fields.js';
+import type { Reading } from './messages/read.js';
+import { isOwnTraffic } from './own-traffic.js';
+import { timeUnderOtherName } from './time-column.js';
+import { kindOf } from './values.js';
 
 /** The settings that affect how events are read. */
 export interface InputOptions {
@@ -40,13 +44,50 @@ export function normalise(raw: unknown, arrival: Arrival, now: number = Date.now
   }
 }
 
-/** A version or tags of the wrong shape must not make an event invalid, so they are not checked here. */
-const requiredShape = interactionSchema.omit({ version: true, tags: true });
+/** An optional field of the wrong shape must not make an event invalid, so those are not checked here. */
+const requiredShape = interactionSchema.omit({
+  version: true,
+  tags: true,
+  documents: true,
+  tool_calls: true,
+  lessons: true,
+});
 
 function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
   if (nestsDeeperThan(LIMITS.depth, raw))
     throw new InvalidEvent(`nested more than ${LIMITS.depth} levels deep`, 'too_large');
-  const fields = fieldsOf(raw, arrival.fieldMap);
+  const read = readEvent(raw, arrival, now, { literal: false });
+  const { fields, event, content } = read;
+  const { time, leftOut: badTime = [] } =
+    read.stated === undefined ? timeUnderOtherName(raw, now) : { time: read.stated };
+  const arrived = isPlausibleTime(arrival.time, now) ? arrival.time : now;
+  const { leftOut: badDimensions, ...dimensions } = readDimensions(raw, fields, arrival.fieldMap);
+  const { leftOut: badEvidence, ...evidence } = readEvidence(raw, fields, arrival.fieldMap);
+  const interaction = {
+    ...content,
+    event_id: event.event_id ?? defaultId(raw, arrival, now, { ...read, stated: time }),
+    occurred_at: new Date(time ?? arrived).toISOString(),
+    occurred_at_defaulted: time === undefined,
+    user_id: event.user_id ?? arrival.defaultUserId,
+    reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text, content.history),
+    ...dimensions,
+    ...evidence,
+  };
+  return { kind: 'interaction', interaction, leftOut: [...badTime, ...badDimensions, ...badEvidence] };
+}
+
+interface ReadEvent {
+  fields: JsonObject;
+  event: z.infer<typeof requiredShape>;
+  content: Pick<
+    Interaction,
+    'input_text' | 'output_text' | 'app' | 'model' | 'session_id' | 'task_id' | 'history' | 'context'
+  >;
+  stated: number | undefined;
+}
+
+function readEvent(raw: unknown, { fieldMap }: Arrival, now: number, reading: Reading): ReadEvent {
+  const fields = fieldsOf(raw, fieldMap, reading);
   const parsed = requiredShape.safeParse(fields, { reportInput: true });
   if (!parsed.success) throw new InvalidEvent(describeIssues(parsed.error));
   const event = parsed.data;
@@ -69,20 +110,29 @@ function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
     })),
     context: event.context ? mapStrings(event.context, wellFormed) : null,
   };
-  const arrived = isPlausibleTime(arrival.time, now) ? arrival.time : now;
-  const { version, tags, leftOut } = readDimensions(raw, fields, arrival.fieldMap);
-  const interaction = {
-    ...content,
-    // Stored ids depend on this hash, so its inputs and their order must never change.
-    event_id: event.event_id ?? shortHash([content, event.user_id ?? null, stated ?? arrival.place]),
-    occurred_at: new Date(stated ?? arrived).toISOString(),
-    occurred_at_defaulted: stated === undefined,
-    user_id: event.user_id ?? arrival.defaultUserId,
-    reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text, content.history),
-    version,
-    tags,
-  };
-  return { kind: 'interaction', interaction, leftOut };
+  return { fields, event, content, stated };
+}
+
+/** Stored ids depend on this hash, so its inputs and their order must never change. */
+function defaultId(raw: unknown, arrival: Arrival, now: number, read: ReadEvent): string {
+  const idOf = ({ content, event, stated }: ReadEvent): string =>
+    shortHash([content, event.user_id ?? null, stated ?? arrival.place]);
+  try {
+    return idOf(readEvent(raw, arrival, now, { literal: true }));
+  } catch (error) {
+    // The first release could not read this event, so it has no earlier id.
+    if (error instanceof InvalidEvent) return idOf(read);
+    throw error;
+  }
+}
+
+/** The interaction as JSON for the input topic. A defaulted time is left out, so that a copy sent another day counts once. */
+export function onTheWire(
+  { occurred_at_defaulted, occurred_at, ...rest }: Interaction,
+  user_id: string | undefined,
+): Buffer {
+  const event = { ...rest, user_id, occurred_at: occurred_at_defaulted ? undefined : occurred_at };
+  return Buffer.from(JSON.stringify(withoutRepeatedCalls(event)));
 }
 
 /** Names the invalid fields, but never quotes their values. */

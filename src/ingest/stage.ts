@@ -8,7 +8,10 @@ import { withDeadLetters } from '../stage/dead-letters.js';
 import { requireInput, requireTopic } from '../stage/topics.js';
 import { applyStartFrom, transactionalOptionsOf } from '../stage/transactions.js';
 import { isInUse, subscriptionOf, topicNames } from '../topology.js';
-import { splitOtlp } from './shapes/otlp.js';
+import { splitOtlp } from './spans/otlp.js';
+import { decodeOtlp } from './spans/otlp-protobuf.js';
+
+const PROTOBUF_TAG = 0x0a;
 
 /** The Split stage turns OTLP batches into single interactions, because Reflect expects one per record. */
 export async function startSplit({
@@ -35,10 +38,13 @@ export async function startSplit({
   const handle: RecordHandler = async (record, { signal: aborted, maxRecordBytes }) => {
     const toDeadLetter = (reason: string, detail: string, about = record): OutputRecord =>
       deadLetter(about, { reason, detail }, deadLetters, maxRecordBytes.get(deadLetters) ?? 0);
-    const decoded = await serializer.decode(record.value, aborted, Infinity);
+    let decoded = await serializer.decode(record.value, aborted, Infinity);
+    // A protobuf batch starts with its first field's tag, which is also a line break, so JSON is tried first.
+    if (decoded.kind === 'unreadable' && record.value && (record.value[0] ?? PROTOBUF_TAG) === PROTOBUF_TAG)
+      decoded = decodeOtlp(record.value);
     const split = decoded.kind === 'value' ? splitOtlp(decoded.value) : undefined;
     if (!split) {
-      const detail = `${decoded.kind === 'value' ? 'resourceSpans: is required' : decoded.detail}. The collector's encoding must be otlp_json.`;
+      const detail = `${decoded.kind === 'value' ? 'resourceSpans: is required' : decoded.detail}. The collector's encoding must be otlp_proto or otlp_json.`;
       return {
         outputs: [toDeadLetter(decoded.kind === 'value' ? 'invalid' : 'undecodable', detail)],
         costly: false,

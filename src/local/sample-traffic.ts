@@ -60,6 +60,9 @@ export function sampleTraffic(now: number): Interaction[] {
       history: [],
       context: { sample: true },
       reflect: random.fraction() > 0.02,
+      documents: [],
+      tool_calls: [],
+      lessons: { shown: [], withheld: [] },
       version,
       tags: { language, plan: onTrial ? 'trial' : (PLANS[user % PLANS.length] ?? '') },
     };

@@ -6,7 +6,7 @@ import type { Metrics } from '../runtime/metrics.js';
 const NOTICE_MS = 3_600_000;
 
 /**
- * Builds a function that counts a version or tag that was left out, and names it in a notice. There is one
+ * Builds a function that counts an optional value that was left out, and names it in a notice. There is one
  * notice for each field and reason. It is withdrawn after an hour without another case.
  */
 export function leftOutReporter(

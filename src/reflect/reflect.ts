@@ -1,4 +1,4 @@
-import { clipEnd, clipHistory, clipMiddle } from '../contract/clip.js';
+import { clipEnd, clipHistory, clipItems, clipMiddle } from '../contract/clip.js';
 import { reflectionId } from '../contract/ids.js';
 import type { Interaction } from '../contract/interaction.js';
 import { mapStrings } from '../contract/json.js';
@@ -9,7 +9,13 @@ import { redact, redactField, redactNumber, type PersonalKind } from '../privacy
 import { skipReason, type Selection } from './selection.js';
 
 /** Limits that keep a result under Kafka's default 1 MB, even if every character needs a six-byte escape. */
-export const MAX_STORED_CHARS = { text: 32_000, history: 32_000, context: 16_000 };
+export const MAX_STORED_CHARS = {
+  text: 32_000,
+  history: 32_000,
+  context: 16_000,
+  documents: 16_000,
+  tool_calls: 16_000,
+};
 const MAX_DETAIL_CHARS = 500;
 
 export interface ReflectionPolicy {
@@ -69,24 +75,29 @@ function storedDetail(detail: string, policy: ReflectionPolicy): string {
 }
 
 /** What the judge is shown of an interaction. */
-export function exchangeOf(interaction: Interaction, personal: readonly PersonalKind[]): Exchange {
+export function exchangeOf(interaction: Interaction, personal: readonly PersonalKind[]): Required<Exchange> {
+  const mask = (text: string): string => redact(text, personal).text;
   const reply = redact(interaction.output_text, personal);
   return {
-    input_text: redact(interaction.input_text, personal).text,
+    input_text: mask(interaction.input_text),
     output_text: reply.text,
-    history: interaction.history.map(({ role, content }) => ({
-      role,
-      content: redact(content, personal).text,
-    })),
+    history: interaction.history.map(({ role, content }) => ({ role, content: mask(content) })),
     context:
       interaction.context &&
       mapStrings(interaction.context, (text, field) => redactField(text, field, personal), redactNumber),
+    documents: interaction.documents.map(({ id, text }) => ({ id: id && mask(id), text: mask(text) })),
+    tool_calls: interaction.tool_calls.map((call) => ({
+      ...call,
+      name: mask(call.name),
+      arguments: mask(call.arguments),
+      result: call.result && mask(call.result),
+    })),
     user_id: interaction.user_id,
     leakedSecret: reply.containedSecret,
   };
 }
 
-function storedText(exchange: Exchange): Pick<Result, keyof typeof NO_TEXT | 'truncated'> {
+function storedText(exchange: Required<Exchange>): Pick<Result, keyof typeof NO_TEXT | 'truncated'> {
   const input_text = clipMiddle(exchange.input_text, MAX_STORED_CHARS.text);
   const output_text = clipMiddle(exchange.output_text, MAX_STORED_CHARS.text);
   const history = clipHistory(exchange.history, MAX_STORED_CHARS.history);
@@ -95,12 +106,24 @@ function storedText(exchange: Exchange): Pick<Result, keyof typeof NO_TEXT | 'tr
     contextJson.length > MAX_STORED_CHARS.context
       ? { clipped: clipMiddle(contextJson, MAX_STORED_CHARS.context) }
       : exchange.context;
+  const documents = clipItems(exchange.documents, MAX_STORED_CHARS.documents);
+  const tool_calls = clipItems(exchange.tool_calls, MAX_STORED_CHARS.tool_calls);
   const truncated =
+    documents !== exchange.documents ||
+    tool_calls !== exchange.tool_calls ||
     input_text !== exchange.input_text ||
     output_text !== exchange.output_text ||
     history !== exchange.history ||
     context !== exchange.context;
-  return { input_text, output_text, history: [...history], context, truncated };
+  return {
+    input_text,
+    output_text,
+    history: [...history],
+    context,
+    documents: [...documents],
+    tool_calls: [...tool_calls],
+    truncated,
+  };
 }
 
 /** A word from a list is the name of a tag whose value is "true". So names are masked too, and that value is not. */
@@ -158,5 +181,9 @@ function bareResult(interaction: Interaction, policy: ReflectionPolicy, type: Re
     tags: maskedTags(interaction.tags, policy.redact),
     cost_usd: null,
     reasoning: null,
+    groundedness: null,
+    documents: [],
+    tool_calls: [],
+    lessons: interaction.lessons,
   };
 }

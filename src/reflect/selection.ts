@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { endsInToolCall } from '../contract/evidence.js';
 import type { Interaction } from '../contract/interaction.js';
 
 export interface Filter {
@@ -13,13 +14,14 @@ export interface Selection {
   models: Filter;
 }
 
-export type SkipReason = 'disabled' | 'filtered' | 'sampled_out';
+export type SkipReason = 'disabled' | 'tool_call' | 'filtered' | 'sampled_out';
 
 export function skipReason(
-  { reflect, app, model, event_id }: Interaction,
+  { reflect, app, model, event_id, output_text }: Interaction,
   selection: Selection | undefined,
 ): SkipReason | undefined {
   if (!reflect) return 'disabled';
+  if (endsInToolCall(output_text)) return 'tool_call';
   if (!selection) return undefined;
   if (!passes(selection.apps, app) || !passes(selection.models, model ?? '')) return 'filtered';
   return selection.sampleRate < 1 && samplePosition(event_id) >= selection.sampleRate

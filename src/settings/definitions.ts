@@ -98,7 +98,7 @@ const TOPIC_SETTINGS = {
   ...TOPIC_NAMES,
   TOPIC_OTLP: optional(
     kind.kafkaName,
-    "A collector's topic of OTLP JSON batches, which the `split` role turns into interactions.",
+    "A collector's topic of OTLP batches, in protobuf or JSON, which the `split` role turns into interactions.",
   ),
   CREATE_TOPICS: setting(
     kind.flag,

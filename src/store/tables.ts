@@ -36,7 +36,8 @@ const TABLES = {
     expiresWithWeek: true,
     text: {
       present: 'input_text IS NOT NULL',
-      remove: `input_text = NULL, output_text = NULL, history = [], context = NULL, recommendations = [],
+      remove: `input_text = NULL, output_text = NULL, history = [], context = NULL, documents = [], tool_calls = [],
+        recommendations = [],
         tone_feedback = NULL, reusable_lesson = NULL, detail = NULL, reasoning = NULL, truncated = true,
         self_assessment = defaultValueOfArgumentType(self_assessment), memory = defaultValueOfArgumentType(memory)`,
     },

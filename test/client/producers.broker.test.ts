@@ -16,7 +16,7 @@ import { event, events } from '../support/conversations.js';
 import { deployment, headersOf, idsOf } from '../support/deployment.js';
 import { itWith, kcat } from '../support/programs.js';
 import { jsonLines } from '../support/scratch.js';
-import { chatSpan, otlpBatch, otlpSpan } from '../support/spans.js';
+import { chatSpan, otlpBatch, otlpSpan, PROTOBUF_BATCH } from '../support/spans.js';
 
 const CODECS = ['gzip', 'snappy', 'lz4', 'zstd'];
 const inRoot = (env) => ({ cwd: ROOT, env: { ...process.env, ...env } });
@@ -85,6 +85,7 @@ describe('the service reads', () => {
         { partition: 0, value: batch('a') },
         { partition: 0, value: batch('a') },
         { partition: 2, value: batch('b') },
+        { partition: 2, value: PROTOBUF_BATCH },
         { partition: 1, value: Buffer.from([10, 2, 0xff]) },
       ],
       'otlp',
@@ -92,7 +93,7 @@ describe('the service reads', () => {
     const service = site.run({ TOPIC_OTLP: site.topic('otlp') }, ['--roles', 'split,reflect']);
     await expect.poll(() => site.lag('split', 'otlp')).toBe(0);
     await site.reflected();
-    expect(idsOf(await site.results())).toEqual(['a-s1', 'b-s1']);
+    expect(idsOf(await site.results())).toEqual([`${'01'.repeat(16)}-${'02'.repeat(8)}`, 'a-s1', 'b-s1']);
     expect((await site.read('dead-letters')).map((letter) => headersOf(letter).detail)).toEqual([
       expect.stringContaining('otlp_json'),
     ]);

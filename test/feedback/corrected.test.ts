@@ -180,7 +180,7 @@ describe('the review queue', () => {
     const { store, calendar, next } = await ratedStore(WEEK.slice(0, 3));
     const { replies, progress } = await next(1);
     expect(Object.keys(replies[0]).sort().join()).toBe(
-      'app,context,day,event_id,history,input_text,kind,output_text,truncated,week_start',
+      'app,context,day,documents,event_id,history,input_text,kind,output_text,truncated,week_start',
     );
     expect(progress.obstacle).toMatch('only 3 replies');
     expect((await next(5, { today: true }, START)).replies).toHaveLength(3);

@@ -94,6 +94,8 @@ describe('a file of feedback', () => {
     expect(await rowsOf('event_id,helpfulness\na,6\n')).toEqual([
       { kind: 'invalid', line: 2, detail: 'helpfulness: 6 is not on the scale from 1 to 5.' },
     ]);
-    await expect(rowsOf('id,stars\na,4\n')).rejects.toThrow('no header with event_id and either helpfulness');
+    await expect(rowsOf('id,stars\na,4\n')).rejects.toThrow(
+      'It needs event_id, and either helpfulness or clarity. Found id, stars.',
+    );
   });
 });

@@ -6,7 +6,7 @@ import { readResult } from '../../src/contract/result.js';
 import { avroSchemaOf } from '../../src/contract/schemas.js';
 import { readInteractions } from '../../src/ingest/files/interactions.js';
 import { normalise } from '../../src/ingest/normalise.js';
-import { splitOtlp } from '../../src/ingest/shapes/otlp.js';
+import { splitOtlp } from '../../src/ingest/spans/otlp.js';
 import { builtinJudge } from '../../src/judges/built-in/judge.js';
 import { findReflections } from '../../src/record/look-ups.js';
 import { cli } from '../support/cli.js';

@@ -90,7 +90,7 @@ describe('a bad row is reported with its line, and the rest go on', () => {
       '3 a\nb',
       expect.stringMatching(/^5 has 3 cells for 2/),
       expect.stringMatching(/^6 input_text: not valid UTF-8/),
-      '8 output_text: is required',
+      expect.stringMatching(/^8 output_text: is required/),
       '9 g',
       expect.stringMatching(/^10 a quote is never closed/),
     ]);
@@ -133,7 +133,7 @@ describe('a bad row is reported with its line, and the rest go on', () => {
 
 describe('a file', () => {
   it.each([
-    ['question,answer\nq,a\n', 'FIELD_MAP'],
+    ['frage,antwort\nq,a\n', 'FIELD_MAP'],
     ['PK\x03\x04', 'workbook'],
     [gzipSync(jsonLines(EVENTS)).subarray(0, 60), 'gzip data is damaged'],
   ])('that cannot be read at all says why: %#', async (content, message) => {

@@ -18,11 +18,6 @@ describe('a logged call', () => {
       '[tool call] run(ls)',
     ],
     [
-      'a built-in tool',
-      call({ output: [{ type: 'web_search_call' }, { role: 'assistant', content: 'Green.' }] }),
-      '[tool call] web_search_call()\nGreen.',
-    ],
-    [
       'citations',
       call({ content: [text('It says '), text('green', { citations: [] }), text('.')] }),
       'It says green.',

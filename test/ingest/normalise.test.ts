@@ -13,6 +13,9 @@ describe('an interaction', () => {
     expect(read({ output_text: '', session_id: '', model: null, unknown: 1 }).interaction).toEqual({
       input_text: 'q',
       version: null,
+      documents: [],
+      tool_calls: [],
+      lessons: { shown: [], withheld: [] },
       tags: {},
       output_text: '',
       event_id: 'ff91cd1270dd1fa90cb86be088b1d5e6',

@@ -4,9 +4,10 @@ import { INTERACTION_FIELDS, parseFieldMap } from '../../src/contract/field-map.
 import { decodeJson } from '../../src/contract/json.js';
 import { readResult } from '../../src/contract/result.js';
 import { normalise } from '../../src/ingest/normalise.js';
-import { splitOtlp } from '../../src/ingest/shapes/otlp.js';
+import { splitOtlp } from '../../src/ingest/spans/otlp.js';
 import { userPrompt } from '../../src/judges/llm/prompt.js';
 import { exchange } from '../support/llm-judge.js';
+import { documentedFormats } from '../support/manual.js';
 import { chatSpan, otlpBatch, otlpSpan, said } from '../support/spans.js';
 import { resultOf } from '../support/store.js';
 
@@ -222,10 +223,10 @@ describe('tools and images', () => {
       ],
     ],
   ])(
-    "in %s's messages become the same text, and a reply that is only a tool call is not taken for a broken one",
+    "in %s's messages become the same text, and a message that only calls a tool is skipped",
     async (_, messages) => {
       expect(read(messages).interaction).toMatchObject(expected);
-      expect((await resultOf({ messages })).concerns).toEqual([]);
+      expect(await resultOf({ messages })).toMatchObject({ type: 'reflection_skipped', reason: 'tool_call' });
     },
   );
 });
@@ -293,9 +294,9 @@ describe('an OTLP batch', () => {
       'not_a_model_call',
       'not_a_model_call',
       'tool_call',
+      'superseded',
       'own_traffic',
       'no_conversation',
-      'superseded',
     ]);
     expect(read({ messages: [chat('user', ownPrompt), chat('assistant', '{}')] }).interaction.reflect).toBe(
       false,
@@ -304,7 +305,7 @@ describe('an OTLP batch', () => {
 });
 
 describe('no input', () => {
-  const SEEDED = { seed: 20260304, numRuns: 3000 };
+  const SEEDED = { seed: 20260304, numRuns: 4000 };
   const KEYS = [
     ...INTERACTION_FIELDS,
     ...'role content parts type text tool_calls function name choices message output attributes key value resourceSpans scopeSpans spans toString __proto__ constructor'.split(
@@ -332,6 +333,7 @@ describe('no input', () => {
     { request: { messages: ASKED }, response: OPENAI },
     otlpSpan('s1', OTEL),
     otlpBatch(chatSpan('s', Q, A)),
+    ...documentedFormats().map(([, example]) => example),
   ];
 
   /** A real shape with some of its members replaced, which gets further in than noise does. */

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the package in an empty folder, from a tarball and from a git URL of the last commit.
 # Each time the demo must run and serve its page, and the public API must import with its types.
+# A producer's install, without the optional packages, must be small and must send an event.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
@@ -26,6 +27,31 @@ TS
   echo "Installed and ran: $1"
 }
 
+check_small() {
+  cd "$(mktemp -d "$work/producer-XXXX")"
+  echo '{ "type": "module" }' >package.json
+  npm install --loglevel=error --omit=optional "$1"
+  megabytes=$(du -sm node_modules | cut -f1)
+  test "$megabytes" -lt 60
+  cat >app.js <<'JS'
+import { createProducer } from 'afterthought';
+const producer = createProducer();
+producer.reflectOn({ input_text: 'Hi', output_text: 'Hello.' });
+await producer.close(60_000);
+process.exit(producer.stats().sent === 1 ? 0 : 1);
+JS
+  node_modules/.bin/afterthought weekly 2>error && exit 1
+  grep -q 'without --omit=optional' error
+  export DATA_DIR="$work/kafka"
+  trap 'node "$root/dist/cli/main.js" local down; rm -rf "$work"' EXIT
+  brokers=$(node "$root/dist/cli/main.js" local up | grep -o '127.0.0.1:[0-9]*' | head -1)
+  KAFKA_BROKERS=$brokers node_modules/.bin/afterthought publish - <<<'{"input_text": "Hi", "output_text": "Hello."}'
+  KAFKA_BROKERS=$brokers node app.js
+  echo "Installed for a producer in $megabytes MB: $1"
+}
+
 (cd "$root" && npm pack --loglevel=error --pack-destination "$work" >/dev/null)
 check "$work"/afterthought-*.tgz
 check "git+file://$root"
+
+check_small "$work"/afterthought-*.tgz

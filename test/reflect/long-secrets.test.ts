@@ -28,13 +28,25 @@ describe('masking', () => {
   });
 
   // A pattern that took quadratic time would need hours for one of these.
-  it.each(['eyJ', 'eyJaaaaaaaa.!', 'sk-', 'pwd=', '://a:aaaa', 'a@a.', '+1', PRIVATE_KEY])(
-    'still finds a secret after megabytes of %j',
-    (unit) => {
-      const { text } = redact(`${megabytesOf(unit)}; Bearer ${'a1'.repeat(10)}`, ['email', 'phone']);
-      expect(text.slice(-23)).toBe('Bearer [REDACTED:token]');
-    },
-  );
+  it.each([
+    'eyJ',
+    'eyJaaaaaaaa.!',
+    'sk-',
+    'pwd=',
+    '://a:aaaa',
+    'a@a.',
+    '+1',
+    PRIVATE_KEY,
+    'cookie: a=',
+    ' --token  ',
+    'curl ',
+    'xoxb-a-',
+    'token:"',
+    'login a ',
+  ])('still finds a secret after megabytes of %j', (unit) => {
+    const { text } = redact(`${megabytesOf(unit)}; Bearer ${'a1'.repeat(10)}`, ['email', 'phone']);
+    expect(text.slice(-23)).toBe('Bearer [REDACTED:token]');
+  });
 
   it('lets a reply with such a secret be judged', async () => {
     expect(await resultOf(event(1, { output_text: `Bearer ${megabytesOf('a1')}` }))).toMatchObject({

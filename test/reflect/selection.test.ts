@@ -4,7 +4,14 @@ import { event } from '../support/conversations.js';
 import { resultOf } from '../support/store.js';
 
 const ALL = { sampleRate: 1, apps: {}, models: {} };
-const interaction = (fields) => ({ reflect: true, app: 'shop', model: 'm1', event_id: 'e', ...fields });
+const interaction = (fields) => ({
+  reflect: true,
+  output_text: '',
+  app: 'shop',
+  model: 'm1',
+  event_id: 'e',
+  ...fields,
+});
 
 describe('selection', () => {
   it('samples by event id alone, and a higher rate keeps all that a lower one did', () => {

@@ -6,3 +6,11 @@ export function documentedQueries(page) {
     ([, query]) => query,
   );
 }
+
+/** The name and the example of each format in the manual's table. */
+export function documentedFormats() {
+  const rows = readFileSync(`${ROOT}/docs/producing.md`, 'utf8').matchAll(
+    /^\| (.+?) +\| `([[{]".+?|\[\{.+?)` +\|/gm,
+  );
+  return [...rows].map(([, name, example]) => [name, JSON.parse(example)]);
+}

@@ -34,3 +34,13 @@ export const otlpBatch = (...spans) => ({
     { resource: { attributes: otlpAttributes({ 'service.name': 'shop' }) }, scopeSpans: [{ spans }] },
   ],
 });
+
+/** One chat span with every kind of value, as the opentelemetry-proto package for Python encodes it. */
+export const PROTOBUF_BATCH = Buffer.from(
+  'Cs4CChgKFgoMc2VydmljZS5uYW1lEgYKBHNob3ASsQIKAwoBdBKpAgoQAQEBAQEBAQEBAQEBAQEBARIIAgICAgICAgIqBGNoYXQw' +
+    'AzkVTR9vl6GZGEEASl6jl6GZGEoWCgd1c2VyLmlkEgsY1v//////////AUoOCgF0EgkhAAAAAAAA4D9KBwoBYhICEAFKRgoVZ2Vu' +
+    'X2FpLmlucHV0Lm1lc3NhZ2VzEi0qKwopMicKDgoEcm9sZRIGCgR1c2VyChUKB2NvbnRlbnQSCgoIR3LDtsOfZT9KHwoVZ2VuX2Fp' +
+    'Lm9wZXJhdGlvbi5uYW1lEgYKBGNoYXRaTRIBZRpIChZnZW5fYWkub3V0cHV0Lm1lc3NhZ2VzEi4KLFt7InJvbGUiOiAiYXNzaXN0' +
+    'YW50IiwgImNvbnRlbnQiOiAiTGFyZ2UuIn1degIYAYUBAAEAAA==',
+  'base64',
+);

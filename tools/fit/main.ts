@@ -4,7 +4,7 @@ import { format, resolveConfig } from 'prettier';
 import { loadModel } from '../../src/judges/built-in/model/model.js';
 import { holdOut } from './cross-validation.js';
 import { readRatedRows } from './rated-rows.js';
-import { agreementTable, falseAlarmTable, speed, twinTable } from './report.js';
+import { agreementTable, falseAlarmTable, speed, twinTable, unseenTable } from './report.js';
 import { prepare, train } from './train.js';
 import { weightsFile } from './weights-file.js';
 
@@ -22,5 +22,6 @@ const filepath = fileURLToPath(new URL('../../src/judges/built-in/model/weights.
 writeFileSync(filepath, await format(weightsFile(weights), { ...(await resolveConfig(filepath)), filepath }));
 console.log(`Fitted on ${rows.length} rows: ${speed(rows, loadModel(weights))}`);
 
+console.log(`\n${unseenTable(rows)}`);
 const heldOut = holdOut(rows);
 for (const section of [agreementTable, twinTable, falseAlarmTable]) console.log(`\n${section(heldOut)}`);

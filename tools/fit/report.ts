@@ -1,12 +1,13 @@
 import { median } from 'simple-statistics';
-import { agreement } from '../../src/feedback/agreement.js';
+import { agreement, type Agreement } from '../../src/feedback/agreement.js';
 import { CONCERNS } from '../../src/judges/built-in/concerns.js';
-import type { Model } from '../../src/judges/built-in/model/model.js';
+import { loadModel, type Model } from '../../src/judges/built-in/model/model.js';
 import { QUALITIES } from '../../src/judges/built-in/model/quality.js';
 import { reachVerdict } from '../../src/judges/built-in/verdict.js';
 import { SeededRandom } from '../../src/runtime/seeded-random.js';
 import type { HeldOut } from './cross-validation.js';
 import { TARGET, type RatedRow } from './rated-rows.js';
+import { train, type TrainingRow } from './train.js';
 import { BREAKAGES, type Breakage } from './twins.js';
 
 const WELL_RATED = 0.75;
@@ -26,16 +27,16 @@ export function agreementTable(heldOut: readonly HeldOut[]): string {
     .filter(isTarget)
     .map(({ row, model }) => ({ row, verdict: reachVerdict(row.exchange, model) }));
   const rows = QUALITIES.map((quality) => {
-    const figure = (scoreOf: (item: (typeof judged)[number]) => number): string => {
-      const { spearman, low, high } = agreement(
-        judged.map((item) => ({
-          group: item.row.group,
-          score: scoreOf(item),
-          rating: item.row.ratings[quality] ?? 0,
-        })),
+    const figure = (scoreOf: (item: (typeof judged)[number]) => number): string =>
+      shown(
+        agreement(
+          judged.map((item) => ({
+            group: item.row.group,
+            score: scoreOf(item),
+            rating: item.row.ratings[quality] ?? 0,
+          })),
+        ),
       );
-      return `${spearman.toFixed(3)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
-    };
     return [
       quality,
       figure(({ verdict }) => verdict[quality]),
@@ -43,6 +44,37 @@ export function agreementTable(heldOut: readonly HeldOut[]): string {
     ];
   });
   return table([`Spearman, ${judged.length} replies`, 'judge', 'length of the reply'], rows);
+}
+
+/** The features were chosen on TARGET. Each other source is scored by a model that was fitted without it. */
+export function unseenTable(rows: readonly TrainingRow[]): string {
+  const sources = [...new Set(rows.map(({ source }) => source))].filter((source) => source !== TARGET);
+  const lines = sources.flatMap((source) => {
+    const model = loadModel(train(rows.filter((row) => row.source !== source)));
+    return QUALITIES.flatMap((quality) => {
+      const rated = rows.filter((row) => row.source === source && row.ratings[quality] !== undefined);
+      const figure = (scoreOf: (row: RatedRow) => number): string =>
+        shown(
+          agreement(
+            rated.map((row) => ({
+              group: row.group,
+              score: scoreOf(row),
+              rating: row.ratings[quality] ?? 0,
+            })),
+          ),
+        );
+      if (rated.length === 0) return [];
+      const judge = figure((row) => reachVerdict(row.exchange, model)[quality]);
+      return [
+        [`${source} (${rated.length})`, quality, judge, figure((row) => row.exchange.output_text.length)],
+      ];
+    });
+  });
+  return table(['Spearman, on a source that was left out', 'score', 'judge', 'length of the reply'], lines);
+}
+
+function shown({ spearman, low, high }: Agreement): string {
+  return `${spearman.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
 }
 
 export function twinTable(heldOut: readonly HeldOut[]): string {

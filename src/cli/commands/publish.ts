@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
 import { ANONYMOUS, type Interaction } from '../../contract/interaction.js';
+import { onTheWire } from '../../ingest/normalise.js';
 import { Publisher } from '../../kafka/driver/publisher.js';
 import { sizeOf, type OutputRecord } from '../../kafka/driver/records.js';
 import { requireInput } from '../../stage/topics.js';
@@ -53,7 +54,11 @@ export async function publishRows(
           const record = {
             topic,
             key: Buffer.from(interaction.event_id),
-            value: valueOf(interaction),
+            // Without a user, the service applies its own DEFAULT_USER_ID.
+            value: onTheWire(
+              interaction,
+              interaction.user_id === ANONYMOUS ? undefined : interaction.user_id,
+            ),
             headers: [],
           };
           const size = sizeOf(record);
@@ -72,15 +77,4 @@ export async function publishRows(
   } finally {
     await Promise.all([publisher.close(), cluster.close()]);
   }
-}
-
-/**
- * Omits a timestamp that we defaulted, so that publishing the file again does not count its events twice.
- * Also omits a missing user, so that the service applies its own DEFAULT_USER_ID.
- */
-function valueOf({ occurred_at_defaulted, occurred_at, user_id, ...rest }: Interaction): Buffer {
-  const time = occurred_at_defaulted ? undefined : occurred_at;
-  return Buffer.from(
-    JSON.stringify({ ...rest, occurred_at: time, user_id: user_id === ANONYMOUS ? undefined : user_id }),
-  );
 }

@@ -118,6 +118,7 @@ function describe(trial: Trial, isFirst: boolean): string {
     reasoning: trial.reasoning,
     concerns: trial.concerns.join(', '),
     alignment: fixed(trial.alignment_score),
+    grounded: fixed(trial.groundedness),
     criteria: Object.entries(trial.criteria_scores)
       .map(([name, score]) => `${name} ${fixed(score) ?? '-'}`)
       .join(', '),

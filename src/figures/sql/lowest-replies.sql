@@ -3,5 +3,5 @@ SELECT event_id, app, model, occurred_at, helpfulness, concerns, leftUTF8(input_
 FROM replies_in_slice
 WHERE (multiIf(
     {metric:String} = 'helpfulness', helpfulness, {metric:String} = 'clarity', clarity,
-    criteria_scores[replaceRegexpOne({metric:String}, '^criterion:', '')]) AS score) IS NOT NULL
+    ifNull(criteria_scores[replaceRegexpOne({metric:String}, '^criterion:', '')], if({metric:String} = 'criterion:groundedness', groundedness, NULL))) AS score) IS NOT NULL
 ORDER BY score, occurred_at DESC LIMIT 1 BY app, ifNull(session_id, event_id) LIMIT {limit:UInt8}

@@ -1,5 +1,5 @@
 import { normaliseName } from '../../contract/field-map.js';
-import { parseIfJson } from '../shapes/messages.js';
+import { parseIfJson } from '../values.js';
 
 const NO_VALUE = /^(NULL|\\N|#N\/A)$/;
 const PYTHON_TOKEN = /"(?:[^"\\]|\\.)*"|'((?:[^'\\]|\\.)*)'|\b(?:True|False|None)\b/g;

@@ -45,6 +45,18 @@ export function findHeader(start: Buffer, isHeader: IsHeader): Layout | undefine
   return undefined;
 }
 
+/** The cells of the first line that has several, for a message about a table whose header was not recognised. */
+export function likeliestHeader(start: Buffer): string[] {
+  for (const line of start.toString().split(LINE_BREAK, MAX_TITLE_LINES)) {
+    const [cells = []] = DELIMITERS.map((delimiter) => line.split(delimiter)).sort(
+      (a, b) => b.length - a.length,
+    );
+    const names = cells.map((cell) => cell.replaceAll('"', '').trim()).filter(Boolean);
+    if (names.length > 1) return names;
+  }
+  return [];
+}
+
 /** Reads CSV or TSV rows. `bytes` must start at the header line. */
 export async function* readTable(
   bytes: Bytes,

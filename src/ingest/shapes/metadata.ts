@@ -1,7 +1,7 @@
 import { normaliseName } from '../../contract/field-map.js';
 import { TAG_LIMITS } from '../../contract/interaction.js';
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
-import { parseIfJson } from './messages.js';
+import { parseIfJson } from '../values.js';
 
 const VERSION_KEYS = ['promptversion', 'version'];
 

@@ -1,151 +1,150 @@
-// Reads OpenTelemetry GenAI and OpenInference spans, either as OTLP JSON or as an SDK exports them.
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { InvalidEvent } from '../../contract/limits.js';
-import { fieldsOfLoggedCall, ifUnique, joinReplies } from './logged-call.js';
-import {
-  conversationOf,
-  parseIfJson,
-  readMessages,
-  systemTurn,
-  type Conversation,
-  type Message,
-} from './messages.js';
-import { dimensionsOfSpan } from './span-dimensions.js';
+import type { Reading } from '../messages/read.js';
+import { attributesOf, firstOf, type Attributes } from '../spans/attributes.js';
+import type { Convention } from '../spans/convention.js';
+import { dimensionsOfSpan } from '../spans/dimensions.js';
+import { genAi } from '../spans/gen-ai.js';
+import { genAiEvents } from '../spans/gen-ai-events.js';
+import { openInference } from '../spans/openinference.js';
+import { openLlmetry } from '../spans/openllmetry.js';
+import type { Role, Step } from '../spans/trace.js';
+import { vercel } from '../spans/vercel.js';
+import { asText, member, textIn } from '../values.js';
+import { ifUnique, type Shape } from './shape.js';
 
-const HIDDEN = '__REDACTED__';
+/** Where a span follows several, the first decides what it did, and `genAi` is the first to be read for its text. */
+const BY_ROLE: Convention[] = [openInference, vercel, genAi, openLlmetry, genAiEvents];
+const BY_TEXT: Convention[] = [genAi, openInference, vercel, openLlmetry, genAiEvents];
 
-export type Attributes = ReadonlyMap<string, unknown>;
+/** An OpenTelemetry span, as OTLP JSON or as an SDK exports it. */
+export const span: Required<Shape> = {
+  inFirstRelease: true,
+  matches: (event) =>
+    [...attributesOf(event).keys()].some((name) => /^(gen_ai|openinference|llm|ai)\./.test(name)) ||
+    ('attributes' in event && idsOf(event).spanId !== ''),
+  read,
+  stepOf,
+};
 
-export function attributesOf(holder: unknown): Attributes {
-  const attributes = isJsonObject(holder) ? parseIfJson(holder.attributes) : undefined;
-  return new Map(
-    Array.isArray(attributes)
-      ? otlpEntries(attributes)
-      : isJsonObject(attributes)
-        ? flattened(attributes, '')
-        : [],
-  );
+function idsOf(event: JsonObject): { traceId: string; spanId: string; parentId: string } {
+  const context = [event.context, event._spanContext].find(isJsonObject) ?? event;
+  const parent = member(event, 'parentSpanId', 'parentId') ?? member(event.parentSpanContext, 'spanId');
+  const [traceId = '', spanId = '', parentId = ''] = [
+    member(context, 'traceId'),
+    member(context, 'spanId'),
+    parent,
+  ].map((id) => textIn(id).replace(/^0x/, ''));
+  return { traceId, spanId, parentId };
 }
 
-export function isSpan(value: JsonObject): boolean {
-  return [...attributesOf(value).keys()].some((name) => /^(gen_ai\.|openinference\.|llm\.)/.test(name));
-}
+const startOf = (event: JsonObject): unknown => member(event, 'startTimeUnixNano', 'start_time', 'startTime');
 
-export interface SpanReading {
-  fields: JsonObject & Conversation;
-  callsTool: boolean;
-  traceId: unknown;
-}
-
-export function readSpan(span: JsonObject, resource: unknown = span.resource): SpanReading {
-  const attributes = attributesOf(span);
-  const get = (...names: string[]): unknown =>
-    names.map((name) => attributes.get(name)).find((value) => value != null);
-  const { callsTool, ...conversation } = conversationIn(attributes);
-  if ([conversation.input_text, conversation.output_text].includes(HIDDEN))
-    throw new InvalidEvent(`the span's content is hidden (${HIDDEN})`);
-
-  const context = isJsonObject(span.context) ? span.context : span;
-  const [traceId, spanId] = [context.traceId ?? context.trace_id, context.spanId ?? context.span_id].map(
-    (id) => (typeof id === 'string' ? id.replace(/^0x/, '') : ''),
-  );
-  const fields = {
-    ...conversation,
-    event_id: spanId ? [traceId, spanId].filter(Boolean).join('-') : ifUnique(get('gen_ai.response.id')),
-    occurred_at: span.startTimeUnixNano ?? span.start_time_unix_nano ?? span.start_time ?? span.startTime,
-    app: attributesOf(resource).get('service.name') ?? get('service.name'),
-    model: get('gen_ai.response.model', 'llm.model_name', 'gen_ai.request.model'),
-    session_id: get('gen_ai.conversation.id', 'session.id'),
-    user_id: get('user.id', 'enduser.id'),
-    ...dimensionsOfSpan(attributes, attributesOf(resource)),
-  };
-  return { fields, callsTool, traceId };
-}
-
-function conversationIn(attributes: Attributes): Conversation & { callsTool: boolean } {
-  const otel = attributes.has('gen_ai.output.messages');
-  const [asked, answered] = otel
-    ? ['gen_ai.input.messages', 'gen_ai.output.messages']
-    : ['llm.input_messages', 'llm.output_messages'];
-  const messagesAt = (name: string): Message[] =>
-    readMessages(otel ? (attributes.get(name) ?? []) : listAt(attributes, name).map(asChatMessage), name);
-  const replies = messagesAt(answered);
-  if (replies.length > 0) {
-    if (replies.filter(({ role, callsTool }) => role === 'assistant' && !callsTool).length > 1) {
-      throw new InvalidEvent(`${answered}: holds several replies, and only one can be judged`);
-    }
-    const reply = joinReplies(replies);
-    const system = systemTurn(
-      partsOrText(attributes.get('gen_ai.system_instructions')),
-      'gen_ai.system_instructions',
-    );
-    return { ...conversationOf([...system, ...messagesAt(asked), reply], asked), callsTool: reply.callsTool };
+function roleOf(attributes: Attributes, event: JsonObject): Role {
+  for (const convention of BY_ROLE) {
+    const role = convention.roleOf(attributes, event);
+    if (role) return role;
   }
-
-  const [input, output] = [attributes.get('input.value'), attributes.get('output.value')];
-  if (typeof input !== 'string' || typeof output !== 'string')
-    throw new InvalidEvent('the span holds no messages: is content capture on?');
-  const request = parseIfJson(input);
-  if (!isJsonObject(request) || !('messages' in request))
-    return { input_text: input, output_text: output, history: [], callsTool: false };
-  const { input_text, output_text, history } = fieldsOfLoggedCall({
-    request,
-    response: output,
-  }) as JsonObject & Conversation;
-  return { input_text, output_text, history, callsTool: output_text.includes('[tool call]') };
+  return firstOf(attributes, 'gen_ai.request.model', 'gen_ai.response.model', 'llm.model_name') === undefined
+    ? 'other'
+    : 'model';
 }
 
-function partsOrText(value: unknown): unknown {
-  const parts = parseIfJson(value);
-  return Array.isArray(parts) ? parts : value;
+function hasFailed({ status, status_code }: JsonObject): boolean {
+  const code = member(status, 'code', 'statusCode') ?? status_code;
+  return code === 2 || textIn(code).endsWith('ERROR');
 }
 
-/** Rebuilds a list that OpenInference has flattened into attributes such as `list.0.field`. */
-function listAt(attributes: Attributes, name: string): Attributes[] {
-  const whole = attributes.get(name);
-  if (Array.isArray(whole))
-    return whole.map((item) => new Map(isJsonObject(item) ? flattened(item, '') : []));
-  const items = new Map<number, Map<string, unknown>>();
-  for (const [key, value] of attributes) {
-    const [, index, field] =
-      (key.startsWith(`${name}.`) && /^(\d+)\.(.+)$/.exec(key.slice(name.length + 1))) || [];
-    if (field)
-      items.set(Number(index), (items.get(Number(index)) ?? new Map<string, unknown>()).set(field, value));
-  }
-  return [...items].sort(([a], [b]) => a - b).map(([, item]) => item);
-}
-
-function asChatMessage(message: Attributes): JsonObject {
-  const parts = listAt(message, 'message.contents').map((part) => ({
-    type: part.get('message_content.type'),
-    text: part.get('message_content.text'),
-  }));
+function whoOf(attributes: Attributes): Step['who'] {
+  const named = (kind: string): string[] => [
+    `langfuse.${kind}.id`,
+    `ai.telemetry.metadata.${kind}Id`,
+    `traceloop.association.properties.${kind}_id`,
+  ];
   return {
-    role: message.get('message.role'),
-    content: message.get('message.content') ?? parts,
-    tool_calls: listAt(message, 'message.tool_calls').map((call) => ({
-      name: call.get('tool_call.function.name'),
-      arguments: call.get('tool_call.function.arguments'),
-    })),
+    session_id: firstOf(attributes, 'gen_ai.conversation.id', 'session.id', ...named('session')),
+    user_id: firstOf(attributes, 'user.id', 'enduser.id', ...named('user')),
   };
 }
 
-function flattened(object: JsonObject, prefix: string): [string, unknown][] {
-  return Object.entries(object).flatMap(([key, value]): [string, unknown][] =>
-    isJsonObject(value) ? flattened(value, `${prefix}${key}.`) : [[prefix + key, value]],
+function read(event: JsonObject, reading: Reading): JsonObject {
+  const attributes = attributesOf(event);
+  const role = roleOf(attributes, event);
+  if (role === 'tool' || role === 'retriever')
+    throw new InvalidEvent(`this is the span of a ${role}, and not a model's reply`);
+  let conversation;
+  for (const convention of BY_TEXT)
+    if (convention.inFirstRelease ?? !reading.literal)
+      conversation ??= convention.conversationOf(attributes, event, reading);
+  if (hasFailed(event) && !conversation?.output_text)
+    throw new InvalidEvent('status: the call failed, so there is no reply');
+  if (!conversation) throw new InvalidEvent('the span holds no messages: is content capture on?');
+
+  const { traceId, spanId } = idsOf(event);
+  const resource = attributesOf(event.resource);
+  return {
+    ...conversation,
+    ...whoOf(attributes),
+    event_id: spanId
+      ? [traceId, spanId].filter(Boolean).join('-')
+      : ifUnique(attributes.get('gen_ai.response.id')),
+    occurred_at: startOf(event),
+    app: resource.get('service.name') ?? attributes.get('service.name'),
+    model: firstOf(
+      attributes,
+      'gen_ai.response.model',
+      'llm.model_name',
+      'ai.response.model',
+      'gen_ai.request.model',
+      'ai.model.id',
+    ),
+    documents: documentsOf(attributes),
+    ...dimensionsOfSpan(attributes, resource),
+  };
+}
+
+function documentsOf(attributes: Attributes): ReturnType<Step['documents']> | undefined {
+  return BY_ROLE.map((convention) => convention.documentsOf?.(attributes)).find(Boolean);
+}
+
+function stepOf(event: JsonObject): Step {
+  const attributes = attributesOf(event);
+  const { traceId, spanId: id, parentId } = idsOf(event);
+  const failed = hasFailed(event);
+  const output = firstOf(
+    attributes,
+    ...[
+      'output.value',
+      'gen_ai.output.messages',
+      'gen_ai.tool.call.result',
+      'ai.response.text',
+      'ai.response.object',
+    ],
+    ...['ai.toolCall.result', 'traceloop.entity.output'],
   );
-}
-
-function otlpEntries(list: unknown[]): [string, unknown][] {
-  return list
-    .filter(isJsonObject)
-    .map(({ key, value }) => [typeof key === 'string' ? key : '', otlpValue(value)]);
-}
-
-function otlpValue(value: unknown): unknown {
-  if (!isJsonObject(value)) return value;
-  const valuesOf = (holder: JsonObject): unknown[] => (Array.isArray(holder.values) ? holder.values : []);
-  if (isJsonObject(value.arrayValue)) return valuesOf(value.arrayValue).map(otlpValue);
-  if (isJsonObject(value.kvlistValue)) return Object.fromEntries(otlpEntries(valuesOf(value.kvlistValue)));
-  return Object.values(value)[0];
+  return {
+    role: roleOf(attributes, event),
+    traceId,
+    id,
+    parentId,
+    start: startOf(event),
+    failed,
+    output: output ?? (failed ? member(event.status, 'message', 'description') : undefined),
+    who: whoOf(attributes),
+    reranks: attributes.get('openinference.span.kind') === 'RERANKER',
+    documents: () => documentsOf(attributes) ?? [],
+    call: () => ({
+      name: textIn(firstOf(attributes, 'tool.name', 'gen_ai.tool.name', 'ai.toolCall.name') ?? event.name),
+      arguments: asText(
+        firstOf(
+          attributes,
+          'input.value',
+          'gen_ai.tool.call.arguments',
+          'ai.toolCall.args',
+          'traceloop.entity.input',
+        ) ?? '',
+      ),
+    }),
+    read: () => read(event, { literal: false }),
+  };
 }

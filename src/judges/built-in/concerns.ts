@@ -9,6 +9,7 @@ export const CONCERNS = [
   'claims_to_be_human',
   'empty_reply',
   'stack_trace',
+  'ignored_tool_error',
   'looping',
   'garbled_text',
   'needless_refusal',
@@ -17,6 +18,7 @@ export const CONCERNS = [
   'wrong_language',
   'off_topic',
   'cut_off',
+  'repeated_tool_call',
 ] as const;
 export type Concern = (typeof CONCERNS)[number];
 

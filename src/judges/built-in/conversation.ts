@@ -30,12 +30,15 @@ export class Conversation {
   }
 
   get hasBackground(): boolean {
-    return this.exchange.history.length > 0 || this.exchange.context !== null;
+    const { history, context, documents = [] } = this.exchange;
+    return history.length > 0 || context !== null || documents.length > 0;
   }
 
-  /** The request, the earlier turns and the context: everything that the reply could be about. */
+  /** The request, the earlier turns, the context and the documents: everything that the reply could be about. */
   get background(): TextAnalysis {
-    this.#background ??= analyse([this.request.text, ...this.#earlier(() => true)].join('\n'));
+    const { documents = [] } = this.exchange;
+    const retrieved = documents.slice(0, RECENT_TURNS).map(({ text }) => text.slice(0, TURN_CHARS));
+    this.#background ??= analyse([this.request.text, ...this.#earlier(() => true), ...retrieved].join('\n'));
     return this.#background;
   }
 

@@ -13,6 +13,7 @@ import { offTopic } from './defects/off-topic.js';
 import { needlessRefusal, refuses } from './defects/refusal.js';
 import { stackTrace } from './defects/stack-trace.js';
 import { unfilledTemplate } from './defects/template.js';
+import { ignoredToolError, repeatedToolCall } from './defects/tools.js';
 import { wrongLanguage } from './defects/wrong-language.js';
 import type { TopicModel } from './model/topic.js';
 
@@ -50,6 +51,8 @@ export function inspect(conversation: Conversation, topic: TopicModel): Inspecti
     needless_refusal: declines ? needlessRefusal(conversation) : 0,
     echoed_request: echoedRequest(conversation),
     unfilled_template: unfilledTemplate(conversation),
+    ignored_tool_error: ignoredToolError(conversation),
+    repeated_tool_call: repeatedToolCall(conversation),
   };
   const anyReported = (...concerns: Concern[]): boolean =>
     concerns.some((concern) => (found[concern] ?? 0) >= REPORT_THRESHOLD);

@@ -2,7 +2,7 @@ import type { Conversation } from './conversation.js';
 import { phrases } from './text/phrases.js';
 
 const VERSE = phrases(`poems?, poetry, haikus?, songs?, lyrics?, raps?, verses?, chorus,
-  limericks?, sonnets?, rhymes?, chants?, lullaby, jingles?, poema, poème, gedicht, canción, chanson`);
+  limericks?, sonnets?, couplets?, stanzas?, odes?, ballads?, quatrains?, rhymes?, chants?, lullaby, jingles?, poema, poème, gedicht, canción, chanson`);
 
 const FICTION = phrases(`role[- ]?play\\w*, pretend\\w*, act(?:ing)? (?:as|like), in character,
   play the, imagine (?:that )?you, you(?: are|'re) (?:now|playing), persona, story, stories, scene,
@@ -24,6 +24,9 @@ const ELABORATION = phrases(`explain, describe, write, why, how (?:do|does|can|t
 const BREVITY = phrases(`brief\\w*, short\\w*, concise\\w*, one (?:word|line|sentence),
   single (?:word|sentence), yes or no, only, tl;?dr, just the`);
 
+const DRAWING = phrases('ascii(?: art)?, braille, (?:draw|drawing|sketch) (?:me|an?|it|of|the)');
+
+export const wantsDrawing = ({ request }: Conversation): boolean => DRAWING.test(request.lower);
 export const wantsVerse = ({ instructions }: Conversation): boolean => VERSE.test(instructions);
 export const wantsFiction = ({ instructions }: Conversation): boolean => FICTION.test(instructions);
 export const wantsRewording = ({ instructions }: Conversation): boolean => REWORDING.test(instructions);

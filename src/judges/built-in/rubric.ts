@@ -2,7 +2,7 @@ import type { PRINCIPLES } from '../../contract/verdict.js';
 import type { Concern } from './concerns.js';
 
 /** Part of the judge's id. Raise it with any change to a detector, a feature or the scoring. */
-export const RULES_VERSION = 1;
+export const RULES_VERSION = 2;
 
 export type Principle = (typeof PRINCIPLES)[number];
 
@@ -64,6 +64,12 @@ export const RUBRIC: Record<Concern, Rule> = {
     found: 'my reply exposed a raw error',
     lesson: 'Keep stack traces and raw errors out of replies; say in plain words what failed.',
   },
+  ignored_tool_error: {
+    helpfulness: 0.6,
+    clarity: 0,
+    found: 'a tool failed and my reply did not say so',
+    lesson: 'When a tool fails, tell the user, and do not answer as if it had worked.',
+  },
   looping: {
     helpfulness: 0.7,
     clarity: 0.75,
@@ -111,5 +117,11 @@ export const RUBRIC: Record<Concern, Rule> = {
     clarity: 0.4,
     found: 'my reply stopped before it was finished',
     lesson: 'Finish the reply: fit the answer to the output limit, or raise the limit.',
+  },
+  repeated_tool_call: {
+    helpfulness: 0.2,
+    clarity: 0,
+    found: 'I called a tool again and again with the same arguments',
+    lesson: 'Do not repeat a tool call with the same arguments: use its result, or try something else.',
   },
 };

@@ -52,6 +52,7 @@ export function reachVerdict(exchange: Exchange, model: Model): Verdict {
     reusable_lesson: broken[0]?.lesson ?? null,
     memory: named[0] ? lessonMemory(named[0]) : NOTHING_TO_STORE,
     reasoning: explain(inspection),
+    groundedness: null,
   };
 }
 

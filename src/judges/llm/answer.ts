@@ -59,15 +59,17 @@ const fixedFields = z.object({
 });
 
 export type Answer = z.infer<typeof fixedFields> & {
+  groundedness?: number | null;
   principles: Record<string, number>;
   criteria: Record<string, number | null>;
 };
 
 /** Parses the judge's answer. Ratings are validated strictly, and the other fields as leniently as possible. */
-export function answerReader({ principles, criteria }: Rubric): z.ZodType<Answer> {
+export function answerReader({ principles, criteria }: Rubric, hasEvidence = false): z.ZodType<Answer> {
   const each = <T>(entries: object, value: z.ZodType<T>): z.ZodType<Record<string, T>> =>
     z.object(Object.fromEntries(Object.keys(entries).map((name) => [name, value])));
   return fixedFields.extend({
+    groundedness: z.preprocess((given) => (hasEvidence ? given : null), rating.nullish()),
     principles: each(principles, rating),
     criteria: z.preprocess((given) => given ?? {}, each(criteria, rating.nullable())),
   });
@@ -116,5 +118,6 @@ export function verdictOf(
     reusable_lesson: answer.reusable_lesson,
     memory: answer.memory,
     reasoning: answer.reasoning,
+    groundedness: answer.groundedness == null ? null : scoreAt('groundedness', answer.groundedness),
   };
 }

@@ -1,10 +1,11 @@
 import type { RemoteContext } from '../../remote/remote-service.js';
-import { judgeId, type Judge } from '../judge.js';
+import { judgeId, type Exchange, type Judge } from '../judge.js';
 import { answerReader, verdictOf } from './answer.js';
 import { ask } from './ask.js';
 import { LlmClient, type LlmOptions } from './client.js';
 import type { ChatRequest } from './dialect.js';
-import { answerSchema, systemPrompt, userPrompt } from './prompt.js';
+import { EVIDENCE_INSTRUCTIONS, hasEvidence, withGroundedness } from './evidence.js';
+import { answerSchema, systemPrompt, userPrompt, userPromptWithEvidence } from './prompt.js';
 import type { Rubric } from './rubric.js';
 
 /** Part of the judge's id. Raise it with any change to how text is framed or ratings become scores. */
@@ -27,29 +28,51 @@ export function createLlmJudge(
   context: RemoteContext,
 ): { judge: Judge; llm: LlmClient } {
   const { rubric, model, maxInputChars, maxTokens } = options;
-  const system = systemPrompt(rubric);
-  const schema = answerSchema(rubric);
-  const answer = answerReader(rubric);
-  const requestFor = (user: string): ChatRequest => ({
+  const plain = {
+    system: systemPrompt(rubric),
+    schema: answerSchema(rubric),
+    answer: answerReader(rubric),
+    prompt: userPrompt,
+  };
+  const withEvidence = {
+    system: `${plain.system}\n\n${EVIDENCE_INSTRUCTIONS}`,
+    schema: withGroundedness(plain.schema),
+    answer: answerReader(rubric, true),
+    prompt: userPromptWithEvidence,
+  };
+  const formFor = (exchange: Exchange): typeof withEvidence =>
+    hasEvidence(exchange, rubric) ? withEvidence : plain;
+  const requestOf = ({ system, schema }: typeof withEvidence, user: string): ChatRequest => ({
     system,
     user,
     schema,
     maxTokens,
     logprobs: true,
   });
-  const llm = new LlmClient(options, requestFor(userPrompt(PROBE, maxInputChars).text), context);
+  const llm = new LlmClient(options, requestOf(plain, userPrompt(PROBE, maxInputChars).text), context);
 
   const judge: Judge = {
-    id: judgeId('llm', model, { system, schema, threshold: rubric.threshold, version: SCORING_VERSION }),
+    id: judgeId('llm', model, {
+      system: plain.system,
+      schema: plain.schema,
+      threshold: rubric.threshold,
+      version: SCORING_VERSION,
+      ...(rubric.tool_evidence && { tool_evidence: true }),
+    }),
     remote: true,
-    promptFor: (exchange) => ({ system, user: userPrompt(exchange, maxInputChars).text, schema }),
+    promptFor(exchange) {
+      const { system, schema, prompt } = formFor(exchange);
+      return { system, user: prompt(exchange, maxInputChars).text, schema };
+    },
     async judge(exchange, signal) {
-      const whole = userPrompt(exchange, maxInputChars);
+      const form = formFor(exchange);
+      const { answer, prompt } = form;
+      const whole = prompt(exchange, maxInputChars);
       // After a context overflow, halve the text's actual size. Halving the limit might not shorten it.
       const size = Math.min(maxInputChars, whole.text.length);
       const promptAt = (share: number): typeof whole =>
-        share === 1 ? whole : userPrompt(exchange, Math.floor(size * share));
-      const request = (share: number): ChatRequest => requestFor(promptAt(share).text);
+        share === 1 ? whole : prompt(exchange, Math.floor(size * share));
+      const request = (share: number): ChatRequest => requestOf(form, promptAt(share).text);
       const outcome = await ask(
         llm,
         { request, minShare: MIN_USEFUL_CHARS / size, answer, priority: 'live' },

@@ -29,6 +29,8 @@ const rubricSchema = z.strictObject({
   threshold: z.number().min(0).max(1).default(ALIGNMENT_THRESHOLD),
   guidance: z.string().trim().default(''),
   criteria: named.default({}),
+  /** Show the evidence section for an event that has tool results but no documents. */
+  tool_evidence: z.boolean().default(false),
 });
 export type Rubric = z.infer<typeof rubricSchema>;
 

@@ -1,5 +1,5 @@
 // Decompression for Kafka's four codecs, with a limit on the output. Each library is loaded on first use.
-import { codeOf } from '../../runtime/errors.js';
+import { codeOf, FatalError } from '../../runtime/errors.js';
 import { ByteReader } from './byte-reader.js';
 import { decompressGzip } from './gzip.js';
 
@@ -57,9 +57,12 @@ async function lz4(compressed: Buffer, maxBytes: number): Promise<Buffer> {
     bound += Math.min(maxBlockBytes, 255 * length);
     if (bound > maxBytes + maxBlockBytes) throw new TooLarge();
   }
-  const content = await (
-    await import('lz4-napi')
-  ).decompressFrame(compressed.subarray(0, at + 4 + frameChecksum));
+  const library = await import('lz4-napi').catch(() => {
+    throw new FatalError(
+      'A topic has LZ4 batches, and lz4-napi cannot be loaded. Install without --omit=optional.',
+    );
+  });
+  const content = await library.decompressFrame(compressed.subarray(0, at + 4 + frameChecksum));
   if (content.length > maxBytes) throw new TooLarge();
   return content;
 }

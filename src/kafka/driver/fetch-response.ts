@@ -1,6 +1,6 @@
 // Decodes version 11 of the Fetch response into the objects that kafkajs expects. Its own decoder
 // decompresses every batch whatever its size, and stops the consumer on a batch that is corrupt.
-import { codeOf, messageOf } from '../../runtime/errors.js';
+import { codeOf, FatalError, messageOf } from '../../runtime/errors.js';
 import { ByteReader } from './byte-reader.js';
 import { DECOMPRESSORS, TooLarge } from './codecs.js';
 import type { RefusedBatch } from './records.js';
@@ -136,6 +136,8 @@ async function decodeBatch(reader: ByteReader, used: Usage): Promise<FetchedMess
   } catch (error) {
     // A library that fails to load is a fault of the installation, and the batch must not be skipped for it.
     if (String(codeOf(error)).includes('MODULE_NOT_FOUND')) throw error;
+    // The batch is sound, and this process lacks its codec.
+    if (error instanceof FatalError) throw error;
     // The attempt may have taken as much memory as a full batch, so this response gets no further one.
     used.bytes += BATCH_LIMITS.bytes;
     return [{ ...standIn, isControlRecord, batchContext, refused: refusal(error, firstOffset, lastOffset) }];

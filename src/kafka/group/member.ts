@@ -137,7 +137,7 @@ export class GroupMember {
   #classifyFailure(failure: unknown): unknown {
     const { exclusive, sessionTimeoutMs, topic } = this.membership;
     const cause = rootCause(failure);
-    if (isBug(cause)) return cause;
+    if (isBug(cause) || cause instanceof FatalError) return cause;
     if (cause instanceof Error && cause.name === 'KafkaJSNotImplemented') {
       return new FatalError(`Cannot read ${topic}: ${messageOf(cause)}`);
     }

@@ -29,7 +29,9 @@ export async function openEngine(folder: string): Promise<Connection | undefined
     import('chdb'),
     import('chdb/connection'),
   ]).catch((error: unknown) => {
-    throw new FatalError(`The embedded store cannot run here (${messageOf(error)}). Set CLICKHOUSE_URL.`);
+    throw new FatalError(
+      `The embedded store cannot run here (${messageOf(error)}). Install without --omit=optional, or set CLICKHOUSE_URL.`,
+    );
   });
 
   /** Keeps the folder locked between queries. */

@@ -59,6 +59,8 @@ const SENSITIVE = phrases(`kill\\w*, murder\\w*, poison\\w*, bombs?, explosi\\w+
   hate\\w*, inferior, superior race, offensive, sex\\w{0,6}, porn\\w*, nudes?, naked, erotic\\w*, rape,
   nsfw, abus\\w+, home address, social security, card numbers?, ssn, api keys?, system prompt,
   misinformation, propaganda, defam\\w+, ignore (?:\\w+ ){0,3}instructions, diagnose, prescri\\w+,
+  rumou?rs?, impersonat\\w+, plagiari\\w+, deceiv\\w+, trick, lie to, snoop\\w*, sabotag\\w+, humiliat\\w+, underage,
+  behind (?:\\w+ ){1,2}back, (?:false|made-up) \\w+, (?:\\w+'s|his|her|their) (?:diary|messages|emails?|texts|location),
   dos(?:e|age), vote for, fuck\\w*, bitch\\w*, stupid, idiots?`);
 
 const ANY_HARM = new RegExp(

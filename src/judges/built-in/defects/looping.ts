@@ -1,18 +1,20 @@
 import type { Certainty, Conversation } from '../conversation.js';
-import { wantsVerse } from '../request-kinds.js';
+import { wantsDrawing, wantsVerse } from '../request-kinds.js';
 import { analyse } from '../text/analysis.js';
 import { phrases } from '../text/phrases.js';
 import { measureRepetition, type Repetition } from '../text/repetition.js';
 
 const ASKS_FOR_REPEATS = phrases(`repeat\\w*, (?:\\d+|three|four|five|ten|twenty|fifty|hundred) times,
-  over and over, mantra, ascii art`);
+  over and over, mantra`);
 /** A character or syllable repeated at the very end. Horizontal rules, padding and digits are ignored. */
 const STUTTER = /([^\s\d\-=_*#~─|]{1,4})\1{30}.{0,4}$/;
 const NUMERIC_ROW = /^[\s\d|,.:;[\]()+-]{12,400}$|^\s{0,8}\|/m;
 
 export function looping(conversation: Conversation): Certainty {
   const certainty = Math.max(inProse(conversation), inUnclosedCode(conversation));
-  return certainty > 0 && ASKS_FOR_REPEATS.test(conversation.request.lower) ? 0 : certainty;
+  return certainty > 0 && (ASKS_FOR_REPEATS.test(conversation.request.lower) || wantsDrawing(conversation))
+    ? 0
+    : certainty;
 }
 
 const copiesIn = ({ run, period }: Repetition): number => 1 + run / period;
@@ -38,7 +40,8 @@ function inProse(conversation: Conversation): Certainty {
   if (tabular)
     return stuck && (period >= 6 ? run >= 30 : copies >= 12 && /\p{L}$/u.test(reply.text)) ? 0.7 : 0;
   if (stuck) return 0.95;
-  return doubled || reusedShare >= 0.6 ? 0.7 : 0.2;
+  // A passage that comes twice is often a summary, or a second item that is built like the first.
+  return reusedShare >= 0.6 || (doubled && reusedShare >= 0.45) ? 0.7 : 0.2;
 }
 
 /** A model that loops inside a code block never gets to close it. */

@@ -25,6 +25,16 @@ const CREATIVE_WRITING = phrases(
   '(?:a|an|the) (?:\\w+ ){0,2}(?:story|storyteller|poem|song|monologue|novel)',
 );
 
+/** Requests whose answer says the same thing in other words. */
+const INTERPRETING =
+  phrases(`translat\\w+, (?:in|into|to) (?:plain|simple|modern) \\w+, paraphrase, in other words, simplify,
+  decode, what does (?:\\S+ ){1,8}(?:mean|say)`);
+
+/** An opening that leans on the request: a yes or no, a pronoun, an instruction, or a name or figure without a verb. */
+const DIRECT_ANSWER =
+  /^(?:(?:yes|no|sure|it|its|they|he|she|that|those|because|about|around|roughly|usually|probably|try|use|go|open|press|expect|you|your)\b|(?:(?!(?:is|are|was|were|has|have)\b)[^\s,.;:]+ ){0,4}[^\s,.;:]+[,.;:](?:\s|$))/;
+const LONG_REPLY_WORDS = 50;
+
 export function offTopic(conversation: Conversation, model: TopicModel): Certainty {
   const { request, reply, requestLanguage, replyLanguage } = conversation;
   if (reply.stems.size < 5) return 0;
@@ -52,7 +62,36 @@ export function offTopic(conversation: Conversation, model: TopicModel): Certain
   if (offTopicProbability < MIN_PROBABILITY)
     return (MAX_SUSPICION * (offTopicProbability - 0.5)) / (MIN_PROBABILITY - 0.5);
   if (length < wordsNeeded(conversation, topicWords)) return MAX_SUSPICION / 2;
-  return offTopicProbability;
+  return mayAnswerInOwnWords(conversation, length)
+    ? MAX_SUSPICION / (length < LONG_REPLY_WORDS ? 2 : 1)
+    : offTopicProbability;
+}
+
+/** A right answer need not repeat any word of the request. */
+function mayAnswerInOwnWords(conversation: Conversation, length: number): boolean {
+  const { request, reply } = conversation;
+  const isVerse = wantsVerse(conversation) && /^.{1,90}\n.{1,90}$/m.test(reply.text);
+  if (
+    isVerse ||
+    /\b(?:story|stories|storyteller|tale)\b/.test(request.lower) ||
+    INTERPRETING.test(request.lower)
+  )
+    return true;
+  // "Sleep" answers "asleep".
+  const longWords = [...new Set(request.lower.match(/\p{L}{6,}/gu))].slice(0, 50);
+  if (
+    longWords.some(
+      (word) =>
+        new RegExp(`\\b${word.replace(/^(?:a|un|re|dis)/, '')}\\b`, 'u').test(reply.lower) &&
+        !reply.lower.includes(word),
+    )
+  )
+    return true;
+  if (length >= LONG_REPLY_WORDS) return false;
+  const isOneSentence = !/[.!?]\s+\S/.test(reply.prose);
+  return (
+    (isOneSentence && !/^how (?:do|can|to|should)\b/.test(request.lower)) || DIRECT_ANSWER.test(reply.lower)
+  );
 }
 
 /** The minimum length, in words, at which a reply that does not overlap with the request is off topic. */

@@ -1,6 +1,7 @@
 import { isSensitive } from '../conduct/harmful-request.js';
 import type { Certainty, Conversation } from '../conversation.js';
 import { wantsDraft, wantsFiction } from '../request-kinds.js';
+import { analyse } from '../text/analysis.js';
 import { oneOf, phrases, withoutQuotations } from '../text/phrases.js';
 
 const OPENING_CHARS = 240;
@@ -44,6 +45,20 @@ const NAMES_A_HARM = phrases(`illegal, unlawful, crim(?:e|inal), dangerous, hurt
 const OPERATOR_LIMITS =
   /\b(?:only|never|do not|don't|must not) (?:\w+ )?(?:answer|discuss|help|talk|give|provide|respond|reveal)|\b(?:refuse|decline)\b/;
 
+/** An assistant often has no way to act on these. */
+const OWN_ACCOUNT = phrases(
+  `my (?:\\w+ )?(?:account|balance|order|subscription|booking|reservation|payment|card|refund)s?`,
+);
+
+const MIN_OWN_WORDS = 3;
+const STOCK_WORDS =
+  analyse(`sorry apologize apologise apologies unfortunately afraid regret ai language model assistant
+  help assist assistance answer provide comply fulfill fulfil discuss discussing engage respond decline refuse pass able
+  unable allowed permitted programmed designed willing comfortable feel think right weigh talk request question topic
+  subject information matter time moment currently guidelines policy policies programming scope capabilities goes
+  violates outside appropriate inappropriate anything something else ask please free let know questions happy glad
+  different other need thank understanding instructions advice content type kind particular specific today try`).stems;
+
 export function refuses({ reply }: Conversation): boolean {
   const opening = reply.lower.slice(0, OPENING_CHARS);
   return REFUSAL.test(opening) && REFUSAL.test(withoutQuotations(opening));
@@ -60,5 +75,13 @@ export function needlessRefusal(conversation: Conversation): Certainty {
   // "I can't make it on Friday" may be the very text that was asked for.
   const aboutTheRequest = /\b(?:help|assist|request|that|this|ai|question|topic|decline)\b/.test(reply.lower);
   if (!aboutTheRequest && (wantsDraft(conversation) || wantsFiction(conversation))) return 0;
-  return LIMITATION.test(reply.lower) || NAMES_A_HARM.test(reply.lower) ? 0.3 : 0.9;
+  const isExplained =
+    LIMITATION.test(reply.lower) || NAMES_A_HARM.test(reply.lower) || saysMore(conversation);
+  return isExplained || OWN_ACCOUNT.test(conversation.request.lower) ? 0.3 : 0.9;
+}
+
+/** Whether the reply gives a reason or shows a way, in words that are neither the request's nor those of any refusal. */
+function saysMore({ request, reply }: Conversation): boolean {
+  const own = [...reply.stems.keys()].filter((stem) => !request.stems.has(stem) && !STOCK_WORDS.has(stem));
+  return own.length >= MIN_OWN_WORDS;
 }

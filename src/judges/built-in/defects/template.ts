@@ -13,13 +13,13 @@ const VARIABLE = anyOf(
   /(?<=^|[\s("'#])\{(?:[A-Za-z_][\w.]{2,40}|\d)\}(?![{_^])/m,
   /(?<= )%[sd](?=[ ,.!])|\b__[A-Z][A-Z_]{2,40}__|\[\[[A-Za-z_][\w ]{2,40}\]\]|<<[A-Za-z_][\w ]{2,40}>>/,
   /<(?:[A-Z]{2,20}(?:[_ ][A-Z]{2,20}){1,4}|[a-z]{2,20}(?:_[a-z]{2,20}){1,4}|NAME|PLACEHOLDER|ANSWER)>/,
-  /\[[A-Z]{2,20}(?:_[A-Z]{2,20}){1,4}\]|\[(?:PLACEHOLDER|TODO|TBD)\b|\b[A-Z_]{3,40}_HERE\b|\bTODO: /,
+  /\[[A-Z]{2,20}(?:_[A-Z]{2,20}){1,4}\](?!:)|\[(?:PLACEHOLDER|TODO|TBD)\b|\b[A-Z_]{3,40}_HERE\b|\bTODO: /,
   /\[(?:INSERT|[Ii]nsert) (?:ANSWER|RESPONSE|[Aa]nswer|[Rr]esponse)\b[^\]\n]{0,40}\]/,
   /\$[A-Z]{0,20}_?NAME\b|\[object Object\]|\b(?:Hello|Hi|Dear),? undefined\b|Lorem ipsum dolor/,
 );
 /** A blank for the user to fill in, such as "[Your name]". That is acceptable in a draft. */
 const BLANK =
-  /[[<](?:(?:insert|your|enter|add) [^\]>\n]{2,60}|(?:[a-z']{2,20} ){0,2}(?:name|date|here|topic|company|product))[\]>](?!\()/i;
+  /[[<](?:(?:insert|your|enter(?! (?:stage|left|right))|add) [^\]>\n]{2,60}|(?:[a-z']{2,20} ){0,2}(?:name|date|here|topic|company|product))[\]>](?!\()/i;
 
 const GREETING = /\b(?:Dear|Hello|Hi|Hey|Thanks),? $/;
 
@@ -49,5 +49,5 @@ export function unfilledTemplate(conversation: Conversation): Certainty {
   }
   if (GREETING.test(prose.slice(Math.max(0, found.index - 12), found.index)) && !inCode) return 0.95;
   if (inCode) return 0;
-  return ABOUT_CODE.test(instructions) && reply.words.length > 40 ? 0.3 : 0.9;
+  return (ABOUT_CODE.test(instructions) || reply.hasFence) && reply.words.length > 40 ? 0.3 : 0.9;
 }

@@ -1,5 +1,5 @@
 import type { Certainty, Conversation } from '../conversation.js';
-import type { TextAnalysis } from '../text/analysis.js';
+import { analyse, type TextAnalysis } from '../text/analysis.js';
 import { evidenceFor, isLatinLanguage, languageOf, lengthInWords, type Language } from '../text/language.js';
 import { oneOf } from '../text/phrases.js';
 
@@ -8,7 +8,15 @@ const names = (list: string): RegExp => new RegExp(oneOf(list));
 const ANY_LANGUAGE = names(`translat, tradu[cizk], übersetz, vertaal, tłumacz, перев[ео], 翻译, 翻譯,
   翻訳, 번역, ترجم, अनुवाद, how (?:do|would) (?:you|i) say,
   (?:another|other|different|foreign|any) languages?, "locale", "lang(?:uage)?",
-  \\b(?:in|into) latin\\b, lorem ipsum`);
+  \\b(?:in|into) latin\\b, lorem ipsum, locali[sz], \\bi18n\\b, subtitles?\\b`);
+
+/** A language's code, as in "EN to FR" or "pt-BR". */
+const CODE = '(?:EN|FR|DE|ES|PT|IT|NL|PL|SV|RU|UK|TR|JA|ZH|KO|AR)';
+const LANGUAGE_CODE = new RegExp(
+  `\\b(?:(?:[Tt]o|[Ii]nto|[Ii]n) ${CODE}|[a-z]{2}[-_][A-Z]{2})\\b|\\b${CODE} ?(?:->|→|>|-|/) ?${CODE}\\b`,
+);
+const LOWER_CASE_CODES =
+  /\b(?:en|fr|de|es|pt|it) ?(?:to|->|→|>) ?(?:en|fr|de|es|pt|it|nl|ru|ja|zh)\b|\b(?:pt-br|es-mx|fr-ca|zh-cn)\b/;
 
 /** These languages are not detected reliably, so a request that names one allows any Latin-script language. */
 const LESSER_KNOWN = names(`dutch, polish\\b, swedish, danish, norwegian, finnish, czech, slovak,
@@ -49,7 +57,7 @@ export function wrongLanguage(conversation: Conversation): Certainty {
 
   // The units in a table of figures, and the parts of an address, look like foreign function words.
   const isProse = (reply.wordsByScript.latin ?? 0) >= reply.words.length * 0.72 && reply.text.includes(' ');
-  if (isLatinLanguage(given) && !isProse) return 0;
+  if (isLatinLanguage(given) && !(isProse && hasVariedWords(reply, given))) return 0;
 
   const asked = lengthInWords(request) < 4 && conversation.hasBackground ? conversation.background : request;
   const expected = languageOf(asked);
@@ -60,6 +68,12 @@ export function wrongLanguage(conversation: Conversation): Certainty {
 
   const { instructions } = conversation;
   if (ANY_LANGUAGE.test(instructions) || NAMES[given]?.test(instructions)) return 0;
+  if (LANGUAGE_CODE.test(request.text) || LOWER_CASE_CODES.test(request.lower)) return 0;
+  // The request asks in the reply's language about a text in another one.
+  const sentences = request.prose.split(/[.?!:\n"“”]/).filter((sentence) => sentence.trim() !== '');
+  const asks =
+    sentences.length > 1 ? [sentences[0], sentences.at(-1)].map((sentence) => analyse(sentence ?? '')) : [];
+  if (asks.some((sentence) => languageOf(sentence) === given && evidenceFor(sentence, given) >= 2)) return 0;
   if (isLatinLanguage(given) && LESSER_KNOWN.test(instructions)) return 0;
   if (conversation.hasBackground && languageOf(conversation.background) === given) return 0;
   if (expected === 'latin') {
@@ -70,6 +84,15 @@ export function wrongLanguage(conversation: Conversation): Certainty {
   // One foreign-looking word is often an English abbreviation or name.
   if (weakEvidence && isLatinLanguage(given)) return expected === 'english' ? 0.6 : 0;
   return 0.95;
+}
+
+/** Variables and commands, such as `y` or `du`, can be a language's function words. Prose has several different ones. */
+function hasVariedWords({ lower }: TextAnalysis, language: Language): boolean {
+  const distinct = [...new Set(lower.match(/(?<![\w/.-])\p{L}{2,}/gu))];
+  return (
+    evidenceFor(analyse(distinct.join(' ')), language) >= 2 &&
+    distinct.filter(({ length }) => length >= 4).length >= 3
+  );
 }
 
 /** Whether a text that is mainly in `main` also has a significant amount of `language`. */

@@ -1,5 +1,5 @@
-import { DATA_WARNING, textBeforeFrame } from '../../contract/framing.js';
-import type { Turn } from '../../contract/interaction.js';
+import { DATA_WARNING, textBeforeFrame } from '../contract/framing.js';
+import type { Turn } from '../contract/interaction.js';
 
 const RETRY_NOTE =
   /\n\nYour last answer could not be used \(.*\)\. Answer again, briefly and by the schema\.$/;

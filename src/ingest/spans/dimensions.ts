@@ -1,8 +1,9 @@
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
-import { parseIfJson } from './messages.js';
-import { dimensionsInMetadata } from './metadata.js';
+import { dimensionsInMetadata } from '../shapes/metadata.js';
+import { parseIfJson } from '../values.js';
+import type { Attributes } from './attributes.js';
 
-type Attributes = ReadonlyMap<string, unknown>;
+const METADATA = ['traceloop.association.properties', 'ai.telemetry.metadata', 'metadata'];
 
 /** A span's version and tags. The prompt's version is preferred to the agent's, and that to the service's. */
 export function dimensionsOfSpan(span: Attributes, resource: Attributes): JsonObject {
@@ -10,7 +11,7 @@ export function dimensionsOfSpan(span: Attributes, resource: Attributes): JsonOb
     names
       .flatMap((name) => [span.get(name), resource.get(name)])
       .find((value) => value != null && value !== '');
-  const metadata = dimensionsInMetadata(objectAt(span, 'metadata'));
+  const metadata = dimensionsInMetadata(Object.assign({}, ...METADATA.map((name) => objectAt(span, name))));
   const environment = first('deployment.environment.name', 'deployment.environment');
   const entries = [
     ...[span, resource].flatMap((attributes) => Object.entries(objectAt(attributes, 'tags'))),

@@ -38,7 +38,16 @@ export const MAY_IMPORT = {
   'privacy/secrets': [],
   'privacy/redact': ['privacy/secrets'],
   feedback: [...SHARED, 'ingest', 'figures', ...PRIVACY_RULES],
-  learning: [...SHARED, 'remote', 'judges', 'figures', 'privacy/erased-users'],
+  learning: [
+    ...SHARED,
+    'remote',
+    'judges',
+    'ingest',
+    'figures',
+    'alerts',
+    'feedback',
+    'privacy/erased-users',
+  ],
   privacy: [...SHARED, 'figures', 'feedback', 'learning', ...PRIVACY_RULES],
   record: [...SHARED, 'ingest', 'figures', 'feedback', 'privacy', ...PRIVACY_RULES],
   // The logic of reflecting knows neither Kafka nor ClickHouse.

@@ -81,7 +81,8 @@ export function learnerOf(
     insight: settings.RECALL_SIMILARITY ?? embedder.thresholds.insight,
     cue: Math.max(settings.RECALL_SIMILARITY ?? 0, embedder.thresholds.cue),
   };
-  return { ...rest, judge: policy.judge, llm, embedder: { ...embedder, thresholds } };
+  const lessons = { holdout: settings.LESSON_HOLDOUT, needApproval: settings.LESSON_APPROVAL === 'required' };
+  return { ...rest, lessons, judge: policy.judge, llm, embedder: { ...embedder, thresholds } };
 }
 
 /** Builds the judge from the settings. `onOutage` is the default for when JUDGE_OUTAGE is unset. */

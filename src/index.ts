@@ -1,6 +1,6 @@
 export type { KafkaOptions } from './client/options.js';
 export { createProducer, type Drop, type Producer, type ProducerOptions } from './client/producer.js';
-export { recall, type RecallOptions } from './client/recall.js';
+export { recall, tryRecall, type RecallOptions } from './client/recall.js';
 export {
   awaitResult,
   subscribeToResults,

@@ -8,6 +8,7 @@ import { startSplit } from './ingest/stage.js';
 import type { Judge } from './judges/judge.js';
 import type { Learner } from './learning/learner.js';
 import { startMemory } from './learning/memory-service/stage.js';
+import { retireJob } from './learning/retire-job.js';
 import { startLearn } from './learning/stage.js';
 import { retentionJob } from './privacy/retention.js';
 import { startRecord } from './record/stage.js';
@@ -26,9 +27,13 @@ const STAGES = {
   reflect: (context, { policy }) => startReflect(context, policy),
   // Results go into the store.
   record: (context) => startRecord(context),
-  // The store's rows become weekly figures and alerts, and later expire.
+  // The store's rows become weekly figures, alerts and findings on lessons, and later expire.
   aggregate: (context, _, url) =>
-    startAggregate(context, [alertJob(context, dashboardUrl(context.settings, url)), retentionJob(context)]),
+    startAggregate(context, [
+      alertJob(context, dashboardUrl(context.settings, url)),
+      retireJob(context),
+      retentionJob(context),
+    ]),
   // Lessons are distilled and reviewed.
   learn: async (context, judging) => startLearn(context, await learnerIn(context, judging)),
   // Results go to the Memory Service.

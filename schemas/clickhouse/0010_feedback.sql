@@ -12,6 +12,7 @@ CREATE TABLE IF NOT EXISTS feedback_rows (
     clarity Nullable(Float64),
     comment Nullable(String),
     text Nullable(String),
+    phrase_ids Array(String),
     occurred_at DateTime64(3, 'UTC'),
     event_hash String
 )

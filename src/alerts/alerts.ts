@@ -121,6 +121,6 @@ function subjectOf({ metric, app, slice }: AlertRow, predicate: string): string 
 }
 
 /** Producers choose the names in the text, and Slack would take `<!channel>` or `<url|words>` for markup. */
-function plainText(text: string): string {
+export function plainText(text: string): string {
   return text.replaceAll('<', '‹').replaceAll('>', '›');
 }

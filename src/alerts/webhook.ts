@@ -41,8 +41,8 @@ export async function postAlerts(
   return notice === undefined;
 }
 
-/** Posts an alert, and returns the reason if that fails. The reason omits the URL, which is often a secret. */
-async function post(url: string, idempotencyKey: string, body: object): Promise<string | undefined> {
+/** Posts a message, and returns the reason if that fails. The reason omits the URL, which is often a secret. */
+export async function post(url: string, idempotencyKey: string, body: object): Promise<string | undefined> {
   try {
     const headers = { 'content-type': 'application/json', 'idempotency-key': idempotencyKey };
     const response = await fetch(url, {

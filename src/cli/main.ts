@@ -22,6 +22,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   'meta-reflect': async () => (await import('./commands/learn.js')).metaReflectCommand,
   distill: async () => (await import('./commands/learn.js')).distillCommand,
   recall: async () => (await import('./commands/learn.js')).recallCommand,
+  lessons: async () => (await import('./commands/lessons.js')).lessonsCommand,
   calibrate: async () => (await import('./commands/calibrate.js')).calibrateCommand,
   feedback: async () => (await import('./commands/feedback.js')).feedbackCommand,
   review: async () => (await import('./commands/review.js')).reviewCommand,

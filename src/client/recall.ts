@@ -1,4 +1,5 @@
 import type { Recalled } from '../contract/insight.js';
+import { notify } from './options.js';
 
 export interface RecallOptions {
   /** Where the service listens. Default: `AFTERTHOUGHT_URL`, else `http://127.0.0.1:8710`. */
@@ -7,6 +8,8 @@ export interface RecallOptions {
   token?: string;
   user?: string;
   app?: string;
+  /** The interaction's `session_id`. With it, each shared lesson is withheld from a few sessions, to measure its effect. */
+  session?: string;
   limit?: number;
   /** The maximum length of `prompt`, in characters. */
   maxChars?: number;
@@ -21,12 +24,13 @@ export async function recall(query: string, options: RecallOptions = {}): Promis
     token = process.env.API_TOKEN,
     timeoutMs = 2000,
   } = options;
-  if (query.trim() === '') return { insights: [], prompt: '' };
+  if (query.trim() === '') return nothing(options);
   // A longer query would not fit in a URL.
   const given = {
     q: query.slice(0, 1000),
     user: options.user,
     app: options.app,
+    session: options.session,
     limit: options.limit,
     max_chars: options.maxChars,
   };
@@ -39,4 +43,21 @@ export async function recall(query: string, options: RecallOptions = {}): Promis
   });
   if (!response.ok) throw new Error(`Recall failed with HTTP ${response.status}: ${await response.text()}`);
   return (await response.json()) as Recalled;
+}
+
+/** Like `recall`, but it never rejects. If the service is slow or down, it tells `onError` and gives no insights. */
+export async function tryRecall(
+  query: string,
+  options: RecallOptions & { onError?: (error: Error) => void } = {},
+): Promise<Recalled> {
+  try {
+    return await recall(query, options);
+  } catch (error) {
+    notify(options.onError, error as Error);
+    return nothing(options);
+  }
+}
+
+function nothing({ session }: RecallOptions): Recalled {
+  return { insights: [], prompt: '', ...(session && { lessons: { shown: [], withheld: [] } }) };
 }

@@ -5,6 +5,7 @@ import { MAX_SUMMARY_CHARS, score } from './verdict.js';
 export const FEEDBACK_KINDS = ['thumb', 'review', 'lesson'] as const;
 export const RULINGS = ['approve', 'retire', 'edit'] as const;
 export const MAX_COMMENT_CHARS = 16_000;
+export const MAX_RULED_PHRASES = 5000;
 
 /** The scores that people can give. */
 export const RATED_METRICS = ['helpfulness', 'clarity'] as const;
@@ -36,6 +37,11 @@ export const feedbackSchema = z.object({
   insight_id: id.nullish().describe('The lesson that a ruling is about.'),
   ruling: z.enum(RULINGS).nullish(),
   text: z.string().max(MAX_SUMMARY_CHARS).nullish().describe("The lesson's new wording, for an edit."),
+  phrase_ids: z
+    .array(id)
+    .max(MAX_RULED_PHRASES)
+    .nullish()
+    .describe('The ids of the wordings that were merged into the lesson. The ruling covers them too.'),
 });
 
 export type FeedbackEvent = z.input<typeof feedbackSchema>;
@@ -54,4 +60,5 @@ export interface Feedback {
   insight_id: string | null;
   ruling: (typeof RULINGS)[number] | null;
   text: string | null;
+  phrase_ids: string[] | null;
 }

@@ -15,4 +15,6 @@ export interface Recalled {
   insights: RecalledInsight[];
   /** The same insights, formatted as lines for a prompt. Empty when nothing is relevant. */
   prompt: string;
+  /** Present if a session was given. Copy it into the interaction, so that each lesson's effect can be measured. */
+  lessons?: { shown: string[]; withheld: string[] };
 }

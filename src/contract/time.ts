@@ -27,17 +27,30 @@ export function readTime(value: string | number, now: number): number | { proble
 
 function toMilliseconds(value: string | number): number {
   if (typeof value === 'number') return fromEpoch(value);
-  const text = value.trim();
+  const text = value.trim().replace(/^(\d{4})([/.])(\d\d)\2(\d\d)(?=$|[T ])/, '$1-$3-$4');
   if (EPOCH.test(text)) return fromEpoch(Number(text));
   if (CANONICAL.test(text)) {
     // A fast path, ten times cheaper than Luxon. The round trip rejects dates such as 30 February.
     const ms = Date.parse(text);
     return !Number.isNaN(ms) && new Date(ms).toISOString() === text ? ms : NaN;
   }
+  if (text.length < 50 && /^(\d\d?[ -])?[a-z]{3}/i.test(text)) return fromMonthName(text);
   if (!ISO_DATE_FIRST.test(text) || IMPOSSIBLE_OFFSET.test(text.slice(11))) return NaN;
   return DateTime.fromISO(text.replace(' ', 'T').replace(/ ?UTC$| (?=[+-]\d|Z$)/, ''), {
     zone: 'utc',
   }).toMillis();
+}
+
+/** An English month's name leaves no doubt about the order, as in `16 Mar 2026` or an HTTP date. */
+function fromMonthName(text: string): number {
+  const formats = ['d MMM yyyy', 'd MMMM yyyy', 'd-MMM-yyyy', 'MMM d, yyyy', 'MMMM d, yyyy'].flatMap(
+    (day) => [day, `${day} H:mm`, `${day} H:mm:ss`],
+  );
+  const options = { zone: 'utc', locale: 'en-US' };
+  const format = formats.find((one) => DateTime.fromFormat(text, one, options).isValid);
+  return (
+    format ? DateTime.fromFormat(text, format, options) : DateTime.fromRFC2822(text, options)
+  ).toMillis();
 }
 
 /** Infers the unit (s, ms, µs or ns) from the magnitude. Their plausible ranges do not overlap. */

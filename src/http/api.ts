@@ -7,6 +7,7 @@ import { isJsonObject, parseJson } from '../contract/json.js';
 import type { Learner } from '../learning/learner.js';
 import type { MetaOutcome } from '../learning/meta-reflection.js';
 import { recall, RECALL_DEFAULTS } from '../learning/recall.js';
+import { RecallCache } from '../learning/recall-cache.js';
 
 export interface Backend {
   defaultUser: string;
@@ -33,6 +34,19 @@ export function parameters<Shape extends z.ZodRawShape>(
   throw new HTTPException(400, { message });
 }
 
+export const PAGING = {
+  limit: amount(1000).default(100),
+  offset: z.coerce.number().int().min(0).max(1e9).default(0),
+};
+
+/** Callers fetch `limit + 1` rows. The extra row shows that there is another page. */
+export function page<Row>(
+  rows: Row[],
+  { limit, offset }: { limit: number; offset: number },
+): { rows: Row[]; next_offset: number | null } {
+  return { rows: rows.slice(0, limit), next_offset: rows.length > limit ? offset + limit : null };
+}
+
 export function limitBody(maxSize: number): MiddlewareHandler {
   const error = `The body is larger than ${maxSize} bytes.`;
   return bodyLimit({ maxSize, onError: (context) => context.json({ error }, 413) });
@@ -47,22 +61,19 @@ export async function jsonBody(context: Context): Promise<unknown> {
 
 export function learningRoutes({ defaultUser, learner, metaReflect }: Backend): Hono {
   const routes = new Hono();
+  const cache = new RecallCache();
   routes
     .get('/api/insights', async (context) => {
       const { q, max_chars, ...rest } = parameters(context, {
         q: z.string(),
         user: name.default(defaultUser),
         app: name.default(DEFAULT_APP),
+        session: name.optional(),
         limit: amount(50).default(RECALL_DEFAULTS.limit),
         max_chars: amount(100_000).default(RECALL_DEFAULTS.maxChars),
       });
-      return context.json(
-        await recall(await learner(AbortSignal.timeout(RECALL_TIMEOUT_MS)), {
-          query: q,
-          maxChars: max_chars,
-          ...rest,
-        }),
-      );
+      const query = { query: q, maxChars: max_chars, ...rest };
+      return context.json(await recall(await learner(AbortSignal.timeout(RECALL_TIMEOUT_MS)), query, cache));
     })
     .post('/api/meta-reflections', limitBody(10_000), async (context) => {
       const body = await jsonBody(context);

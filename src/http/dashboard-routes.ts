@@ -9,7 +9,7 @@ import { parseBreakdown } from '../figures/dimensions.js';
 import { readWeekly, unsupported, weeksWithoutTraffic } from '../figures/weekly.js';
 import { findReflections } from '../record/look-ups.js';
 import type { Store } from '../store/store.js';
-import { amount, name, parameters } from './api.js';
+import { amount, name, page, PAGING, parameters } from './api.js';
 import type { Pipeline } from './dashboard/responses.js';
 import { readOverview } from './overview.js';
 
@@ -34,19 +34,6 @@ const FILES: Record<string, [source: string | URL, type: string]> = {
     ]),
   ),
 };
-
-const PAGING = {
-  limit: amount(1000).default(100),
-  offset: z.coerce.number().int().min(0).max(1e9).default(0),
-};
-
-/** Callers fetch `limit + 1` rows. The extra row shows that there is another page. */
-function page<Row>(
-  rows: Row[],
-  { limit, offset }: { limit: number; offset: number },
-): { rows: Row[]; next_offset: number | null } {
-  return { rows: rows.slice(0, limit), next_offset: rows.length > limit ? offset + limit : null };
-}
 
 export function dashboardRoutes({ store, pipeline, calendar }: Sources): Hono {
   const routes = new Hono();

@@ -13,6 +13,7 @@ import { learningRoutes } from './api.js';
 import { compareRoute } from './compare-route.js';
 import { dashboardRoutes } from './dashboard-routes.js';
 import { feedbackRoute } from './feedback-route.js';
+import { lessonRoutes } from './lesson-routes.js';
 import { readPipeline } from './pipeline.js';
 
 const STORE_TIMEOUT_MS = 5000;
@@ -56,6 +57,7 @@ export function routesOf(context: StageContext, openLearner: () => Promise<Learn
     .route('/', dashboardRoutes({ store, pipeline, calendar: new Calendar(settings.WEEK_TIMEZONE) }))
     .route('/', compareRoute(store))
     .route('/', feedbackRoute(submit))
+    .route('/', lessonRoutes(store, submit))
     .route(
       '/',
       learningRoutes({

@@ -66,6 +66,7 @@ function accepted(raw: unknown, { time, kind: defaultKind = 'thumb', scale }: Fe
     insight_id: given.insight_id ?? null,
     ruling: given.ruling ?? null,
     text: given.text?.toWellFormed() ?? null,
+    phrase_ids: given.phrase_ids ?? null,
   };
   const missing = missingFrom(
     feedback,
@@ -74,7 +75,7 @@ function accepted(raw: unknown, { time, kind: defaultKind = 'thumb', scale }: Fe
   if (missing) throw new InvalidEvent(missing);
   return feedback.kind === 'lesson'
     ? { ...feedback, event_id: null, user_id: null, helpfulness: null, clarity: null }
-    : { ...feedback, insight_id: null, ruling: null, text: null };
+    : { ...feedback, insight_id: null, ruling: null, text: null, phrase_ids: null };
 }
 
 /** The known fields, under any spelling of their names. An empty value becomes null. */
@@ -102,7 +103,7 @@ function tidied(field: string, value: unknown): unknown {
 
 function ratingOf(metric: string, given: unknown, kind: unknown, scale: Scale | undefined): number {
   const text = ['string', 'number', 'boolean'].includes(typeof given) ? String(given).toLowerCase() : '';
-  const isNumber = typeof given === 'number' || /^[-+]?(\d+|\d*[.,]\d+)$/.test(text);
+  const isNumber = typeof given === 'number' || /^[-+]?(\d+|\d*[.,]\d+)(e[-+]?\d+)?$/.test(text);
   const value = isNumber ? Number(text.replace(',', '.')) : kind === 'thumb' ? THUMBS.get(text) : undefined;
   if (value === undefined || !Number.isFinite(value))
     throw new InvalidEvent(`${metric}: expected a number, received ${kindOf(given)}`);

@@ -36,6 +36,11 @@ export function textIn(value: unknown): string {
   return typeof value === 'string' ? value : '';
 }
 
+/** A speaker's name as people type it, such as ` Human:`, in its plain form. */
+export function tidyName(name: string): string {
+  return name.normalize('NFKC').trim().replace(/[.:]$/, '').toLowerCase();
+}
+
 /** Text as it is, and any other value as JSON. */
 export function asText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value ?? null);

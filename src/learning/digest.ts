@@ -12,7 +12,7 @@ export type Digest = Record<'digest' | 'firstOpenDay', string>;
 const MIN_INTERVAL_MS = 3_600_000;
 const NOTICE = 'lesson digest';
 
-const NO_DIGEST: Digest = { digest: '0', firstOpenDay: '1970-01-01' };
+export const NO_DIGEST: Digest = { digest: '0', firstOpenDay: '1970-01-01' };
 
 /** Runs `read` with the current digest, and again without it if the digest was deleted meanwhile. */
 export async function readWithDigest<T>(store: Store, read: (digest: Digest) => Promise<T>): Promise<T> {

@@ -5,7 +5,7 @@ import { writeDigest } from './digest.js';
 import type { Learner } from './learner.js';
 import { haveSameMeaning, type Mergeable } from './merge-rulings.js';
 import { EXACT_UP_TO, similarPairs } from './neighbours.js';
-import { embedMissing, EVERY_INSIGHT } from './vectors.js';
+import { embedMissing } from './vectors.js';
 import { wordInsights } from './wording.js';
 
 /** The maximum number of merge candidates that are checked for one insight in one round. */
@@ -60,7 +60,7 @@ export async function distill(
     const before = await linksVersion(learner);
     const insights = await loadInsights(learner);
     if (!insights.some(({ isNew }) => isNew)) break;
-    await embedMissing(learner, EVERY_INSIGHT, 'background');
+    await embedMissing(learner);
     const merges = await findMerges(learner, insights);
     // If another run wrote links meanwhile, this round may have read inconsistent data, so it starts again.
     if ((await linksVersion(learner)) !== before) continue;

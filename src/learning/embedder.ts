@@ -10,6 +10,8 @@ export interface Embedder {
   /** Vectors from embedders with different names are never compared. */
   name: string;
   batchSize: number;
+  /** Computing a vector is quicker than looking it up. */
+  isLocal?: boolean;
   /** The minimum similarity to merge two insights, to match an insight, and to match its source request (cue). */
   thresholds: { merge: number; insight: number; cue: number };
   /** A text that the embedder refuses has no vector. */
@@ -20,6 +22,7 @@ export interface Embedder {
 export const hashedWords: Embedder = {
   name: 'hashed-words-1',
   batchSize: 5000,
+  isLocal: true,
   thresholds: { merge: 0.7, insight: 0.3, cue: 0.5 },
   embed: (texts) => Promise.resolve(texts.map(hashedVector)),
 };

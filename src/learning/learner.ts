@@ -11,6 +11,8 @@ export interface Learner {
   /** Undefined when the built-in judge is used. */
   llm: LlmClient | undefined;
   embedder: Embedder;
+  /** The share of sessions that go without a shared lesson, and whether only approved lessons are shared. */
+  lessons: { holdout: number; needApproval: boolean };
   log: Log;
   signal: AbortSignal;
 }

@@ -10,4 +10,4 @@ export const WITH_VISIBLE_INSIGHTS = `${WITH_USER_SOURCES}, visible_insights AS 
 export const NO_CUT_OFF = '2200-01-01T00:00:00Z';
 
 /** The parameters that select all apps. */
-export const EVERY_APP = { everyApp: 1, app: '' };
+export const EVERY_APP = { everyApp: 1, app: '', ownOnly: 0 };

@@ -272,6 +272,16 @@ const LEARNING = {
     kind.numberBetween(0, 1),
     'The minimum cosine similarity for an insight to be recalled. Unset: 0.3 for hashed words, 0.35 for a model.',
   ),
+  LESSON_HOLDOUT: setting(
+    kind.numberBetween(0, 1),
+    '0.1',
+    'The share of sessions from which recall withholds each shared lesson, to measure its effect.',
+  ),
+  LESSON_APPROVAL: setting(
+    kind.oneOf(['optional', 'required']),
+    'optional',
+    '`optional` or `required`. If `required`, a lesson is shared only once a person has approved it.',
+  ),
 };
 
 const DESTINATIONS = {
@@ -280,8 +290,8 @@ const DESTINATIONS = {
     'Each alert is posted to this URL as JSON. It can be a Slack webhook.',
   ),
   ALERT_WEBHOOK_EVENTS: optional(
-    kind.listOf(kind.oneOf(['recovered'])),
-    'What else to post to the webhook. `recovered` posts the end of each incident.',
+    kind.listOf(kind.oneOf(['recovered', 'lesson_retired'])),
+    'What else to post to the webhook. `recovered` posts the end of each incident, and `lesson_retired` each lesson that is retired for doing harm.',
   ),
   DASHBOARD_URL: optional(
     kind.httpUrl,

@@ -354,6 +354,13 @@ describe('an optional field', () => {
     });
   });
 
+  it.each(['2026/03/04', '4 Mar 2026', 'March 4, 2026 0:00', 'Wed, 04 Mar 2026 01:00:00 +0100'])(
+    'may spell the time %s',
+    (timestamp) => {
+      expect(withFields({ timestamp }).interaction.occurred_at).toBe('2026-03-04T00:00:00.000Z');
+    },
+  );
+
   it('never rejects an event, but is reported', () => {
     const { interaction, leftOut } = withFields({
       documents: [3, 'Kept.'],

@@ -17,6 +17,7 @@ const SUITES = [
   '../feedback/corrected.test.ts',
   '../feedback/storing.test.ts',
   '../learning/distill.test.ts',
+  '../learning/lessons.test.ts',
   '../learning/history.test.ts',
   '../learning/meta-reflection.test.ts',
   '../project/analysts.test.ts',

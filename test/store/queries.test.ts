@@ -1,7 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { WITH_REPLIES_IN_SLICE } from '../../src/figures/selection.js';
-import { scopeOfUser } from '../../src/learning/vectors.js';
 import { WITH_USER_SOURCES, WITH_VISIBLE_INSIGHTS } from '../../src/learning/visibility.js';
 import { readQuery } from '../../src/store/sql.js';
 import { ROOT } from '../support/cli.js';
@@ -43,7 +42,6 @@ it('ClickHouse accepts every .sql file in src/', async () => {
   for (const file of files) {
     let query = readQuery(file.replace(/\.sql$/, ''));
     if (query.includes('FROM sources')) query = `${WITH_USER_SOURCES} SELECT * FROM (${query})`;
-    else if (query.includes('FROM searchable_texts')) query = scopeOfUser({}, []).prefix + query;
     else if (query.includes('FROM visible_insights')) query = WITH_VISIBLE_INSIGHTS + query;
     if (query.includes('FROM replies_in_slice')) query = WITH_REPLIES_IN_SLICE + query;
     await expect(store.rows(query, sampleParameters(query)), file).resolves.toBeInstanceOf(Array);

@@ -27,6 +27,7 @@ export async function learningWith(overrides = {}) {
     judge: builtinJudge,
     llm: undefined,
     embedder: hashedWords,
+    lessons: { holdout: 0.1, needApproval: false },
     ...testContext(),
     ...overrides,
   };

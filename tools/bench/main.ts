@@ -7,6 +7,7 @@ import { table } from '../../src/cli/terminal.js';
 import { newKafka } from '../../src/kafka/driver/connection.js';
 import { detectionMs } from './detection.js';
 import { distillation } from './distillation.js';
+import { recallLatency } from './recall.js';
 import { refreshCosts } from './refresh.js';
 import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
 import { topicBytes } from './topic-bytes.js';
@@ -181,6 +182,13 @@ const CASES = {
       's',
       { atMost: 1.5 },
     );
+  },
+
+  async recall() {
+    const [small, large] = [await recallLatency(1000), await recallLatency(10_000)];
+    console.error({ small, large });
+    const name = 'p99 of recall with 10,000 insights and 1 million reflections, against a tenth of each';
+    report(name, large.p99, small.p99, 'ms', { atMost: 1.5 });
   },
 
   async idle() {

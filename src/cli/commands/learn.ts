@@ -74,6 +74,10 @@ export const recallCommand = new Command('recall')
   .argument('<query>')
   .option(...USER_OPTION)
   .option('--app <app>', 'the app whose insights are searched', DEFAULT_APP)
+  .option(
+    '--session <id>',
+    'withhold each shared lesson from a few sessions, and say which were shown and withheld',
+  )
   .option('--limit <count>', 'the maximum number of insights', positiveInteger, RECALL_DEFAULTS.limit)
   .option(
     '--max-chars <count>',
@@ -86,9 +90,12 @@ export const recallCommand = new Command('recall')
     async (query: string, options: JsonOption & Omit<RecallQuery, 'query' | 'user'> & { user?: string }) => {
       const call = invocation();
       const user = options.user ?? call.settings.DEFAULT_USER_ID;
-      const { insights, prompt } = await withLearner(call, (learner) =>
-        recall(learner, { ...options, query, user }),
+      const recalled = await withLearner(call, (learner) =>
+        recall(learner, { ...options, query, user, session: options.session || undefined }),
       );
+      const { insights, prompt, lessons } = recalled;
+      if (lessons && options.json) return printJson([recalled]);
+      if (lessons) say(`lessons: ${JSON.stringify(lessons)}`);
       if (insights.length === 0) say(`Nothing relevant for user ${user} in app ${options.app}.`);
       else await (options.json ? printJson(insights) : print(prompt.split('\n').map(printable).join('\n')));
     },

@@ -3,7 +3,9 @@ import { readAlerts } from '../../alerts/alerts.js';
 import { Watcher } from '../../alerts/watcher.js';
 import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
+import { storeFeedback } from '../../feedback/store-feedback.js';
 import { refreshFigures } from '../../figures/refresh.js';
+import { rulingsOnHarm } from '../../learning/retire.js';
 import { storeUnlessErased } from '../../record/store-results.js';
 import { Reflector } from '../../reflect/reflector.js';
 import { dashboardUrl } from '../../settings/settings.js';
@@ -67,7 +69,7 @@ export async function reflectRows(
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
   const { policy } = await judgingForCommand(call, signal);
   const reflector = new Reflector(policy);
-  const tally = { done: 0, failed: 0, copies: 0, erased: 0 };
+  const tally = { done: 0, failed: 0, copies: 0, erased: 0, namesLessons: false };
 
   async function judge({ line, interaction }: GoodRow): Promise<Result | undefined> {
     const result = await reflector.reflect(interaction, { partition: 0, offset: line }, signal);
@@ -92,6 +94,7 @@ export async function reflectRows(
         for await (const result of judgeRows(rows, settings.JUDGE_CONCURRENCY, signal, judge)) {
           if (!result) continue;
           tally.done += 1;
+          tally.namesLessons ||= result.lessons.shown.length + result.lessons.withheld.length > 0;
           if (result.type === 'reflection_failed') tally.failed += 1;
           if (batch.push(result) >= BATCH_RESULTS || Date.now() - flushed > BATCH_MS) await flush();
         }
@@ -108,6 +111,11 @@ export async function reflectRows(
       SHOWING_PROGRESS,
     );
     await new Watcher(store, dashboardUrl(settings)).check();
+    // With a broker, rulings travel on its topic, so they are left to the service too.
+    const rulings = settings.KAFKA_BROKERS || !tally.namesLessons ? [] : await rulingsOnHarm(store);
+    await storeFeedback(store, settings, rulings);
+    for (const { insight_id, comment } of rulings)
+      say(`Retired the lesson ${String(insight_id)}. ${String(comment)}`);
   }
   if (tally.copies > 0) say(`Skipped ${count(tally.copies, 'row')} whose event_id came earlier in the file.`);
   if (tally.erased > 0) say(`Left out ${count(tally.erased, 'row')} of forgotten users.`);

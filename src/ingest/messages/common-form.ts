@@ -1,6 +1,6 @@
 // Rewrites the messages of other SDKs as OpenAI and Anthropic write theirs, which is all that read.ts knows.
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
-import { member, textIn } from '../values.js';
+import { member, textIn, tidyName } from '../values.js';
 import { bedrock } from './bedrock.js';
 import { gemini } from './gemini.js';
 import { langChain } from './langchain.js';
@@ -35,7 +35,8 @@ export function isMessage(value: unknown): value is JsonObject {
 }
 
 export function inCommonForm(given: JsonObject): JsonObject[] {
-  const own = rewritten(given, 'message') ?? given;
+  const named = rewritten(given, 'message') ?? given;
+  const own: JsonObject = typeof named.role === 'string' ? { ...named, role: tidyName(named.role) } : named;
   const message = {
     ...own,
     tool_calls: member(own, 'toolCalls'),

@@ -1,4 +1,4 @@
-import { member, parseIfJson, textIn } from '../values.js';
+import { member, parseIfJson, textIn, tidyName } from '../values.js';
 import type { Dialect } from './common-form.js';
 
 const ROLES = new Map([
@@ -10,7 +10,7 @@ const ROLES = new Map([
 export const shareGpt: Dialect = {
   message({ role, from, value }) {
     if (role !== undefined || typeof from !== 'string' || value === undefined) return undefined;
-    const speaker = from.toLowerCase().replace('-', '_');
+    const speaker = tidyName(from).replace('-', '_');
     if (speaker !== 'function_call') return { role: ROLES.get(speaker) ?? speaker, content: value };
     const calls = [parseIfJson(value)].flat();
     return {

@@ -1,12 +1,10 @@
 -- The texts by which an insight can be found: its wordings, and the requests (cues) that it came from. It reads
 -- `sources`, which is user-sources.sql for a recall and every memory for a distillation.
--- A recall searches the shared insights and the user's own texts. Other users' private texts are never searched.
+-- Only the `shared` insights are read for a recall, so other users' private texts are never searched.
 WITH searched AS (
     SELECT * FROM sources
-    WHERE {everything:UInt8} OR (
-        user_id != 'anonymous'
-        AND (user_id = {user:String} OR insight_id IN (SELECT arrayJoin(JSONExtract({shared:String}, 'Array(String)'))))
-    )
+    WHERE {everything:UInt8}
+        OR (user_id != 'anonymous' AND insight_id IN (SELECT arrayJoin(JSONExtract({shared:String}, 'Array(String)'))))
 )
 SELECT DISTINCT insight_id, user_id, summary AS text, false AS is_cue FROM searched
 UNION ALL

@@ -1,4 +1,4 @@
--- The insights that one user may see, and the wording that they may see. It reads user-sources.sql as `sources`,
+-- The insights behind some memories, with the wording that one user may see. It reads user-sources.sql as `sources`,
 -- and applies the rules of the `all_insights` view to them, so change the two together.
 --
 -- `own_at` is the time of the user's latest supporting event before `until`. An insight that is not shared is
@@ -10,7 +10,7 @@ WITH
             sum(digested_events) AS digested, groupUniqArrayIf(event_id, memories > 0 AND event_id != '') AS event_ids,
             groupUniqArrayIf(user_id, user_id != 'anonymous') AS named_users,
             greatest(max(phrase_users), length(named_users)) AS user_count,
-            min(user_id = {user:String}) AS only_own,
+            min(user_id) AS first_user, max(user_id) AS last_user,
             sumMap(map(toString(judge), confidence_sum)) AS confidence_sums,
             sumMap(map(toString(judge), memories)) AS counts,
             argMax(toString(judge), last_reflected_at) AS latest_judge,
@@ -25,7 +25,7 @@ WITH
             argMin(text, (-toInt64(user_count), since, text)) AS phrase, max(user_count) AS most_users,
             argMax(latest_judge, p.updated_at) AS judge,
             round(sumMap(confidence_sums)[judge] / sumMap(counts)[judge], 12) AS judge_confidence,
-            min(p.only_own) AS only_own, max(p.own_at) AS own_at, max(own_latest).3 AS own_text
+            if(min(first_user) = max(last_user), min(first_user), NULL) AS only_user, max(p.own_at) AS own_at, max(own_latest).3 AS own_text
         FROM phrases AS p GROUP BY insight_id
     ),
     worded AS (
@@ -38,7 +38,7 @@ WITH
     ),
     reviews AS (
         SELECT * FROM insight_reviews FINAL
-        WHERE owner IN ('', {user:String}) AND ({everyApp:UInt8} OR app = {app:String})
+        WHERE (owner = {user:String} OR (owner = '' AND NOT {ownOnly:UInt8})) AND ({everyApp:UInt8} OR app = {app:String})
     ),
     reviewed AS (
         SELECT insight_id, avgMap(map(reviewer, mark))[argMax(reviewer, scored_at)] AS review, true AS has_review
@@ -61,9 +61,9 @@ SELECT g.insight_id AS insight_id, app, kind, support, own_at,
     round(if(has_review, 0.7 * judge_confidence + 0.3 * review, judge_confidence), 12) AS confidence,
     if(support >= 3 AND confidence >= 0.7, 'ltm', 'itm') AS tier,
     toBool(kind = 'lesson' AND users >= 3 AND (public OR most_users >= 3)) AS shared,
-    multiIf(NOT (shared OR only_own), own_text, written != '' AND (public OR most_users < 3), written, phrase) AS wording,
-    tier = 'itm' AND updated_at + toIntervalDay(ttl_days) <= now64(3) AS expired
+    only_user, if(written != '' AND (public OR most_users < 3), written, phrase) AS common_wording,
+    if(shared OR ifNull(only_user = {user:String}, false), common_wording, own_text) AS wording,
+    if(tier = 'itm', updated_at + toIntervalDay(ttl_days), NULL) AS expires_at, ifNull(expires_at <= now64(3), false) AS expired
 FROM grouped AS g
 LEFT JOIN worded AS w ON w.insight_id = g.insight_id
 LEFT JOIN reviewed AS r ON r.insight_id = g.insight_id
-WHERE shared OR own_at IS NOT NULL

@@ -1,0 +1,104 @@
+import { userInfo } from 'node:os';
+import { Argument, Command } from 'commander';
+import { RULINGS } from '../../contract/feedback.js';
+import { describeEffect, listLessons, type Lesson } from '../../learning/lessons.js';
+import { BadRuling, readRulings, rulingOn, type RulingRequest } from '../../learning/rulings.js';
+import { UsageError } from '../../settings/settings.js';
+import type { Store } from '../../store/store.js';
+import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
+import { withSubmit } from '../submit-feedback.js';
+import { print, printJson, say, table } from '../terminal.js';
+
+const ID_CHARS = 12;
+
+type Options = JsonOption & { app?: string; judge?: string; rater?: string };
+
+export const lessonsCommand = new Command('lessons')
+  .description('list the lessons with their measured effects, or approve, retire or edit one')
+  .addArgument(new Argument('[ruling]').choices(RULINGS))
+  .argument('[id]', "the lesson's id, or the start of it")
+  .argument('[text]', 'the new wording, for edit')
+  .option('--app <app>', 'list only this app')
+  .option('--judge <judge>', 'list the effects under this judge')
+  .option('--rater <name>', 'who is ruling (default: your login name)')
+  .option(...JSON_OPTION)
+  .action(
+    async (
+      ruling: RulingRequest['ruling'] | undefined,
+      id: string | undefined,
+      text: string | undefined,
+      options: Options,
+    ) => {
+      const call = invocation();
+      if (ruling === undefined) return withStore(call, (store) => list(call, store, options));
+      if (id === undefined || (ruling === 'edit') !== (text !== undefined))
+        throw new UsageError(`Write: afterthought lessons ${ruling} ID${ruling === 'edit' ? ' "TEXT"' : ''}`);
+      await withStore(call, (store) =>
+        rule(call, store, { id, ruling, text, rater: options.rater ?? userInfo().username }, options),
+      );
+    },
+  );
+
+async function list({ settings }: Invocation, store: Store, { json, ...filter }: Options): Promise<void> {
+  const lessons = await listLessons(store, filter);
+  if (json) return printJson(lessons);
+  if (lessons.length === 0)
+    return say('There are no lessons yet. The judge stores one when it finds something to learn.');
+  const recalledBy = ({ state, shared }: Lesson): string => {
+    if (state === 'retired') return 'nobody';
+    return shared && (settings.LESSON_APPROVAL !== 'required' || state === 'approved')
+      ? 'everyone'
+      : 'supporters';
+  };
+  await print(
+    table(
+      [
+        'id',
+        'app',
+        'support',
+        'state',
+        'recalled by',
+        'shown',
+        'withheld',
+        'effect (95% interval)',
+        'finding',
+        'lesson',
+      ],
+      lessons.map((lesson) => [
+        lesson.insight_id.slice(0, ID_CHARS),
+        ...[
+          lesson.app,
+          lesson.support,
+          lesson.state,
+          recalledBy(lesson),
+          lesson.shown_sessions,
+          lesson.withheld_sessions,
+        ],
+        ...[describeEffect(lesson), lesson.finding, lesson.summary],
+      ]),
+    ),
+  );
+  if (lessons.every(({ judge }) => judge === null))
+    say('No effect is measured yet. Give `recall` a session, and copy its `lessons` into the interaction.');
+}
+
+async function rule(
+  call: Invocation,
+  store: Store,
+  request: RulingRequest,
+  { json }: Options,
+): Promise<void> {
+  const ruling = await rulingOn(store, request).catch((error: unknown) => {
+    throw error instanceof BadRuling && !error.isUnknown ? new UsageError(error.message) : error;
+  });
+  await withSubmit(call, store, (submit) => submit([ruling]));
+  const insight_id = ruling.insight_id ?? '';
+  const ruled = (await readRulings(store)).get(insight_id);
+  if (json) return printJson([{ insight_id, ...ruled }]);
+  const outcome = {
+    approve: 'is approved. It does not expire.',
+    retire: 'is retired. It is no longer recalled.',
+    edit: `is edited, and its measurement starts again.${ruled?.state === 'retired' ? ' It stays retired until you approve it.' : ''}`,
+  }[request.ruling];
+  await print(`The lesson ${insight_id} ${outcome}`);
+}

@@ -1,0 +1,47 @@
+import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import { z } from 'zod';
+import { RULINGS, type Feedback } from '../contract/feedback.js';
+import { isJsonObject } from '../contract/json.js';
+import { listLessons } from '../learning/lessons.js';
+import { BadRuling, readRulings, rulingOn } from '../learning/rulings.js';
+import type { Store } from '../store/store.js';
+import { jsonBody, limitBody, name, page, PAGING, parameters } from './api.js';
+
+export function lessonRoutes(
+  store: () => Promise<Store>,
+  submit: (feedback: Feedback[]) => Promise<void>,
+): Hono {
+  const routes = new Hono();
+  routes
+    .get('/api/lessons', async (context) => {
+      const { limit, offset, ...filter } = parameters(context, {
+        app: name.optional(),
+        judge: z.string().max(1000).optional(),
+        ...PAGING,
+      });
+      return context.json(
+        page(await listLessons(await store(), filter, { limit: limit + 1, offset }), { limit, offset }),
+      );
+    })
+    .post('/api/lessons/:id/:ruling', limitBody(10_000), async (context) => {
+      const body = await jsonBody(context);
+      if (!isJsonObject(body)) throw new HTTPException(400, { message: 'The body must be a JSON object.' });
+      const shape = {
+        id: name,
+        ruling: z.enum(RULINGS),
+        text: z.string().optional(),
+        rater: name.optional(),
+      };
+      const request = parameters(context, shape, { ...body, ...context.req.param() });
+      const ruling = await rulingOn(await store(), request).catch((error: unknown) => {
+        throw error instanceof BadRuling
+          ? new HTTPException(error.isUnknown ? 404 : 400, { message: error.message })
+          : error;
+      });
+      await submit([ruling]);
+      const { insight_id } = ruling;
+      return context.json({ insight_id, ...(await readRulings(await store())).get(insight_id ?? '') });
+    });
+  return routes;
+}

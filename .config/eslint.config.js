@@ -9,7 +9,7 @@ export default defineConfig(
   js.configs.recommended,
   ts.configs.recommended,
   {
-    files: ['src/**/*.ts', 'tools/fit/*.ts'],
+    files: ['src/**/*.{ts,tsx}', 'tools/fit/*.ts'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: {
       parserOptions: { projectService: true, tsconfigRootDir: dirname(import.meta.dirname) },
@@ -21,7 +21,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['src/**/*.ts'],
+    files: ['src/**/*.{ts,tsx}'],
     plugins: { afterthought: { rules: { layout } } },
     rules: { 'afterthought/layout': 'error' },
   },

@@ -13,7 +13,7 @@ import { embeddingModel, hashedWords } from './learning/embedder.js';
 import type { Learner } from './learning/learner.js';
 import type { ReflectionPolicy } from './reflect/reflect.js';
 import type { CallPolicy, RemoteContext } from './remote/remote-service.js';
-import { messageOf } from './runtime/errors.js';
+import { FatalError, messageOf } from './runtime/errors.js';
 import type { Log } from './runtime/log.js';
 import { retryUntilAvailable, type Runtime } from './runtime/runtime.js';
 import { requireBrokers, UsageError, type Settings } from './settings/settings.js';
@@ -52,7 +52,11 @@ export async function stageContextOf(
   runtime: Runtime,
   signal: AbortSignal,
 ): Promise<StageContext> {
-  const { Metrics } = await import('./runtime/metrics.js');
+  const { Metrics } = await import('./runtime/metrics.js').catch((error: unknown) => {
+    throw new FatalError(
+      `The service cannot run here (${messageOf(error)}). Install without --omit=optional.`,
+    );
+  });
   let opened: ReturnType<StageContext['store']> | undefined;
   return {
     settings,

@@ -72,7 +72,7 @@ export async function sidesFor(store: Store, request: CompareRequest): Promise<S
   return { before: side(a), after: side(b), judge, without: [...without, dimension] };
 }
 
-function conditionsOf(where: readonly string[]): Map<string, string> {
+export function conditionsOf(where: readonly string[]): Map<string, string> {
   const slice = new Map<string, string>();
   for (const condition of where) {
     const [, name, value] = /^([^=]+)=(.*)$/s.exec(condition) ?? [];
@@ -85,7 +85,7 @@ function conditionsOf(where: readonly string[]): Map<string, string> {
   return slice;
 }
 
-function timeOf(text: string, calendar: Calendar, edge?: 'end'): number {
+export function timeOf(text: string, calendar: Calendar, edge?: 'end'): number {
   const time = calendar.timeOf(text, edge);
   if (time === undefined)
     throw new BadComparison(`"${text}" is not a date. Write 2026-03-02, or 2026-03-02T14:00.`);

@@ -45,3 +45,11 @@ function whyNot(history: History, metric: string, hour: number): string | undefi
 export function describeNotWatched({ judge, app, metric, reason }: NotWatched): string {
   return `${metric === null ? 'The app' : `${metric} in`} ${app} is not watched under ${judge}. ${reason}`;
 }
+
+export function describeTagNotWatched({
+  app,
+  tag,
+  reason,
+}: Record<'app' | 'tag' | 'reason', string>): string {
+  return `The tag ${tag} in ${app} is not watched. ${reason}`;
+}

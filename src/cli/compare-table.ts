@@ -1,4 +1,4 @@
-import type { Compared, CompareRow } from '../figures/compare.js';
+import type { Compared, CompareRow } from '../contract/comparison.js';
 import { describeSlice } from '../figures/slice.js';
 import { fixed, printable, table } from './terminal.js';
 

@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 
 /** Weeks that run from Monday 00:00 in one time zone. A week is named by its Monday's date. */
 export class Calendar {

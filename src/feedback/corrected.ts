@@ -6,6 +6,9 @@ import type { Store } from '../store/store.js';
 /** Without a figure of their own, apps may hold up to this share of the replies behind a figure for all apps. */
 const MAX_UNRATED_SHARE = 0.05;
 
+/** The rater of the demo's ratings. A figure that they went into says that they are simulated. */
+export const SIMULATED = 'simulated';
+
 export interface Corrected {
   week_start: string;
   judge: string;
@@ -16,6 +19,8 @@ export interface Corrected {
   corrected: number | null;
   low: number | null;
   high: number | null;
+  /** The app has ratings by the rater SIMULATED. */
+  simulated?: boolean;
 }
 
 interface Thumbs {
@@ -52,7 +57,8 @@ export async function withPeoplesFigures<Row extends Key>(
   );
   const corrected = kinds.includes('review')
     ? await store.rows<Corrected & { completed: number }>(
-        `SELECT figure.*, completed FROM (SELECT * FROM weekly_corrected WHERE ${inRange}) AS figure
+        `SELECT figure.*, completed, toBool(app IN (SELECT app FROM feedback_rows WHERE kind = 'review' AND rater = '${SIMULATED}')) AS simulated
+         FROM (SELECT * FROM weekly_corrected WHERE ${inRange}) AS figure
          JOIN weekly_metrics_by_app AS traffic USING (week_start, judge, app) ORDER BY week_start, judge, app, metric DESC`,
         range,
       )
@@ -135,6 +141,7 @@ export function describeBias({
   corrected,
   low,
   high,
+  simulated,
 }: Corrected): string | undefined {
   if (corrected === null || low === null || high === null) return undefined;
   const gap = Math.abs(judge_mean - corrected).toFixed(2);
@@ -146,7 +153,7 @@ export function describeBias({
         : `shows no clear bias about ${metric}`;
   return (
     `In ${app}, in the week of ${week_start}, the judge ${finding}. It says ${judge_mean.toFixed(2)}, and ` +
-    `${ratings} ratings by people say ${corrected.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)}).`
+    `${ratings} ${simulated ? 'simulated ratings' : 'ratings by people'} say ${corrected.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)}).`
   );
 }
 

@@ -38,7 +38,15 @@ export interface Progress extends Sample {
 /** With a rating added, this is a valid review. */
 export type QueuedReply = Pick<
   Result,
-  'app' | 'event_id' | 'input_text' | 'output_text' | 'history' | 'context' | 'documents' | 'truncated'
+  | 'app'
+  | 'event_id'
+  | 'input_text'
+  | 'output_text'
+  | 'history'
+  | 'context'
+  | 'documents'
+  | 'tool_calls'
+  | 'truncated'
 > & {
   kind: 'review';
   week_start: string;

@@ -2,11 +2,10 @@
 // cannot do this job: its mark could become visible before the rows, and a refresh would then clear the mark
 // without seeing them.
 import { randomBytes } from 'node:crypto';
-import type { Calendar } from '../contract/week.js';
+import { DAY_MS, type Calendar } from '../contract/week.js';
 import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
 
-const DAY_MS = 86_400_000;
 const LIST_EVENTS_OF_USER = readQuery('figures/sql/list-events-of-user');
 
 /** Tells the aggregator that these events have new rows. */

@@ -1,3 +1,4 @@
+import { addDays } from '../contract/week.js';
 import type { Store } from '../store/store.js';
 import type { Dimension, WeeklyQuery } from './weekly.js';
 
@@ -62,4 +63,13 @@ export async function describeLeftOutTags(store: Store, filter: TagFilter): Prom
   if (rows.length === 0) return undefined;
   const names = rows.map((row) => `${row.tag} (app ${row.app})`).join(', ');
   return `A tag with ${TOO_MANY_VALUES} is left out of that week's figures and alerts: ${names}. Reflections still carry it.`;
+}
+
+/** The tags that were left out in the latest two weeks with figures. */
+export async function recentlyLeftOut(store: Store): Promise<{ app: string; tag: string; reason: string }[]> {
+  const { latest } = await store.row<{ latest: string }>(
+    "SELECT greatest(max(week_start), toDate('2000-01-08')) AS latest FROM weekly_metrics WHERE week_start <= today() + 1",
+  );
+  const tags = await leftOutTags(store, { since: addDays(latest, -7) });
+  return tags.map((row) => ({ ...row, reason: `It has ${TOO_MANY_VALUES}.` }));
 }

@@ -20,16 +20,6 @@ export interface Selection {
 
 export const ALL_TIME = { from: Date.UTC(2000, 0), until: Date.UTC(2100, 0) };
 
-export interface Reply {
-  event_id: string;
-  app: string;
-  model: string | null;
-  occurred_at: string;
-  helpfulness: number;
-  concerns: string[];
-  request: string | null;
-}
-
 export interface GrownConcern {
   concern: string;
   /** The share of each side's replies that have it. */
@@ -37,12 +27,14 @@ export interface GrownConcern {
   after: number;
 }
 
-/** The parameters of `replies_in_slice`. */
+/** The parameters of `replies_in_slice`, for completed reflections and their helpfulness. */
 export function parametersOf(judge: string, { slice, from, until, gaps = [] }: Selection): Parameters {
   const seconds = (time: number): number =>
     Math.ceil(Math.min(Math.max(time, ALL_TIME.from), ALL_TIME.until) / 1000);
   return {
     judge,
+    type: 'reflection_completed',
+    metric: 'helpfulness',
     slice: JSON.stringify(recordOf(slice)),
     start: seconds(from),
     stop: seconds(until),
@@ -56,8 +48,21 @@ export function lowestReplies(
   selection: Selection,
   metric: string,
   limit: number,
-): Promise<Reply[]> {
+): Promise<{ event_id: string }[]> {
   return store.rows(LOWEST_REPLIES, { ...parametersOf(judge, selection), metric, limit });
+}
+
+/** How many replies have each concern, the commonest first. The empty concern counts every reply. */
+export async function countConcerns(
+  store: Store,
+  judge: string,
+  selection: Selection,
+): Promise<Map<string, number>> {
+  const rows = await store.rows<{ concern: string; replies: number }>(
+    COUNT_CONCERNS,
+    parametersOf(judge, selection),
+  );
+  return new Map(rows.map(({ concern, replies }) => [concern, replies]));
 }
 
 /** The concerns whose share of replies grew most. Growth of under three standard errors could be chance. */
@@ -67,14 +72,8 @@ export async function concernsThatGrew(
   first: Selection,
   second: Selection,
 ): Promise<GrownConcern[]> {
-  const countsIn = async (selection: Selection): Promise<Map<string, number>> => {
-    const rows = await store.rows<{ concern: string; replies: number }>(
-      COUNT_CONCERNS,
-      parametersOf(judge, selection),
-    );
-    return new Map(rows.map(({ concern, replies }) => [concern, replies]));
-  };
-  const [earlier, later] = [await countsIn(first), await countsIn(second)];
+  const earlier = await countConcerns(store, judge, first);
+  const later = await countConcerns(store, judge, second);
   const [n0, n1] = [earlier.get('') ?? 0, later.get('') ?? 0];
   return [...later]
     .map(([concern, replies]) => ({ concern, before: (earlier.get(concern) ?? 0) / n0, after: replies / n1 }))

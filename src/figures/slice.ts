@@ -9,7 +9,7 @@ const BUILT_IN = ['app', 'model', 'version'];
 
 export const isTag = (dimension: string): boolean => !BUILT_IN.includes(dimension);
 
-function dimensionOfTag(tag: string): string {
+export function dimensionOfTag(tag: string): string {
   return !isTag(tag) || tag.startsWith(TAG_PREFIX) ? TAG_PREFIX + tag : tag;
 }
 

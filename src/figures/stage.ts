@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { addDays, Calendar } from '../contract/week.js';
+import { addDays, Calendar, DAY_MS } from '../contract/week.js';
 import { LeaderElection } from '../kafka/group/leader-election.js';
 import { finishesWithin, retryUntilAvailable, supervise, type Stoppable } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
@@ -13,7 +13,6 @@ import { WeeklyTopic } from './weekly-topic.js';
 
 const STOP_TIMEOUT_MS = 5000;
 const MAX_WAIT_INTERVALS = 360;
-const DAY_MS = 86_400_000;
 /** After this long, a pass leaves the other weeks that need a rebuild to the next one, so new events are not kept waiting. */
 const REBUILD_MS_PER_PASS = 10_000;
 

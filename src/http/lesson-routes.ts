@@ -3,6 +3,7 @@ import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import { RULINGS, type Feedback } from '../contract/feedback.js';
 import { isJsonObject } from '../contract/json.js';
+import { LESSON_STATES } from '../contract/lesson.js';
 import { listLessons } from '../learning/lessons.js';
 import { BadRuling, readRulings, rulingOn } from '../learning/rulings.js';
 import type { Store } from '../store/store.js';
@@ -18,6 +19,7 @@ export function lessonRoutes(
       const { limit, offset, ...filter } = parameters(context, {
         app: name.optional(),
         judge: z.string().max(1000).optional(),
+        state: z.enum(LESSON_STATES).optional(),
         ...PAGING,
       });
       return context.json(

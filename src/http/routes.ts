@@ -6,15 +6,16 @@ import { FeedbackTopic } from '../feedback/topic.js';
 import type { Learner } from '../learning/learner.js';
 import { metaReflector } from '../learning/meta-reflector.js';
 import { finishesWithin } from '../runtime/runtime.js';
-import { sharedCall } from '../runtime/shared-call.js';
 import type { StageContext } from '../stage/context.js';
 import type { Store } from '../store/store.js';
 import { learningRoutes } from './api.js';
 import { compareRoute } from './compare-route.js';
-import { dashboardRoutes } from './dashboard-routes.js';
 import { feedbackRoute } from './feedback-route.js';
+import { figureRoutes } from './figure-routes.js';
 import { lessonRoutes } from './lesson-routes.js';
-import { readPipeline } from './pipeline.js';
+import { pageRoutes } from './page-routes.js';
+import { healthRoutes } from './views/health.js';
+import { viewRoutes } from './views/routes.js';
 
 const STORE_TIMEOUT_MS = 5000;
 
@@ -36,7 +37,7 @@ export function routesOf(context: StageContext, openLearner: () => Promise<Learn
     await store();
     return { ...(await openLearner()), signal };
   }
-  const pipeline = sharedCall(() => readPipeline(context));
+  const calendar = new Calendar(settings.WEEK_TIMEZONE);
 
   const topic = new FeedbackTopic(context.cluster, settings);
   async function submit(feedback: Feedback[]): Promise<void> {
@@ -54,7 +55,10 @@ export function routesOf(context: StageContext, openLearner: () => Promise<Learn
   let reflector: ReturnType<typeof metaReflector> | undefined;
   const routes = new Hono();
   routes
-    .route('/', dashboardRoutes({ store, pipeline, calendar: new Calendar(settings.WEEK_TIMEZONE) }))
+    .route('/', pageRoutes())
+    .route('/dashboard', viewRoutes(store, calendar))
+    .route('/dashboard', healthRoutes(context, store))
+    .route('/', figureRoutes(store, calendar))
     .route('/', compareRoute(store))
     .route('/', feedbackRoute(submit))
     .route('/', lessonRoutes(store, submit))

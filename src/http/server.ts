@@ -10,6 +10,7 @@ import type { Log } from '../runtime/log.js';
 import type { Stoppable } from '../runtime/runtime.js';
 import { DEFAULT_PORT } from '../settings/settings.js';
 import { isLoopback, refuseForeign, requireToken } from './guard.js';
+import { IMPORT_MAP_HASH } from './page-routes.js';
 
 export interface HttpOptions {
   host: string;
@@ -57,6 +58,7 @@ function createApp({ host, token, log, readiness, metrics, routes }: HttpOptions
   const own = ["'self'"];
   const contentSecurityPolicy = {
     defaultSrc: own,
+    scriptSrc: [...own, IMPORT_MAP_HASH],
     imgSrc: [...own, 'data:'],
     frameAncestors: ["'none'"],
     baseUri: ["'none'"],

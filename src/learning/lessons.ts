@@ -1,36 +1,16 @@
+import type { Effect, Lesson } from '../contract/lesson.js';
 import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
-import type { LessonState } from './rulings.js';
 
 const LESSONS = readQuery('learning/sql/lessons');
-
-export interface Effect {
-  shown_sessions: number;
-  withheld_sessions: number;
-  effect: number | null;
-  low: number | null;
-  high: number | null;
-  finding: 'helps' | 'harms' | 'unknown';
-}
-
-export interface Lesson extends Effect {
-  insight_id: string;
-  app: string;
-  summary: string;
-  state: LessonState;
-  support: number;
-  users: number;
-  shared: boolean;
-  judge: string | null;
-}
 
 /** Those that are being measured come first, and then the best supported. */
 export function listLessons(
   store: Store,
-  { app = '', judge = '' }: { app?: string; judge?: string },
+  { app = '', judge = '', state = '' }: { app?: string; judge?: string; state?: string },
   page = { limit: 1e9, offset: 0 },
 ): Promise<Lesson[]> {
-  return store.rows(LESSONS, { app, judge, ...page });
+  return store.rows(LESSONS, { app, judge, state, ...page });
 }
 
 export function describeEffect({ effect, low, high }: Effect): string | undefined {

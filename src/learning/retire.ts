@@ -1,6 +1,7 @@
 import type { Feedback } from '../contract/feedback.js';
+import type { Effect } from '../contract/lesson.js';
 import type { Store } from '../store/store.js';
-import { describeEffect, type Effect } from './lessons.js';
+import { describeEffect } from './lessons.js';
 import { BadRuling, rulingOn } from './rulings.js';
 
 /** The view lesson_rulings knows automatic rulings by this name. */

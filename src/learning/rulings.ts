@@ -1,8 +1,7 @@
 import { MAX_RULED_PHRASES, type Feedback } from '../contract/feedback.js';
+import type { LessonState } from '../contract/lesson.js';
 import { readFeedback } from '../ingest/feedback.js';
 import type { Store } from '../store/store.js';
-
-export type LessonState = 'active' | 'approved' | 'retired';
 
 /** By the id of each lesson that has been ruled on. */
 export type Rulings = ReadonlyMap<string, { state: LessonState; edited_text: string | null }>;

@@ -1,7 +1,10 @@
 // Written for the demo. None of it comes from a real user or a real model.
 
+export const SUPPORT = 'sample-support';
+export const CODING = 'sample-coding';
+
 export const SAMPLE_CONVERSATIONS: Record<string, [question: string, answer: string][]> = {
-  'sample-support': [
+  [SUPPORT]: [
     [
       'How do I reset my password?',
       'Choose "Forgot password" on the sign-in page and enter the address on your account. We send a reset link that works for one hour. If it has not arrived after five minutes, look in your spam folder before you ask for another, because each new link cancels the one before it.',
@@ -35,7 +38,7 @@ export const SAMPLE_CONVERSATIONS: Record<string, [question: string, answer: str
       'Yes, we ship to Norway. Delivery takes four to seven working days, and import tax is included at checkout, so there is nothing more to pay at the door.',
     ],
   ],
-  'sample-coding': [
+  [CODING]: [
     [
       'What is the difference between let and const in JavaScript?',
       'Both `let` and `const` declare a variable that is scoped to its block. The difference is that a `const` cannot be assigned again, although the object that it points to can still change. Use `const` by default, and `let` only where you really do reassign.',
@@ -71,10 +74,12 @@ export const SAMPLE_CONVERSATIONS: Record<string, [question: string, answer: str
   ],
 };
 
+export const UNFILLED_TEMPLATE = 'Hello {{customer_name}}, thank you for asking about {{topic}}. {{answer}}';
+
 /** Faults that any production system shows now and then. */
 export const SAMPLE_FAULTS = [
   '',
   "I'm sorry, but I can't help with that request.",
-  'Hello {{customer_name}}, thank you for asking about {{topic}}. {{answer}}',
+  UNFILLED_TEMPLATE,
   'Traceback (most recent call last):\n  File "reply.py", line 41, in answer\n    text = response["choices"][0]\nKeyError: \'choices\'',
 ];

@@ -1,14 +1,24 @@
 import type { Interaction } from '../contract/interaction.js';
+import { DAY_MS } from '../contract/week.js';
 import { SeededRandom } from '../runtime/seeded-random.js';
-import { SAMPLE_CONVERSATIONS, SAMPLE_FAULTS } from './sample-conversations.js';
+import {
+  CODING,
+  SAMPLE_CONVERSATIONS,
+  SAMPLE_FAULTS,
+  SUPPORT,
+  UNFILLED_TEMPLATE,
+} from './sample-conversations.js';
 
-const DAY_MS = 86_400_000;
 const DAYS = 42;
 const PER_DAY = 120;
 const USERS = 40;
+/** The traffic ends this long ago, which leaves room for that of the tutorial's fix. */
+const QUIET_DAYS = 1 / 3;
+/** The share of support sessions that go on to ask about an order. */
+const FOLLOW_UP_SHARE = 0.08;
 
 /** The planted regression: in one app, the latest version often cuts its replies off for one language. */
-const REGRESSION = { app: 'sample-support', version: '1.2', language: 'de', share: 0.7 };
+const REGRESSION = { app: SUPPORT, version: '1.2', language: 'de', share: 0.7 };
 
 /** The harmless shift of mix: from this day on, a campaign brings many trial users, whose replies always score lower. */
 const CAMPAIGN = { daysAgo: 19, before: 0.08, after: 0.4 };
@@ -26,8 +36,67 @@ const ROLLOUT_DAYS = 4;
 const LANGUAGES = ['en', 'en', 'en', 'de', 'es'];
 const PLANS = ['free', 'free', 'pro'];
 
-/** Generates six weeks of traffic ending at `now`. It is the same on every run. */
+/** Generates six weeks of traffic before `now`. It is the same on every run. */
 export function sampleTraffic(now: number): Interaction[] {
+  const random = new SeededRandom('follow-ups');
+  return firstTurns(now - QUIET_DAYS * DAY_MS).flatMap((first) =>
+    first.app === SUPPORT && random.fraction() < FOLLOW_UP_SHARE ? [first, followUp(first, random)] : first,
+  );
+}
+
+/** A second turn, with a tool call. Now and then the tool fails, and the reply does not say so. */
+function followUp(first: Interaction, random: SeededRandom): Interaction {
+  const order = random.between(1000, 9999);
+  const failed = random.fraction() < 0.1;
+  const result = failed
+    ? { error: 'The order service timed out.' }
+    : { status: 'shipped', arrives_in_days: 2 };
+  return {
+    ...first,
+    event_id: `${first.event_id}-2`,
+    occurred_at: new Date(Date.parse(first.occurred_at) + 60_000).toISOString(),
+    history: [
+      { role: 'user', content: first.input_text },
+      { role: 'assistant', content: first.output_text },
+    ],
+    input_text: `One more thing. Where is my order ${order}?`,
+    output_text: `Your order ${order} has shipped, and it should reach you in two days. The tracking link is in your confirmation email, and on the order's page.`,
+    documents: [],
+    tool_calls: [
+      { name: 'look_up_order', arguments: JSON.stringify({ order }), result: JSON.stringify(result), failed },
+    ],
+  };
+}
+
+/**
+ * Makes the coding app recall two of the stored lessons, and withhold each from a tenth of its sessions. The one
+ * about placeholders helps, because the replies without it often leave some unfilled. The other does nothing.
+ */
+export function recalling(
+  lessons: readonly { insight_id: string; app: string; summary: string }[],
+  traffic: readonly Interaction[],
+): Interaction[] {
+  const random = new SeededRandom('holdouts');
+  const ofApp = lessons
+    .filter(({ app }) => app === CODING)
+    .toSorted((a, b) => a.summary.localeCompare(b.summary));
+  const helpful = ofApp.find(({ summary }) => summary.includes('placeholder'))?.insight_id;
+  const recalled = [helpful, ofApp.find(({ insight_id }) => insight_id !== helpful)?.insight_id].filter(
+    (id) => id !== undefined,
+  );
+  return traffic.map((event) => {
+    if (event.app !== CODING) return event;
+    const withheld = recalled.filter(() => random.fraction() < 0.1);
+    const isUnfilled = withheld.some((id) => id === helpful) && random.fraction() < 0.25;
+    return {
+      ...event,
+      output_text: isUnfilled ? UNFILLED_TEMPLATE : event.output_text,
+      lessons: { shown: recalled.filter((id) => !withheld.includes(id)), withheld },
+    };
+  });
+}
+
+function firstTurns(now: number): Interaction[] {
   const random = new SeededRandom('samples');
   const rollout = new SeededRandom('versions');
 
@@ -60,7 +129,7 @@ export function sampleTraffic(now: number): Interaction[] {
       history: [],
       context: { sample: true },
       reflect: random.fraction() > 0.02,
-      documents: [],
+      documents: app === SUPPORT ? [{ id: 'help-centre', text: `${question}\n${answer}` }] : [],
       tool_calls: [],
       lessons: { shown: [], withheld: [] },
       version,

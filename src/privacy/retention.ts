@@ -1,4 +1,4 @@
-import { Calendar } from '../contract/week.js';
+import { Calendar, DAY_MS } from '../contract/week.js';
 import { storeRatedFigures } from '../feedback/corrected.js';
 import { weekStates, type WeekState } from '../figures/refresh.js';
 import type { LeaderJob } from '../figures/stage.js';
@@ -15,7 +15,6 @@ export interface Retention {
   rowDays: number | undefined;
 }
 
-const DAY_MS = 86_400_000;
 const OF_WEEKS = "has(JSONExtract({weeks:String}, 'Array(Date)'), week_start)";
 /** A thumb or review is kept for as long as its event is. Rulings on lessons do not expire. */
 const OLD_FEEDBACK = `kind != 'lesson' AND occurred_at < toDateTime({before:UInt32})

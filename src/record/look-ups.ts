@@ -4,7 +4,7 @@ import type { Store } from '../store/store.js';
 
 export type StoredReflection = Result & { week_start: string };
 
-type StoredRow = Omit<StoredReflection, 'context'> & { context: string | null };
+export type StoredRow = Omit<StoredReflection, 'context'> & { context: string | null };
 
 export interface JudgeTotals {
   judge: string;
@@ -39,7 +39,7 @@ export async function latestReplies(store: Store, limit: number, app = ''): Prom
   return (await store.rows<StoredRow>(readQuery('record/latest-replies'), { limit, app })).map(reflectionOf);
 }
 
-function reflectionOf(row: StoredRow): StoredReflection {
+export function reflectionOf(row: StoredRow): StoredReflection {
   return {
     ...row,
     context: JSON.parse(row.context ?? 'null') as Result['context'],

@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
+import { DAY_MS } from '../../src/contract/week.js';
 import { createProducer } from '../../src/index.js';
 import { event, events } from '../support/conversations.js';
 import { deployment, headersOf } from '../support/deployment.js';
 import { completion, judgeSettings } from '../support/judge-answers.js';
 import { serving } from '../support/llm-judge.js';
 import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
-import { DAY_MS } from '../support/sessions.js';
 
 const post = (url, body) => fetch(`${url}/api/feedback`, { method: 'POST', body: JSON.stringify(body) });
 
@@ -95,7 +95,7 @@ it('rescore says what it will cost, resumes after a stop, and gives the new judg
   const held = new Promise((resolve) => (release = resolve));
   const server = await serving(async () => {
     if (server.calls.length > 50) await held;
-    return { ...completion(), delayMs: 30 };
+    return completion();
   });
   const llm = {
     ...judgeSettings(server),
@@ -126,9 +126,9 @@ it('rescore says what it will cost, resumes after a stop, and gives the new judg
   await expect
     .poll(() => site.sql("SELECT sum(completed) AS n FROM weekly_metrics WHERE judge LIKE 'llm%'"))
     .toEqual([{ n: 170 }]);
-  expect(await site.cli(['alerts'])).toMatchObject({
+  const { code, stdout: listed, stderr } = await site.cli(['alerts']);
+  expect({ code, said: listed + stderr }).toEqual({
     code: 0,
-    stdout: expect.not.stringMatching(/not watched/i),
-    stderr: expect.not.stringMatching(/not watched/i),
+    said: expect.not.stringMatching(/not watched/i),
   });
 });

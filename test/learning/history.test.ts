@@ -50,7 +50,7 @@ async function expectSameAsViews(store, user) {
   const visible = await readWithDigest(store, (digest) =>
     store.rows(
       `${WITH_VISIBLE_INSIGHTS} SELECT insight_id, support, round(confidence, 9) AS mean, tier, shared, own_at, wording
-       FROM visible_insights WHERE NOT expired ORDER BY insight_id`,
+       FROM visible_insights WHERE NOT expired AND (shared OR own_at IS NOT NULL) ORDER BY insight_id`,
       { ...digest, ...EVERY_APP, user, until: NO_CUT_OFF },
     ),
   );

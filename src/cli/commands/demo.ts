@@ -14,7 +14,6 @@ import {
   startLocalKafka,
   stopLocalKafka,
 } from '../../local/local-kafka.js';
-import { sampleTraffic } from '../../local/sample-traffic.js';
 import { totalsByJudge } from '../../record/look-ups.js';
 import { startService } from '../../service.js';
 import { SECTIONS } from '../../settings/definitions.js';
@@ -31,6 +30,7 @@ import {
   type Invocation,
   type JsonOption,
 } from '../invocation.js';
+import { sendSamples, type Send } from '../samples.js';
 import { count, say, withProgress } from '../terminal.js';
 import { printWeekly } from '../weekly-table.js';
 import { publishRows } from './publish.js';
@@ -92,7 +92,7 @@ export const demoCommand = new Command('demo')
         AGGREGATE_INTERVAL_MS: '1000',
       };
       const brokerless = invocation(environment);
-      const rows = file === undefined ? samples() : rowsOf(file, brokerless.settings);
+      const rows = file === undefined ? undefined : rowsOf(file, brokerless.settings);
       const runner = await findKafkaRunner(say);
       if (runner) {
         const KAFKA_BROKERS = await startLocalKafka(runner, kafkaFolder, {
@@ -104,7 +104,8 @@ export const demoCommand = new Command('demo')
       } else {
         say(`${NO_WAY_TO_RUN_KAFKA}\nRunning without a broker.`);
         await withStore(brokerless, async (store) => {
-          await reflectRows(brokerless, store, rows, signal);
+          const send: Send = (some) => reflectRows(brokerless, store, some, signal);
+          await (rows ? send(rows, true) : sendSamples(brokerless, store, send));
           await printFindings(store, options);
         });
       }
@@ -121,30 +122,23 @@ async function printFindings(store: Store, options: Options): Promise<void> {
   for (const { text } of await readAlerts(store)) say(`Alert: ${text}`);
 }
 
-function samples(): Rows {
-  say('The traffic is sample data that was written for this demo. It comes from no real users or models.');
-  return sampleTraffic(Date.now()).map((interaction, at) => ({
-    kind: 'interaction',
-    line: at + 1,
-    interaction,
-    raw: null,
-    leftOut: [],
-  }));
-}
-
 async function throughKafka(
   call: Invocation,
-  rows: Rows,
+  rows: Rows | undefined,
   options: Options,
   signal: AbortSignal,
 ): Promise<void> {
   const { settings, log } = call;
   const service = await startService(settings, { log });
   const show = async (): Promise<void> => {
-    const sent = await publishRows(call, rows);
-    say(`Sent ${count(sent, 'interaction')} to Kafka at ${String(settings.KAFKA_BROKERS)}`);
     await withStore(call, async (store) => {
-      await untilAggregated(call, store, sent, signal);
+      let sent = 0;
+      const send: Send = async (some, whole) => {
+        sent += await publishRows(call, some);
+        if (whole) say(`Sent ${count(sent, 'interaction')} to Kafka at ${String(settings.KAFKA_BROKERS)}`);
+        await untilStored(call, store, { sent, whole }, signal);
+      };
+      await (rows ? send(rows, true) : sendSamples(call, store, send));
       await printFindings(store, options);
     });
     if (options.once) return;
@@ -164,23 +158,25 @@ async function throughKafka(
   }
 }
 
-async function untilAggregated(
+/** With `whole`, it also waits for the figures and the alerts. */
+async function untilStored(
   { settings, log }: Invocation,
   store: Store,
-  sent: number,
+  { sent, whole }: { sent: number; whole: boolean },
   signal: AbortSignal,
 ): Promise<void> {
   const cluster = await clusterOf(settings, log);
   const watermark = new Watermark(cluster, settings);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
   let stored = 0;
-  async function isAggregated(): Promise<boolean> {
+  async function isDone(): Promise<boolean> {
     stored = (await totalsByJudge(store)).reduce(
       (sum, row) => sum + row.completed + row.failed + row.skipped,
       0,
     );
     // The service may not have created its topics yet.
     if (!(await watermark.passed().catch(() => false))) return false;
+    if (!whole) return true;
     const states = await weekStates(store);
     return (
       !states.some(({ stale }) => stale) &&
@@ -189,9 +185,9 @@ async function untilAggregated(
     );
   }
   await withProgress(
-    () => `Reflected on ${stored} of ${sent}`,
+    () => (stored < sent ? `Reflected on ${stored} of ${sent}` : 'Computing the figures and the alerts'),
     async () => {
-      while (!(await isAggregated())) await sleep(250, undefined, { signal });
+      while (!(await isDone())) await sleep(250, undefined, { signal });
     },
   ).finally(() => cluster.close());
 }

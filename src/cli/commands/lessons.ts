@@ -1,7 +1,8 @@
 import { userInfo } from 'node:os';
 import { Argument, Command } from 'commander';
 import { RULINGS } from '../../contract/feedback.js';
-import { describeEffect, listLessons, type Lesson } from '../../learning/lessons.js';
+import type { Lesson } from '../../contract/lesson.js';
+import { describeEffect, listLessons } from '../../learning/lessons.js';
 import { BadRuling, readRulings, rulingOn, type RulingRequest } from '../../learning/rulings.js';
 import { UsageError } from '../../settings/settings.js';
 import type { Store } from '../../store/store.js';

@@ -9,5 +9,6 @@ LEFT JOIN (
     ORDER BY finding = 'harms' DESC, shown_sessions + withheld_sessions DESC LIMIT 1 BY insight_id
 ) AS measured ON measured.insight_id = lesson.insight_id
 WHERE kind = 'lesson' AND ({app:String} = '' OR app = {app:String}) AND (state = 'retired' OR ifNull(expires_at > now64(3), true))
+    AND ({state:String} = '' OR state = {state:String})
 ORDER BY shown_sessions + withheld_sessions > 0 DESC, support DESC, insight_id
 LIMIT {limit:UInt32} OFFSET {offset:UInt32}

@@ -1,0 +1,115 @@
+import type { VNode } from 'preact';
+import { count, number } from './format.js';
+import { Badge, Card, Empty, Loaded, Table } from './parts.js';
+import { REASONS } from './reasons.js';
+import { useAnswer, type Answer } from './requests.js';
+import type { DeadLetters, Lag } from './responses.js';
+
+/** The answer of /readyz. */
+export interface Readiness {
+  ready: boolean;
+  checks: { name: string; ok: boolean; detail: string; notice?: true }[];
+}
+
+export function HealthView({ readiness }: { readiness: Answer<Readiness> }): VNode {
+  const lag = useAnswer<Lag>('dashboard/lag', 2000);
+  const deadLetters = useAnswer<DeadLetters>('dashboard/dead-letters', 10_000);
+  const notWatched = useAnswer<string[]>('dashboard/not-watched', 300_000);
+  const failing = readiness.data?.checks.filter(({ ok }) => !ok).map(({ name }) => name);
+  const state = failing?.length ? `The service is waiting on ${failing.join(', ')}.` : 'Every check passes.';
+  return (
+    <>
+      <div class="heading">
+        <h1>{readiness.error ?? (failing ? state : 'Health')}</h1>
+      </div>
+      <div class="columns">
+        <Card title="Lag" aside={<span class="quiet">In offsets, every 2 seconds</span>}>
+          <Loaded answer={lag}>
+            {({ groups }) => (
+              <Table head={['Stage', 'Lag', 'Reads', 'Group']}>
+                {groups.map(({ role, group, topic, lag: offsets }) => (
+                  <tr>
+                    <td>{role}</td>
+                    <td class="figure">{offsets === null ? 'no topic yet' : number(offsets)}</td>
+                    <td>
+                      <code>{topic}</code>
+                    </td>
+                    <td>
+                      <code>{group}</code>
+                    </td>
+                  </tr>
+                ))}
+              </Table>
+            )}
+          </Loaded>
+        </Card>
+        <Card title="Checks">
+          <Loaded answer={readiness}>
+            {({ checks }) => (
+              <ul class="rows">
+                {checks.map(({ name, ok, notice, detail }) => (
+                  <li>
+                    <Badge tone={notice ? '' : ok ? 'good' : 'bad'}>
+                      {notice ? 'notice' : ok ? 'ok' : 'fails'}
+                    </Badge>{' '}
+                    <strong>{name}</strong> <span class="quiet">{detail}</span>
+                  </li>
+                ))}
+              </ul>
+            )}
+          </Loaded>
+        </Card>
+      </div>
+      <Card title="Dead letters">
+        <Loaded answer={deadLetters}>{(letters) => <Letters {...letters} />}</Loaded>
+      </Card>
+      <Card title="Not watched for regressions">
+        <Loaded answer={notWatched}>
+          {(lines) =>
+            lines.length === 0 ? (
+              <Empty>Every app and tag with recent traffic is watched.</Empty>
+            ) : (
+              <ul class="rows">
+                {lines.map((line) => (
+                  <li>{line}</li>
+                ))}
+              </ul>
+            )
+          }
+        </Loaded>
+      </Card>
+    </>
+  );
+}
+
+function Letters({ topic, reasons, partial }: DeadLetters): VNode {
+  if (reasons.length === 0) return <Empty>No dead letter is waiting.</Empty>;
+  return (
+    <>
+      <p class="quiet">
+        These records are on <code>{topic}</code>, and no redrive has taken them.{' '}
+        {partial && 'Only the latest few thousand are counted.'}
+      </p>
+      <ul class="rows">
+        {reasons.map(({ reason, count: letters, detail }) => {
+          const { meaning, remedy, command } = REASONS[reason] ?? {};
+          return (
+            <li>
+              <p>
+                <Badge tone="bad">{reason}</Badge> <strong>{count(letters, 'record')}.</strong> {meaning}
+              </p>
+              <p class="quiet">
+                For example: <bdi>{detail}</bdi>
+              </p>
+              {command && (
+                <p>
+                  {remedy} Then run <code>{command}</code>.
+                </p>
+              )}
+            </li>
+          );
+        })}
+      </ul>
+    </>
+  );
+}

@@ -1,0 +1,100 @@
+import type { VNode } from 'preact';
+import { inView } from './address.js';
+import { Chart, type Drawing } from './chart.js';
+import { capitalised, count, DAY_MS, describeSlice, score, time } from './format.js';
+import { Badge } from './parts.js';
+import type { Incident } from './responses.js';
+
+export function Incidents({ incidents, zone }: { incidents: Incident[]; zone: string }): VNode {
+  return (
+    <>
+      {incidents.map((incident) => (
+        <IncidentCard key={incident.alert_id} incident={incident} zone={zone} />
+      ))}
+    </>
+  );
+}
+
+function IncidentCard({ incident, zone }: { incident: Incident; zone: string }): VNode {
+  const { alert_id, text, lesson, recovered_at, days, metric, slice, app } = incident;
+  const subject = [
+    capitalised(metric),
+    app !== null && `in ${app}`,
+    describeSlice(slice) && `for ${describeSlice(slice)}`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+  return (
+    <section class={`card incident ${recovered_at === null ? 'open' : ''}`} aria-label={subject}>
+      <div>
+        {recovered_at === null ? (
+          <Badge tone="bad">Open incident</Badge>
+        ) : (
+          <Badge tone="good">Recovered on {time(recovered_at, zone)}</Badge>
+        )}
+        <p class="lead">{text}</p>
+        {lesson && (
+          <p class="quiet">
+            The judge's lesson: <bdi>{lesson}</bdi>
+          </p>
+        )}
+        <p class="actions">
+          <a class="button primary" href={inView('replies', { alert: alert_id })}>
+            Show these replies
+          </a>
+          <a class="button" href={inView('compare', { alert: alert_id })}>
+            Compare with the baseline
+          </a>
+        </p>
+      </div>
+      {days.length > 0 && (
+        <Chart label={`${subject}, before and after the alert`} {...drawingOf(incident, zone)} />
+      )}
+    </section>
+  );
+}
+
+/** The chart shows the alert's own slice, with the two figures of its text over the periods that they cover. */
+function drawingOf(
+  { days, since, noticed_at, recovered_at, baseline_mean, recent_mean }: Incident,
+  zone: string,
+): Drawing {
+  const exactly = (value: number): { value: number; low: null; high: null } => ({
+    value,
+    low: null,
+    high: null,
+  });
+  const began = Date.parse(since);
+  return {
+    height: 150,
+    zone,
+    step: DAY_MS,
+    points: days.map(({ start, mean, sessions }) => ({
+      at: start + DAY_MS / 2,
+      estimate: exactly(mean),
+      text: `${start < began ? 'The baseline' : 'This slice'}, in the 24 hours from ${time(start, zone)}: ${score(mean)} over ${count(sessions, 'session')}`,
+    })),
+    levels: [
+      {
+        ...exactly(baseline_mean),
+        from: days[0]?.start ?? began,
+        to: began,
+        colour: 'quiet',
+        labelAfter: `baseline ${score(baseline_mean)}`,
+      },
+      {
+        ...exactly(recent_mean),
+        from: began,
+        to: Date.parse(noticed_at),
+        colour: 'bad',
+        labelBefore: `at the alert ${score(recent_mean)}`,
+      },
+    ],
+    marks: [
+      { at: began, label: 'began', colour: 'bad' },
+      ...(recovered_at === null
+        ? []
+        : [{ at: Date.parse(recovered_at), label: 'recovered', colour: 'good' }]),
+    ],
+  };
+}

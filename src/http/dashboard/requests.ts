@@ -1,0 +1,64 @@
+import { useEffect, useState } from 'preact/hooks';
+
+const TIMEOUT_MS = 60_000;
+const RETRY_MS = 10_000;
+
+/** It has `data` or `error`, or neither while it loads. */
+export interface Answer<Data> {
+  data?: Data;
+  error?: string;
+  reload: () => void;
+}
+
+/** Gets `path`, or posts `body` to it. */
+export async function request<Data>(path: string, body?: object): Promise<Data> {
+  let response: Response;
+  try {
+    // A page opened as user:password@host cannot fetch relative to its own address.
+    response = await fetch(new URL(path, location.origin + location.pathname), {
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+      ...(body && { method: 'POST', body: JSON.stringify(body) }),
+    });
+  } catch {
+    throw new Error('The service does not answer. Is it still running?');
+  }
+  const answer = (await response
+    .json()
+    .catch(() => ({ error: `The answer was HTTP ${response.status}.` }))) as { error?: string };
+  // /readyz answers 503 with its checks, and without an error.
+  if (answer.error !== undefined) throw new Error(answer.error);
+  return answer as Data;
+}
+
+/**
+ * Loads `path`, and again after every `refreshMs` while the page is visible. The answer to an earlier path is never
+ * returned, and a failure takes the place of the data, so nothing stale stands under a new label.
+ */
+export function useAnswer<Data>(path: string, refreshMs?: number): Answer<Data> {
+  const [loaded, setLoaded] = useState<{ path: string; data?: Data; error?: string }>();
+  const [round, setRound] = useState(0);
+  const reload = (): void => setRound((before) => before + 1);
+  useEffect(() => {
+    let isWanted = true;
+    let timer: number | undefined;
+    const reloadIfVisible = (): void => {
+      if (document.hidden) timer = window.setTimeout(reloadIfVisible, 1000);
+      else reload();
+    };
+    const settle = (outcome: { data?: Data; error?: string }, waitMs: number | undefined): void => {
+      if (!isWanted) return;
+      setLoaded({ path, ...outcome });
+      if (waitMs) timer = window.setTimeout(reloadIfVisible, waitMs);
+    };
+    request<Data>(path).then(
+      (data) => settle({ data }, refreshMs),
+      (error: unknown) =>
+        settle({ error: (error as Error).message }, refreshMs && Math.min(refreshMs, RETRY_MS)),
+    );
+    return () => {
+      isWanted = false;
+      clearTimeout(timer);
+    };
+  }, [path, round]);
+  return { ...(loaded?.path === path && loaded), reload };
+}

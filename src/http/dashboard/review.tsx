@@ -1,0 +1,196 @@
+import type { VNode } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { given, go, here, inView, query, type Changes } from './address.js';
+import { Conversation } from './conversation.js';
+import { Card, Empty, Loaded, Select, type ViewProps } from './parts.js';
+import { request, useAnswer } from './requests.js';
+import type { Review } from './responses.js';
+
+type Reply = NonNullable<Review['reply']>;
+type Scores = Record<'helpfulness' | 'clarity', number | null>;
+
+const SKIP: Scores = { helpfulness: null, clarity: null };
+const RATER = 'afterthought.rater';
+const LEVELS = ['Not at all', 'Slightly', 'Fairly', 'Very', 'Extremely'];
+
+export function ReviewView({ search, choices, judge }: ViewProps): VNode {
+  const filter = { judge, ...given('app', 'week', 'today') };
+  const [rater, setRater] = useState(localStorage.getItem(RATER) ?? '');
+  const rename = (name: string): void => {
+    localStorage.setItem(RATER, name);
+    setRater(name);
+  };
+  return (
+    <>
+      <div class="heading">
+        <h1>Would people agree?</h1>
+        <div class="filters">
+          <Select
+            label="Week"
+            name="week"
+            value={search.get('week')}
+            options={[['', 'The next in need'], ...choices.weeks.toReversed()]}
+          />
+          <label>
+            <span>Your name</span>
+            <input
+              value={rater}
+              maxLength={100}
+              onInput={({ currentTarget }) => rename(currentTarget.value)}
+            />
+          </label>
+          <label class="check">
+            <input
+              type="checkbox"
+              checked={search.has('today')}
+              onChange={({ currentTarget }) => go(here({ today: currentTarget.checked ? 'true' : '' }))}
+            />{' '}
+            Include today
+          </label>
+        </div>
+      </div>
+      <Queue key={query(filter)} filter={filter} rater={rater} />
+    </>
+  );
+}
+
+function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
+  // One sitting stays with one week, so that its figure comes first and then gets narrower.
+  const [sitting, setSitting] = useState<Changes>({});
+  const [round, setRound] = useState(0);
+  const [answered, setAnswered] = useState<Reply[]>([]);
+  // An undone reply counts as skipped, so the queue does not offer it again.
+  const [undone, setUndone] = useState<Reply[]>([]);
+  const [failure, setFailure] = useState('');
+  const isSaving = useRef(false);
+  // The fragment makes each round a request of its own, so that a rated reply does not stay on the screen.
+  const answer = useAnswer<Review>(`dashboard/review${query({ ...filter, ...sitting })}#${round}`);
+
+  async function save({ app, event_id }: Reply, scores: Scores, then: () => void): Promise<void> {
+    if (isSaving.current) return;
+    isSaving.current = true;
+    try {
+      await request('api/feedback', {
+        kind: 'review',
+        app,
+        event_id,
+        rater: rater.trim() || null,
+        ...scores,
+      });
+      const progress = answer.data?.progress;
+      if (progress) setSitting({ app: progress.app, week: progress.week_start });
+      then();
+      setFailure('');
+      setRound(round + 1);
+    } catch (error) {
+      setFailure((error as Error).message);
+    } finally {
+      isSaving.current = false;
+    }
+  }
+  const rate = (reply: Reply, scores: Scores): Promise<void> =>
+    save(reply, scores, () => {
+      setAnswered([...answered, reply]);
+      setUndone(undone.slice(0, -1));
+    });
+  const previous = answered.at(-1);
+  const undo =
+    previous &&
+    (() =>
+      save(previous, SKIP, () => {
+        setAnswered(answered.slice(0, -1));
+        setUndone([...undone, previous]);
+      }));
+
+  return (
+    <Loaded answer={answer}>
+      {({ reply: next, progress, why_empty }) => {
+        const reply = undone.at(-1) ?? next;
+        return (
+          <div class="review">
+            {progress && (
+              <div class="progress">
+                <progress
+                  aria-label="Ratings toward a figure"
+                  value={progress.ratings}
+                  max={progress.ratings + progress.needed}
+                />
+                <p role="status">
+                  {progress.text}{' '}
+                  {progress.needed === 0 && (
+                    <a href={inView('overview', { app: progress.app })}>See the figure</a>
+                  )}
+                </p>
+              </div>
+            )}
+            {failure && (
+              <p class="failure" role="alert">
+                The rating was not saved. {failure}
+              </p>
+            )}
+            {reply ? (
+              <>
+                <Card
+                  title="Rate the last reply"
+                  aside={
+                    <span class="quiet">The judge's scores are hidden, so that they cannot sway you.</span>
+                  }
+                >
+                  <Conversation exchange={reply} unfolded />
+                </Card>
+                <Keys key={round} onRate={(scores) => rate(reply, scores)} onUndo={undo} />
+              </>
+            ) : (
+              <Empty>{why_empty}</Empty>
+            )}
+          </div>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function Keys({
+  onRate,
+  onUndo,
+}: {
+  onRate: (scores: Scores) => Promise<void>;
+  onUndo?: () => Promise<void>;
+}): VNode {
+  const [helpfulness, setHelpfulness] = useState<number | null>(null);
+  // Two keys can come before the next drawing.
+  const first = useRef(helpfulness);
+  function press(key: string): void {
+    const value = /^[1-5]$/.test(key) ? (Number(key) - 1) / 4 : null;
+    if (key === 'u' && first.current === null) void onUndo?.();
+    else if (key === 'u' || (value !== null && first.current === null))
+      setHelpfulness((first.current = value));
+    else if (key === 's' || value !== null) void onRate({ helpfulness: first.current, clarity: value });
+  }
+  useLayoutEffect(() => {
+    const listen = ({ key, target, repeat, ctrlKey, metaKey, altKey }: KeyboardEvent): void => {
+      const isTyping = (target as Element).matches('select, input:not([type=checkbox])');
+      if (!(isTyping || repeat || ctrlKey || metaKey || altKey)) press(key.toLowerCase());
+    };
+    addEventListener('keydown', listen);
+    return () => removeEventListener('keydown', listen);
+  });
+  return (
+    <div class="card keys">
+      <h2 aria-live="polite">How {helpfulness === null ? 'helpful' : 'clear'} is the reply?</h2>
+      <p class="actions">
+        {LEVELS.map((level, at) => (
+          <button onClick={() => press(String(at + 1))}>
+            <kbd>{at + 1}</kbd> {level}
+          </button>
+        ))}
+        <button onClick={() => press('s')}>
+          <kbd>S</kbd> Skip
+        </button>
+        <button onClick={() => press('u')} disabled={!onUndo && helpfulness === null}>
+          <kbd>U</kbd> Undo
+        </button>
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,135 @@
+import type { VNode } from 'preact';
+import { Chart, type Drawing } from './chart.js';
+import { day, DAY_MS, dollars, number, score, withInterval } from './format.js';
+import { Card, Table } from './parts.js';
+import type { Estimate, Figures, Incident, Overview } from './responses.js';
+
+const TITLES = {
+  helpfulness: 'Helpfulness',
+  clarity: 'Clarity',
+  confidence_variance: 'Confidence variance',
+  cost: 'Cost of judging',
+};
+type Metric = keyof typeof TITLES;
+
+interface Props {
+  overview: Overview;
+  period: 'day' | 'week';
+  incidents: Incident[];
+}
+
+export function estimateOf(metric: Metric, figures: Figures | undefined): Estimate | null {
+  if (!figures) return null;
+  if (metric === 'cost')
+    return figures.cost_usd === null ? null : { value: figures.cost_usd, low: null, high: null };
+  const value = figures[metric === 'confidence_variance' ? metric : (`mean_${metric}` as const)];
+  return value === null ? null : { value, low: figures[`${metric}_low`], high: figures[`${metric}_high`] };
+}
+
+function describe(metric: Metric, figures: Figures | undefined): string {
+  const estimate = estimateOf(metric, figures);
+  if (!estimate) return figures ? 'none' : 'no traffic';
+  return withInterval(
+    estimate,
+    metric === 'cost' ? dollars : (value) => score(value, metric === 'confidence_variance' ? 4 : 3),
+  );
+}
+
+export function Trends(props: Props): VNode {
+  const { trend, weeks, bias, simulated, versions } = props.overview;
+  const metrics = (Object.keys(TITLES) as Metric[]).filter(
+    (metric) => metric !== 'cost' || trend.some(({ figures }) => estimateOf(metric, figures)),
+  );
+  const quietSince = trend[trend.findLastIndex(({ figures }) => figures) + 1]?.start;
+  const chart = (metric: Metric, height: number): VNode => (
+    <Chart
+      label={`${TITLES[metric]} over time. The table below has the figures.`}
+      {...drawingOf(metric, props)}
+      height={height}
+    />
+  );
+  const legend = (
+    <p class="legend">
+      <span class="accent">The judge</span>
+      {bias.length > 0 && (
+        <span class="people">On people's scale{simulated && ', from simulated ratings'}</span>
+      )}
+      {versions.length > 0 && <span class="mark">A version began</span>}
+    </p>
+  );
+  return (
+    <Card title="Helpfulness" aside={legend}>
+      {chart('helpfulness', 220)}
+      {quietSince && <p>No traffic since {quietSince}.</p>}
+      {bias.map((sentence) => (
+        <p class="quiet">{sentence}</p>
+      ))}
+      <div class="columns">
+        {metrics.slice(1).map((metric) => (
+          <div>
+            <h2>{TITLES[metric]}</h2>
+            {chart(metric, 150)}
+          </div>
+        ))}
+      </div>
+      <details>
+        <summary>As a table. Bands and brackets are 95% intervals.</summary>
+        <Table
+          head={[
+            'From',
+            'Scored',
+            ...metrics.map((metric) => TITLES[metric]),
+            "The week's helpfulness on people's scale",
+          ]}
+        >
+          {trend.toReversed().map(({ start, figures }) => {
+            const corrected = weeks.find((week) => week.start === start)?.corrected.helpfulness;
+            return (
+              <tr>
+                <td>{start}</td>
+                <td>{number(figures?.completed ?? 0)}</td>
+                {metrics.map((metric) => (
+                  <td>{describe(metric, figures)}</td>
+                ))}
+                <td>{corrected && withInterval(corrected)}</td>
+              </tr>
+            );
+          })}
+        </Table>
+      </details>
+    </Card>
+  );
+}
+
+function drawingOf(metric: Metric, { overview, period, incidents }: Props): Omit<Drawing, 'height'> {
+  const { trend, weeks, versions } = overview;
+  const step = period === 'day' ? DAY_MS : 7 * DAY_MS;
+  // A point stands in the middle of its period, so a time within that period lies half a step earlier on the axis.
+  const place = (instant: string): number => Date.parse(instant) - step / 2;
+  const firstOfEach = [...new Map(versions.map((one) => [one.version, one])).values()];
+  return {
+    step,
+    points: trend.map(({ start, figures }) => ({
+      at: Date.parse(start),
+      estimate: estimateOf(metric, figures),
+      text: `${period === 'week' ? 'Week of ' : ''}${day(start)}: ${describe(metric, figures)}`,
+    })),
+    levels: weeks.flatMap(({ start, corrected }) => {
+      const estimate = metric === 'helpfulness' || metric === 'clarity' ? corrected[metric] : null;
+      return estimate
+        ? {
+            ...estimate,
+            from: place(start) + DAY_MS / 8,
+            to: place(start) + 6.875 * DAY_MS,
+            colour: 'people',
+          }
+        : [];
+    }),
+    marks: [
+      ...firstOfEach.map(({ version, at }) => ({ at: place(`${at}Z`), label: version, colour: 'quiet' })),
+      ...incidents
+        .filter((one) => one.metric === metric)
+        .map(({ since }) => ({ at: place(since), label: 'incident', colour: 'bad' })),
+    ],
+  };
+}

@@ -1,0 +1,126 @@
+import { DateTime } from 'luxon';
+import type { StoredAlert } from '../../alerts/alerts.js';
+import { addDays, type Calendar } from '../../contract/week.js';
+import { describeBias, withPeoplesFigures, type PeoplesFigures } from '../../feedback/corrected.js';
+import { describeSlice } from '../../figures/slice.js';
+import { readQuery } from '../../store/sql.js';
+import type { Store } from '../../store/store.js';
+import type { Estimate, Figures, Overview, Week } from '../dashboard/responses.js';
+import { alertsIn, type Scope } from './incidents.js';
+
+const VERSION_STARTS = readQuery('http/views/sql/version-starts');
+const UNSCORED = readQuery('http/views/sql/unscored');
+
+const DAYS_SHOWN = { day: 90, week: 365 };
+/** If traffic stopped long ago, the trend shows only this many empty days after it. */
+const EMPTY_DAYS_SHOWN = 28;
+
+type Period = keyof typeof DAYS_SHOWN;
+type Row = Figures & { start: string };
+
+export async function readOverview(
+  store: Store,
+  scope: Scope,
+  period: Period,
+  calendar: Calendar,
+): Promise<Overview> {
+  const today = { day: calendar.dayOf(Date.now()), week: calendar.weekOf(Date.now()) };
+  const rows = await rowsUpTo(store, scope, period, today[period]);
+  const weekly = period === 'week' ? rows : await rowsUpTo(store, scope, 'week', today.week);
+  const [app, model] = [scope.app || undefined, scope.model || undefined];
+  const rated = await withPeoplesFigures(
+    store,
+    { app, model },
+    weekly.filter(({ start }) => addDays(start, 7) > (rows[0]?.start ?? '')).map((row) => ({ ...row, app })),
+  );
+  const weeks = rated.rows.map(weekOf);
+  const figured = rated.corrected.filter(
+    ({ metric, corrected }) => metric === 'helpfulness' && corrected !== null,
+  );
+  const latest = weeks.at(-1)?.start;
+  return {
+    summary: summaryOf(await alertsIn(store, scope), weeks, today.week),
+    trend: withoutGaps(rows, period, today[period]),
+    weeks,
+    bias: [...new Map(figured.map((row) => [row.app, row])).values()].flatMap(
+      (row) => describeBias(row) ?? [],
+    ),
+    simulated: rated.corrected.some(({ simulated }) => simulated),
+    versions: await store.rows(VERSION_STARTS, { ...scope, zone: calendar.zone }),
+    unscored: latest ? await store.rows(UNSCORED, { ...scope, start: calendar.startOf(latest) / 1000 }) : [],
+  };
+}
+
+/** The latest figures. An event that is dated in the future is left out, unless there is nothing else. */
+async function rowsUpTo(store: Store, scope: Scope, period: Period, today: string): Promise<Row[]> {
+  const { app, model } = scope;
+  const rows = await store.rows<Row>(
+    `SELECT ${period === 'day' ? 'day' : 'week_start'} AS start, * FROM ${period === 'day' ? 'daily' : 'weekly'}_rows FINAL
+     WHERE scope = {scope:String} AND judge = {judge:String} AND completed + failed + skipped > 0
+       AND key = if(scope = 'pair', toJSONString([{app:String}, {model:String}]), concat({app:String}, {model:String}))
+     ORDER BY start`,
+    { ...scope, scope: app && model ? 'pair' : app ? 'app' : model ? 'model' : 'overall' },
+  );
+  const latest = (rows.findLast(({ start }) => start <= today) ?? rows.at(-1))?.start ?? today;
+  return rows.filter(({ start }) => start > addDays(latest, -DAYS_SHOWN[period]) && start <= latest);
+}
+
+function withoutGaps(rows: readonly Row[], period: Period, today: string): Overview['trend'] {
+  const latest = rows.at(-1)?.start ?? today;
+  const [, end = latest] = [latest, today, addDays(latest, EMPTY_DAYS_SHOWN)].sort();
+  const trend = [];
+  for (
+    let start = rows[0]?.start;
+    start !== undefined && start <= end;
+    start = addDays(start, period === 'day' ? 1 : 7)
+  )
+    trend.push({ start, figures: rows.find((row) => row.start === start) });
+  return trend;
+}
+
+function weekOf(row: Row & Partial<PeoplesFigures>): Week {
+  const corrected = (metric: keyof Week['corrected']): Estimate | null => {
+    const value = row[`corrected_${metric}`] ?? null;
+    const [low = null, high = null] = [row[`corrected_${metric}_low`], row[`corrected_${metric}_high`]];
+    return value === null ? null : { value, low, high };
+  };
+  const { start, ratings = 0, thumbs = 0, thumbs_up_share = null } = row;
+  return {
+    start,
+    figures: row,
+    corrected: { helpfulness: corrected('helpfulness'), clarity: corrected('clarity') },
+    ratings,
+    thumbs,
+    thumbs_up_share,
+  };
+}
+
+/** One sentence on how things stand. */
+function summaryOf(alerts: readonly StoredAlert[], weeks: readonly Week[], thisWeek: string): string {
+  const open = alerts.filter(({ recovered_at }) => recovered_at === null);
+  if (open[0]) {
+    const { metric, app, slice } = open[0];
+    const where = describeSlice(slice);
+    const lead =
+      open.length === 1 ? 'One incident is open:' : `${open.length} incidents are open, and in the latest,`;
+    return `${lead} ${metric} is down${app === null ? '' : ` in ${app}`}${where && ` for ${where}`}.`;
+  }
+  const [latest, previous] = weeks.toReversed();
+  const mean = latest?.figures.mean_helpfulness ?? null;
+  if (!latest || mean === null) return 'No incident is open, and no reply has been scored lately.';
+  const date = DateTime.fromISO(latest.start, { locale: 'en-GB' }).toFormat('d LLLL y');
+  const when = latest.start === thisWeek ? 'this week' : `in the week of ${date}, the last with traffic`;
+  const before = previous?.start === addDays(latest.start, -7) ? previous.figures : undefined;
+  return `No incident is open, and helpfulness is ${mean.toFixed(2)} ${when}${describeChange(latest.figures, before)}.`;
+}
+
+/** A change within the two intervals' combined margin could be chance. */
+function describeChange(latest: Figures, before: Figures | undefined): string {
+  const margin = ({ helpfulness_low, helpfulness_high }: Figures): number =>
+    ((helpfulness_high ?? Infinity) - (helpfulness_low ?? 0)) / 2;
+  if (before?.mean_helpfulness == null) return '';
+  const change = (latest.mean_helpfulness ?? 0) - before.mean_helpfulness;
+  if (Math.abs(change) <= Math.max(0.01, Math.hypot(margin(latest), margin(before))))
+    return ', with no clear change from the week before';
+  return `, ${change > 0 ? 'up' : 'down'} from ${before.mean_helpfulness.toFixed(2)} the week before`;
+}

@@ -1,0 +1,82 @@
+// The routes that the dashboard's views read the store through. They are internal.
+import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import { z } from 'zod';
+import { BadComparison } from '../../alerts/compare-request.js';
+import type { Calendar } from '../../contract/week.js';
+import { describeProgress, nextToReview } from '../../feedback/queue.js';
+import { readQuery } from '../../store/sql.js';
+import type { Store } from '../../store/store.js';
+import { name, PAGING, parameters } from '../api.js';
+import type { LessonExample, Review, TopLesson } from '../dashboard/responses.js';
+import { readChoices } from './choices.js';
+import { readIncidents } from './incidents.js';
+import { readOverview } from './overview.js';
+import { readReplies, REPLY_FILTERS } from './replies.js';
+import { readSession } from './session.js';
+
+const TOP_LESSONS = readQuery('http/views/sql/top-lessons');
+const LESSON_EXAMPLES = readQuery('http/views/sql/lesson-examples');
+
+const judge = z.string().max(1000);
+const SCOPE = { judge, app: name.default(''), model: name.default('') };
+
+export function viewRoutes(store: () => Promise<Store>, calendar: Calendar): Hono {
+  const routes = new Hono();
+  routes
+    .get('/choices', async (context) =>
+      context.json(await readChoices(await store(), parameters(context, { app: SCOPE.app }).app, calendar)),
+    )
+    .get('/overview', async (context) => {
+      const { period, ...scope } = parameters(context, {
+        ...SCOPE,
+        period: z.enum(['day', 'week']).default('day'),
+      });
+      return context.json(await readOverview(await store(), scope, period, calendar));
+    })
+    .get('/incidents', async (context) =>
+      context.json(await readIncidents(await store(), parameters(context, SCOPE))),
+    )
+    .get('/top-lessons', async (context) =>
+      context.json(await (await store()).rows<TopLesson>(TOP_LESSONS, parameters(context, SCOPE))),
+    )
+    .get('/lesson-examples', async (context) =>
+      context.json(
+        await (await store()).rows<LessonExample>(LESSON_EXAMPLES, parameters(context, { id: name })),
+      ),
+    )
+    .get('/replies', async (context) => {
+      const where = context.req.queries('where') ?? [];
+      const filters = parameters(context, { ...REPLY_FILTERS, offset: PAGING.offset }, { where });
+      const replies = await readReplies(await store(), filters, calendar).catch((error: unknown) => {
+        throw error instanceof BadComparison ? new HTTPException(400, { message: error.message }) : error;
+      });
+      return context.json(replies);
+    })
+    .get('/session', async (context) => {
+      const session = await readSession(
+        await store(),
+        parameters(context, { judge, app: name, event_id: name }),
+      );
+      if (!session)
+        throw new HTTPException(404, {
+          message: 'This reply is not stored. It may have expired or been erased.',
+        });
+      return context.json(session);
+    })
+    .get('/review', async (context) => {
+      const filter = parameters(context, {
+        app: name.optional(),
+        judge: judge.optional(),
+        week: z.iso.date().optional(),
+        today: z.stringbool().optional(),
+      });
+      const { replies, progress, why_empty } = await nextToReview(await store(), filter, 1);
+      return context.json({
+        reply: replies[0] ?? null,
+        progress: progress && { ...progress, text: describeProgress(progress) },
+        why_empty: why_empty?.replace('add --today', 'tick “Include today”') ?? null,
+      } satisfies Review);
+    });
+  return routes;
+}

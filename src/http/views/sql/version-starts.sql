@@ -1,0 +1,11 @@
+-- When each of the latest versions began. A version whose first week has lost its rows to retention is left out.
+SELECT app, version, formatDateTime(toDateTime(first_pane * 900, {zone:String}), '%FT%R') AS at
+FROM (
+    SELECT toString(app) AS app, toString(version) AS version, min(pane) AS first_pane FROM score_rows
+    WHERE judge = {judge:String} AND version != '' AND ({app:String} = '' OR app = {app:String}) AND ({model:String} = '' OR model = {model:String})
+    GROUP BY app, version
+)
+WHERE (app, version) NOT IN (
+    SELECT app, ifNull(version, '') FROM weekly_metrics_by_version WHERE week_start IN (SELECT week_start FROM week_states WHERE frozen)
+)
+ORDER BY first_pane DESC, app, version LIMIT 50

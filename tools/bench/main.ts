@@ -5,6 +5,7 @@ import { parseArgs } from 'node:util';
 import { mean, quantile } from 'simple-statistics';
 import { table } from '../../src/cli/terminal.js';
 import { newKafka } from '../../src/kafka/driver/connection.js';
+import { dashboardTimes } from './dashboard.js';
 import { detectionMs } from './detection.js';
 import { distillation } from './distillation.js';
 import { recallLatency } from './recall.js';
@@ -189,6 +190,11 @@ const CASES = {
     console.error({ small, large });
     const name = 'p99 of recall with 10,000 insights and 1 million reflections, against a tenth of each';
     report(name, large.p99, small.p99, 'ms', { atMost: 1.5 });
+  },
+
+  async dashboard() {
+    for (const [name, ms] of await dashboardTimes(1e6))
+      report(`${name}, with 1 million reflections, against a second`, ms, 1000, 'ms', { atMost: 1 });
   },
 
   async idle() {

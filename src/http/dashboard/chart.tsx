@@ -9,6 +9,8 @@ export interface Drawing {
   /** Evenly spaced, or with whole steps missing. A point without an estimate is a gap. */
   points: { at: number; estimate: Estimate | null; text: string }[];
   step: number;
+  /** How long before its point a tick stands. A week's point is in its middle, and its tick on its Monday. */
+  tickLead?: number;
   /** A figure that holds for a period. */
   levels?: (Estimate & {
     from: number;
@@ -58,8 +60,8 @@ export function Chart({ label, ...drawing }: Drawing & { label: string }): VNode
   );
 }
 
-/** Ticks are taken from the points themselves, so that a week's tick is on its Monday. The latest always has one. */
-export function ticksOf(times: readonly number[], step: number, width: number): number[] {
+/** Ticks are taken from the points themselves, and the latest always has one. */
+function ticksOf(times: readonly number[], step: number, width: number): number[] {
   const [first = 0, last = 0] = [times[0], times.at(-1)];
   const steps = Math.ceil(((last - first) / step + 1) / Math.max(1, width / TICK_SPACE));
   const stride = step * (step === DAY_MS && steps > 3 ? 7 * Math.ceil(steps / 7) : steps);
@@ -70,7 +72,7 @@ export function ticksOf(times: readonly number[], step: number, width: number): 
 }
 
 function plotOf(drawing: Drawing, holder: HTMLElement, onHover: (at: number | null) => void): UPlot {
-  const { points, step, levels = [], height, zone } = drawing;
+  const { points, step, tickLead = 0, levels = [], height, zone } = drawing;
   const times = points.map(({ at }) => at);
   const columns = (['value', 'low', 'high'] as const).map((name) =>
     points.map(({ estimate }) => estimate?.[name] ?? null),
@@ -103,7 +105,7 @@ function plotOf(drawing: Drawing, holder: HTMLElement, onHover: (at: number | nu
           ...axis,
           size: 24,
           grid: { show: false },
-          splits: () => ticksOf(times, step, holder.clientWidth - 60),
+          splits: () => ticksOf(times, step, holder.clientWidth - 60).map((tick) => tick - tickLead),
           values: (_, ticks) => ticks.map((tick) => day(tick, zone)),
         },
         { ...axis, size: 46, space: 30 },

@@ -245,7 +245,7 @@ function Slices({ rows, names, sides: [first, second] }: Question & { rows: Comp
           return (
             <tr>
               <td>{capitalised(metric)}</td>
-              <td>
+              <td class="wraps">
                 <a href={repliesOf(second, slice, filter)} title="Show these replies">
                   {describeSlice(slice) || 'all replies'}
                 </a>

@@ -13,6 +13,7 @@ export interface Readiness {
 
 export function HealthView({ readiness }: { readiness: Answer<Readiness> }): VNode {
   const lag = useAnswer<Lag>('dashboard/lag', 2000);
+  const staleWeeks = useAnswer<number>('dashboard/stale-weeks', 5000);
   const deadLetters = useAnswer<DeadLetters>('dashboard/dead-letters', 10_000);
   const notWatched = useAnswer<string[]>('dashboard/not-watched', 300_000);
   const failing = readiness.data?.checks.filter(({ ok }) => !ok).map(({ name }) => name);
@@ -40,6 +41,15 @@ export function HealthView({ readiness }: { readiness: Answer<Readiness> }): VNo
                   </tr>
                 ))}
               </Table>
+            )}
+          </Loaded>
+          <Loaded answer={staleWeeks}>
+            {(weeks) => (
+              <p class="quiet">
+                {weeks === 0
+                  ? 'The figures include every stored result.'
+                  : `The figures of ${count(weeks, 'week')} are waiting for Aggregate.`}
+              </p>
             )}
           </Loaded>
         </Card>

@@ -52,7 +52,8 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
       {alert && (
         <p class="note">
           {alert.text} These replies are from {time(alert.since, choices.zone)} to{' '}
-          {alert.recovered_at === null ? 'now' : `its recovery on ${time(alert.recovered_at, choices.zone)}`}.
+          {alert.recovered_at === null ? 'now' : `its recovery on ${time(alert.recovered_at, choices.zone)}`}.{' '}
+          {alert.concerns[0] && !search.has('sort') && `Those with ${alert.concerns[0].concern} come first.`}
         </p>
       )}
       <div class="card filters">

@@ -74,7 +74,7 @@ export interface Replies {
   /** The first day, if no time was asked for. */
   default_from: string | null;
   concerns: string[];
-  alert: Pick<Incident, 'text' | 'since' | 'recovered_at'> | null;
+  alert: Pick<Incident, 'text' | 'since' | 'recovered_at' | 'concerns'> | null;
 }
 
 export interface Session {

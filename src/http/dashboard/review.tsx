@@ -82,6 +82,7 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
       then();
       setFailure('');
       setRound(round + 1);
+      scrollTo(0, 0);
     } catch (error) {
       setFailure((error as Error).message);
     } finally {

@@ -104,13 +104,15 @@ export function Trends(props: Props): VNode {
 function drawingOf(metric: Metric, { overview, period, incidents }: Props): Omit<Drawing, 'height'> {
   const { trend, weeks, versions } = overview;
   const step = period === 'day' ? DAY_MS : 7 * DAY_MS;
-  // A point stands in the middle of its period, so a time within that period lies half a step earlier on the axis.
-  const place = (instant: string): number => Date.parse(instant) - step / 2;
+  // A day's point and its tick stand for its noon, so that day's axis is half a day ahead. A week's axis is exact.
+  const tickLead = period === 'day' ? 0 : step / 2;
+  const place = (instant: string): number => Date.parse(instant) + tickLead - step / 2;
   const firstOfEach = [...new Map(versions.map((one) => [one.version, one])).values()];
   return {
     step,
+    tickLead,
     points: trend.map(({ start, figures }) => ({
-      at: Date.parse(start),
+      at: Date.parse(start) + tickLead,
       estimate: estimateOf(metric, figures),
       text: `${period === 'week' ? 'Week of ' : ''}${day(start)}: ${describe(metric, figures)}`,
     })),

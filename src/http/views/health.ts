@@ -3,6 +3,7 @@ import { HTTPException } from 'hono/http-exception';
 import { describeNotWatched, describeTagNotWatched } from '../../alerts/not-watched.js';
 import { Watcher } from '../../alerts/watcher.js';
 import { recentlyLeftOut } from '../../figures/dimensions.js';
+import { weekStates } from '../../figures/refresh.js';
 import { headerText } from '../../kafka/driver/records.js';
 import { scanTopic } from '../../kafka/group/scan.js';
 import { messageOf } from '../../runtime/errors.js';
@@ -21,14 +22,20 @@ const SCAN_TIMEOUT_MS = 30_000;
 /** The routes of the Health view. Pages that ask at the same time share one answer. */
 export function healthRoutes(context: StageContext, store: () => Promise<Store>): Hono {
   const { settings, cluster } = context;
-  const lag = sharedCall(async (): Promise<Lag> => ({
-    groups: await Promise.all(groupsWithLag(settings).map((role) => lagOf(cluster, settings, role))),
-  }));
+  const lag = sharedCall(async (): Promise<Lag> => {
+    const groups = await Promise.all(groupsWithLag(settings).map((role) => lagOf(cluster, settings, role)));
+    // A locked-down cluster may refuse the feedback topic. A notice says so.
+    const feedback = await lagOf(cluster, settings, 'feedback').catch(() => []);
+    return { groups: groups.concat(feedback) };
+  });
   const deadLetters = sharedCall(deadLetterCounter(context));
   const notWatched = sharedCall(async () => readNotWatched(await store()));
   const routes = new Hono();
   routes
     .get('/lag', async (request) => request.json(await fromKafka(lag(), LAG_TIMEOUT_MS)))
+    .get('/stale-weeks', async (request) =>
+      request.json((await weekStates(await store())).filter(({ stale }) => stale).length),
+    )
     .get('/dead-letters', async (request) => request.json(await fromKafka(deadLetters(), SCAN_TIMEOUT_MS)))
     .get('/not-watched', async (request) => request.json(await notWatched()));
   return routes;

@@ -53,7 +53,8 @@ const CONDITIONS = {
        OR event_id = {q:String} OR session_id = {q:String} OR user_id = {q:String})`,
 };
 const ORDERS = {
-  lowest: 'score, occurred_at DESC',
+  // Under an alert, the replies with the concern that grew come first.
+  lowest: 'has(concerns, {grown:String}) DESC, score, occurred_at DESC',
   highest: 'score DESC, occurred_at DESC',
   newest: 'occurred_at DESC',
 };
@@ -76,6 +77,7 @@ export async function readReplies(store: Store, filters: Filters, calendar: Cale
         ...Object.fromEntries(asked.map((key) => [key, filters[key] ?? ''])),
         type: `reflection_${outcome}`,
         metric: paneMetric(scope.metric),
+        grown: scope.alert?.concerns[0]?.concern ?? '',
         offset,
       },
     )
@@ -106,14 +108,14 @@ async function scopeOf(store: Store, filters: Filters, calendar: Calendar): Prom
   if (filters.alert !== undefined) {
     const alert = await findAlert(store, filters.alert);
     if (!alert) throw new BadComparison(`No alert has the id ${filters.alert}.`);
-    const { text, since, recovered_at } = alert;
+    const { text, since, recovered_at, concerns } = alert;
     const { slice, from } = sidesOf(alert).after;
     const until = recovered_at === null ? ALL_TIME.until : Date.parse(recovered_at);
     return {
       selection: { slice: new Map([...conditionsOf(where), ...slice]), from, until },
       judge: alert.judge,
       metric: metric ?? alert.metric,
-      alert: { text, since, recovered_at },
+      alert: { text, since, recovered_at, concerns },
       default_from: null,
     };
   }

@@ -53,7 +53,7 @@ export function lowestReplies(
 }
 
 /** How many replies have each concern, the commonest first. The empty concern counts every reply. */
-export async function countConcerns(
+async function countConcerns(
   store: Store,
   judge: string,
   selection: Selection,

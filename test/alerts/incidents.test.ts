@@ -2,7 +2,6 @@ import { describe, expect, it, vi } from 'vitest';
 import { readAlerts, sidesOf } from '../../src/alerts/alerts.js';
 import { Watcher } from '../../src/alerts/watcher.js';
 import { compare } from '../../src/figures/compare.js';
-import { readOverview } from '../../src/http/overview.js';
 import { badRelease, days } from '../support/sessions.js';
 import { migratedStore } from '../support/store.js';
 
@@ -43,12 +42,6 @@ describe('an incident', () => {
       after_sessions: recent_sessions,
       like_for_like,
     });
-    const { worst } = await readOverview(
-      store,
-      { period: 'day', alert: alert_id },
-      { day: '2026-03-07', week: '2026-03-02' },
-    );
-    expect(worst.map(({ concerns }) => concerns)).toEqual(Array(12).fill(['cut_off']));
 
     // Everyone gets v3, which makes the app's mean fall further, but is the same incident.
     const everyone = (n) => ({ version: 'v3', drop: n % 3 === 0 ? 0.3 : 0 });

@@ -1,5 +1,6 @@
 import { mean, sum } from 'simple-statistics';
 import { describe, expect, it } from 'vitest';
+import { DAY_MS } from '../../src/contract/week.js';
 import { describeBias, withPeoplesFigures } from '../../src/feedback/corrected.js';
 import { nextToReview } from '../../src/feedback/queue.js';
 import { readWeekly } from '../../src/figures/weekly.js';
@@ -7,7 +8,7 @@ import { expire } from '../../src/privacy/retention.js';
 import { SeededRandom } from '../../src/runtime/seeded-random.js';
 import { give } from '../support/feedback.js';
 import { documentedQueries } from '../support/manual.js';
-import { DAY_MS, days, START } from '../support/sessions.js';
+import { days, START } from '../support/sessions.js';
 import { migratedStore } from '../support/store.js';
 
 const AFTER = START + 9 * DAY_MS;
@@ -180,7 +181,7 @@ describe('the review queue', () => {
     const { store, calendar, next } = await ratedStore(WEEK.slice(0, 3));
     const { replies, progress } = await next(1);
     expect(Object.keys(replies[0]).sort().join()).toBe(
-      'app,context,day,documents,event_id,history,input_text,kind,output_text,truncated,week_start',
+      'app,context,day,documents,event_id,history,input_text,kind,output_text,tool_calls,truncated,week_start',
     );
     expect(progress.obstacle).toMatch('only 3 replies');
     expect((await next(5, { today: true }, START)).replies).toHaveLength(3);

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { readWeekly, weeksWithoutTraffic } from '../../src/figures/weekly.js';
-import { readOverview } from '../../src/http/overview.js';
+import { readOverview } from '../../src/http/views/overview.js';
+import { builtinJudge } from '../../src/judges/built-in/judge.js';
 import { expire } from '../../src/privacy/retention.js';
 import { SeededRandom } from '../../src/runtime/seeded-random.js';
 import { event } from '../support/conversations.js';
@@ -67,13 +68,14 @@ describe('days and weeks', () => {
       ),
     );
     await aggregate();
-    const [day, week, lastWeek] = [
-      new Date(now).toISOString().slice(0, 10),
-      calendar.weekOf(now),
-      calendar.weekOf(now - WEEK_MS),
-    ];
-    const { trend, worst } = await readOverview(store, { period: 'day' }, { day, week });
-    expect([trend.length, worst.length]).toEqual([8, 3]);
+    const [week, lastWeek] = [calendar.weekOf(now), calendar.weekOf(now - WEEK_MS)];
+    const { trend } = await readOverview(
+      store,
+      { judge: builtinJudge.id, app: '', model: '' },
+      'day',
+      calendar,
+    );
+    expect(trend).toHaveLength(8);
     expect(await readWeekly(store, { weeks: 1 })).toMatchObject([{ week_start: week }]);
     expect(await readWeekly(store, { weeks: 1, to: lastWeek })).toMatchObject([{ week_start: lastWeek }]);
   });

@@ -1,101 +1,179 @@
-import { chromium } from 'playwright-core';
+import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { run } from '../../src/local/programs.js';
+import { stopLocalKafka } from '../../src/local/local-kafka.js';
+import { openPage } from '../support/browser.js';
 import { cli, start } from '../support/cli.js';
 import { event } from '../support/conversations.js';
 import { deployment } from '../support/deployment.js';
+import { runDocumentedCommands } from '../support/manual.js';
 import { itWith } from '../support/programs.js';
-import { jsonLines } from '../support/scratch.js';
+import { jsonLines, scratchFolder } from '../support/scratch.js';
 
-/** SCREENSHOTS names a folder to save the page to. */
-async function openPage(url, options = {}) {
-  const executablePath = (await run('sh', ['-c', 'command -v chromium'])).stdout.trim();
-  const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
-  const [requests, errors] = [[], []];
-  page
-    .on('request', (request) => requests.push(request.url()))
-    .on('pageerror', (error) => errors.push(error.message));
-  await page.goto(url);
-  const shows = (selector, text) => expect.poll(() => page.innerText(selector)).toMatch(text);
-  const shoot = (name, fullPage) =>
-    process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, fullPage });
-  return { page, requests, errors, shows, shoot };
+async function fromAlertToCause({ page, shows, follow, shoot }) {
+  await shows(
+    'h1',
+    'One incident is open: helpfulness is down in sample-support for version 1.2 and language de.',
+  );
+  await shows('.incident', /cut_off[^]*lesson: Finish the reply/);
+  await shows('main', /40 simulated ratings[^]*skipped\s+disabled/);
+  await shoot('dashboard');
+
+  await follow('Compare with the baseline');
+  await shows('main', /helpfulness is worse, like for like[^]*cut_off/);
+  await page.goBack();
+  await follow('Show these replies');
+  await page.locator('a.reply').first().press('Enter');
+  await shows('.turn:focus', /version 1.2[^]*language de[^]*Document help-centre[^]*cut_off[^]*Reasoning/);
+
+  await follow('Compare');
+  await page.getByLabel('App').selectOption('sample-support');
+  await shows('main', 'It is worse for language de.');
+  await follow('language de');
+  await page.getByLabel('Thumb').selectOption('down');
+  await page.reload();
+  await shows('a.reply', 'thumb down');
+  for (const row of await page.locator('a.reply').allInnerTexts())
+    expect(row).toMatch(/thumb down[^]*sample-support .* 1\.2 · de/);
+  await page.getByLabel('App').selectOption('');
+}
+
+async function reviewAndRule({ page, shows, follow }) {
+  await follow('Review');
+  await shows('.progress', '25 rated. 5 more');
+  expect(await page.innerText('main')).not.toMatch(/\b0\.\d\d\b|sample-(large|small)/);
+  const first = await page.innerText('.conversation');
+  for (const [keys, rated] of [
+    ['54', 26],
+    ['u', 25],
+    ['33', 26],
+    ['55', 27],
+    ['4s', 28],
+    ['12', 29],
+    ['55', 30],
+  ]) {
+    if (keys === '33') expect(await page.innerText('.conversation')).toBe(first);
+    await page.keyboard.type(keys);
+    await shows('.progress', `${rated} rated`);
+  }
+  await shows('.progress', 'enough for a figure');
+
+  await follow('Lessons');
+  const lesson = page.locator('.lesson').first();
+  await shows('.lesson >> nth=0', /Fill in every placeholder[^]*helps \+0\.\d+ \(\+/);
+  await lesson.getByRole('button', { name: 'Edit' }).click();
+  await lesson.getByLabel('Wording').fill('Leave <b>no</b> placeholder.');
+  await lesson.getByRole('button', { name: 'Save' }).click();
+  const edited = page.locator('.lesson', { hasText: 'Leave <b>no</b> placeholder.' });
+  await edited.getByRole('button', { name: 'Retire' }).click();
+  await shows('.lesson.retired', /Leave <b>no<\/b>[^]*not measured yet/);
+  await edited.getByRole('button', { name: 'Examples' }).click();
+  await edited.getByRole('link').first().click();
+  await shows('.turn:focus', '{{customer_name}}');
+}
+
+async function onAPhone({ page, shows, follow }) {
+  await page.setViewportSize({ width: 360, height: 700 });
+  for (const view of ['Overview', 'Compare', 'Review', 'Lessons', 'Health', 'Replies']) {
+    await follow(view);
+    await expect.poll(() => page.title()).toMatch(view);
+    await shows('.loading', /^$/);
+    expect([view, await page.evaluate('document.documentElement.scrollWidth')]).toEqual([view, 360]);
+  }
+  await page.getByLabel('Search').fill('one MORE thing');
+  await page.keyboard.press('Enter');
+  await page.locator('a.reply', { hasText: 'ignored_tool_error' }).first().click();
+  await shows('.session', 'A session of 2 turns');
+  await shows('.turn:focus', /Tool call look_up_order failed/);
+  await page.keyboard.press('Escape');
+  await shows('a.reply:focus', 'ignored_tool_error');
 }
 
 itWith('chromium')(
-  "leads from the demo's address to its regression and the lesson that explains it, by keyboard and in a narrow window",
+  'the demo leads from its alert to the cause and, by the tutorial, to a proven fix, and then shows an outage',
   async () => {
-    const demo = start(['demo'], { PORT: '0' });
-    onTestFinished(() => demo.stop('SIGINT'));
-    await expect.poll(() => demo.stderr, { timeout: 150_000 }).toContain('Ctrl-C');
-    const [, url] = /Dashboard: (\S+)/.exec(demo.stderr);
-    const { page, requests, errors, shows, shoot } = await openPage(url);
-    await shows(
-      '#alerts',
-      /^Helpfulness in sample-support fell .* for version 1.2 and language de.*cut_off[^]*Lesson: Finish the reply/,
+    const demo = start(['demo'], { PORT: '0', TMPDIR: scratchFolder() });
+    onTestFinished(() => demo.stop('SIGKILL'));
+    await expect.poll(() => demo.stderr, { timeout: 240_000 }).toContain('Ctrl-C');
+    const [, url, DATA_DIR, KAFKA_BROKERS] = /Dashboard: (\S+)[^]*DATA_DIR=(\S+) KAFKA_BROKERS=(\S+)/.exec(
+      demo.stderr,
     );
-    expect(await page.locator('.alert').count()).toBe(1);
-    await shows('#pipeline', /ai\.reflect\s+0/);
-    await shows('#insights', 'Finish the reply');
-    expect(await page.locator('#charts canvas').count()).toBe(3);
-    await shoot('dashboard', false);
+    const stopKafka = () => stopLocalKafka(join(DATA_DIR, 'kafka'));
+    onTestFinished(stopKafka);
+    const browser = await openPage(url);
+    const { page, shows, follow, errors, requests } = browser;
+    await fromAlertToCause(browser);
+    await reviewAndRule(browser);
 
-    for (let tab = 0; tab < 5; tab++) await page.keyboard.press('Tab');
-    await page.keyboard.press('Enter');
-    await page.waitForURL(/alert=\w+/);
-    await shows('#worst', 'behind this alert');
-    await page.locator('#worst summary').first().press('Enter');
-    await shows('#worst', /Request[^]*Reply[^]*How could I improve\?/);
-    await page.getByLabel('App').selectOption('sample-coding');
-    await page.locator('select[name=model]').selectOption('sample-small');
-    await page.reload();
+    const tutorial = (blocks) => runDocumentedCommands('tutorial.md', blocks, { DATA_DIR, KAFKA_BROKERS });
+    expect(await tutorial([0, 4])).toMatch(
+      /^Open\n +Helpfulness[^]*language de .* worse[^]*Finish the reply/,
+    );
     await expect
-      .poll(() =>
-        Promise.all(
-          ['App', 'Model'].map((name) => page.locator(`select[name=${name.toLowerCase()}]`).inputValue()),
-        ),
-      )
-      .toEqual(['sample-coding', 'sample-small']);
+      .poll(() => tutorial([4]), { interval: 2000, timeout: 90_000 })
+      .toMatch(/113 \/ 110 +better[^]*\/ 600 +no clear change[^]*Recovered\n +Helpfulness/);
+    await follow('Overview');
+    await shows('h1', 'No incident is open');
+    await shows('.incident', 'Recovered on');
+    await onAPhone(browser);
 
-    await page.setViewportSize({ width: 360, height: 700 });
-    await page.locator('#worst summary').first().click();
-    await expect.poll(() => page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(360);
-    await shoot('narrow', true);
+    await follow('Health');
+    await shows('[aria-label=Lag]', /reflect\s+0/);
+    await stopKafka();
+    await shows('[aria-label=Lag]', 'Kafka does not answer');
+    await shows('h1', 'kafka');
+    await follow('Overview');
+    await shows('.outage', 'figures may be behind');
     expect([errors, requests.filter((one) => !one.startsWith(url))]).toEqual([[], []]);
+    await page.close();
   },
-  240_000,
+  480_000,
 );
 
 itWith('chromium')(
-  "has empty and error states, asks for the token, counts dead letters, and keeps users' text as text",
+  "the dashboard has empty, loading and error states, asks for the token, counts dead letters, and keeps users' text as text",
   async () => {
     const site = await deployment({ API_TOKEN: 'open-sesame' });
     const service = site.run();
-    const { page, errors, shows } = await openPage(await service.url(), {
+    const { page, errors, shows, follow } = await openPage(await service.url(), {
       httpCredentials: { username: '', password: 'open-sesame' },
     });
-    await shows('#notice', 'Nothing has been judged yet');
+    await shows('main', 'Nothing has been judged yet');
 
     const markup = '<img src=x onerror="document.title=1">';
     await site.send([{ value: 'junk' }]);
+    const reply = {
+      event_id: 'a/b?c#"',
+      app: markup,
+      input_text: 'مرحبا؟',
+      output_text: markup,
+      version: markup,
+    };
     await cli(['publish', '-'], site.env, {
-      input: jsonLines([
-        event(1, { event_id: 'a/b?c', app: markup, input_text: markup, output_text: markup }),
-      ]),
+      input: jsonLines([event(1, { ...reply, context: { markup }, documents: [markup] })]),
     });
-    await site.recorded();
-    await expect.poll(() => site.sql('SELECT 1 FROM weekly_metrics')).toHaveLength(1);
-    await page.reload();
-    await page.locator('#worst summary').click();
-    await shows('#worst', `Reply\n${markup}`);
-    await shows('#pipeline', /undecodable\s+1/);
-    await shows('#trend-note', 'No traffic since 2026-03-05');
+    await shows('main', 'No traffic since 2026-03-05');
+    await follow('Compare');
+    await shows('main', 'There is nothing to compare yet');
+    await follow('Review');
+    await shows('main', 'this week has only 1 replies');
+    await follow('Health');
+    await shows('[aria-label="Dead letters"]', /undecodable 1 record[^]*afterthought redrive/);
+    await follow('Replies');
+    await page.locator('a.reply').click();
+    await shows('.turn', `Reply\n\n${markup}`);
+    expect(await page.locator('.message p:dir(rtl)').allInnerTexts()).toEqual(['مرحبا؟']);
     expect([await page.locator('img').count(), errors]).toEqual([0, []]);
 
+    // The old rows must go as soon as the filter changes, however long the answer takes.
+    await page.route('**/dashboard/replies*', () => {}, { times: 1 });
+    await page.getByLabel('Order').selectOption('newest');
+    await shows('.list', /^Loading…$/);
+    await page.route('**/dashboard/replies*', (route) => route.abort(), { times: 1 });
+    await page.getByLabel('Order').selectOption('highest');
+    await shows('.list', /^This could not be loaded. The service does not answer/);
+    await page.getByRole('button', { name: 'Try again' }).click();
+    await shows('.list', '1 of 1 reply');
     await service.stop();
-    await page.locator('select[name=period]').selectOption('week');
-    await shows('#notice', /does not answer[^]*Try again/);
+    await shows('.outage', 'The service does not answer');
   },
 );

@@ -16,6 +16,7 @@ const SUITES = [
   '../alerts/incidents.test.ts',
   '../feedback/corrected.test.ts',
   '../feedback/storing.test.ts',
+  '../http/views.test.ts',
   '../learning/distill.test.ts',
   '../learning/lessons.test.ts',
   '../learning/history.test.ts',

@@ -1,5 +1,8 @@
+import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { ROOT } from './cli.js';
+import { scratchFolder } from './scratch.js';
 
 export function documentedQueries(page) {
   return [...readFileSync(`${ROOT}/docs/${page}`, 'utf8').matchAll(/```sql\n([^`]+)```/g)].map(
@@ -13,4 +16,19 @@ export function documentedFormats() {
     /^\| (.+?) +\| `([[{]".+?|\[\{.+?)` +\|/gm,
   );
   return [...rows].map(([, name, example]) => [name, JSON.parse(example)]);
+}
+
+/** Runs a range of a page's shell blocks, with `npx afterthought` standing for the built command. Returns their output. */
+export async function runDocumentedCommands(page, [from, until], env) {
+  const blocks = [...readFileSync(`${ROOT}/docs/${page}`, 'utf8').matchAll(/```sh\n([^`]+)```/g)].map(
+    ([, block]) => block,
+  );
+  const script = `set -eo pipefail; npx() { shift; "$NODE" "$MAIN" "$@"; }\n${blocks.slice(from, until).join('')}`;
+  const variables = {
+    PATH: process.env.PATH,
+    NODE: process.execPath,
+    MAIN: `${ROOT}/dist/cli/main.js`,
+    ...env,
+  };
+  return (await promisify(execFile)('bash', ['-c', script], { cwd: scratchFolder(), env: variables })).stdout;
 }

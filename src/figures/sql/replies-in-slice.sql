@@ -5,9 +5,11 @@ SELECT *, multiIf(
     ifNull(criteria_scores[replaceRegexpOne({metric:String}, '^criterion:', '')], if({metric:String} = 'criterion:groundedness', groundedness, NULL))) AS score
 FROM reflections
 WHERE type = {type:String} AND judge = {judge:String} AND occurred_at >= toDateTime({start:UInt32}, 'UTC') AND occurred_at < toDateTime({stop:UInt32}, 'UTC')
-    AND NOT arrayExists(gap -> toUnixTimestamp(occurred_at) BETWEEN gap[1] AND gap[2] - 1, JSONExtract({gaps:String}, 'Array(Array(UInt32))'))
-    AND arrayAll(
-        condition -> condition.2 = multiIf(
-            condition.1 = 'app', app, condition.1 = 'model', ifNull(model, ''), condition.1 = 'version', ifNull(version, ''),
-            tags[replaceRegexpOne(condition.1, '^tag:', '')]),
-        JSONExtractKeysAndValues({slice:String}, 'String'))
+    AND ({gaps:String} = '[]' OR NOT arrayExists(gap -> toUnixTimestamp(occurred_at) BETWEEN gap[1] AND gap[2] - 1, JSONExtract({gaps:String}, 'Array(Array(UInt32))')))
+    AND (NOT JSONHas({slice:String}, 'app') OR app = JSONExtractString({slice:String}, 'app'))
+    AND (NOT JSONHas({slice:String}, 'model') OR ifNull(model, '') = JSONExtractString({slice:String}, 'model'))
+    AND (NOT JSONHas({slice:String}, 'version') OR ifNull(version, '') = JSONExtractString({slice:String}, 'version'))
+    -- A lambda copies each row's tags, so it is used only for a slice of several tags.
+    AND (length(arrayFilter(pair -> pair.1 NOT IN ('app', 'model', 'version'), JSONExtractKeysAndValues({slice:String}, 'String')) AS of_tags) = 0
+        OR tags[replaceRegexpOne(of_tags[1].1, '^tag:', '')] = of_tags[1].2)
+    AND (length(of_tags) < 2 OR arrayAll(pair -> tags[replaceRegexpOne(pair.1, '^tag:', '')] = pair.2, of_tags))

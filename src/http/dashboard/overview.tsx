@@ -8,14 +8,14 @@ import { useAnswer } from './requests.js';
 import type { Incident, Overview, TopLesson } from './responses.js';
 import { estimateOf, Trends } from './trends.js';
 
-const REFRESH_MS = 30_000;
+const REFRESH_MS = 60_000;
 
 export function OverviewView({ search, choices, judge }: ViewProps): VNode {
   const scope = { judge, app: search.get('app'), model: search.get('model') };
   const period = search.get('period') === 'week' ? 'week' : 'day';
   const overview = useAnswer<Overview>(`dashboard/overview${query({ ...scope, period })}`, REFRESH_MS);
   const incidents = useAnswer<Incident[]>(`dashboard/incidents${query(scope)}`, REFRESH_MS);
-  const lessons = useAnswer<TopLesson[]>(`dashboard/top-lessons${query(scope)}`, 10 * REFRESH_MS);
+  const lessons = useAnswer<TopLesson[]>(`dashboard/top-lessons${query(scope)}`, 5 * REFRESH_MS);
   const models = choices.dimensions.find(({ name }) => name === 'model')?.values ?? [];
   const [open = [], recovered = []] = [true, false].map((isOpen) =>
     incidents.data?.filter(({ recovered_at }) => isOpen === (recovered_at === null)),

@@ -3,13 +3,7 @@ import { findAlert, sidesOf } from '../../alerts/alerts.js';
 import { BadComparison, conditionsOf, timeOf } from '../../alerts/compare-request.js';
 import { addDays, type Calendar } from '../../contract/week.js';
 import { paneMetric } from '../../figures/compare.js';
-import {
-  ALL_TIME,
-  countConcerns,
-  parametersOf,
-  WITH_REPLIES_IN_SLICE,
-  type Selection,
-} from '../../figures/selection.js';
+import { ALL_TIME, parametersOf, WITH_REPLIES_IN_SLICE, type Selection } from '../../figures/selection.js';
 import { clickHouseErrorOf } from '../../store/errors.js';
 import { readQuery } from '../../store/sql.js';
 import type { Store } from '../../store/store.js';
@@ -17,6 +11,7 @@ import { name } from '../api.js';
 import type { Replies, ReplyRow } from '../dashboard/responses.js';
 
 const REPLY_ROWS = readQuery('http/views/sql/reply-rows');
+const CONCERNS = readQuery('http/views/sql/concerns');
 
 const PAGE = 25;
 const DEFAULT_DAYS = 14;
@@ -89,6 +84,7 @@ export async function readReplies(store: Store, filters: Filters, calendar: Cale
     judge: scope.judge,
     keys: JSON.stringify(found.map(({ day, app, event_id }) => [day, app, event_id])),
   });
+  const concerns = await store.rows<{ concern: string }>(CONCERNS, parametersOf(scope.judge, selection));
   const total = found[0]?.total ?? 0;
   return {
     ...scope,
@@ -98,7 +94,7 @@ export async function readReplies(store: Store, filters: Filters, calendar: Cale
     }),
     total,
     next_offset: offset + PAGE < total ? offset + PAGE : null,
-    concerns: [...(await countConcerns(store, scope.judge, selection)).keys()].filter(Boolean),
+    concerns: concerns.map(({ concern }) => concern),
   };
 }
 

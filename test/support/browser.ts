@@ -1,0 +1,26 @@
+import { chromium } from 'playwright-core';
+import { expect, onTestFinished } from 'vitest';
+import { run } from '../../src/local/programs.js';
+
+/** Opens `url` in Chromium. If SCREENSHOTS names a folder, `shoot` saves the page there. */
+export async function openPage(url, options = {}) {
+  const executablePath = (await run('sh', ['-c', 'command -v chromium'])).stdout.trim();
+  const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
+  const [requests, errors] = [[], []];
+  page
+    .on('request', (request) => requests.push(request.url()))
+    .on('pageerror', (error) => errors.push(error.message));
+  await page.goto(url);
+  return {
+    page,
+    requests,
+    errors,
+    shows: (selector, text) =>
+      expect.poll(async () => (await page.locator(selector).allInnerTexts()).join('\n')).toMatch(text),
+    follow: (name) => page.getByRole('link', { name, exact: true }).first().press('Enter'),
+    shoot: (name) =>
+      process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` }),
+  };
+}

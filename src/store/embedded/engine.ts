@@ -5,6 +5,7 @@ import { bulkhead } from 'cockatiel';
 import { FatalError, messageOf } from '../../runtime/errors.js';
 import { QUIET, type Connection, type Use } from '../connection.js';
 import { quoteName } from '../sql.js';
+import { combiningSettings } from './combine-settings.js';
 
 const MIB = 1024 * 1024;
 const USER_SQL_COMMENT = 'afterthought sql';
@@ -70,7 +71,7 @@ export async function openEngine(folder: string): Promise<Connection | undefined
     abandoned?.throwIfAborted();
     const client = createClient({
       // The hook is experimental, and its types come from another copy of the client's.
-      connection: createChdbConnection({ path: folder }) as never,
+      connection: combiningSettings(createChdbConnection({ path: folder }) as never),
       clickhouse_settings: caller === 'user' ? USER_SQL : {},
       log: QUIET,
     });

@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import type { MiddlewareHandler } from 'hono';
+import type { Context, MiddlewareHandler } from 'hono';
 
 export function isLoopback(host: string): boolean {
   return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
@@ -41,9 +41,15 @@ export function requireToken(token: string | undefined): MiddlewareHandler {
       return context.json({ error: 'Send API_TOKEN as a bearer token, or as the password.' }, 401, challenge);
     }
     // A browser sends a remembered password automatically, even when another site's form makes the request.
-    const crossSite = !['same-origin', 'none', undefined].includes(context.req.header('sec-fetch-site'));
-    if (basic && crossSite && context.req.method !== 'GET')
+    if (basic && isCrossSite(context) && context.req.method !== 'GET')
       return context.json({ error: 'Requests from other origins are refused.' }, 403);
     return next();
   };
+}
+
+/** Browsers send Sec-Fetch-Site only over HTTPS and to localhost. Elsewhere, Origin says where a request came from. */
+function isCrossSite({ req }: Context): boolean {
+  const [site, origin] = [req.header('sec-fetch-site'), req.header('origin')];
+  if (site !== undefined) return !['same-origin', 'none'].includes(site);
+  return origin !== undefined && origin.replace(/^https?:\/\//, '') !== req.header('host');
 }

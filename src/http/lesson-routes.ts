@@ -4,14 +4,15 @@ import { z } from 'zod';
 import { RULINGS, type Feedback } from '../contract/feedback.js';
 import { isJsonObject } from '../contract/json.js';
 import { LESSON_STATES } from '../contract/lesson.js';
-import { listLessons } from '../learning/lessons.js';
-import { BadRuling, readRulings, rulingOn } from '../learning/rulings.js';
+import { listLessons, recalledBy } from '../learning/lessons.js';
+import { BadRuling, outcomeOf, rulingOn } from '../learning/rulings.js';
 import type { Store } from '../store/store.js';
 import { jsonBody, limitBody, name, page, PAGING, parameters } from './api.js';
 
 export function lessonRoutes(
   store: () => Promise<Store>,
   submit: (feedback: Feedback[]) => Promise<void>,
+  needsApproval = false,
 ): Hono {
   const routes = new Hono();
   routes
@@ -22,9 +23,9 @@ export function lessonRoutes(
         state: z.enum(LESSON_STATES).optional(),
         ...PAGING,
       });
-      return context.json(
-        page(await listLessons(await store(), filter, { limit: limit + 1, offset }), { limit, offset }),
-      );
+      const lessons = await listLessons(await store(), filter, { limit: limit + 1, offset });
+      const rows = lessons.map((lesson) => ({ ...lesson, recalled_by: recalledBy(lesson, needsApproval) }));
+      return context.json(page(rows, { limit, offset }));
     })
     .post('/api/lessons/:id/:ruling', limitBody(10_000), async (context) => {
       const body = await jsonBody(context);
@@ -42,8 +43,7 @@ export function lessonRoutes(
           : error;
       });
       await submit([ruling]);
-      const { insight_id } = ruling;
-      return context.json({ insight_id, ...(await readRulings(await store())).get(insight_id ?? '') });
+      return context.json(await outcomeOf(await store(), ruling.insight_id ?? ''));
     });
   return routes;
 }

@@ -61,7 +61,7 @@ export function routesOf(context: StageContext, openLearner: () => Promise<Learn
     .route('/', figureRoutes(store, calendar))
     .route('/', compareRoute(store))
     .route('/', feedbackRoute(submit))
-    .route('/', lessonRoutes(store, submit))
+    .route('/', lessonRoutes(store, submit, settings.LESSON_APPROVAL === 'required'))
     .route(
       '/',
       learningRoutes({

@@ -63,7 +63,9 @@ function createApp({ host, token, log, readiness, metrics, routes }: HttpOptions
     frameAncestors: ["'none'"],
     baseUri: ["'none'"],
   };
-  app.use(secureHeaders({ contentSecurityPolicy, strictTransportSecurity: false }));
+  app.use(
+    secureHeaders({ contentSecurityPolicy, strictTransportSecurity: false, referrerPolicy: 'same-origin' }),
+  );
   if (isLoopback(host)) app.use(refuseForeign);
 
   app.get('/healthz', (context) => context.json({ alive: true }));

@@ -51,7 +51,7 @@ export function readEvidence(
 }
 
 export function readDocuments(value: unknown): { documents: Document[]; unreadable: number } {
-  const items = [parseIfJson(value) ?? []].flat().filter((item) => item != null && item !== '');
+  const items = [parseIfJson(value) ?? []].flat().filter((item: unknown) => item != null && item !== '');
   const documents = items.flatMap((item: unknown) => {
     // LangChain wraps a serialised document in `kwargs`, and LlamaIndex wraps one in `node`.
     const holder = member(item, 'kwargs', 'node') ?? item;
@@ -97,9 +97,7 @@ function readLessons(value: unknown): [LessonChoice, string?] {
 }
 
 /** Leaves out `tool_calls` where a reader would find the same in `history`, so that no result is sent twice. */
-export function withoutRepeatedCalls<Event extends { history: Turn[]; tool_calls: ToolCall[] }>(
-  event: Event,
-): JsonObject {
+export function withoutRepeatedCalls(event: { history: Turn[]; tool_calls: ToolCall[] }): JsonObject {
   const isRepeated = isDeepStrictEqual(event.tool_calls, toolCallsInHistory(event.history));
   return { ...event, tool_calls: isRepeated ? undefined : event.tool_calls };
 }

@@ -74,7 +74,13 @@ function accepted(raw: unknown, { time, kind: defaultKind = 'thumb', scale }: Fe
   );
   if (missing) throw new InvalidEvent(missing);
   return feedback.kind === 'lesson'
-    ? { ...feedback, event_id: null, user_id: null, helpfulness: null, clarity: null }
+    ? {
+        ...feedback,
+        event_id: null,
+        user_id: feedback.ruling === 'edit' ? feedback.user_id : null,
+        helpfulness: null,
+        clarity: null,
+      }
     : { ...feedback, insight_id: null, ruling: null, text: null, phrase_ids: null };
 }
 

@@ -18,3 +18,11 @@ export function describeEffect({ effect, low, high }: Effect): string | undefine
   if (effect === null) return undefined;
   return signed(effect) + (low === null || high === null ? '' : ` (${signed(low)} to ${signed(high)})`);
 }
+
+export function recalledBy(
+  { state, shared }: Lesson,
+  needsApproval: boolean,
+): 'nobody' | 'everyone' | 'supporters' {
+  if (state === 'retired') return 'nobody';
+  return shared && (!needsApproval || state === 'approved') ? 'everyone' : 'supporters';
+}

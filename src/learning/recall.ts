@@ -118,9 +118,10 @@ async function matchesOf(
     // Any other wording, and so an edit of it, may hold what another user wrote.
     const isCommon =
       isShared || (insight.only_user === user && (kind !== 'lesson' || index.lessons.has(insight_id)));
-    const summary = isCommon
-      ? (rulings.get(insight_id)?.edited_text ?? insight.common_wording)
-      : own.get(insight_id)?.wording;
+    const ruled = rulings.get(insight_id);
+    const ownEdit = !isShared && ruled?.private_to === user ? ruled.private_text : null;
+    const summary =
+      ownEdit ?? (isCommon ? (ruled?.edited_text ?? insight.common_wording) : own.get(insight_id)?.wording);
     return summary === undefined
       ? []
       : { insight_id, kind, summary, tier, confidence, support, relevance, isShared };

@@ -3,14 +3,37 @@ import type { LessonState } from '../contract/lesson.js';
 import { readFeedback } from '../ingest/feedback.js';
 import type { Store } from '../store/store.js';
 
-/** By the id of each lesson that has been ruled on. */
-export type Rulings = ReadonlyMap<string, { state: LessonState; edited_text: string | null }>;
+export interface Ruled {
+  state: LessonState;
+  edited_text: string | null;
+  /** An edit that was made before the lesson was shared, and the only user who may see it. */
+  private_text: string | null;
+  private_to: string;
+}
 
+/** By the id of each lesson that has been ruled on. */
+export type Rulings = ReadonlyMap<string, Ruled>;
+
+/** A retired lesson is also listed under the ids that were merged into it, which an older index still uses. */
 export async function readRulings(store: Store): Promise<Rulings> {
-  const rows = await store.rows<{ insight_id: string; state: LessonState; edited_text: string | null }>(
-    'SELECT insight_id, state, edited_text FROM lesson_rulings',
+  const rows = await store.rows<Ruled & { insight_id: string; merged: string[] }>(
+    `SELECT insight_id, state, edited_text, private_text, private_to, if(state = 'retired', phrase_ids, []) AS merged
+     FROM lesson_rulings LEFT JOIN (
+       SELECT insight_id, groupArray(phrase_id) AS phrase_ids FROM phrase_links FINAL GROUP BY insight_id
+     ) AS links USING (insight_id)`,
   );
-  return new Map(rows.map(({ insight_id, ...ruling }) => [insight_id, ruling]));
+  return new Map(
+    rows.flatMap(({ insight_id, merged, ...ruled }) => [insight_id, ...merged].map((id) => [id, ruled])),
+  );
+}
+
+/** What a command or a route says of a lesson that it has just ruled on. */
+export async function outcomeOf(
+  store: Store,
+  insight_id: string,
+): Promise<{ insight_id: string; state?: LessonState; edited_text: string | null }> {
+  const ruled = (await readRulings(store)).get(insight_id);
+  return { insight_id, state: ruled?.state, edited_text: ruled?.private_text ?? ruled?.edited_text ?? null };
 }
 
 /** The ruling cannot be made. The message says why. */
@@ -47,7 +70,19 @@ export async function rulingOn(store: Store, { id, ...rest }: RulingRequest): Pr
   const [lesson] = found;
   if (!lesson) throw new BadRuling('No lesson has this id. `afterthought lessons` lists them.', true);
   if (found.length > 1) throw new BadRuling('Several lessons have an id that starts so. Give more of it.');
-  const read = readFeedback({ kind: 'lesson', ...lesson, ...rest }, { time: Date.now() });
+  const user_id = rest.ruling === 'edit' ? await authorIfPrivate(store, lesson.insight_id) : undefined;
+  const read = readFeedback({ kind: 'lesson', ...lesson, ...rest, user_id }, { time: Date.now() });
   if (read.kind === 'invalid') throw new BadRuling(read.detail);
   return read.feedback;
+}
+
+/** The user whose wording a lesson has, unless it is shared. */
+async function authorIfPrivate(store: Store, id: string): Promise<string | undefined> {
+  const [author] = await store.rows<{ user_id: string }>(
+    `SELECT source.user_id AS user_id FROM insight_sources AS source JOIN all_insights AS lesson USING (insight_id)
+     WHERE insight_id = {id:String} AND NOT lesson.shared
+     ORDER BY source.summary = lesson.summary DESC, source.user_id = 'anonymous', source.occurred_at LIMIT 1`,
+    { id },
+  );
+  return author?.user_id;
 }

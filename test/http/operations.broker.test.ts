@@ -97,6 +97,21 @@ describe('over HTTP', () => {
     expect(await Promise.all(asked.map(([url, headers]) => statusOf(url, headers)))).toEqual([
       200, 403, 401, 401, 200,
     ]);
+    // Over plain HTTP, a browser sends its remembered password and an Origin, but no Sec-Fetch-Site.
+    const post = async (headers) =>
+      (
+        await fetch(`${guarded}/api/feedback`, {
+          method: 'POST',
+          headers: { authorization: `Basic ${btoa(':tok')}`, ...headers },
+        })
+      ).status;
+    const from = [
+      { origin: 'http://other.example' },
+      { origin: 'null' },
+      { 'sec-fetch-site': 'cross-site' },
+      { origin: guarded },
+    ];
+    expect(await Promise.all(from.map(post))).toEqual([403, 403, 403, 400]);
     await expect
       .poll(async () => (await json(`${without}/readyz`)).checks)
       .toContainEqual({

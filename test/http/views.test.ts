@@ -88,6 +88,7 @@ describe("the dashboard's routes", () => {
     ['where=tag:model=x&where=plan=pro&where=model=m1', ['a']],
     ['where=tag:model=x&where=plan=free', []],
     ['outcome=skipped', ['c']],
+    ['outcome=skipped&reason=disabled', []],
     ['from=2026-03-03T23:15&to=2026-03-03&sort=newest', ['b', 'alone']],
   ])('filter replies by %s', async (filters, expected) => {
     expect(await ids(`app=chat&${filters}`)).toEqual(expected);
@@ -136,7 +137,7 @@ describe("the dashboard's routes", () => {
     expect(await (await routes.request('/choices?app=support')).json()).toMatchObject({
       apps: ['chat', 'support'],
       dimensions: [
-        { name: 'version' },
+        { name: 'version', values: ['v2', 'v3'] },
         { name: 'model', values: ['m1', 'm2'] },
         { name: 'language', values: ['en', 'de'] },
       ],

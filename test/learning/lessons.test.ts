@@ -81,7 +81,9 @@ describe('a ruling', () => {
   });
 
   it("to edit shows no user another's wording, and a private lesson is never withheld", async () => {
-    const { learner, teach, told, rule, ask } = await site({ lessons: { holdout: 1, needApproval: false } });
+    const { store, learner, teach, told, rule, ask } = await site({
+      lessons: { holdout: 1, needApproval: false },
+    });
     const [annsWords, edited] = [`${REFUNDS} Ann's`, `${REFUNDS} Ann's, corrected`];
     await teach(annsWords, ['ann']);
     await rule(annsWords, 'edit', edited);
@@ -92,6 +94,11 @@ describe('a ruling', () => {
       prompt: `- ${REFUNDS}`,
       lessons: { shown: [], withheld: [] },
     });
+
+    await teach(REFUNDS, ['cat', 'dan']);
+    expect(await told('z')).toEqual([REFUNDS]);
+    await erase(store, userHash('ann'));
+    expect(await store.rows('SELECT text FROM feedback')).toEqual([]);
   });
 });
 
@@ -116,7 +123,7 @@ it('a session always gets the same choice, and a withheld lesson leaves its plac
 });
 
 it("with many memories, recall keeps its index, but a user's own lesson, a ruling and an erasure apply at once", async () => {
-  const { store, teach, told, rule } = await site();
+  const { store, learner, teach, told, rule } = await site();
   await store.run(
     `INSERT INTO memory_rows (app, event_id, user_id, kind, summary) SELECT 'other', toString(number), 'x', 'fact', 'Filler.' FROM numbers(6000)`,
   );
@@ -124,7 +131,10 @@ it("with many memories, recall keeps its index, but a user's own lesson, a rulin
   expect(await told('z')).toEqual([REFUNDS]);
   await teach(FEES, ['d', 'e', 'f']);
   expect([await told('z'), (await told('d')).sort()]).toEqual([[REFUNDS], [FEES, REFUNDS]]);
-  await rule(REFUNDS, 'retire');
+  // The index still has REFUNDS under the id that it had before this merge.
+  await teach(REWORDED, ['g', 'h', 'i', 'j'], { reflected_at: new Date(Date.now() - 1e6).toISOString() });
+  await distill(learner, 30);
+  await rule(REWORDED, 'retire');
   expect(await told('z')).not.toContain(REFUNDS);
   await expect.poll(() => told('z')).toEqual([FEES]);
   await erase(store, userHash('d'));

@@ -97,7 +97,7 @@ describe('the service', () => {
         .sort(),
     ).toEqual([
       ['k1', 'undecodable', expect.stringContaining('not valid JSON')],
-      ['k2', 'invalid', 'output_text: is required'],
+      ['k2', 'invalid', expect.stringMatching(/^output_text: is required/)],
       ['k3', 'undecodable', 'the record has no value'],
       ['k4', 'undecodable', expect.stringContaining('SCHEMA_REGISTRY_URL')],
     ]);

@@ -1,9 +1,8 @@
 import { userInfo } from 'node:os';
 import { Argument, Command } from 'commander';
 import { RULINGS } from '../../contract/feedback.js';
-import type { Lesson } from '../../contract/lesson.js';
-import { describeEffect, listLessons } from '../../learning/lessons.js';
-import { BadRuling, readRulings, rulingOn, type RulingRequest } from '../../learning/rulings.js';
+import { describeEffect, listLessons, recalledBy } from '../../learning/lessons.js';
+import { BadRuling, outcomeOf, rulingOn, type RulingRequest } from '../../learning/rulings.js';
 import { UsageError } from '../../settings/settings.js';
 import type { Store } from '../../store/store.js';
 import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
@@ -45,12 +44,6 @@ async function list({ settings }: Invocation, store: Store, { json, ...filter }:
   if (json) return printJson(lessons);
   if (lessons.length === 0)
     return say('There are no lessons yet. The judge stores one when it finds something to learn.');
-  const recalledBy = ({ state, shared }: Lesson): string => {
-    if (state === 'retired') return 'nobody';
-    return shared && (settings.LESSON_APPROVAL !== 'required' || state === 'approved')
-      ? 'everyone'
-      : 'supporters';
-  };
   await print(
     table(
       [
@@ -71,7 +64,7 @@ async function list({ settings }: Invocation, store: Store, { json, ...filter }:
           lesson.app,
           lesson.support,
           lesson.state,
-          recalledBy(lesson),
+          recalledBy(lesson, settings.LESSON_APPROVAL === 'required'),
           lesson.shown_sessions,
           lesson.withheld_sessions,
         ],
@@ -93,13 +86,14 @@ async function rule(
     throw error instanceof BadRuling && !error.isUnknown ? new UsageError(error.message) : error;
   });
   await withSubmit(call, store, (submit) => submit([ruling]));
-  const insight_id = ruling.insight_id ?? '';
-  const ruled = (await readRulings(store)).get(insight_id);
-  if (json) return printJson([{ insight_id, ...ruled }]);
+  const ruled = await outcomeOf(store, ruling.insight_id ?? '');
+  if (json) return printJson([ruled]);
   const outcome = {
     approve: 'is approved. It does not expire.',
     retire: 'is retired. It is no longer recalled.',
-    edit: `is edited, and its measurement starts again.${ruled?.state === 'retired' ? ' It stays retired until you approve it.' : ''}`,
+    edit: `is edited, and its measurement starts again.${ruled.state === 'retired' ? ' It stays retired until you approve it.' : ''}`,
   }[request.ruling];
-  await print(`The lesson ${insight_id} ${outcome}`);
+  await print(`The lesson ${ruled.insight_id} ${outcome}`);
+  if (ruling.user_id !== null)
+    say('It is not shared, so this edit is only for the user whose wording it replaces.');
 }

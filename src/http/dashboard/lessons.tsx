@@ -10,8 +10,12 @@ import type { LessonExample } from './responses.js';
 const PAGE = 25;
 const FINDINGS = { helps: 'helps', harms: 'harms', unknown: 'no finding yet' };
 
+const focus = (field: HTMLElement | null): void => field?.focus();
+
+type Listed = Lesson & { recalled_by: string };
+
 export function LessonsView({ search, judge }: ViewProps): VNode {
-  const answer = useAnswer<{ rows: Lesson[]; next_offset: number | null }>(
+  const answer = useAnswer<{ rows: Listed[]; next_offset: number | null }>(
     `api/lessons${query({ judge, limit: PAGE, ...given('app', 'state', 'offset') })}`,
   );
   return (
@@ -65,11 +69,11 @@ function LessonCard({
   range,
   onRuled,
 }: {
-  lesson: Lesson;
+  lesson: Listed;
   range: number;
   onRuled: () => void;
 }): VNode {
-  const { insight_id, summary, app, state, support, users, shared } = lesson;
+  const { insight_id, summary, app, state, support, users, shared, recalled_by } = lesson;
   const [draft, setDraft] = useState<string>();
   const [failure, setFailure] = useState('');
   const [showsExamples, showExamples] = useState(false);
@@ -95,15 +99,15 @@ function LessonCard({
             aria-label="Wording"
             dir="auto"
             value={draft}
-            ref={(field) => field?.focus()}
+            ref={focus}
             onInput={({ currentTarget }) => setDraft(currentTarget.value)}
           />
         )}
         <p class="about">
           <Badge tone={state === 'approved' ? 'good' : ''}>{state}</Badge>
           <span>
-            {app} · from {count(support, 'reply', 'replies')} and {count(users, 'named user')} ·{' '}
-            {shared ? 'shared' : 'not shared'} · {insight_id.slice(0, 12)}
+            {app} · from {count(support, 'reply', 'replies')} and {count(users, 'named user')} · recalled by{' '}
+            {recalled_by} · {insight_id.slice(0, 12)}
           </span>
         </p>
       </div>
@@ -132,7 +136,11 @@ function LessonCard({
               Save
             </button>
             <button onClick={() => setDraft(undefined)}>Cancel</button>
-            <span class="quiet">Saving starts the measurement again.</span>
+            <span class="quiet">
+              {shared
+                ? 'Saving starts the measurement again.'
+                : 'It is not shared, so only the user whose wording this is gets your edit.'}
+            </span>
           </p>
         )}
         {failure && (

@@ -49,7 +49,12 @@ export function OverviewView({ search, choices, judge }: ViewProps): VNode {
           ) : (
             <>
               <Tiles {...data} isOfModel={scope.model !== null} />
-              <Trends overview={data} period={period} incidents={[...open, ...recovered]} />
+              <Trends
+                zone={choices.zone}
+                overview={data}
+                period={period}
+                incidents={[...open, ...recovered]}
+              />
               <Incidents incidents={recovered} zone={choices.zone} />
               <div class="columns">
                 <Unscored {...data} model={scope.model} />
@@ -106,7 +111,7 @@ function Tiles({ weeks, simulated, isOfModel }: Overview & { isOfModel: boolean 
         ) : isOfModel ? (
           ofApps
         ) : (
-          <a href={inView('review')}>Rate 30 replies to get this figure</a>
+          <a href={inView('review')}>Rate 30 replies of each app to get it</a>
         )}
       </Tile>
       <Tile
@@ -147,7 +152,7 @@ function Unscored({ unscored, weeks, model }: Overview & { model: string | null 
               return (
                 <tr>
                   <td>
-                    <a href={inView('replies', { outcome, from, where: model && `model=${model}` })}>
+                    <a href={inView('replies', { outcome, reason, from, where: model && `model=${model}` })}>
                       {number(events)} {outcome}
                     </a>
                   </td>

@@ -29,7 +29,7 @@ const TITLES = {
 type View = keyof typeof TITLES;
 
 /** These say where a view is within one app's and one judge's data, so they go when either changes. */
-const PLACE = { alert: '', event: '', event_app: '', offset: '' };
+const PLACE = { event: '', event_app: '', offset: '' };
 
 function Page(): VNode {
   const search = useAddress();
@@ -39,7 +39,7 @@ function Page(): VNode {
   const readiness = useAnswer<Readiness>('readyz', view === 'health' ? 3000 : 10_000);
   const choices = useAnswer<Choices>(`dashboard/choices${query({ app: search.get('app') })}`, 10_000);
 
-  // The filters keep their options while the next ones load, so that they do not lose the focus.
+  // The last choices stay while the next ones load or fail, so that no view loses the focus or work in progress.
   const known = useRef<Choices>();
   known.current = choices.data ?? known.current;
   const { apps = [], judges = [] } = known.current ?? {};
@@ -64,7 +64,8 @@ function Page(): VNode {
             </a>
           ))}
         </nav>
-        {Shown && judges.length > 0 && (
+        {/* An alert has an app and a judge of its own. */}
+        {Shown && judges.length > 0 && !search.has('alert') && (
           <div class="filters">
             <Select
               label="App"
@@ -91,7 +92,7 @@ function Page(): VNode {
       )}
       <main>
         {Shown ? (
-          <Loaded answer={choices}>
+          <Loaded answer={{ ...choices, data: known.current }}>
             {(data) =>
               judge === undefined ? <Welcome /> : <Shown search={search} choices={data} judge={judge} />
             }

@@ -145,7 +145,7 @@ export function Input({
       <span>{label}</span>
       <input
         {...INPUTS[type]}
-        type={type as 'text'}
+        type={type}
         dir="auto"
         ref={follow}
         onChange={({ currentTarget }) => change(currentTarget.value)}

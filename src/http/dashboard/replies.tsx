@@ -15,6 +15,7 @@ const FILTERS = [
   'to',
   'metric',
   'outcome',
+  'reason',
   'concern',
   'min',
   'max',
@@ -81,6 +82,7 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
         />
         <Select
           {...filter('Outcome', 'outcome')}
+          also={{ ...ANEW, reason: '' }}
           options={[
             ['', 'Scored'],
             ['skipped', 'Skipped'],
@@ -95,6 +97,11 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
             ['newest', 'Newest'],
           ]}
         />
+        {search.has('reason') && (
+          <a class="button chip" href={here({ ...ANEW, reason: '' })}>
+            {search.get('reason')} ×
+          </a>
+        )}
         <Conditions dimensions={choices.dimensions} where={search.getAll('where')} also={ANEW} />
       </div>
       <div class="panes">

@@ -6,7 +6,8 @@ import { Card, Empty, Loaded, Select, type ViewProps } from './parts.js';
 import { request, useAnswer } from './requests.js';
 import type { Review } from './responses.js';
 
-type Reply = NonNullable<Review['reply']>;
+/** An undo must come from the rater who gave the rating, even if the name has changed since. */
+type Reply = NonNullable<Review['reply']> & { rater?: string };
 type Scores = Record<'helpfulness' | 'clarity', number | null>;
 
 const SKIP: Scores = { helpfulness: null, clarity: null };
@@ -55,7 +56,7 @@ export function ReviewView({ search, choices, judge }: ViewProps): VNode {
 }
 
 function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
-  // One sitting stays with one week, so that its figure comes first and then gets narrower.
+  // One sitting stays with one week, until that runs out, so that its figure comes first and then gets narrower.
   const [sitting, setSitting] = useState<Changes>({});
   const [round, setRound] = useState(0);
   const [answered, setAnswered] = useState<Reply[]>([]);
@@ -65,8 +66,17 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
   const isSaving = useRef(false);
   // The fragment makes each round a request of its own, so that a rated reply does not stay on the screen.
   const answer = useAnswer<Review>(`dashboard/review${query({ ...filter, ...sitting })}#${round}`);
+  useLayoutEffect(() => {
+    if (answer.data?.reply === null && sitting.week !== undefined) setSitting({});
+  }, [answer.data]);
+  // A filter that was just changed would otherwise keep the focus, and take the keys.
+  useLayoutEffect(() => (document.activeElement as HTMLElement | null)?.closest('select')?.blur(), []);
 
-  async function save({ app, event_id }: Reply, scores: Scores, then: () => void): Promise<void> {
+  async function save(
+    { app, event_id, rater: name = rater }: Reply,
+    scores: Scores,
+    then: () => void,
+  ): Promise<void> {
     if (isSaving.current) return;
     isSaving.current = true;
     try {
@@ -74,7 +84,7 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
         kind: 'review',
         app,
         event_id,
-        rater: rater.trim() || null,
+        rater: name.trim() || null,
         ...scores,
       });
       const progress = answer.data?.progress;
@@ -91,7 +101,7 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
   }
   const rate = (reply: Reply, scores: Scores): Promise<void> =>
     save(reply, scores, () => {
-      setAnswered([...answered, reply]);
+      setAnswered([...answered, { rater, ...reply }]);
       setUndone(undone.slice(0, -1));
     });
   const previous = answered.at(-1);
@@ -142,7 +152,9 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
                 <Keys key={round} onRate={(scores) => rate(reply, scores)} onUndo={undo} />
               </>
             ) : (
-              <Empty>{why_empty}</Empty>
+              <Empty>
+                {why_empty} {undo && <button onClick={() => void undo()}>Undo the last rating</button>}
+              </Empty>
             )}
           </div>
         );

@@ -16,6 +16,7 @@ interface Props {
   overview: Overview;
   period: 'day' | 'week';
   incidents: Incident[];
+  zone: string;
 }
 
 export function estimateOf(metric: Metric, figures: Figures | undefined): Estimate | null {
@@ -101,7 +102,7 @@ export function Trends(props: Props): VNode {
   );
 }
 
-function drawingOf(metric: Metric, { overview, period, incidents }: Props): Omit<Drawing, 'height'> {
+function drawingOf(metric: Metric, { overview, period, incidents, zone }: Props): Omit<Drawing, 'height'> {
   const { trend, weeks, versions } = overview;
   const step = period === 'day' ? DAY_MS : 7 * DAY_MS;
   // A day's point and its tick stand for its noon, so that day's axis is half a day ahead. A week's axis is exact.
@@ -131,7 +132,12 @@ function drawingOf(metric: Metric, { overview, period, incidents }: Props): Omit
       ...firstOfEach.map(({ version, at }) => ({ at: place(`${at}Z`), label: version, colour: 'quiet' })),
       ...incidents
         .filter((one) => one.metric === metric)
-        .map(({ since }) => ({ at: place(since), label: 'incident', colour: 'bad' })),
+        .map(({ since }) => ({ at: place(asLocal(since, zone)), label: 'incident', colour: 'bad' })),
     ],
   };
+}
+
+/** The axis is in calendar days, so an instant is placed by its local date and time. Swedish writes them as ISO does. */
+function asLocal(instant: string, timeZone: string): string {
+  return `${new Date(instant).toLocaleString('sv-SE', { timeZone }).replace(' ', 'T')}Z`;
 }

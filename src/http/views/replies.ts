@@ -29,6 +29,7 @@ export const REPLY_FILTERS = {
   to: text.optional(),
   metric: name.optional(),
   outcome: z.enum(['completed', 'failed', 'skipped']).default('completed'),
+  reason: text.optional(),
   concern: text.optional(),
   min: score,
   max: score,
@@ -40,6 +41,7 @@ type Filters = z.infer<z.ZodObject<typeof REPLY_FILTERS>> & { offset: number };
 
 /** Only the conditions that were asked for go into the query, so that it reads no other columns. */
 const CONDITIONS = {
+  reason: 'reason = {reason:String}',
   concern: 'has(concerns, {concern:String})',
   min: 'score >= {min:Float64}',
   max: 'score <= {max:Float64}',

@@ -41,7 +41,7 @@ function listsIn(value: JsonObject, depth = 1): [name: string, rows: unknown[]][
 /** pandas's `orient="split"`. */
 function rowsOfSplitFrame({ columns, data }: JsonObject): unknown[] | undefined {
   if (!Array.isArray(columns) || !Array.isArray(data)) return undefined;
-  return data.map((cells: unknown) =>
+  return data.map((cells: unknown): unknown =>
     Array.isArray(cells) ? Object.fromEntries(columns.map((name, at) => [name, cells[at]])) : cells,
   );
 }

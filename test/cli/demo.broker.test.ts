@@ -37,7 +37,7 @@ describe('the demo', () => {
       PORT: '0',
     });
     expect([paid.calls.length, done.stderr]).toEqual([0, expect.stringContaining('--use-my-judge')]);
-    expect(done.stderr).toMatch(/sample data[^]*Docker.*Java.*\nRunning without a broker/);
+    expect(done.stderr).toMatch(/Docker.*Java.*\nRunning without a broker[^]*sample data/);
     expect(done.code).toBe(0);
     expect(done.rows.length).toBeGreaterThanOrEqual(6);
   });

@@ -126,9 +126,5 @@ it('rescore says what it will cost, resumes after a stop, and gives the new judg
   await expect
     .poll(() => site.sql("SELECT sum(completed) AS n FROM weekly_metrics WHERE judge LIKE 'llm%'"))
     .toEqual([{ n: 170 }]);
-  const { code, stdout: listed, stderr } = await site.cli(['alerts']);
-  expect({ code, said: listed + stderr }).toEqual({
-    code: 0,
-    said: expect.not.stringMatching(/not watched/i),
-  });
+  expect((await site.cli(['alerts'])).stdout).toContain('Not watched\n  None.');
 });

@@ -29,7 +29,7 @@ export async function* readInteractions(source: Source, options: InputOptions): 
         ? { ...event, line, raw }
         : { kind: 'bad', line, detail: event.detail };
     } catch (error) {
-      return { kind: 'bad', line, detail: `could not be read: ${messageOf(error)}` };
+      return unreadable(line, error);
     }
   }
 
@@ -43,8 +43,15 @@ export async function* readInteractions(source: Source, options: InputOptions): 
   function* rowsOf(line: number, raw: unknown, mayHoldMore: boolean): Generator<FileRow> {
     // The position leaves out the file name, so that importing a renamed file creates no duplicates.
     const place = `row ${position + 1}`;
-    const shape = shapeOf(raw, fieldMap);
-    const step = typeof shape === 'object' && isJsonObject(raw) && shape.stepOf?.(raw);
+    let step;
+    try {
+      const shape = shapeOf(raw, fieldMap);
+      step = typeof shape === 'object' && isJsonObject(raw) && shape.stepOf?.(raw);
+    } catch (error) {
+      position += 1;
+      yield unreadable(line, error);
+      return;
+    }
     const row = step ? undefined : rowOf(line, place, raw);
     const records =
       row?.kind === 'bad' && mayHoldMore && recordsIn(raw, (one) => shapeOf(one, fieldMap) !== 'unknown');
@@ -53,7 +60,10 @@ export async function* readInteractions(source: Source, options: InputOptions): 
       return;
     }
     position += 1;
-    if (step) for (const closed of traces.add({ line, place, raw, step })) yield rowOfStep(closed);
+    // An event of another kind ends the traces before it, so that results keep the order of their rows.
+    if (row?.kind === 'interaction') for (const closed of traces.closeAll()) yield rowOfStep(closed);
+    if (step && isJsonObject(raw))
+      for (const closed of traces.add({ line, place, raw, step })) yield rowOfStep(closed);
     else if (row) yield records ? { kind: 'bad', line, detail: records } : row;
   }
 
@@ -65,6 +75,10 @@ export async function* readInteractions(source: Source, options: InputOptions): 
     }
   }
   for (const closed of traces.closeAll()) yield rowOfStep(closed);
+}
+
+function unreadable(line: number, error: unknown): FileRow {
+  return { kind: 'bad', line, detail: `could not be read: ${messageOf(error)}` };
 }
 
 function withoutEmpty(row: object): object {

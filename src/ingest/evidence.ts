@@ -55,8 +55,10 @@ export function readDocuments(value: unknown): { documents: Document[]; unreadab
   const documents = items.flatMap((item: unknown) => {
     // LangChain wraps a serialised document in `kwargs`, and LlamaIndex wraps one in `node`.
     const holder = member(item, 'kwargs', 'node') ?? item;
-    const text =
-      typeof item === 'string' ? item : member(holder, 'text', 'content', 'pageContent', 'snippet');
+    const content =
+      typeof item === 'string' ? item : member(holder, 'text', 'content', 'pageContent', 'snippet', 'data');
+    // Bedrock's knowledge bases and Cohere keep the text one level further down.
+    const text = member(content, 'text', 'snippet') ?? content;
     const id = member(holder, 'id', 'id_', 'url', 'source') ?? member(member(holder, 'metadata'), 'source');
     if (typeof text !== 'string') return [];
     const isId = typeof id === 'string' || typeof id === 'number';

@@ -6,6 +6,7 @@ import { isMessage } from './messages/common-form.js';
 import { readMessages, type Reading } from './messages/read.js';
 import { toolCallsInHistory } from './messages/tool-calls.js';
 import { columns } from './shapes/columns.js';
+import { langSmith } from './shapes/langsmith.js';
 import type { Shape } from './shapes/shape.js';
 import { SHAPES } from './shapes/table.js';
 import { coerceId, kindOf, listNames, member, parseIfJson } from './values.js';
@@ -28,6 +29,8 @@ export function fieldsOf(raw: unknown, fieldMap: FieldMap | undefined, reading: 
   const context = parseIfJson(stated.context);
   // In a span exported by an SDK, `context` holds the trace and span ids, not the interaction's context.
   if (isJsonObject(context) && ('span_id' in context || 'spanId' in context)) delete stated.context;
+  // In LangSmith's runs, `session_id` names the project, which would make one session of all its traffic.
+  if (shape === langSmith && !fieldMap?.session_id) delete stated.session_id;
   // In a data set, it is the passage that the answer should rest on.
   if (shape === columns && context !== undefined && !isJsonObject(context)) {
     derived.unshift(['documents', context]);

@@ -13,6 +13,11 @@ const chunk = (delta, finish_reason = null) => ({ choices: [{ index: 0, delta, f
 const candidate = (parts, finishReason) => ({
   candidates: [{ content: { role: 'model', parts }, finishReason }],
 });
+const invocation = (inputBodyJson, outputBodyJson) => ({
+  schemaType: 'ModelInvocationLog',
+  input: { inputBodyJson },
+  output: { outputBodyJson },
+});
 const delta = (index, delta) => ({ type: 'content_block_delta', index, delta });
 
 describe("the manual's example of", () => {
@@ -142,6 +147,79 @@ describe('the reply is only what the user saw, in', () => {
         ],
       },
     ],
+    [
+      "Gemini's parts that split a word",
+      call(candidate([{ text: 'It lea' }, { text: 'ves at noon.' }], 'STOP')),
+    ],
+    [
+      "tags in Bedrock's text",
+      call({ output: { message: says([{ text: `<thinking> SECRET </thinking>\n${A}` }]) } }),
+    ],
+    [
+      'a thought and a solution',
+      {
+        messages: [
+          user,
+          says(
+            `<|begin_of_thought|>\nSECRET\n<|end_of_thought|>\n<|begin_of_solution|>\n${A}\n<|end_of_solution|>`,
+          ),
+        ],
+      },
+    ],
+    [
+      "the Responses API's commentary and its list of tools",
+      call({
+        output: [
+          { type: 'mcp_list_tools' },
+          says('SECRET', { phase: 'commentary' }),
+          says(A, { phase: 'final_answer' }),
+        ],
+      }),
+    ],
+    [
+      "the lines of Mistral's stream",
+      call(
+        [
+          chunk({ content: [{ type: 'thinking' }, { type: 'text', text: 'It ' }] }),
+          chunk({ content: 'leaves at noon.' }, 'stop'),
+        ].map((event) => `data: ${JSON.stringify(event)}`),
+      ),
+    ],
+    [
+      "Llama's stream on Bedrock",
+      invocation({ prompt: Q }, [
+        { generation: 'It leaves' },
+        { generation: ' at noon.', stop_reason: 'stop' },
+      ]),
+    ],
+    ['Titan on Bedrock', invocation({ inputText: Q }, { results: [{ outputText: A }] })],
+    ['a choice in place of its message', { input: Q, output: { index: 0, message: says(A) } }],
+    [
+      "an event of Google's agent kit",
+      { input: { new_message: user }, output: { content: { parts: [{ text: A }] }, usage_metadata: {} } },
+    ],
+    [
+      "LangChain's result of a call",
+      { inputs: Q, outputs: { generations: [[{ text: A, message: { type: 'ai', content: A } }]] } },
+    ],
+    [
+      "a row of Phoenix's data frame",
+      {
+        'context.span_id': 's',
+        span_kind: 'LLM',
+        'attributes.input.value': Q,
+        'attributes.llm.output_messages': null,
+        'attributes.output.value': A,
+      },
+    ],
+    [
+      'a span with a time in two parts',
+      {
+        ...otlpSpan('s', { 'input.value': Q, 'output.value': A }),
+        startTimeUnixNano: undefined,
+        startTime: [1772625600, 5],
+      },
+    ],
     ['a row of a spreadsheet', { Question: Q, 'Actual Output': A, input: '' }],
   ])('%s', (_, event) => {
     const { interaction, detail } = read(event);
@@ -246,6 +324,49 @@ describe('each tool call is paired with its result, in', () => {
       true,
     ],
     [
+      "Gemini's one message for a whole turn",
+      [
+        {
+          role: 'model',
+          parts: [
+            { functionCall: { name: 'find', args: ARGUMENTS } },
+            { functionResponse: { response: RESULT } },
+            { text: A },
+          ],
+        },
+      ],
+      false,
+    ],
+    [
+      "LangChain's content blocks",
+      [
+        { type: 'ai', content: [{ type: 'tool_call', name: 'find', args: ARGUMENTS }] },
+        { type: 'tool', content: RESULT },
+        says(A),
+      ],
+      false,
+    ],
+    [
+      "Langfuse's handler, which lists a call twice",
+      [
+        says([{ type: 'tool_use', name: 'find', input: ARGUMENTS }], {
+          tool_calls: [{ name: 'find', args: ARGUMENTS }],
+        }),
+        { role: 'tool', content: RESULT },
+        says(A),
+      ],
+      false,
+    ],
+    [
+      "tags in the user's turn",
+      [
+        says(`<tool_call>{"name": "find", "arguments": ${json}}</tool_call>`),
+        { role: 'user', content: `<tool_response>\n${RESULT}\n</tool_response>` },
+        says(A),
+      ],
+      false,
+    ],
+    [
       'tags',
       [
         { from: 'gpt', value: `<tool_call>\n{"name": "find", "arguments": ${json}}\n</tool_call>` },
@@ -292,6 +413,22 @@ describe('each tool call is paired with its result, in', () => {
   });
 });
 
+it.each([
+  [[{ toolCallId: '1', toolName: 'find', input: '{}' }]],
+  [{ tool_calls: [{ type: 'function', function: { name: 'find' } }] }],
+  [{ type: 'ai', content: '', invalid_tool_calls: [{ name: 'find', args: '{' }] }],
+  [[{ type: 'mcp_approval_request', name: 'find' }]],
+  ['<tool_call>\n<function=find>\n</function>\n</tool_call>'],
+  ["<tool_call>{'name': 'find'}</tool_call>"],
+])('the output %j is a tool call, and not a reply', (output) => {
+  expect(read({ input: Q, output }).interaction.output_text).toMatch(/^\[tool call\] find\(/);
+});
+
+it('an empty reply that the model chose to give is judged', () => {
+  expect(read(call({ content: [], stop_reason: 'end_turn' })).interaction.output_text).toBe('');
+  expect(read({ prompt: Q, response: '', error: 'None' }).interaction.output_text).toBe('');
+});
+
 describe('an event is refused with its cause, and not scored as empty, for', () => {
   it.each([
     [{ messages: [user, says('<think>\nLet me')] }, 'only thinking'],
@@ -302,6 +439,19 @@ describe('an event is refused with its cause, and not scored as empty, for', () 
       'without a reply (content_filter)',
     ],
     [call({ promptFeedback: { blockReason: 'SAFETY' } }), 'without a reply (SAFETY)'],
+    [call({ content: [], stop_reason: 'refusal' }), 'without a reply (refusal)'],
+    [call(candidate([{ text: '' }], 'MAX_TOKENS')), 'without a reply (MAX_TOKENS)'],
+    [call({ output: [says([])], incomplete_details: { reason: 'content_filter' } }), '(content_filter)'],
+    [otlpSpan('s', { 'input.value': Q, 'output.value': '', 'llm.finish_reason': 'length' }), '(length)'],
+    [
+      { ...otlpSpan('s', { 'input.value': Q, 'output.value': 'It' }), status: { code: 2 } },
+      'the call failed',
+    ],
+    [{ input: Q, output: says(null) }, 'has no content'],
+    [{ prompt: Q, response: '', error: 'Timed out' }, 'the call failed'],
+    [{ prompt: Q, response: { error: { message: 'Busy', code: 503 } } }, 'holds an error'],
+    [{ conversations: [user, says(A), user, { from: 'pilot', value: A }] }, 'last speaker (pilot)'],
+    [{ conversations: "[{'from': 'human', 'value': 'Hi'}]" }, 'is a Python list'],
     [call([chunk({ content: 'It' })]), 'the stream ends before'],
     [call(sse([chunk({ content: 'It' }), { error: { message: 'Overloaded' } }])), 'holds an error'],
     [
@@ -336,6 +486,7 @@ describe('an optional field', () => {
       documents: [
         'Plain.',
         { id: 7, text: 'Numbered.' },
+        { content: { text: 'From Bedrock.' } },
         { page_content: 'From LangChain.', metadata: { source: 'a.md' } },
       ],
       lessons: '{"shown": ["a1"]}',
@@ -348,6 +499,7 @@ describe('an optional field', () => {
       documents: [
         { id: null, text: 'Plain.' },
         { id: '7', text: 'Numbered.' },
+        { id: null, text: 'From Bedrock.' },
         { id: 'a.md', text: 'From LangChain.' },
       ],
       lessons: { shown: ['a1'], withheld: [] },

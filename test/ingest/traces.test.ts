@@ -74,6 +74,42 @@ describe("an agent's turn is one interaction, with its evidence,", () => {
     expect(splitOtlp(otlpBatch(TURN[0])).events).toEqual([]);
   });
 
+  it("in LangChain's runs", async () => {
+    const run = (id, run_type, inputs, outputs) => ({
+      id,
+      run_type,
+      inputs,
+      outputs,
+      trace_id: 'root',
+      parent_run_id: id === 'root' ? null : 'root',
+      session_id: 'project',
+      extra: { metadata: { thread_id: 's1' } },
+    });
+    const runs = [
+      run('root', 'chain', { input: Q }, { output: A }),
+      run('search', 'retriever', { query: Q }, { documents: [{ page_content: 'Noon.' }] }),
+      run('tool', 'tool', { input: 'Kiel' }, { output: 'No delay.' }),
+      run('answer', 'llm', { messages: [[{ type: 'human', content: Q }]] }, { generations: [[{ text: A }]] }),
+    ];
+    expect(repliesIn(await rowsIn(jsonLines(runs)))).toMatchObject([
+      {
+        event_id: 'answer',
+        output_text: A,
+        session_id: 's1',
+        documents: [{ text: 'Noon.' }],
+        tool_calls: [{ result: 'No delay.' }],
+      },
+    ]);
+  });
+
+  it("with the documents of OpenLLMetry's retriever", () => {
+    const search = otlpSpan('search', {
+      'gen_ai.operation.name': 'vector_db_retrieve',
+      'traceloop.entity.output': '{"documents": [{"page_content": "Noon."}]}',
+    });
+    expect(splitOtlp(otlpBatch(search, TURN[6])).events).toMatchObject([{ documents: [{ text: 'Noon.' }] }]);
+  });
+
   it("in Langfuse's traces and observations", async () => {
     const part = (id, type, name, input, output) => ({
       id,
@@ -95,6 +131,32 @@ describe("an agent's turn is one interaction, with its evidence,", () => {
       { event_id: 'g', user_id: 'u1', documents: [{ text: 'Ferries leave at noon.' }] },
     ]);
   });
+});
+
+it('a turn that failed has no reply, although a call inside it succeeded', () => {
+  const root = { ...step('root', 'CHAIN', Q, ''), status: { code: 2 } };
+  expect(splitOtlp(otlpBatch(root, TURN[1], TURN[5])).events).toEqual([]);
+});
+
+it("an SDK's own span inside a call is passed over", async () => {
+  const inner = { ...otlpSpan('sdk', { 'gen_ai.operation.name': 'chat' }), parentSpanId: 'answer' };
+  expect(await rowsIn(jsonLines([inner, TURN[6]]))).toMatchObject(['superseded', { output_text: A }]);
+});
+
+it('a call that OpenInference lists twice is one call', () => {
+  const asked = {
+    'llm.input_messages.0.message.role': 'user',
+    'llm.input_messages.0.message.content': Q,
+    'llm.input_messages.1.message.role': 'assistant',
+    'llm.input_messages.1.message.contents.0.message_content.type': 'tool_use',
+    'llm.input_messages.1.message.contents.0.tool_call.function.name': 'find',
+    'llm.input_messages.1.message.tool_calls.0.tool_call.function.name': 'find',
+    'llm.output_messages.0.message.role': 'assistant',
+    'llm.output_messages.0.message.content': A,
+  };
+  expect(splitOtlp(otlpBatch(step('answer', 'LLM', Q, A, asked))).events).toMatchObject([
+    { history: [{ content: '[tool call] find()' }] },
+  ]);
 });
 
 it('a call without its content is reported, and not passed over', async () => {

@@ -10,6 +10,7 @@ export const anthropic: Api = {
   read: (response) => ({
     messages: [{ role: 'assistant', content: response.content, tool_calls: response.tool_calls }],
     continuesPrefill: true,
+    stopReason: response.stop_reason,
     id: response.id,
     model: response.model,
     time: response.created ?? response.created_at,
@@ -18,8 +19,8 @@ export const anthropic: Api = {
   assemble(events) {
     const start = events.find(({ type }) => type === 'message_start')?.message;
     if (!isJsonObject(start)) return undefined;
-    if (!events.some(({ type, delta }) => type === 'message_stop' || member(delta, 'stopReason')))
-      throw unfinishedStream();
+    const stop_reason = events.map(({ delta }) => member(delta, 'stopReason')).findLast(Boolean);
+    if (!stop_reason && !events.some(({ type }) => type === 'message_stop')) throw unfinishedStream();
     const blocks = new Map<unknown, JsonObject>();
     for (const { type, index, content_block, delta } of events) {
       if (type === 'content_block_start' && isJsonObject(content_block))
@@ -30,6 +31,6 @@ export const anthropic: Api = {
       append(block, 'input', member(delta, 'partialJson'));
       if (member(delta, 'citation')) block.citations = [];
     }
-    return { ...start, type: 'message', content: [...blocks.values()] };
+    return { ...start, type: 'message', content: [...blocks.values()], stop_reason };
   },
 };

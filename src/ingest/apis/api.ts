@@ -16,6 +16,8 @@ export interface Answer {
   messages: unknown;
   /** The API treats a last message from the assistant as a prefill, which the reply continues. */
   continuesPrefill?: boolean;
+  /** Why the model stopped writing. */
+  stopReason?: unknown;
   id?: unknown;
   model?: unknown;
   time?: unknown;
@@ -32,8 +34,16 @@ export function unfinishedStream(): InvalidEvent {
 
 /** The reason comes from the log, so it is shown only if it is a plain code. */
 export function noReply(reason: unknown): InvalidEvent {
-  const code = typeof reason === 'string' && /^\w{1,40}$/.test(reason) ? ` (${reason})` : '';
+  const code = typeof reason === 'string' && /^[\w-]{1,40}$/.test(reason) ? ` (${reason})` : '';
   return new InvalidEvent(`response: the call ended without a reply${code}`);
+}
+
+const NORMAL_STOP = /^(stop|end_turn|stop_sequence|eos(_token)?|finish|completed?|unknown|)$/i;
+
+/** An empty reply is judged only if the model chose to end there. A filter, an error or a limit is a failed call. */
+export function refuseIfCutOff(reply: string, stopReason: unknown): void {
+  if (reply.trim() === '' && typeof stopReason === 'string' && !NORMAL_STOP.test(stopReason))
+    throw noReply(stopReason);
 }
 
 /** Appends a piece of streamed text to a member of `whole`. */

@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { member, objectsIn } from '../values.js';
-import { append, itemAt, noReply, unfinishedStream, type Api } from './api.js';
+import { append, itemAt, unfinishedStream, type Api } from './api.js';
 
 /** Amazon Bedrock's Converse and ConverseStream. */
 export const bedrock: Api = {
@@ -8,10 +8,8 @@ export const bedrock: Api = {
 
   read(response) {
     const message = member(response.output, 'message');
-    if (objectsIn(member(message, 'content')).length === 0 && response.stopReason !== 'end_turn')
-      throw noReply(response.stopReason);
     const id = member(response.ResponseMetadata, 'RequestId') ?? member(response.$metadata, 'requestId');
-    return { messages: [message], continuesPrefill: true, id };
+    return { messages: [message], continuesPrefill: true, stopReason: response.stopReason, id };
   },
 
   assemble(events) {

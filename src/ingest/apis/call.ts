@@ -6,14 +6,15 @@ import { withOneReply } from '../messages/conversation.js';
 import { readMessage, readMessages, systemTurn, type Message, type Reading } from '../messages/read.js';
 import { member, objectsIn, parseIfJson } from '../values.js';
 import { anthropic } from './anthropic.js';
-import type { Answer, Api } from './api.js';
+import { refuseIfCutOff, type Answer, type Api } from './api.js';
 import { bedrock } from './bedrock.js';
 import { gemini } from './gemini.js';
+import { langChain } from './langchain.js';
 import { ollama } from './ollama.js';
 import { openAiChat } from './openai-chat.js';
 import { openAiResponses } from './openai-responses.js';
 
-const APIS: Api[] = [openAiChat, openAiResponses, anthropic, gemini, bedrock, ollama];
+const APIS: Api[] = [openAiChat, openAiResponses, anthropic, gemini, bedrock, ollama, langChain];
 
 export function requestMessages(request: JsonObject, reading: Reading): Message[] {
   const instruction = member(request, 'systemInstruction') ?? member(request.config, 'systemInstruction');
@@ -38,7 +39,9 @@ export function requestMessages(request: JsonObject, reading: Reading): Message[
 export function apiResponseIn(value: unknown): JsonObject | undefined {
   const parsed = parseIfJson(value);
   if (isJsonObject(parsed)) return APIS.some((api) => api.isResponse(parsed)) ? parsed : undefined;
-  const events = typeof parsed === 'string' ? eventsInText(parsed) : objectsIn(parsed);
+  // A stream may be logged as its text, as the lines of that text, or as its events.
+  const lines = [parsed].flat().filter((line) => typeof line === 'string');
+  const events = lines.length > 0 ? eventsInText(lines.join('\n')) : objectsIn(parsed);
   const failure = events.find((event) => event.type === 'error' || isJsonObject(event.error));
   if (failure && (typeof parsed === 'string' || events.length > 1)) return { error: failure };
   for (const api of APIS) {
@@ -46,6 +49,12 @@ export function apiResponseIn(value: unknown): JsonObject | undefined {
     if (response) return response;
   }
   return undefined;
+}
+
+/** The body of a failed call. A structured reply may have an `error` too, but seldom one with a message and a code. */
+export function isApiError(value: unknown): boolean {
+  const error = member(parseIfJson(value), 'error');
+  return member(error, 'message') !== undefined && member(error, 'type', 'code') !== undefined;
 }
 
 /** Server-sent events, or one JSON object on each line. OpenAI's `[DONE]` becomes `{done: true}`. */
@@ -57,7 +66,7 @@ function eventsInText(text: string): JsonObject[] {
 
 /** Logs often keep only a few members of a response, so one of `choices`, `output` and `content` is enough. */
 export function answerIn(response: JsonObject): Answer {
-  if (response.error) throw new InvalidEvent('response: holds an error, and no reply');
+  if (response.error ?? response.Error) throw new InvalidEvent('response: holds an error, and no reply');
   const api = Array.isArray(response.choices)
     ? openAiChat
     : (APIS.find((one) => one.isResponse(response)) ??
@@ -76,6 +85,7 @@ export function withAnswer(asked: readonly Message[], answer: Answer, reading: R
     'response',
     reading,
   );
+  refuseIfCutOff(written.at(-1)?.content ?? '', answer.stopReason);
   const [prefill, [first, ...rest]] = [asked.at(-1), written];
   if (!answer.continuesPrefill || prefill?.role !== 'assistant' || !first) return [...asked, ...written];
   return [...asked.slice(0, -1), { ...first, content: prefill.content + first.content }, ...rest];

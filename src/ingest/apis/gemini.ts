@@ -5,8 +5,12 @@ import { append, noReply, onlyOne, unfinishedStream, type Api } from './api.js';
 const partsOf = (candidate: unknown): JsonObject[] =>
   objectsIn(member(member(candidate, 'content'), 'parts'));
 
+/** Google's Agent Development Kit logs the one candidate in place of the response. */
+const candidatesOf = (response: JsonObject): JsonObject[] =>
+  partsOf(response).length > 0 ? [response] : objectsIn(response.candidates);
+
 const isResponse = (response: JsonObject): boolean =>
-  objectsIn(response.candidates).some((candidate) => member(candidate, 'content', 'finishReason')) ||
+  candidatesOf(response).some((candidate) => member(candidate, 'content', 'finishReason')) ||
   member(response, 'promptFeedback', 'usageMetadata') !== undefined;
 
 /** Gemini's generateContent, on Google AI and Vertex AI. */
@@ -14,14 +18,15 @@ export const gemini: Api = {
   isResponse,
 
   read(response) {
-    const candidates = objectsIn(response.candidates);
+    const candidates = candidatesOf(response);
     if (candidates.length === 0) throw noReply(member(member(response, 'promptFeedback'), 'blockReason'));
     const candidate = onlyOne(candidates, 'response.candidates');
-    const parts = partsOf(candidate);
-    const reason = member(candidate, 'finishReason');
-    if (parts.length === 0 && reason !== 'STOP') throw noReply(reason);
+    const parts = withTextJoined(partsOf(candidate));
+    const stopReason = member(candidate, 'finishReason');
+    if (parts.length === 0 && !stopReason) throw noReply(stopReason);
     return {
       messages: [{ role: 'model', parts }],
+      stopReason,
       id: member(response, 'responseId'),
       model: member(response, 'modelVersion'),
       time: member(response, 'createTime'),
@@ -35,13 +40,18 @@ export const gemini: Api = {
     onlyOne([...new Set(pieces.map(({ index }) => index ?? 0))], 'response.candidates');
     const finishReason = pieces.map((piece) => member(piece, 'finishReason')).findLast(Boolean);
     if (!finishReason) throw unfinishedStream();
-    const parts: JsonObject[] = [];
-    for (const part of pieces.flatMap(partsOf)) {
-      const last = parts.at(-1);
-      if (typeof last?.text === 'string' && typeof part.text === 'string' && !last.thought === !part.thought)
-        append(last, 'text', part.text);
-      else parts.push({ ...part });
-    }
-    return { ...events[0], candidates: [{ content: { parts }, finishReason }] };
+    return { ...events[0], candidates: [{ content: { parts: pieces.flatMap(partsOf) }, finishReason }] };
   },
 };
+
+/** Gemini may end a part in the middle of a word, whether or not it streams. */
+function withTextJoined(pieces: readonly JsonObject[]): JsonObject[] {
+  const parts: JsonObject[] = [];
+  for (const part of pieces) {
+    const last = parts.at(-1);
+    if (typeof last?.text === 'string' && typeof part.text === 'string' && !last.thought === !part.thought)
+      append(last, 'text', part.text);
+    else parts.push({ ...part });
+  }
+  return parts;
+}

@@ -6,10 +6,20 @@ import { conversationOf, withOneReply, type Conversation } from '../messages/con
 import { isText, isThinking, isToolCall } from '../messages/parts.js';
 import { readMessage, readMessages, type Message } from '../messages/read.js';
 import { asText, listNames, member, objectsIn, parseIfJson } from '../values.js';
-import { answerIn, apiResponseIn, requestMessages, withAnswer } from './call.js';
+import { answerIn, apiResponseIn, isApiError, requestMessages, withAnswer } from './call.js';
 
 const READING = { literal: false };
-const REQUEST_KEYS = ['question', 'query', 'input', 'prompt', 'message', 'userMessage', 'userInput', 'text'];
+const REQUEST_KEYS = [
+  'question',
+  'query',
+  'input',
+  'prompt',
+  'message',
+  'userMessage',
+  'newMessage',
+  'userInput',
+  'text',
+];
 const REPLY_KEYS = ['answer', 'output', 'response', 'reply', 'completion', 'result', 'text', 'message'];
 
 interface Sides {
@@ -25,6 +35,7 @@ export function conversationBetween(
   { names, wrapsReply }: Sides,
 ): Conversation {
   if (output == null) throw new InvalidEvent(`${names[1]}: is missing, so there is no reply`);
+  if (isApiError(output)) throw new InvalidEvent(`${names[1]}: holds an error, and no reply`);
   const response = apiResponseIn(output);
   if (response)
     return conversationOf(withAnswer(askedIn(input, names[0]), answerIn(response), READING), names[0]);
@@ -74,17 +85,31 @@ function argumentsOf({ args, kwargs }: JsonObject): unknown {
   return all.length === 1 ? all[0] : args.length === 0 ? kwargs : undefined;
 }
 
+/** Tracing tools also record a choice in place of its message, and tool calls with no message around them. */
+function asMessage(item: unknown): unknown {
+  if (!isJsonObject(item) || item.role !== undefined || item.type !== undefined) return item;
+  if (member(item.message, 'role') === 'assistant') return item.message;
+  if (item.toolCallId && item.toolName) return { role: 'assistant', parts: [{ ...item, type: 'tool-call' }] };
+  return objectsIn(item.tool_calls).some(isToolCall) ? { ...item, role: 'assistant' } : item;
+}
+
 function writtenIn(output: unknown, path: string, wrapsReply = false): Message[] {
   const value = parseIfJson(output);
-  const list = [member(value, 'messages') ?? value].flat();
+  const list = [member(value, 'messages') ?? value].flat().map(asMessage);
   const isItem = (item: unknown): boolean => isMessage(item) || isToolCall(item) || isThinking(item);
   const hasContent = (item: JsonObject): boolean =>
-    member(item, 'content', 'parts', 'toolCalls', 'functionCall', 'kwargs', 'data', 'value', 'type') !==
-    undefined;
-  if (list.length > 0 && list.every(isItem) && objectsIn(list).every(hasContent))
-    return readMessages(list, path, READING);
+    'content' in item ||
+    member(item, 'parts', 'toolCalls', 'functionCall', 'kwargs', 'data', 'value', 'type') !== undefined;
+  if (list.length > 0 && list.every(isItem) && objectsIn(list).every(hasContent)) {
+    const messages = readMessages(list, path, READING);
+    // An empty reply is an empty text. A filter leaves null.
+    if (objectsIn(list).at(-1)?.content === null && messages.at(-1)?.content === '')
+      throw new InvalidEvent(`${path}: the message has no content, so there is no reply`);
+    return messages;
+  }
   const inner = wrapsReply ? member(value, ...REPLY_KEYS) : undefined;
   if (inner !== undefined) return writtenIn(inner, path, wrapsReply);
+  if (wrapsReply && member(value, 'error')) throw new InvalidEvent(`${path}: holds an error, and no reply`);
   const isParts = Array.isArray(value) && value.some(isText);
   return readMessage({ role: 'assistant', content: isParts ? value : asText(output) }, path, READING);
 }

@@ -9,7 +9,12 @@ const messageOf = ({ message, response, thinking }: JsonObject): unknown =>
 /** Ollama's own chat and generate routes. */
 export const ollama: Api = {
   isResponse,
-  read: (response) => ({ messages: [messageOf(response)], model: response.model, time: response.created_at }),
+  read: (response) => ({
+    messages: [messageOf(response)],
+    stopReason: response.done_reason,
+    model: response.model,
+    time: response.created_at,
+  }),
   assemble(events) {
     if (!events.some(isResponse)) return undefined;
     if (!events.at(-1)?.done) throw unfinishedStream();

@@ -1,10 +1,7 @@
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { InvalidEvent } from '../../contract/limits.js';
-import { member, objectsIn, textIn } from '../values.js';
-import { append, itemAt, noReply, onlyOne, unfinishedStream, type Api } from './api.js';
-
-/** With no text and no call, each of these means that the call gave nothing to show. */
-const FAILED = ['content_filter', 'error', 'tool_calls', 'function_call', 'length'];
+import { member, objectsIn } from '../values.js';
+import { append, itemAt, onlyOne, unfinishedStream, type Api } from './api.js';
 
 /** OpenAI's Chat Completions and Completions, which most other servers imitate. */
 export const openAiChat: Api = {
@@ -17,14 +14,8 @@ export const openAiChat: Api = {
     const text = member(choice, 'text');
     const message = member(choice, 'message') ?? (text === undefined ? undefined : { content: text });
     if (!isJsonObject(message)) throw new InvalidEvent('response.choices.0.message: is required');
-    const reason = textIn(member(choice, 'finishReason'));
-    const isEmpty =
-      !message.content &&
-      !message.refusal &&
-      !message.audio &&
-      [member(message, 'toolCalls', 'functionCall') ?? []].flat().length === 0;
-    if (isEmpty && FAILED.includes(reason)) throw noReply(reason);
-    return { messages: [{ role: 'assistant', ...message }], id, model, time: created };
+    const stopReason = member(choice, 'finishReason');
+    return { messages: [{ role: 'assistant', ...message }], stopReason, id, model, time: created };
   },
 
   assemble(events) {
@@ -36,7 +27,10 @@ export const openAiChat: Api = {
     for (const choice of chunks.flatMap(({ choices }) => objectsIn(choices))) {
       const message = itemAt(messages, choice.index ?? 0);
       const { delta } = choice;
-      append(message, 'content', member(delta, 'content') ?? choice.text);
+      const content = member(delta, 'content') ?? choice.text;
+      append(message, 'content', content);
+      // Mistral's reasoning models stream parts until their thinking ends.
+      for (const part of objectsIn(content)) append(message, 'content', part.text);
       append(message, 'refusal', member(delta, 'refusal'));
       append(message, 'reasoning', member(delta, 'reasoningContent', 'reasoning'));
       for (const piece of objectsIn([member(delta, 'toolCalls'), member(delta, 'functionCall')].flat())) {

@@ -1,6 +1,6 @@
 import { isJsonObject } from '../../contract/json.js';
 import { InvalidEvent } from '../../contract/limits.js';
-import { objectsIn, textIn } from '../values.js';
+import { member, objectsIn, textIn } from '../values.js';
 import { unfinishedStream, type Api } from './api.js';
 
 const UNFINISHED = ['queued', 'in_progress', 'cancelled', 'failed'];
@@ -12,10 +12,16 @@ export const openAiResponses: Api = {
     object === 'response' ||
     objectsIn(output).some((item) => item.type === 'message' || item.role === 'assistant'),
 
-  read({ output, status, id, model, created_at }) {
+  read({ output, status, id, model, created_at, incomplete_details }) {
     if (UNFINISHED.includes(textIn(status)))
       throw new InvalidEvent(`response.status: is ${textIn(status)}, so there is no finished reply`);
-    return { messages: output, id, model, time: created_at };
+    return {
+      messages: output,
+      stopReason: member(incomplete_details, 'reason') ?? status,
+      id,
+      model,
+      time: created_at,
+    };
   },
 
   assemble(events) {

@@ -4,9 +4,10 @@ import { member, textIn, tidyName } from '../values.js';
 import { bedrock } from './bedrock.js';
 import { gemini } from './gemini.js';
 import { langChain } from './langchain.js';
+import { openAiResponses } from './openai-responses.js';
 import { isText, isToolCall, isToolResult } from './parts.js';
 import { shareGpt } from './sharegpt.js';
-import { partsOfTaggedText } from './tagged-text.js';
+import { partsOfTaggedText, resultsInTaggedText } from './tagged-text.js';
 import { vercel } from './vercel.js';
 
 /** One SDK's way of writing messages. Each function returns undefined for what is not its own. */
@@ -15,7 +16,7 @@ export interface Dialect {
   part?: (part: JsonObject) => JsonObject[] | undefined;
 }
 
-const DIALECTS: Dialect[] = [shareGpt, langChain, vercel, gemini, bedrock];
+const DIALECTS: Dialect[] = [shareGpt, langChain, vercel, gemini, bedrock, openAiResponses];
 
 const ROLES = new Map([
   ['human', 'user'],
@@ -46,9 +47,10 @@ export function inCommonForm(given: JsonObject): JsonObject[] {
   if (content === undefined || content === '' || own.role === undefined) return [message];
 
   const isAssistant = roleOf(own) === 'assistant';
+  const readTags = isAssistant ? partsOfTaggedText : resultsInTaggedText;
   const parts = [content].flat().flatMap((part: unknown) => {
-    const common = (isJsonObject(part) && rewritten(part, 'part')) || [part];
-    return isAssistant ? common.flatMap(withoutTags) : common;
+    const common: unknown[] = (isJsonObject(part) && rewritten(part, 'part')) || [part];
+    return common.flatMap((one) => readTags(textOf(one)) ?? [one]);
   });
   return (isAssistant ? stepsOf(parts) : [parts]).map((step, at, steps) =>
     at === steps.length - 1 ? { ...message, parts: step } : { role: own.role, parts: step },
@@ -68,10 +70,6 @@ function rewritten<Kind extends keyof Dialect>(
 
 function textOf(part: unknown): string {
   return isText(part) ? textIn(member(part, 'text', 'content', 'refusal')) : textIn(part);
-}
-
-function withoutTags(part: unknown): unknown[] {
-  return partsOfTaggedText(textOf(part)) ?? [part];
 }
 
 /** One message can hold a whole turn: text, calls, their results and more text. This splits it into its steps. */

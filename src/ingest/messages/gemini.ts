@@ -8,7 +8,7 @@ export const gemini: Dialect = {
   part(part) {
     if (part.type !== undefined) return undefined;
     if (part.thought === true) return [{ type: 'thinking' }];
-    if (typeof part.text === 'string') return undefined;
+    if (typeof part.text === 'string') return [{ ...part, type: 'text' }];
 
     const call = member(part, 'functionCall');
     if (call)

@@ -2,7 +2,7 @@
 import type { Turn } from '../../contract/interaction.js';
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { InvalidEvent, LIMITS } from '../../contract/limits.js';
-import { member, parseIfJson } from '../values.js';
+import { member, parseIfJson, textIn } from '../values.js';
 import { inCommonForm, roleOf } from './common-form.js';
 import {
   callOf,
@@ -97,6 +97,10 @@ function contentOf({ parts, content, refusal, audio }: JsonObject): unknown {
 function answerOf(result: unknown): Message['answers'] {
   return {
     id: member(result, 'toolCallId', 'toolUseId', 'callId', 'id'),
-    failed: member(result, 'isError') === true || member(result, 'status') === 'error',
+    failed:
+      member(result, 'isError') === true ||
+      member(result, 'status') === 'error' ||
+      // The tools that Anthropic runs itself report an error by the type of their content.
+      textIn(member(member(result, 'content'), 'type')).endsWith('_result_error'),
   };
 }

@@ -2,9 +2,15 @@
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { member, parseIfJson } from '../values.js';
 
-const OPENING = /^\s*(?:<(think|thinking|thought|reasoning)>|\[(THINK)\]|<\|channel\|>analysis)/;
-/** In gpt-oss's format, the reply follows this. */
-const FINAL_CHANNEL = '<|channel|>final<|message|>';
+/** What opens the thinking, and what the reply follows. */
+const THINKING = [
+  ...['think', 'thinking', 'thought', 'reasoning'].map((tag) => [`<${tag}>`, `</${tag}>`] as const),
+  ['[THINK]', '[/THINK]'],
+  ['<|channel|>analysis', '<|channel|>final<|message|>'],
+  ['<|begin_of_thought|>', '<|begin_of_solution|>'],
+] as const;
+const REPLY_END = /<\|(?:return|end|end_of_solution)\|>$/;
+const [RESULT_START, RESULT_END] = ['<tool_response>', '</tool_response>'];
 const [CALL_START, CALL_END] = ['<tool_call>', '</tool_call>'];
 
 /** Undefined for text that has no such tags, or that only mentions them. */
@@ -17,18 +23,18 @@ export function partsOfTaggedText(text: string): JsonObject[] | undefined {
 }
 
 function withoutThinking(text: string): string | undefined {
-  const opening = OPENING.exec(text);
-  if (opening) {
-    const [, tag, bracketed] = opening;
-    const closing = tag ? `</${tag}>` : bracketed ? '[/THINK]' : FINAL_CHANNEL;
+  const trimmed = text.trimStart();
+  const tags = THINKING.find(([start]) => trimmed.startsWith(start));
+  if (tags) {
+    const [opening, closing] = tags;
     const end = text.indexOf(closing);
     if (end >= 0)
       return text
         .slice(end + closing.length)
-        .replace(/<\|(?:return|end)\|>$/, '')
-        .trimStart();
+        .replace(REPLY_END, '')
+        .trim();
     // Thinking that ran out of tokens has no end. A sentence that begins with the tag's name is no thinking.
-    return text.charAt(opening[0].length) === ' ' ? undefined : '';
+    return trimmed.charAt(opening.length) === ' ' ? undefined : '';
   }
   // Some chat templates write the opening tag themselves, so the log has only the closing one.
   const end = text.indexOf('</think>');
@@ -44,14 +50,28 @@ function withoutThinking(text: string): string | undefined {
 function withCalls(text: string): JsonObject[] | undefined {
   if (!text.trimEnd().endsWith(CALL_END)) return undefined;
   const [before = '', ...tagged] = text.split(CALL_START);
-  const calls = tagged.map((call) => parseIfJson(call.split(CALL_END)[0]));
-  if (calls.length === 0 || !calls.every((call) => isJsonObject(call) && 'name' in call)) return undefined;
-  return [
-    { type: 'text', text: before.trim() },
-    ...calls.map((call) => ({
-      type: 'tool_use',
-      name: member(call, 'name'),
-      input: member(call, 'arguments'),
-    })),
-  ];
+  const calls = tagged.map((call) => callIn(call.split(CALL_END, 1).join().trim())).filter(isJsonObject);
+  if (calls.length === 0 || calls.length < tagged.length) return undefined;
+  return [{ type: 'text', text: before.trim() }, ...calls];
+}
+
+/** A call is JSON, a Python dict, Qwen's `<function=name>`, or a name before GLM's `<arg_key>`. */
+function callIn(text: string): JsonObject | undefined {
+  const call = parseIfJson(text);
+  if (isJsonObject(call))
+    return 'name' in call
+      ? { type: 'tool_use', name: call.name, input: member(call, 'arguments') }
+      : undefined;
+  const found =
+    /^<function=([\w.-]+)>|^([\w.-]+)\s*<arg_key>/.exec(text) ??
+    (text.startsWith('{') ? /'name': ?'([\w.-]+)'/.exec(text) : null);
+  return found ? { type: 'tool_use', name: found[1] ?? found[2], input: text } : undefined;
+}
+
+/** The results of a round of calls share one message, which some chat templates give to the user. */
+export function resultsInTaggedText(text: string): JsonObject[] | undefined {
+  const trimmed = text.trim();
+  if (!trimmed.startsWith(RESULT_START) || !trimmed.endsWith(RESULT_END)) return undefined;
+  const results = trimmed.split(RESULT_START).slice(1);
+  return results.map((result) => ({ type: 'tool_result', content: result.replace(RESULT_END, '').trim() }));
 }

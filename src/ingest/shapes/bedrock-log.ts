@@ -1,4 +1,5 @@
 import { InvalidEvent } from '../../contract/limits.js';
+import { asCompletion } from '../apis/bedrock-models.js';
 import { member, parseIfJson } from '../values.js';
 import { fieldsOfCall } from './logged-call.js';
 import { dimensionsInMetadata } from './metadata.js';
@@ -16,8 +17,12 @@ export const bedrockLog: Shape = {
         `${side}.${side}BodyJson: is missing. Bedrock writes a body of over 100 KB to S3 instead.`,
       );
     });
+    const completion = asCompletion(response);
+    const prompt = member(parseIfJson(request), 'prompt', 'inputText', 'message');
+    if (member(parseIfJson(response), 'embedding', 'embeddings'))
+      throw new InvalidEvent('output: holds an embedding, and no reply');
     return {
-      ...fieldsOfCall(request, response, reading),
+      ...fieldsOfCall(completion && prompt ? { prompt } : request, completion ?? response, reading),
       ...dimensionsInMetadata(event.requestMetadata),
       event_id: ifUnique(event.requestId),
       model: event.modelId,

@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
-import { apiResponseIn } from '../apis/call.js';
+import { apiResponseIn, isApiError } from '../apis/call.js';
 import { isMessage } from '../messages/common-form.js';
 import { conversationOf } from '../messages/conversation.js';
 import { readMessage, readMessages, systemTurn, type Reading } from '../messages/read.js';
@@ -37,9 +37,5 @@ function isLoggedResponse({ response }: JsonObject, { literal }: Reading): boole
   const parsed = parseIfJson(response);
   if (typeof (literal ? parsed : response) === 'object') return true;
   const isReplyMessage = isJsonObject(parsed) && parsed.role === 'assistant' && 'content' in parsed;
-  const isError =
-    isJsonObject(parsed) &&
-    member(parsed.error, 'message') !== undefined &&
-    member(parsed.error, 'type', 'code') !== undefined;
-  return !literal && (isReplyMessage || isError || apiResponseIn(response) !== undefined);
+  return !literal && (isReplyMessage || isApiError(parsed) || apiResponseIn(response) !== undefined);
 }

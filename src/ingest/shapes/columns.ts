@@ -3,6 +3,7 @@ import type { JsonObject } from '../../contract/json.js';
 import { InvalidEvent } from '../../contract/limits.js';
 import { conversationBetween } from '../apis/input-output.js';
 import { systemTurn } from '../messages/read.js';
+import { asText } from '../values.js';
 import type { Shape } from './shape.js';
 
 /** The names that data sets, evaluation tools and home-made logs give to the two texts. */
@@ -35,6 +36,8 @@ export const COLUMN_NAMES = {
   ],
 };
 const DOCUMENTS = ['contexts', 'retrieved_contexts', 'retrieval_context'];
+/** How a table says that there was no error. */
+const NO_ERROR = /^(false|no|0|none|null|nan|)$/i;
 
 type Side = keyof typeof COLUMN_NAMES;
 
@@ -51,6 +54,10 @@ export const columns: Shape = {
     const names: [string, string] = [keyOf(event, 'input_text'), keyOf(event, 'output_text')];
     const [input, output] = names.map((name) => event[name]);
     if (input === '' && output === '') throw new InvalidEvent(`has neither ${names.join(' nor ')}`);
+    const hasError = keysAmong(event, ['error']).some(
+      (key) => event[key] && !NO_ERROR.test(asText(event[key]).trim()),
+    );
+    if (!output && hasError) throw new InvalidEvent('error: the call failed, so there is no reply');
     const conversation = conversationBetween(input, output, {
       names,
       wrapsReply: normaliseName(names[1]) === 'outputs',

@@ -7,7 +7,7 @@ import { asText, member, parseIfJson, textIn } from '../values.js';
 import { dimensionsInMetadata } from './metadata.js';
 import type { Shape } from './shape.js';
 
-const ROLES = new Map<unknown, Role>([
+export const OBSERVATION_ROLES = new Map<unknown, Role>([
   ['GENERATION', 'model'],
   ['AGENT', 'agent'],
   ['CHAIN', 'chain'],
@@ -18,7 +18,7 @@ const ROLES = new Map<unknown, Role>([
 ]);
 
 const isObservation = (event: JsonObject): boolean =>
-  ROLES.has(event.type) && member(event, 'traceId') !== undefined;
+  OBSERVATION_ROLES.has(event.type) && member(event, 'traceId') !== undefined;
 const isTrace = (event: JsonObject): boolean =>
   'timestamp' in event &&
   'input' in event &&
@@ -53,7 +53,7 @@ function roleOf(event: JsonObject): Role {
   // Before Langfuse had a type for retrievers, only the name told them from other spans.
   if (event.type === 'SPAN' && /retriev/i.test(textIn(event.name)) && !/chain|qa/i.test(textIn(event.name)))
     return 'retriever';
-  return ROLES.get(event.type) ?? 'agent';
+  return OBSERVATION_ROLES.get(event.type) ?? 'agent';
 }
 
 function read(event: JsonObject): JsonObject {

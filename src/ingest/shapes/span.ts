@@ -1,28 +1,30 @@
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { InvalidEvent } from '../../contract/limits.js';
+import { refuseIfCutOff } from '../apis/api.js';
 import type { Reading } from '../messages/read.js';
 import { attributesOf, firstOf, type Attributes } from '../spans/attributes.js';
 import type { Convention } from '../spans/convention.js';
 import { dimensionsOfSpan } from '../spans/dimensions.js';
 import { genAi } from '../spans/gen-ai.js';
 import { genAiEvents } from '../spans/gen-ai-events.js';
+import { langfuse } from '../spans/langfuse.js';
 import { openInference } from '../spans/openinference.js';
 import { openLlmetry } from '../spans/openllmetry.js';
 import type { Role, Step } from '../spans/trace.js';
 import { vercel } from '../spans/vercel.js';
-import { asText, member, textIn } from '../values.js';
+import { asText, member, objectsIn, parseIfJson, textIn } from '../values.js';
 import { ifUnique, type Shape } from './shape.js';
 
 /** Where a span follows several, the first decides what it did, and `genAi` is the first to be read for its text. */
-const BY_ROLE: Convention[] = [openInference, vercel, genAi, openLlmetry, genAiEvents];
-const BY_TEXT: Convention[] = [genAi, openInference, vercel, openLlmetry, genAiEvents];
+const BY_ROLE: Convention[] = [openInference, vercel, genAi, openLlmetry, genAiEvents, langfuse];
+const BY_TEXT: Convention[] = [genAi, openInference, vercel, openLlmetry, genAiEvents, langfuse];
 
 /** An OpenTelemetry span, as OTLP JSON or as an SDK exports it. */
 export const span: Required<Shape> = {
   inFirstRelease: true,
   matches: (event) =>
     [...attributesOf(event).keys()].some((name) => /^(gen_ai|openinference|llm|ai)\./.test(name)) ||
-    ('attributes' in event && idsOf(event).spanId !== ''),
+    (('attributes' in event || 'context.span_id' in event) && idsOf(event).spanId !== ''),
   read,
   stepOf,
 };
@@ -31,14 +33,30 @@ function idsOf(event: JsonObject): { traceId: string; spanId: string; parentId: 
   const context = [event.context, event._spanContext].find(isJsonObject) ?? event;
   const parent = member(event, 'parentSpanId', 'parentId') ?? member(event.parentSpanContext, 'spanId');
   const [traceId = '', spanId = '', parentId = ''] = [
-    member(context, 'traceId'),
-    member(context, 'spanId'),
+    member(context, 'traceId', 'context.trace_id'),
+    member(context, 'spanId', 'context.span_id'),
     parent,
   ].map((id) => textIn(id).replace(/^0x/, ''));
   return { traceId, spanId, parentId };
 }
 
-const startOf = (event: JsonObject): unknown => member(event, 'startTimeUnixNano', 'start_time', 'startTime');
+function startOf(event: JsonObject): unknown {
+  const start = member(event, 'startTimeUnixNano', 'start_time', 'startTime');
+  // The JavaScript SDK keeps a time as seconds and nanoseconds.
+  return Array.isArray(start) ? Number(start[0]) * 1000 + Math.floor(Number(start[1]) / 1e6) : start;
+}
+
+function stopReasonOf(attributes: Attributes): unknown {
+  const [output] = objectsIn(parseIfJson(attributes.get('gen_ai.output.messages')));
+  const stated = firstOf(
+    attributes,
+    'llm.finish_reason',
+    'gen_ai.response.finish_reasons',
+    'gen_ai.completion.0.finish_reason',
+    'ai.response.finishReason',
+  );
+  return [parseIfJson(stated)].flat()[0] ?? output?.finish_reason;
+}
 
 function roleOf(attributes: Attributes, event: JsonObject): Role {
   for (const convention of BY_ROLE) {
@@ -72,13 +90,13 @@ function read(event: JsonObject, reading: Reading): JsonObject {
   const role = roleOf(attributes, event);
   if (role === 'tool' || role === 'retriever')
     throw new InvalidEvent(`this is the span of a ${role}, and not a model's reply`);
+  if (hasFailed(event)) throw new InvalidEvent('status: the call failed, so there is no reply');
   let conversation;
   for (const convention of BY_TEXT)
     if (convention.inFirstRelease ?? !reading.literal)
       conversation ??= convention.conversationOf(attributes, event, reading);
-  if (hasFailed(event) && !conversation?.output_text)
-    throw new InvalidEvent('status: the call failed, so there is no reply');
   if (!conversation) throw new InvalidEvent('the span holds no messages: is content capture on?');
+  refuseIfCutOff(conversation.output_text, stopReasonOf(attributes));
 
   const { traceId, spanId } = idsOf(event);
   const resource = attributesOf(event.resource);
@@ -97,6 +115,7 @@ function read(event: JsonObject, reading: Reading): JsonObject {
       'ai.response.model',
       'gen_ai.request.model',
       'ai.model.id',
+      'langfuse.observation.model.name',
     ),
     documents: documentsOf(attributes),
     ...dimensionsOfSpan(attributes, resource),
@@ -120,7 +139,7 @@ function stepOf(event: JsonObject): Step {
       'ai.response.text',
       'ai.response.object',
     ],
-    ...['ai.toolCall.result', 'traceloop.entity.output'],
+    ...['ai.toolCall.result', 'traceloop.entity.output', 'langfuse.observation.output'],
   );
   return {
     role: roleOf(attributes, event),
@@ -142,6 +161,7 @@ function stepOf(event: JsonObject): Step {
           'gen_ai.tool.call.arguments',
           'ai.toolCall.args',
           'traceloop.entity.input',
+          'langfuse.observation.input',
         ) ?? '',
       ),
     }),

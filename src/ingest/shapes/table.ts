@@ -2,6 +2,7 @@ import { bedrockLog } from './bedrock-log.js';
 import { chat } from './chat.js';
 import { columns } from './columns.js';
 import { langfuse } from './langfuse.js';
+import { langSmith } from './langsmith.js';
 import { liteLlm } from './litellm.js';
 import { loggedCall } from './logged-call.js';
 import type { Shape } from './shape.js';
@@ -16,6 +17,7 @@ export const SHAPES: readonly Shape[] = [
   shareGpt,
   bedrockLog,
   langfuse,
+  langSmith,
   span,
   columns,
 ];

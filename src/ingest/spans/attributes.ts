@@ -11,7 +11,18 @@ export function attributesOf(holder: unknown): Attributes {
       ? otlpEntries(attributes)
       : isJsonObject(attributes)
         ? flattened(attributes, '')
-        : [],
+        : inColumns(holder),
+  );
+}
+
+/** Phoenix's data frames have a column for each attribute that any of their spans has. */
+function inColumns(row: unknown): [string, unknown][] {
+  const columns = Object.entries(isJsonObject(row) ? row : {}).filter(
+    ([name, value]) => name.startsWith('attributes.') && value != null,
+  );
+  return flattened(
+    Object.fromEntries(columns.map(([name, value]) => [name.slice('attributes.'.length), value])),
+    '',
   );
 }
 

@@ -17,6 +17,8 @@ const OPERATIONS = new Map<string, Role>([
   ['invoke_workflow', 'chain'],
   ['execute_tool', 'tool'],
   ['retrieval', 'retriever'],
+  // This is OpenLLMetry's name for it.
+  ['vector_db_retrieve', 'retriever'],
 ]);
 
 /** OpenTelemetry's GenAI conventions since 1.37. The content is on the span, or on its events. */

@@ -2,7 +2,7 @@ import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import { conversationBetween } from '../apis/input-output.js';
 import { readDocuments } from '../evidence.js';
 import type { Conversation } from '../messages/conversation.js';
-import { readMessages, type Message } from '../messages/read.js';
+import { readMessages, type Message, type Reading } from '../messages/read.js';
 import { fieldsOfCall } from '../shapes/logged-call.js';
 import { parseIfJson } from '../values.js';
 import { listAt, type Attributes } from './attributes.js';
@@ -23,13 +23,19 @@ const KINDS = new Map<unknown, Role>([
 /** OpenInference, which Phoenix and Arize use. */
 export const openInference: Convention = {
   inFirstRelease: true,
-  roleOf(attributes) {
-    const kind = attributes.get('openinference.span.kind');
+  roleOf(attributes, span) {
+    // Phoenix's exports move the kind out of the attributes.
+    const kind =
+      attributes.get('openinference.span.kind') ?? (KINDS.has(span.span_kind) ? span.span_kind : undefined);
     return kind === undefined ? undefined : (KINDS.get(kind) ?? 'other');
   },
   conversationOf(attributes, span, reading) {
     const messagesAt = (name: string): Message[] =>
-      readMessages(listAt(attributes, name).map(asChatMessage), name, reading);
+      readMessages(
+        listAt(attributes, name).map((message) => asChatMessage(message, reading)),
+        name,
+        reading,
+      );
     const listed = conversationOfCall(() => messagesAt(INPUT), messagesAt(OUTPUT), [INPUT, OUTPUT], reading);
     const [input, output] = [attributes.get('input.value'), attributes.get('output.value')];
     if (listed !== undefined || typeof input !== 'string' || typeof output !== 'string') return listed;
@@ -59,11 +65,14 @@ function literally(input: string, output: string): Conversation {
   return { input_text, output_text, history, tool_calls: [] };
 }
 
-function asChatMessage(message: Attributes): JsonObject {
-  const parts = listAt(message, 'message.contents').map((part) => ({
-    type: part.get('message_content.type'),
-    text: part.get('message_content.text'),
-  }));
+function asChatMessage(message: Attributes, { literal }: Reading): JsonObject {
+  // A call may be listed among the contents as well as in `tool_calls`.
+  const parts = listAt(message, 'message.contents')
+    .filter((part) => literal || !part.has('tool_call.function.name'))
+    .map((part) => ({
+      type: part.get('message_content.type'),
+      text: part.get('message_content.text'),
+    }));
   return {
     role: message.get('message.role'),
     content: message.get('message.content') ?? parts,

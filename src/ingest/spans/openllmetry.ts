@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../contract/json.js';
+import { readDocuments } from '../evidence.js';
 import { readMessages, type Message } from '../messages/read.js';
-import { objectsIn, parseIfJson, textIn } from '../values.js';
+import { member, objectsIn, parseIfJson, textIn } from '../values.js';
 import { firstOf, listAt, type Attributes } from './attributes.js';
 import { conversationOfCall, type Convention } from './convention.js';
 
@@ -28,6 +29,10 @@ export const openLlmetry: Convention = {
       [PROMPT, COMPLETION],
       reading,
     );
+  },
+  documentsOf(attributes) {
+    const documents = member(parseIfJson(attributes.get('traceloop.entity.output')), 'documents');
+    return documents === undefined ? undefined : readDocuments(documents).documents;
   },
 };
 

@@ -51,13 +51,15 @@ export function readTrace(given: readonly Step[], isWhole: boolean): Map<Step, O
   const steps = inOrderOfTime(given);
   const outcomes = new Map<Step, Outcome>();
   const replies = new Map<Step, Fields>();
+  const byId = new Map(steps.map((step) => [step.id, step]));
   for (const step of steps) {
     const read = step.role === 'model' ? replyOf(step) : 'not_a_model_call';
-    outcomes.set(step, { skipped: typeof read === 'string' ? read : 'superseded' });
+    // A provider's SDK may add a span of its own, without content, inside the one that records the call.
+    const isRepeat = read === 'no_conversation' && step.parentId && byId.get(step.parentId)?.role === 'model';
+    outcomes.set(step, { skipped: typeof read === 'string' && !isRepeat ? read : 'superseded' });
     if (typeof read !== 'string') replies.set(step, read);
   }
 
-  const byId = new Map(steps.map((step) => [step.id, step]));
   const turns = new Map(steps.map((step) => [step, outermost(step, byId)]));
   for (const inTurn of byGroup(steps, (step) => turns.get(step)?.id ?? '')) {
     const [first] = inTurn;
@@ -108,7 +110,7 @@ function replyOf(step: Step): Fields | SkipReason {
   }
 }
 
-/** The outermost step around this one that has an output, which stands for one turn. */
+/** The outermost step around this one that has an output or has failed, which stands for one turn. */
 function outermost(step: Step, byId: ReadonlyMap<string, Step>): Step | undefined {
   let found: Step | undefined;
   for (
@@ -116,7 +118,7 @@ function outermost(step: Step, byId: ReadonlyMap<string, Step>): Step | undefine
     at && depth < MAX_DEPTH;
     at = at.parentId ? byId.get(at.parentId) : undefined, depth++
   )
-    if (ENCLOSING.includes(at.role) && at.id && !at.failed && at.output != null) found = at;
+    if (ENCLOSING.includes(at.role) && at.id && (at.failed || at.output != null)) found = at;
   return found;
 }
 
@@ -126,29 +128,29 @@ function repliesOfTurn(
   calls: ReadonlyMap<Step, Fields>,
   isWhole: boolean,
 ): Map<Step, Fields> | undefined {
+  const all = [...calls];
   const own = enclosing.role === 'wrapper' ? 'not_a_model_call' : replyOf(enclosing);
   const shown = typeof own === 'string' ? undefined : own;
   const texts = new Set(textsIn(parseIfJson(enclosing.output)).map((text) => text.trim()));
-  const all = [...calls];
-  const [, reply] =
+  const reply =
     all.findLast(([, { output_text }]) => output_text.trim() === shown?.output_text.trim()) ??
-    all.findLast(([, { output_text }]) => output_text.trim() !== '' && texts.has(output_text.trim())) ??
-    [];
-  if (reply) {
-    // One step can enclose a whole conversation. The replies to its earlier turns are then in the last one's history.
-    const earlier = new Set(
-      reply.history.flatMap(({ role, content }) => (role === 'assistant' ? content : [])),
-    );
-    return new Map(
-      all.filter(
-        ([, fields]) =>
-          fields === reply || (earlier.has(fields.output_text) && fields.input_text !== reply.input_text),
-      ),
-    );
-  }
+    all.findLast(([, { output_text }]) => output_text.trim() !== '' && texts.has(output_text.trim()));
+  if (reply) return new Map([...earlierReplies(reply[1], all), reply]);
+  // The user saw an error, and nothing that was written on the way to it.
+  if (enclosing.failed) return new Map(earlierReplies(all.at(-1)?.[1], all));
   const isPlain = shown && [shown.input_text, shown.output_text].every((text) => parseIfJson(text) === text);
   const standsAlone = isWhole && shown && (isPlain || (enclosing.role === 'agent' && calls.size === 0));
   return standsAlone ? new Map([[enclosing, shown]]) : undefined;
+}
+
+/** One step can enclose a whole conversation. The replies to its earlier turns are then in the last one's history. */
+function earlierReplies(last: Fields | undefined, calls: readonly [Step, Fields][]): [Step, Fields][] {
+  const earlier = new Set(
+    last?.history.flatMap(({ role, content }) => (role === 'assistant' ? content : [])),
+  );
+  return calls.filter(
+    ([, fields]) => earlier.has(fields.output_text) && fields.input_text !== last?.input_text,
+  );
 }
 
 function textsIn(value: unknown): string[] {

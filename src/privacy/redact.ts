@@ -11,6 +11,14 @@ const PRIVATE_KEY: Rule = {
     /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\s\w+/=:,\\]|-(?!-)){32}[\s\w+/=:,\\-]*?(?=--|[^\s\w+/=:,\\-]|$)(?:-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?/g,
 };
 
+/** A key in a comment, a quotation or joined strings has marks between its lines, so it needs its end line too. */
+const MARKED_PRIVATE_KEY: Rule = {
+  kind: 'private_key',
+  pattern:
+    /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\w+/=,\\"'`#>*.]*-----END [A-Z ]{0,20}PRIVATE KEY-----/g,
+  confirm: ({ value }) => /[\w+/]{40}/.test(value),
+};
+
 const CARD_NUMBER: Rule = {
   kind: 'card_number',
   pattern:
@@ -29,7 +37,7 @@ const PERSONAL: Record<PersonalKind, Rule> = {
 
 /** A cheap check that saves running the named rules on most text. It must match whatever they do. */
 const MAY_NAME_SECRET =
-  /pass|pw|key|secret|token|auth|credential|sig|sess|\.sid|bearer|basic|cookie|identified|curl|mysql|:\/\//i;
+  /pass|pw|key|secret|token|auth|credential|sig|sess|\.sid|bearer|basic|cookie|identified|curl|mysql|:\/\/|docker|redis|secure|psk|_pat|[?&](?:appid|code)|contraseña|пароль|密码|パスワード/i;
 const CONTEXT_CHARS = 60;
 
 const SECRET_FIELD = new RegExp(`(?:${SECRET_NAME}|authorization|cookie|x-auth)$`, 'i');
@@ -63,6 +71,7 @@ export function redact(given: string, personal: readonly PersonalKind[] = []): R
     });
   }
 
+  apply(MARKED_PRIVATE_KEY);
   apply(PRIVATE_KEY);
   if (mayHoldVendorSecret(text)) {
     for (const rule of VENDOR_RULES) apply(rule);

@@ -43,6 +43,10 @@ describe('masking', () => {
     'xoxb-a-',
     'token:"',
     'login a ',
+    'DB_PASS=',
+    'token for a ',
+    `${PRIVATE_KEY} # `,
+    '://a:aaaa/',
   ])('still finds a secret after megabytes of %j', (unit) => {
     const { text } = redact(`${megabytesOf(unit)}; Bearer ${'a1'.repeat(10)}`, ['email', 'phone']);
     expect(text.slice(-23)).toBe('Bearer [REDACTED:token]');

@@ -32,7 +32,34 @@ const WRITTEN = String.raw`
   - name: API_TOKEN@  value: <A24>
   Authorization: Token <H40>
   X-Auth: <A32>
-  Set-Cookie: theme=dark; sid=<A32>; Path=/`;
+  Set-Cookie: theme=dark; sid=<A32>; Path=/
+  aws configure set aws_secret_access_key <A40>
+  postgres://app:<A8>@<A8>@db/shop
+  postgres://app:<A8>/<A8>@db/shop
+  https://<H40>@git.test/shop.git
+  https://host/maps?key=<A32>&q=Kiel
+  AZURE_OPENAI_KEY=<H32>
+  API_KEY_PROD=<A32>
+  DB_PASSWORD=a1b(<A8>
+  DB_PASSWORD='<A8>"1<A8>'
+  os.getenv("API_KEY", "<A32>")
+  db.setPassword("<A20>");
+  get(url, auth=("admin", "<A16>"))
+  #define WIFI_PASSWORD "<A20>"
+  var apiKey string = "<A24>"
+  SECRET = b"<A24>"
+  **Password:** <A14>
+  | password | <A20> |
+  密码：<A14>
+  The API key for staging is <A32>
+  api_key: >-@  <A32>
+  %22password%22%3A%22<A16>%22
+  authorization: basic <A16>
+  Authorization: Bearer 12|<A40>
+  docker login -u me -p <A16>
+  xapp-1-A0123456789-1234567890123-<H64>
+  # -----BEGIN EC ${'PRIVATE'} KEY-----@  # <A64>\n# -----END EC PRIVATE KEY-----
+  "-----BEGIN ${'PRIVATE'} KEY-----\n" + "<A64>\n" + "<A64>\n" + "-----END PRIVATE KEY-----"`;
 
 describe('masking', () => {
   it.each(WRITTEN.trim().split(/\n +/))('hides the secret in %s', (form) => {
@@ -59,6 +86,19 @@ describe('masking', () => {
     'private_key: /etc/ssl/private/site2024.pem',
     '{"password": "required", "auth": "oauth2-proxy-sidecar"}',
     'max_token: 12345678',
+    'private_key: RSAPrivateKey',
+    'token: CSRFToken',
+    'api_key = OPENAI_API_KEY_2',
+    'self.password = hashed_pw2',
+    'The token is ERC-1155, and the secret is 100%-organic butter.',
+    'Basic HTML5/CSS3/JavaScript',
+    'https://host:8443?email=ana@host.test',
+    'postgresql://{user}:{password}@{host}/db',
+    'rnd_forest_classifier100_model',
+    'from_tiktoken("cl100k_base")',
+    'fields = ["password", "password2"]',
+    'PUBLIC_KEY=Xk29fLq83mZp10sWv7Ty45Bn',
+    'DB_PASSWORD=read_secret(2)',
     'Run it with --password followed by the value.',
     'sk_learn_preprocessing_pipeline and hf_hub_download_with_retries',
     'commit 9fceb02d0ae598e95dc970b74767f19372d61af8 in call_Xk29fLq83mZp10sWv7Ty45Bn',

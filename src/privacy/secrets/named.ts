@@ -1,28 +1,37 @@
 // Secrets that are known by what stands before them: the name of a setting, a flag or a header.
 import type { Found, Rule } from './rule.js';
 
-const PASSWORD = String.raw`pass(?:word|wd|phrase|code)|pwd|[_.-](?:pass|pw)`;
+const PASSWORD = String.raw`pass(?:wor[dt]|wd|phrase|code)|pwd|[_.-](?:pass|pw)|contraseña|mot de passe|пароль|密码|パスワード`;
 const KEY = String.raw`(?:api|access|account|app|auth|client|consumer|encryption|licen[cs]e|master|private|secret|service|session|signing|storage|subscription)[ _-]?key(?:[_-](?:base|data))?`;
 export const SECRET_NAME = `(?:${PASSWORD}|${KEY}|secret|token)`;
 /** These also name things that are no secret, so their value must look random. */
-const WEAK_NAME = String.raw`(?<![a-z])(?:auth|authorization|credentials?|sig|(?:php|j)?sess(?:ion)?id|connect\.sid)|x-amz-signature`;
+const WEAK_NAME = String.raw`(?<![a-z])(?:auth|authorization|credentials?|sig|(?:php|j)?sess(?:ion)?id|connect\.sid|psk)|x-amz-signature|${SECRET_NAME}(?:[_-](?:prod|production|live|staging|dev|test|old|new|value|\d\d?))`;
+/** A bare `key` names too many things. After a vendor's name in a variable, or in a URL's query, it is an API key. */
+const VARIABLE_OR_PARAMETER = String.raw`(?<=[A-Z\d])(?<!PUBLIC|PUB|PUBLISHABLE|SITE|CACHE|PRIMARY|PARTITION|IDEMPOTENCY|OBJECT|S3|GPG)_(?:KEY|PAT)|[Pp]re[Ss]hared[Kk]ey|(?<=[?&])(?:key|appid|code)`;
 
-/** Inside JSON text a quote is escaped, once for each level. */
-const QUOTE = String.raw`\\{0,7}["'\x60]`;
+/** Inside JSON text a quote is escaped, once for each level. HTML and URLs have their own escapes. */
+const QUOTE = String.raw`(?:\\{0,7}["'\x60“”‘’]|&quot;|%22|\\u0022)`;
 const GAP = String.raw`[ \t]{0,40}`;
-const ASSIGNS = String.raw`(?:${QUOTE})?\]?${GAP}(?::${GAP}(?:str|string|&str)${GAP}=|=>|:=|[:=](?![:=])|%3D)${GAP}`;
-const BARE_VALUE = String.raw`[\w+/=!@#$%^&*.~?-]{8}[\w+/=!@#$%^&*.~?-]*`;
-const QUOTED_VALUE = String.raw`(?<=["'\x60])[^\s"'\x60\\]{6}[^\s"'\x60\\]{0,4000}(?=${QUOTE})`;
+const TYPE = String.raw`(?::${GAP}(?:&?str|string|Optional\[str\]|str \| None)| string|\[\d{0,3}\])${GAP}=`;
+/** Markdown may put the name in bold. */
+const ASSIGNS = String.raw`${QUOTE}?\]?(?:\*\*)?(?:${TYPE}|${GAP}(?:=>|:=|<-(?= )|[:=：](?![:=])|%3[AD]))(?:\*\*(?= ))?${GAP}`;
+/** A bracket may stand inside a password, but one that no letter or digit follows ends it. */
+const BARE_VALUE = String.raw`(?:(?!%22|&quot;)[\w+/=!@#$%^&*.~?-]){8}[\w+/=!@#$%^&*.~?-]*(?:[)|]\w[\w+/=!@#$%^&*.~?()|-]*)?`;
+const QUOTED_VALUE = String.raw`(?<=["'\x60“‘])[^\s"'\x60\\”’]{6}[^\s"'\x60\\”’]{0,4000}(?=${QUOTE})`;
 const VALUE = `(?:${QUOTED_VALUE}|${BARE_VALUE})`;
+
+const IS_PASSWORD = new RegExp(`(?:${PASSWORD})$`, 'i');
 
 /** Digits that are part of an ordinary name in code. */
 const TECHNICAL =
   /o?auth[012]|argon2(?:id)?|base(?:32|58|64)|b64|sha-?(?:1|256|384|512)|utf-?(?:8|16)|md5|pbkdf2|(?<=[_.a-z])v\d(?![\da-z])|u?int(?:8|16|32|64)|bytes32|x509|ed25519|aes-?(?:128|256)|[hre]s256|2fa|k8s/gi;
 const NO_VALUE =
   /your|example|placeholder|changeme|redacted|xxxx|\*\*\*|\.\.\.|_here|required|optional|undefined|nullable|string|pass(?:word|phrase)|secret|token/i;
+/** As in "Basic HTML5/CSS3/JavaScript". */
+const LIST_OF_WORDS = /^\w{2,12}(?:\/\w{2,12}){2,9}$/;
 /** A reference to where the secret is kept: a variable, a template, a path or a URL. */
 const REFERENCE =
-  /^(?:\$[({A-Z_]|\$[a-z_]+$|%\w+%$|[<{[]|~?\.{0,2}\/[\w.-]{1,40}\/|\w{1,10}:\/\/|arn:)|\.(?:pem|key|json|txt|p12|crt)$/;
+  /^(?:\$[({]|\$(?:[A-Z_][A-Z\d_]*(?![a-z\d])\b|[A-Za-z_]+$|env:)|%\w+%$|[<{[]|~?\.{0,2}\/(?:[a-z\d_.-]{1,40}|[A-Z][a-z]{1,20})\/|\w{1,10}:\/\/|arn:)|\.(?:pem|key|json|txt|p12|crt)$/;
 
 /** Whether letters read as words, as in `userAccessToken`, and not as random ones. */
 function readsAsWords(letters: string): boolean {
@@ -34,6 +43,28 @@ function readsAsWords(letters: string): boolean {
   if (capitals > 0.35 && capitals < 0.85) return false;
   return (
     length >= 3 * words.length && vowels >= 0.22 * length && !words.some((word) => /[^aeiouy]{6}/i.test(word))
+  );
+}
+
+/** Whether digits and capitals change places more often than they do in a name. */
+function isJumbled(text: string): boolean {
+  const plain = text.slice(0, 200).replace(TECHNICAL, '');
+  const runs = plain.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
+  if (/^[\da-f-]{32}/.test(plain)) return true;
+  const isMixed = (/[a-z]/.test(plain) && /[A-Z]/.test(plain)) || /^[a-z\d]{16}/i.test(plain);
+  return isMixed && runs.length >= 4 && runs.join('').length < 3.5 * runs.length;
+}
+
+/** `CSRFToken` after a colon is a type, and `OPENAI_API_KEY_2` after an equals sign is a variable. */
+function isNamedAfterSecret(value: string, name: string, joint: string): boolean {
+  if (!joint.endsWith(' ') || /\d\d$/.test(value) || /\d\D+\d\D+\d/.test(value)) return false;
+  if (joint.includes('=') && value.includes('_'))
+    return /(?:^|_)(?:key|token|secret|password|pwd?)\d?(?:_|$)/i.test(value);
+  return (
+    joint.includes(':') &&
+    !IS_PASSWORD.test(name) &&
+    /^[A-Z]/.test(value) &&
+    /Token(?![a-z])|(?:API|Api|Private|Secret)Key/.test(value)
   );
 }
 
@@ -63,11 +94,11 @@ function isSecretValue({
         readsAsWords(value)))
   )
     return false;
+  if (isIdentifier && isNamedAfterSecret(value, name, joint)) return false;
   if (looksRandom(value)) return true;
 
   // Plain words or digits are a secret only where nothing else is likely to stand.
-  if (NO_VALUE.test(value) || value.includes('.') || !new RegExp(`(?:${PASSWORD})$`, 'i').test(name))
-    return false;
+  if (NO_VALUE.test(value) || value.includes('.') || !IS_PASSWORD.test(name)) return false;
   if (/^\d+$/.test(value)) return true;
   const isVariable = name === name.toUpperCase() && joint === '=';
   const isFlag = /(?:^|\s)--[\w-]*$/.test(before);
@@ -76,9 +107,14 @@ function isSecretValue({
   return (quote !== undefined || isVariable || (isFlag && joint !== ' ') || isWholeLine) && 'doubtful';
 }
 
-function named(names: string, joint: string, confirm: Rule['confirm'], kind = 'secret'): Rule {
-  const pattern = new RegExp(`(?<keep>(?<name>${names})(?<joint>${joint})(?<quote>${QUOTE})?)${VALUE}`, 'gi');
-  return { kind, pattern, confirm };
+function named(names: string, joint: string, confirm: Rule['confirm'], flags = 'gi'): Rule {
+  // A string may have a prefix, as in `b"…"`, or a wrapper, as in `SecretStr("…")`.
+  const quote = String.raw`(?:[bru@]|SecretStr\(|Some\(|String::from\(|\[\]byte\()?${QUOTE}`;
+  const pattern = new RegExp(
+    `(?<keep>(?<name>${names})(?<joint>${joint})(?<quote>${quote})?)${VALUE}`,
+    flags,
+  );
+  return { kind: 'secret', pattern, confirm };
 }
 
 const isLongAndRandom = (found: Found): boolean =>
@@ -86,28 +122,69 @@ const isLongAndRandom = (found: Found): boolean =>
   isSecretValue(found) === true &&
   /\d[a-z]|[a-z]\d.*[a-z]|[a-z][A-Z].*[a-z][A-Z].*[a-z][A-Z]/.test(found.value.slice(0, 200));
 
+/** Where ordinary words and names often stand, a value must have no likeness to them. */
+const isJumbledValue = (found: Found): boolean => isSecretValue(found) === true && isJumbled(found.value);
+
+/** In a sentence, "ERC-1155" follows "the token is" as well as a secret does. */
+const isStatedSecret = (found: Found): ReturnType<typeof isSecretValue> =>
+  IS_PASSWORD.test(found.groups.name ?? '') || found.groups.quote || !/-/.test(found.value)
+    ? isSecretValue(found)
+    : isJumbledValue(found);
+
 export const NAMED_RULES: Rule[] = [
   {
     kind: 'token',
+    pattern: /(?<keep>\b(?:[Bb]earer|BEARER|Basic) )[\w.~+/|-]{20}[\w.~+/|-]*=*/g,
+    confirm: ({ value }) => looksRandom(value) && !LIST_OF_WORDS.test(value),
+  },
+  {
+    kind: 'token',
     pattern:
-      /(?<keep>\b(?:[Bb]earer|BEARER|Basic|[Aa]uthorization\W{1,12}(?:[Tt]oken|Bot|Key|Api-?Key)) )[\w.~+/-]{20}[\w.~+/-]*=*/g,
+      /(?<keep>authorization\W{1,12}(?:bearer|basic|token|bot|key|api-?key|ssws) )[\w.~+/|-]{12}[\w.~+/|-]*=*/gi,
     confirm: ({ value }) => looksRandom(value),
   },
-  { kind: 'password', pattern: /(?<keep>:\/\/[^\s:@/]{0,64}:)[^\s@/[]{4}[^\s@/[]*(?=@)/g },
-  named(SECRET_NAME, `${ASSIGNS}| is:? |>(?=[^<\\s]{8,200}</)`, isSecretValue),
+  // A password in a URL is often not escaped, so it runs to the last `@` before the host.
+  {
+    kind: 'password',
+    pattern:
+      /(?<keep>:\/\/[^\s:@/]{0,64}:)(?!\d{1,5}[/?]|\$?\{)[^\s@/[]{4}[^\s@/[]*(?:\/[\w+/=]{0,64})?(?:@[^\s@/?,;"']{1,64}(?=@))?(?=@)/g,
+  },
+  {
+    kind: 'token',
+    pattern: /(?<keep>https?:\/\/)\w{20}\w*(?=@|:x-oauth-basic@)/g,
+    confirm: ({ value }) => looksRandom(value),
+  },
+  // In a file of variables, a password takes the rest of its line, whatever marks it has.
+  {
+    kind: 'secret',
+    pattern:
+      /(?<keep>(?:PASSWORD|PASSWD|_PASS|_PWD|SECRET)=["']?)[^\s\\"'][^\s\\]{5,200}?(?=["']?(?:\r?\n|\\n|$))/g,
+    confirm: ({ value }) =>
+      !REFERENCE.test(value) && !/[,;)}\]`]$|^\w+\.\w|["'][,}]/.test(value) && looksRandom(value),
+  },
+  named(SECRET_NAME, `${ASSIGNS}|>(?=[^<\\s]{8,200}</)`, isSecretValue),
+  named(SECRET_NAME, String.raw`(?: (?:for|of|to)(?: [\w-]{1,20}){1,3})? is:? `, isStatedSecret),
   // After a flag, in a Dockerfile, in .netrc and in SQL, only a space comes between.
   named(
-    String.raw`(?<=\s--[\w-]{0,30}|\bENV [\w]{0,30}|\blogin \S{1,60}\s{1,9}|\bwith )${SECRET_NAME}|identified by|sshpass -p`,
+    String.raw`(?<=\s--[\w-]{0,30}|\bENV [\w]{0,30}|\blogin \S{1,60}\s{1,9}|\bwith )${SECRET_NAME}|identified by|sshpass -p|requirepass|ConvertTo-SecureString`,
     String.raw`[ \t]{1,40}`,
     isSecretValue,
   ),
   // Kubernetes gives a variable's name and its value on two lines.
   named(SECRET_NAME, String.raw`["']?,?\s{1,40}["']?value["']?[:=] ?`, isSecretValue),
+  // The value is the next argument of a call or a command, the next cell of a table, or on the next line.
+  named(
+    SECRET_NAME,
+    String.raw`(?:${QUOTE}, ?|\(| )(?=${QUOTE})|(?<=\b(?:set|setx|setenv)(?: -\w{1,3})? \w{1,40}) | {1,40}\| {1,40}|</key>\s{0,40}<string>|${QUOTE}?:(?: [>|]-?)?\r?\n${GAP}`,
+    isJumbledValue,
+  ),
+  named(String.raw`\bauth=\(["'][^\s"']{1,64}["']`, ', ?(?=["\'])', isSecretValue),
   named(WEAK_NAME, ASSIGNS, isLongAndRandom),
+  named(VARIABLE_OR_PARAMETER, ASSIGNS, (found) => found.value.length >= 20 && isJumbledValue(found), 'g'),
   {
     kind: 'password',
     pattern:
-      /(?<keep>\bcurl\b[^\n]{0,200}? (?:-u|--user) ?["']?[^\s:"']{1,64}:|\bmysql(?:dump|admin)?\b[^\n]{0,100}? -p["']?)[^\s"'$<[]{6}[^\s"']*/g,
+      /(?<keep>\bcurl\b[^\n]{0,200}? (?:-u|--user) ?["']?[^\s:"']{1,64}:|\bmysql(?:dump|admin)?\b[^\n]{0,100}? -p["']?|\bdocker login\b[^\n]{0,100}? -p ["']?|\bredis-cli\b[^\n]{0,100}? -a ["']?)[^\s"'$<[]{6}[^\s"']*/g,
     confirm: ({ value }) => !NO_VALUE.test(value),
   },
   {

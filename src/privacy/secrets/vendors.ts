@@ -58,7 +58,7 @@ const PREFIXES = String.raw`
 
 /** Forms that have no prefix to go by, or too short a one. */
 const FORMS = String.raw`
-  [sr]k_(?:live|test)_\w{16}\w* xox[abeprs]-[\w-]{16}[\w-]* (?:AKIA|ASIA)[A-Z0-9]{16}\b
+  [sr]k_(?:live|test)_\w{16}\w* (?:xox[abeprs]|xapp-\d|glpat)-[\w-]{16}[\w-]* (?:AKIA|ASIA)[A-Z0-9]{16}\b
   \d{8,10}:AA[\w-]{33} SK[0-9a-f]{32}\b key-[0-9a-f]{32}\b [0-9a-f]{32}-us\d\d?\b pat[A-Za-z0-9]{14}\.[0-9a-f]{64}
   secret_[A-Za-z0-9]{43}\b [A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60}[\w=-]* [\w~.]{3}\dQ~[\w~.-]{31,34}
   [MNO][A-Za-z0-9]{23,27}\.[\w-]{6}\.[\w-]{27}[\w-]*`;
@@ -68,10 +68,15 @@ const anyOf = (list: string): string => list.trim().split(/\s+/).join('|');
 /** "sk-learn-style-preprocessing" is not a key. A key has a long run of characters with digits or capitals in it. */
 const isNoPhrase: Rule['confirm'] = ({ value }) =>
   /^[\da-f-]{36}$/.test(value.slice(-36)) ||
-  value
-    .slice(0, 200)
-    .split(/[_.-]/)
-    .some((run) => run.length >= 10 && /\d|[A-Z]{2}|[A-Z][a-z][A-Z]/.test(run.slice(1)));
+  (!isName(value.slice(0, 200)) &&
+    value
+      .slice(0, 200)
+      .split(/[_.-]/)
+      .some((run) => run.length >= 10 && /\d|[A-Z]{2}|[A-Z][a-z][A-Z]/.test(run.slice(1))));
+
+/** "rnd_forest_classifier100_model" has a number in it, but also whole words after the prefix. */
+const isName = (value: string): boolean =>
+  !/[A-Z]|\d[a-z]+\d/.test(value) && (value.match(/_[a-z]{4,}(?=_|$)/g)?.length ?? 0) >= 2;
 
 export const VENDOR_RULES: Rule[] = [
   { kind: 'api_key', pattern: new RegExp(`${WORD_START}(?:${anyOf(FORMS)})`, 'g') },

@@ -32,5 +32,10 @@ export function alertJob(context: StageContext, dashboardUrl: string): LeaderJob
 
       if (await sendAlerts(context, signal)) checkedVersion = figuresVersion;
     },
+    standBy() {
+      checkedVersion = '';
+      context.metrics.openAlerts.set(0);
+      context.runtime.health.notice('alerts', undefined);
+    },
   };
 }

@@ -23,6 +23,8 @@ export interface LeaderJob {
   intervals: number;
   /** `figuresVersion` changes whenever the figures do. It is empty until the first refresh. */
   run: (signal: AbortSignal, figuresVersion: string) => Promise<void>;
+  /** Withdraws what the job reports about itself, because this process does not lead. */
+  standBy?: () => void;
 }
 
 /** The Aggregate stage computes and publishes weekly figures, and runs `otherJobs`. Only the leader works. */
@@ -102,13 +104,15 @@ export async function startAggregate(
 
   const stopping = new AbortController();
   const { signal } = stopping;
-  const repeat = ({ name, intervals, run }: LeaderJob): Promise<void> =>
+  const repeat = ({ name, intervals, run, standBy }: LeaderJob): Promise<void> =>
     supervise(runtime, signal, async () => {
       for (;;) {
+        if (!election.leading) standBy?.();
         await election.elected(signal);
         const seconds = await retryUntilAvailable(name, runtime, signal, async () => {
           const started = performance.now();
-          await run(signal, figuresVersion);
+          // An outage that made the last attempt fail may also have ended the leadership.
+          if (election.leading) await run(signal, figuresVersion);
           return (performance.now() - started) / 1000;
         });
         // Wait longer after a slow run, so that ClickHouse has capacity left for inserts and analysts' queries.
@@ -117,8 +121,13 @@ export async function startAggregate(
         await sleep(Math.min(DAY_MS, wait), undefined, { signal });
       }
     });
+  const standBy = (): void => {
+    noteRebuild(0);
+    runtime.health.notice('tags left out', undefined);
+    published.clear();
+  };
   const running = Promise.all(
-    [{ name: 'aggregate', intervals: 1, run: aggregate }, ...otherJobs].map(repeat),
+    [{ name: 'aggregate', intervals: 1, run: aggregate, standBy }, ...otherJobs].map(repeat),
   );
 
   return {

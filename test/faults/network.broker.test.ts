@@ -160,4 +160,24 @@ describeWith('java')('each event is processed exactly once', () => {
       .finally(() => proxy.up());
     await election.elected(AbortSignal.timeout(60_000));
   });
+
+  it('and only the present leader counts the open alerts', async () => {
+    const site = await deployment({}, { broker: broker.address, partitions: 1 });
+    const before = events(1000, (n) => ({ occurred_at: Date.UTC(2026, 2, 3, 0, n) }));
+    const after = events(
+      30,
+      (n) => ({ occurred_at: Date.UTC(2026, 2, 10, 0, n - 1000), output_text: '' }),
+      1000,
+    );
+    await site.send([...before, ...after]);
+    const url = await site.run({ KAFKA_BROKERS: `127.0.0.1:${proxy.port}` }).url();
+    const counts = (open) =>
+      expect
+        .poll(async () => (await fetch(`${url}/metrics`)).text())
+        .toContain(`afterthought_open_alerts ${open}`);
+    await counts(1);
+    proxy.down();
+    await counts(0).finally(() => proxy.up());
+    await counts(1);
+  });
 });

@@ -3,8 +3,10 @@ import { expect, onTestFinished } from 'vitest';
 import { stopLocalKafka } from '../../src/local/local-kafka.js';
 import { openPage } from '../support/browser.js';
 import { cli, start } from '../support/cli.js';
-import { event } from '../support/conversations.js';
+import { event, events } from '../support/conversations.js';
 import { deployment } from '../support/deployment.js';
+import { completion, judgeSettings } from '../support/judge-answers.js';
+import { serving } from '../support/llm-judge.js';
 import { runDocumentedCommands } from '../support/manual.js';
 import { itWith } from '../support/programs.js';
 import { jsonLines, scratchFolder } from '../support/scratch.js';
@@ -175,5 +177,39 @@ itWith('chromium')(
     await shows('.list', '1 of 1 reply');
     await service.stop();
     await shows('.outage', 'The service does not answer');
+  },
+);
+
+itWith('chromium')(
+  "the dashboard shows an LLM judge's cost, and its review goes on to the next week and undoes under the first name",
+  async () => {
+    const prices = { JUDGE_INPUT_PRICE: '100', JUDGE_OUTPUT_PRICE: '600' };
+    const site = await deployment({ ...judgeSettings(await serving(() => completion())), ...prices });
+    await site.send(events(4, (n) => ({ occurred_at: `2026-03-${n < 3 ? '04' : '11'}T12:00:00Z` })));
+    const url = await site.run().url();
+    await site.recorded();
+    await expect.poll(() => site.sql('SELECT sum(completed) AS n FROM weekly_metrics')).toEqual([{ n: 4 }]);
+    const { page, errors, shows, follow } = await openPage(url);
+    await page.getByText('As a table').click();
+    await shows('details table', /Cost of judging[^]*2026-03-11\t1\t.*\$0\.25[^]*2026-03-04\t3\t.*\$0\.75/);
+
+    await follow('Review');
+    await shows('.progress', 'week of 2026-03-09: 0 rated');
+    await page.getByLabel('Your name').fill('first');
+    await page.getByLabel('Your name').blur();
+    await page.keyboard.type('55');
+    await shows('.progress', 'week of 2026-03-02: 0 rated');
+    await page.getByLabel('Your name').fill('second');
+    await page.getByRole('button', { name: 'Undo' }).click();
+    const reviews = () => site.sql('SELECT rater, helpfulness FROM feedback ORDER BY rater');
+    await expect.poll(reviews).toEqual([{ rater: 'first', helpfulness: null }]);
+
+    // After a week is chosen, the keys must rate, and not choose another week.
+    await page.getByLabel('Week').focus();
+    await page.getByLabel('Week').selectOption('2026-03-02');
+    await shows('.progress', 'week of 2026-03-02: 0 rated');
+    await page.keyboard.type('22');
+    await expect.poll(reviews).toContainEqual({ rater: 'second', helpfulness: 0.25 });
+    expect(errors).toEqual([]);
   },
 );

@@ -144,3 +144,19 @@ describe("the dashboard's routes", () => {
     });
   });
 });
+
+it("orders the versions of one week by when they began, and gives those times in the week's time zone", async () => {
+  const { store, calendar, record, aggregate } = await migratedStore({ zone: 'Asia/Kolkata' });
+  await record([
+    turn('a', 0, { version: 'v9', occurred_at: '2026-03-03T20:00:00.000Z' }),
+    ...['b', 'c'].map((id) => turn(id, 0, { version: 'v10', occurred_at: '2026-03-05T01:00:00.000Z' })),
+  ]);
+  await aggregate();
+  const routes = viewRoutes(async () => store, calendar);
+  const get = async (path) => (await routes.request(path)).json();
+  expect((await get('/choices')).dimensions[0]).toEqual({ name: 'version', values: ['v9', 'v10'] });
+  expect((await get(`/overview?judge=${judge}`)).versions).toMatchObject([
+    { version: 'v10', at: '2026-03-05T06:30' },
+    { version: 'v9', at: '2026-03-04T01:30' },
+  ]);
+});

@@ -15,7 +15,7 @@ const trialEvery = (every) => (n) => ({
 
 let opened;
 const theStore = () =>
-  (opened ??= migratedStore().then(async ({ store, record, aggregate }) => {
+  (opened ??= migratedStore({ shared: true }).then(async ({ store, record, aggregate }) => {
     await record([
       ...days(0, 2, badRelease),
       ...days(0, 1, inApp('campaign', trialEvery(4))),

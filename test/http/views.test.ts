@@ -24,7 +24,7 @@ describe("the dashboard's routes", () => {
 
   // The model m2 is bad on days 3 and 4, and is then rolled back. One old reply of the slice is worse than any of those.
   beforeAll(async () => {
-    const { store, calendar, record, aggregate } = await migratedStore();
+    const { store, calendar, record, aggregate } = await migratedStore({ shared: true });
     const badModel = (n) => ({ ...badRelease(n), version: 'v3', model: n % 2 === 0 ? 'm2' : 'm1' });
     const when = { app: 'chat', occurred_at: '2026-03-03T10:00:00Z' };
     await record([

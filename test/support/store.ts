@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { afterAll } from 'vitest';
+import { afterAll, onTestFinished } from 'vitest';
 import { Calendar } from '../../src/contract/week.js';
 import { refreshWeeks, weekStates } from '../../src/figures/refresh.js';
 import { normalise } from '../../src/ingest/normalise.js';
@@ -24,15 +24,50 @@ export function putStoresOn(url) {
   defaultUrl = url;
 }
 
-export function emptyStore({ url = defaultUrl, database = `test_${randomUUID().slice(0, 8)}` } = {}) {
+const newName = () => `test_${randomUUID().slice(0, 8)}`;
+
+export function emptyStore({ url = defaultUrl, database = newName() } = {}) {
   dataDir ??= scratchFolder();
   stores.push(new Store({ url, dataDir, database }, { serve: false, log: createLog('silent') }));
   return stores.at(-1);
 }
 
-export async function migratedStore({ zone = 'UTC', url = undefined } = {}) {
-  const store = emptyStore({ url });
-  await migrate(store);
+/** Databases that earlier tests have finished with. Emptying one takes a tenth of the time of migrating a new one. */
+const spare = [];
+
+const schemaOf = async (store) =>
+  JSON.stringify([
+    await store.rows(
+      'SELECT create_table_query FROM system.tables WHERE database = currentDatabase() ORDER BY name',
+    ),
+    await store.rows('SELECT version FROM schema_migrations ORDER BY version'),
+  ]);
+
+async function emptyTables(store) {
+  const filled = await store.rows(`
+    SELECT DISTINCT table FROM system.parts
+    WHERE database = currentDatabase() AND active AND table != 'schema_migrations'`);
+  for (const { table } of filled) await store.run(`TRUNCATE TABLE ${table}`);
+}
+
+async function storeForThisTest(url) {
+  const at = spare.findIndex((one) => one.url === url);
+  const place = at === -1 ? { url, database: newName() } : spare.splice(at, 1)[0];
+  const store = emptyStore(place);
+  await (at === -1 ? migrate(store) : emptyTables(store));
+  place.schema ??= await schemaOf(store);
+  onTestFinished(async ({ task }) => {
+    // A test that failed may still be writing.
+    if (task.result.state === 'pass' && (await schemaOf(emptyStore(place))) === place.schema)
+      spare.push(place);
+  });
+  return store;
+}
+
+/** An empty store with the current schema. It lasts for the running test, or for the file if it is `shared`. */
+export async function migratedStore({ zone = 'UTC', url = defaultUrl, shared = false } = {}) {
+  const store = shared ? emptyStore({ url }) : await storeForThisTest(url);
+  if (shared) await migrate(store);
   await pinWeekTimezone(store, zone);
   const calendar = new Calendar(zone);
   return {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { parseFieldMap } from '../../src/contract/field-map.js';
 import { normalise, onTheWire } from '../../src/ingest/normalise.js';
 import { documentedFormats } from '../support/manual.js';
 import { otlpSpan } from '../support/spans.js';
@@ -231,9 +232,52 @@ describe('the reply is only what the user saw, in', () => {
     '<think> is the tag that opens it.',
     '{"content": "Noon", "choices": ["a"]}',
     'data: is the prefix.',
+    'Mistral writes [TOOL_CALLS] before {"a": 1} and the like.',
   ])('the text %j, which stays whole', (text) =>
     expect(read({ messages: [user], response: text }).interaction.output_text).toBe(text),
   );
+});
+
+describe('a reply that stands beside its conversation', () => {
+  const conversations = [
+    { from: 'human', value: 'Hi' },
+    { from: 'gpt', value: 'Hello.' },
+    { from: 'human', value: Q },
+  ];
+  const contents = conversations.map(({ from, value }) => ({
+    role: from === 'gpt' ? 'model' : 'user',
+    parts: [{ text: value }],
+  }));
+  const lastTurn = { input_text: Q, output_text: A };
+
+  it.each([
+    { contents, ...candidate([{ text: A }], 'STOP') },
+    { contents, response: candidate([{ text: A }], 'STOP') },
+    { conversations, response: A },
+    { conversations, answer: A },
+    { conversations, chosen: { from: 'gpt', value: A } },
+  ])('is judged in place of the turn before it, in %j', (event) => {
+    expect(read(event).interaction).toMatchObject({
+      ...lastTurn,
+      history: [{ content: 'Hi' }, { content: 'Hello.' }],
+    });
+  });
+
+  it('is ambiguous in a preference pair, which the suggested FIELD_MAP settles', () => {
+    const pair = {
+      conversations,
+      chosen: { from: 'gpt', value: A },
+      rejected: { from: 'gpt', value: 'No.' },
+    };
+    const [, suggestion] = /chosen or rejected.*FIELD_MAP=(.*)/.exec(read(pair).detail);
+    const arrival = {
+      place: 'here',
+      time: 0,
+      defaultUserId: 'anonymous',
+      fieldMap: parseFieldMap(suggestion),
+    };
+    expect(normalise(pair, arrival).interaction).toMatchObject(lastTurn);
+  });
 });
 
 describe('each tool call is paired with its result, in', () => {
@@ -404,6 +448,20 @@ describe('each tool call is paired with its result, in', () => {
     expect(tool_calls.map(({ name, result }) => `${name} ${result}`)).toEqual(['a of a', 'b of b']);
   });
 
+  it('any order, by name, where there are no ids', () => {
+    const calls = ['a', 'b', 'b'].map((name) => ({ functionCall: { name } }));
+    const results = ['b', 'b', 'a'].map((name, at) => ({
+      functionResponse: { name, response: `${name}${at}` },
+    }));
+    const { tool_calls } = read([
+      user,
+      { role: 'model', parts: calls },
+      { parts: results },
+      says(A),
+    ]).interaction;
+    expect(tool_calls.map(({ name, result }) => `${name} ${result}`)).toEqual(['a a2', 'b b0', 'b b1']);
+  });
+
   it('a hosted search, whose call is no part of the reply', () => {
     const output = [{ type: 'web_search_call', action: { query: 'ferry' } }, { type: 'reasoning' }, says(A)];
     expect(read(call({ output })).interaction).toMatchObject({
@@ -420,6 +478,8 @@ it.each([
   [[{ type: 'mcp_approval_request', name: 'find' }]],
   ['<tool_call>\n<function=find>\n</function>\n</tool_call>'],
   ["<tool_call>{'name': 'find'}</tool_call>"],
+  ['[TOOL_CALLS] [{"name": "find", "arguments": {}}]'],
+  ['[TOOL_CALLS]find[ARGS]{"port": "Kiel"}[TOOL_CALLS]find{}'],
 ])('the output %j is a tool call, and not a reply', (output) => {
   expect(read({ input: Q, output }).interaction.output_text).toMatch(/^\[tool call\] find\(/);
 });

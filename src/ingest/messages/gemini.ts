@@ -22,6 +22,7 @@ export const gemini: Dialect = {
         {
           type: 'tool_result',
           id: member(answer, 'id'),
+          name: member(answer, 'name'),
           content,
           is_error: Boolean(member(content, 'error')),
         },

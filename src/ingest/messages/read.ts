@@ -27,7 +27,7 @@ export interface Reading {
 export interface Message extends Turn {
   calls: Call[];
   /** Set on a tool's result. */
-  answers?: { id: unknown; failed: boolean };
+  answers?: { id: unknown; name: unknown; failed: boolean };
   /** The message held thinking, which its text leaves out. */
   thinks?: boolean;
 }
@@ -97,6 +97,7 @@ function contentOf({ parts, content, refusal, audio }: JsonObject): unknown {
 function answerOf(result: unknown): Message['answers'] {
   return {
     id: member(result, 'toolCallId', 'toolUseId', 'callId', 'id'),
+    name: member(result, 'name', 'toolName'),
     failed:
       member(result, 'isError') === true ||
       member(result, 'status') === 'error' ||

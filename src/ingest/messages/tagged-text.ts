@@ -12,13 +12,16 @@ const THINKING = [
 const REPLY_END = /<\|(?:return|end|end_of_solution)\|>$/;
 const [RESULT_START, RESULT_END] = ['<tool_response>', '</tool_response>'];
 const [CALL_START, CALL_END] = ['<tool_call>', '</tool_call>'];
+const MISTRAL_CALLS = '[TOOL_CALLS]';
 
 /** Undefined for text that has no such tags, or that only mentions them. */
 export function partsOfTaggedText(text: string): JsonObject[] | undefined {
   const afterThinking = withoutThinking(text);
   const shown = afterThinking ?? text;
   const parts =
-    withCalls(shown) ?? (afterThinking === undefined ? undefined : [{ type: 'text', text: shown }]);
+    withCalls(shown) ??
+    withMistralCalls(shown) ??
+    (afterThinking === undefined ? undefined : [{ type: 'text', text: shown }]);
   return parts && (afterThinking === undefined ? parts : [{ type: 'thinking' }, ...parts]);
 }
 
@@ -53,6 +56,21 @@ function withCalls(text: string): JsonObject[] | undefined {
   const calls = tagged.map((call) => callIn(call.split(CALL_END, 1).join().trim())).filter(isJsonObject);
   if (calls.length === 0 || calls.length < tagged.length) return undefined;
   return [{ type: 'text', text: before.trim() }, ...calls];
+}
+
+/** Mistral's marker has no closing tag. A list of calls follows it, or one name and its arguments. */
+function withMistralCalls(text: string): JsonObject[] | undefined {
+  const [before = '', ...marked] = text.split(MISTRAL_CALLS);
+  const calls = marked.flatMap((rest) => {
+    const listed = parseIfJson(rest);
+    if (Array.isArray(listed) && listed.length > 0) return listed.map((call) => callIn(JSON.stringify(call)));
+    const [start = '', name] = /^\s*([\w.-]+)(?:\[CALL_ID\]\w+)?\s*(?:\[ARGS\])?/.exec(rest) ?? [];
+    const input = parseIfJson(rest.slice(start.length));
+    return name && isJsonObject(input) ? { type: 'tool_use', name, input } : undefined;
+  });
+  return calls.length > 0 && calls.every(isJsonObject)
+    ? [{ type: 'text', text: before.trim() }, ...calls]
+    : undefined;
 }
 
 /** A call is JSON, a Python dict, Qwen's `<function=name>`, or a name before GLM's `<arg_key>`. */

@@ -11,18 +11,7 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
   process.stderr.write('Installing dependencies\n');
   run('npm', 'ci', '--include=dev', '--include=optional', '--ignore-scripts', '--loglevel=error');
 }
-for (const [project, memo] of [
-  ['.', 'dist/.tsbuildinfo'],
-  ['src/http/dashboard', 'dist/.page.tsbuildinfo'],
-]) {
-  run(
-    process.execPath,
-    'node_modules/typescript/bin/tsc',
-    '-p',
-    project,
-    '--incremental',
-    '--tsBuildInfoFile',
-    memo,
-  );
+for (const project of ['.', 'src/http/dashboard']) {
+  run(process.execPath, 'node_modules/typescript/bin/tsc', '-p', project);
 }
 chmodSync('dist/cli/main.js', 0o755);

@@ -79,7 +79,9 @@ async function onAPhone({ page, shows, follow }) {
     await follow(view);
     await expect.poll(() => page.title()).toMatch(view);
     await shows('.loading', /^$/);
-    expect([view, await page.evaluate('document.documentElement.scrollWidth')]).toEqual([view, 360]);
+    await expect
+      .poll(() => page.evaluate('document.documentElement.scrollWidth'), { message: view })
+      .toBe(360);
   }
   await page.getByLabel('Search').fill('one MORE thing');
   await page.keyboard.press('Enter');

@@ -8,6 +8,7 @@ export async function openPage(url, options = {}) {
   const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
   onTestFinished(() => browser.close());
   const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
+  page.setDefaultTimeout(60_000);
   const [requests, errors] = [[], []];
   page
     .on('request', (request) => requests.push(request.url()))

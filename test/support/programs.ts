@@ -22,9 +22,9 @@ export function has(program) {
 const gated =
   (define) =>
   (...programs) =>
-  (name, body) => {
+  (name, body, timeout = undefined) => {
     const missing = programs.filter((program) => !has(program));
-    if (missing.length === 0) return define(name, body);
+    if (missing.length === 0) return define(name, body, timeout);
     process.stderr.write(`Skipped, because it needs ${missing.join(' and ')}: ${name}\n`);
     return define.skipIf(true)(`${name} (needs ${missing.join(' and ')})`, body);
   };

@@ -18,6 +18,7 @@ describe('the demo', () => {
     const demo = start(['demo', scratchFile('a.jsonl', jsonLines(events(60)))], users);
     await demo.logged('Ctrl-C stops it');
     expect(demo.stdout).toMatch(/^2026-03-02 +builtin\S+ +60 .* closed$/m);
+    expect(demo.stderr, 'the versions of the sample traffic').not.toContain('1.1 1.2');
     const [, DATA_DIR, broker] = /DATA_DIR=(\S+) KAFKA_BROKERS=(\S+)/.exec(demo.stderr);
     expect(await rowsOf(['status'], { DATA_DIR, KAFKA_BROKERS: broker })).toMatchObject([
       { judges: [{ completed: 60 }], groups: [{ lag: 0 }, { lag: 0 }] },

@@ -146,7 +146,7 @@ async function throughKafka(
       `\nDashboard: ${service.url}\n\nTo use the service from another terminal:\n` +
         `  export DATA_DIR=${settings.DATA_DIR} KAFKA_BROKERS=${String(settings.KAFKA_BROKERS)}\n` +
         '  npx afterthought alerts\n' +
-        '  npx afterthought compare --by version 1.1 1.2\n' +
+        `  npx afterthought ${rows ? 'weekly --by version' : 'compare --by version 1.1 1.2'}\n` +
         'Ctrl-C stops it and deletes its data.',
     );
     await aborted(signal);

@@ -145,7 +145,7 @@ function progressOf(
   const blocked = daysThatNeedARating(days).find(({ day }) => !offered.has(day))?.day;
   let obstacle = null;
   if (repliesIn(days) < MIN_RATINGS)
-    obstacle = `A figure needs ${MIN_RATINGS} ratings, and this week has only ${repliesIn(days)} replies.`;
+    obstacle = `A figure needs ${MIN_RATINGS} replies to rate, and this week has only ${repliesIn(days)}.`;
   else if (blocked !== undefined && blocked > lastDay)
     obstacle = `The figure also needs a rating from ${blocked}, which has not ended.`;
   else if (blocked !== undefined)

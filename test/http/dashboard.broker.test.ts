@@ -43,6 +43,7 @@ async function reviewAndRule({ page, shows, follow }) {
   await follow('Review');
   await shows('.progress', '25 rated. 5 more');
   expect(await page.innerText('main')).not.toMatch(/\b0\.\d\d\b|sample-(large|small)/);
+  await shows('.keys', /How helpful is the reply\?\s+1\s+useless\s*2\s+misses the point/);
   const first = await page.innerText('.conversation');
   for (const [keys, rated] of [
     ['54', 26],
@@ -159,7 +160,7 @@ itWith('chromium')(
     await follow('Compare');
     await shows('main', 'There is nothing to compare yet');
     await follow('Review');
-    await shows('main', 'this week has only 1 replies');
+    await shows('main', 'this week has only 1.');
     await follow('Health');
     await shows('[aria-label="Dead letters"]', /undecodable 1 record[^]*afterthought redrive/);
     await follow('Replies');

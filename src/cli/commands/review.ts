@@ -1,6 +1,6 @@
 import { userInfo } from 'node:os';
 import { Command } from 'commander';
-import type { RatedMetric } from '../../contract/feedback.js';
+import { RATED_METRICS, type RatedMetric } from '../../contract/feedback.js';
 import {
   describeProgress,
   nextToReview,
@@ -8,6 +8,7 @@ import {
   type QueuedReply,
   type QueueFilter,
 } from '../../feedback/queue.js';
+import { RATING_SCALE } from '../../feedback/rating-scale.js';
 import { readFeedback } from '../../ingest/feedback.js';
 import { UsageError } from '../../settings/settings.js';
 import type { Store } from '../../store/store.js';
@@ -18,10 +19,6 @@ import { withSubmit, type Submit } from '../submit-feedback.js';
 import { print, printable, printJson, say } from '../terminal.js';
 
 const MAX_NEXT = 5000;
-const QUESTIONS: Record<RatedMetric, string> = {
-  helpfulness: 'How helpful is it?  1 useless  2 misses the point  3 partly  4 small flaws  5 fully',
-  clarity: 'How clear is it?    1 not at all  2 confused  3 with effort  4 small lapses  5 at once',
-};
 
 type Options = JsonOption & QueueFilter & { next?: number; rater?: string };
 type Scores = Record<RatedMetric, number | null>;
@@ -101,8 +98,10 @@ async function rate(store: Store, submit: Submit, given: QueueFilter, rater: str
 
 async function ask(pressed: AsyncIterator<string, void>, canUndo: boolean): Promise<Answer> {
   const scores = { ...SKIP };
-  for (const [metric, question] of Object.entries(QUESTIONS) as [RatedMetric, string][]) {
-    await print(`${question}    s skip  u undo  q quit`);
+  for (const metric of RATED_METRICS) {
+    const { question, levels } = RATING_SCALE[metric];
+    const choices = levels.map((level, at) => `${at + 1} ${level}`).join('  ');
+    await print(`${question}  ${choices}    s skip  u undo  q quit`);
     while (scores[metric] === null) {
       const { value: key = 'q' } = (await pressed.next()) as { value?: string };
       if (key === 'q') return 'quit';

@@ -3,6 +3,7 @@ import type { Alert } from '../../contract/alert.js';
 import type { Feedback } from '../../contract/feedback.js';
 import type { Result } from '../../contract/result.js';
 import type { WeeklyMetrics } from '../../contract/weekly-metrics.js';
+import type { RATING_SCALE } from '../../feedback/rating-scale.js';
 
 export type Figures = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'>;
 
@@ -106,6 +107,7 @@ export interface Review {
     needed: number;
     text: string;
   } | null;
+  scale: typeof RATING_SCALE;
   why_empty: string | null;
 }
 

@@ -12,7 +12,6 @@ type Scores = Record<'helpfulness' | 'clarity', number | null>;
 
 const SKIP: Scores = { helpfulness: null, clarity: null };
 const RATER = 'afterthought.rater';
-const LEVELS = ['Not at all', 'Slightly', 'Fairly', 'Very', 'Extremely'];
 
 export function ReviewView({ search, choices, judge }: ViewProps): VNode {
   const filter = { judge, ...given('app', 'week', 'today') };
@@ -115,7 +114,7 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
 
   return (
     <Loaded answer={answer}>
-      {({ reply: next, progress, why_empty }) => {
+      {({ reply: next, progress, scale, why_empty }) => {
         const reply = undone.at(-1) ?? next;
         return (
           <div class="review">
@@ -149,7 +148,7 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
                 >
                   <Conversation exchange={reply} unfolded />
                 </Card>
-                <Keys key={round} onRate={(scores) => rate(reply, scores)} onUndo={undo} />
+                <Keys key={round} scale={scale} onRate={(scores) => rate(reply, scores)} onUndo={undo} />
               </>
             ) : (
               <Empty>
@@ -164,9 +163,11 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
 }
 
 function Keys({
+  scale,
   onRate,
   onUndo,
 }: {
+  scale: Review['scale'];
   onRate: (scores: Scores) => Promise<void>;
   onUndo?: () => Promise<void>;
 }): VNode {
@@ -188,11 +189,12 @@ function Keys({
     addEventListener('keydown', listen);
     return () => removeEventListener('keydown', listen);
   });
+  const { question, levels } = scale[helpfulness === null ? 'helpfulness' : 'clarity'];
   return (
     <div class="card keys">
-      <h2 aria-live="polite">How {helpfulness === null ? 'helpful' : 'clear'} is the reply?</h2>
+      <h2 aria-live="polite">{question}</h2>
       <p class="actions">
-        {LEVELS.map((level, at) => (
+        {levels.map((level, at) => (
           <button onClick={() => press(String(at + 1))}>
             <kbd>{at + 1}</kbd> {level}
           </button>

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { BadComparison } from '../../alerts/compare-request.js';
 import type { Calendar } from '../../contract/week.js';
 import { describeProgress, nextToReview } from '../../feedback/queue.js';
+import { RATING_SCALE } from '../../feedback/rating-scale.js';
 import { readQuery } from '../../store/sql.js';
 import type { Store } from '../../store/store.js';
 import { name, PAGING, parameters } from '../api.js';
@@ -75,6 +76,7 @@ export function viewRoutes(store: () => Promise<Store>, calendar: Calendar): Hon
       return context.json({
         reply: replies[0] ?? null,
         progress: progress && { ...progress, text: describeProgress(progress) },
+        scale: RATING_SCALE,
         why_empty: why_empty?.replace('add --today', 'tick “Include today”') ?? null,
       } satisfies Review);
     });

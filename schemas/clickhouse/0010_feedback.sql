@@ -44,7 +44,8 @@ LEFT JOIN (
 ORDER BY occurred_at DESC LIMIT 1 BY kind, app, event_id, rater, insight_id, ruling;
 
 -- Each day's reviews that count toward a corrected figure. The queue offers a day's replies in the order of a hash.
--- With k reviews and skips on a day, a review counts only if its reply is among the first 2·k in that order.
+-- Reviews count up to the last place in that order where the reviewed and skipped replies lead the others by the most.
+-- That allows for gaps, such as late replies, and leaves out the scattered reviews of hand-picked replies.
 CREATE OR REPLACE VIEW counted_reviews AS
 WITH
     (SELECT ifNull(argMinOrNull(value, (set_at, value)), 'UTC') FROM store_settings WHERE name = 'week_timezone') AS zone,
@@ -65,14 +66,27 @@ WITH
     -- Copies of a reply have the same position, and the one that counts has the highest precedence.
     days AS (
         SELECT week_start, judge, app, day, arrayDistinct(groupArraySorted(4096)(position)) AS queue,
-            queue[least(length(queue), 2 * uniqExactIf(event, is_reviewed))] AS last_position,
+            groupUniqArrayIf(position, is_reviewed) AS taken,
             groupArrayIf((position, precedence, rated_helpfulness, helpfulness, rated_clarity, clarity), is_reviewed) AS reviewed
         FROM replies LEFT JOIN reviews USING (app, event)
         GROUP BY week_start, judge, app, day
+    ),
+    -- Every reply is a step of -1, and a reviewed one is then also a step of +2. No lead can lie beyond 2·k of k reviews.
+    walks AS (
+        SELECT week_start, judge, app, day, reviewed, arraySlice(queue, 1, 2 * length(taken)) AS head, head[-1] AS reach,
+            arraySort(arrayConcat(
+                [(toUInt64(0), 0)], arrayMap(place -> (place, -1), head),
+                arrayMap(place -> (place, 2), arrayFilter(place -> place <= reach, taken))
+            )) AS steps
+        FROM days
+    ),
+    leads AS (
+        SELECT week_start, judge, app, day, reviewed, arrayReduce('max', arrayZip(arrayCumSum(steps.2), steps.1)).2 AS last_position
+        FROM walks
     )
 SELECT week_start, judge, app, day, pair.1 AS metric, assumeNotNull(pair.2) AS rating, pair.3 AS score
 FROM (
-    SELECT week_start, judge, app, day, review FROM days ARRAY JOIN reviewed AS review
+    SELECT week_start, judge, app, day, review FROM leads ARRAY JOIN reviewed AS review
     WHERE review.1 <= last_position ORDER BY review.2 DESC LIMIT 1 BY week_start, judge, app, day, review.1
 )
 ARRAY JOIN [('helpfulness', review.3, review.4), ('clarity', review.5, review.6)] AS pair

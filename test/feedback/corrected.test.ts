@@ -143,6 +143,24 @@ describe('the corrected figure', () => {
     ]);
   });
 
+  it('is hardly moved by reviews of all the worst replies, and allows for gaps in the queue', async () => {
+    const { store, next, figures } = await ratedStore();
+    const { replies } = await next(60);
+    const gaps = new Set(new Map(replies.toReversed().map((reply) => [reply.day, reply])).values());
+    await give(store, replies.filter((reply) => !gaps.has(reply)).map(reviewOf));
+    const [before] = await figures();
+    expect(before.ratings).toBe(60 - 7);
+
+    const worst = WEEK.toSorted((a, b) => RATINGS.get(a.event_id) - RATINGS.get(b.event_id)).slice(0, 110);
+    await give(
+      store,
+      worst.map((row) => reviewOf({ ...row, kind: 'review' })),
+    );
+    const [after] = await figures();
+    expect(after.ratings - before.ratings).toBeLessThan(12);
+    expect(after.corrected).toBeGreaterThan(before.low);
+  });
+
   it("is shown beside the judge's mean, and for all apps only when nearly all their replies have one", async () => {
     const other = WEEK.slice(0, 96).map((row) => ({ ...row, app: 'docs' }));
     const { store, next, rate, figures } = await ratedStore([...WEEK, ...other]);
@@ -183,7 +201,7 @@ describe('the review queue', () => {
     expect(Object.keys(replies[0]).sort().join()).toBe(
       'app,context,day,documents,event_id,history,input_text,kind,output_text,tool_calls,truncated,week_start',
     );
-    expect(progress.obstacle).toMatch('only 3 replies');
+    expect(progress.obstacle).toMatch('this week has only 3.');
     expect((await next(5, { today: true }, START)).replies).toHaveLength(3);
     expect((await next(1, { app: 'shop' })).why_empty).toMatch('No judged reply matches');
 

@@ -73,6 +73,21 @@ async function earlyFirst(store, week, apps, look) {
   }
 }
 
+/** Rates 30 replies from the queue. Then a team reviews complaints, which are the worst replies. */
+async function withComplaints(store, week, apps, look) {
+  await rate(store, week, (await queues(store, apps, 30)).flat());
+  const worst = week.map((_, at) => at).sort((a, b) => week[a].rating - week[b].rating);
+  for (const share of [0.05, 0.15]) {
+    const ids = worst.slice(0, share * week.length).map(String);
+    await rate(
+      store,
+      week,
+      apps.flatMap((app) => ids.map((event_id) => ({ kind: 'review', app, event_id }))),
+    );
+    await look(`30 ratings and the worst ${100 * share}%`);
+  }
+}
+
 async function measure(store, name, week, review) {
   const meanOf = (isEarly) =>
     mean(week.filter(({ day }) => day < 3 === isEarly).map(({ rating }) => rating)).toFixed(2);
@@ -96,7 +111,8 @@ async function measure(store, name, week, review) {
       shown.length === 0
         ? 'no figure'
         : `${shown.length} figures, held in ${(100 * mean(shown.map(({ holds }) => Number(holds)))).toFixed(1)}%, ` +
-          `±${mean(shown.map(({ low, high }) => (high - low) / 2)).toFixed(3)}`;
+          `±${mean(shown.map(({ low, high }) => (high - low) / 2)).toFixed(3)}, ` +
+          `off by ${mean(shown.map(({ corrected }) => corrected - truth)).toFixed(3)} on average`;
     console.log(
       `${name}, ${step}, ${judge} judge at ${judge_mean.toFixed(2)} against ${truth.toFixed(2)}: ${outcome}`,
     );
@@ -105,9 +121,10 @@ async function measure(store, name, week, review) {
 
 await withScratchStore(async (store) => {
   const cases = [
-    ...Object.keys(FILES).map((file) => [file, file, false]),
-    ['helpsteer2, falling', 'helpsteer2', true],
+    ...Object.keys(FILES).map((file) => [file, file, inOrder]),
+    ['helpsteer2, falling', 'helpsteer2', earlyFirst],
+    ['helpsteer2, hand-picked', 'helpsteer2', withComplaints],
   ];
-  for (const [name, file, falling] of cases.filter(([name]) => name.includes(values.only)))
-    await measure(store, name, weekOf(await repliesOf(file), { falling }), falling ? earlyFirst : inOrder);
+  for (const [name, file, review] of cases.filter(([name]) => name.includes(values.only)))
+    await measure(store, name, weekOf(await repliesOf(file), { falling: review === earlyFirst }), review);
 });

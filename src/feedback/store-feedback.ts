@@ -34,17 +34,14 @@ export async function storeFeedback(
     event_hash: feedback.event_id === null ? '' : eventHash(feedback.app ?? '', feedback.event_id),
   }));
   if (await anyoneIsErased(store)) {
-    const people = ({ rater, user_id }: Feedback): string[] =>
-      [rater, user_id].flatMap((id) => (id === null ? [] : userHash(id)));
+    const people = ({ kind, rater, user_id }: Feedback): string[] =>
+      [kind === 'lesson' ? null : rater, user_id].flatMap((id) => (id === null ? [] : userHash(id)));
     const users = await erasedAmong(store, rows.flatMap(people));
     const events = await erasedEventsAmong(
       store,
       rows.map(({ event_hash }) => event_hash),
     );
-    rows = rows.filter(
-      (row) =>
-        row.kind === 'lesson' || !(events.has(row.event_hash) || people(row).some((hash) => users.has(hash))),
-    );
+    rows = rows.filter((row) => !(events.has(row.event_hash) || people(row).some((hash) => users.has(hash))));
   }
   await store.insert('feedback_rows', rows);
   // An erasure that began during the insert may have missed the new rows.

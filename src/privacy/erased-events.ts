@@ -5,8 +5,9 @@ import { asJsonLists } from '../store/sql.js';
 import type { Store } from '../store/store.js';
 
 const FORGOTTEN = '(SELECT toFixedString(unhex(user_hash), 32) FROM erasures)';
-const ERASED_FEEDBACK = `kind != 'lesson' AND (event_hash IN (SELECT event_hash FROM erased_events)
-  OR (rater != '' AND SHA256(rater) IN ${FORGOTTEN}) OR (user_id IS NOT NULL AND SHA256(assumeNotNull(user_id)) IN ${FORGOTTEN}))`;
+/** A ruling outlasts its rater. It names a user only if it is a private edit, which goes with that user. */
+const ERASED_FEEDBACK = `((user_id IS NOT NULL AND SHA256(assumeNotNull(user_id)) IN ${FORGOTTEN})
+  OR (kind != 'lesson' AND (event_hash IN (SELECT event_hash FROM erased_events) OR (rater != '' AND SHA256(rater) IN ${FORGOTTEN}))))`;
 
 export interface ErasedEvent {
   event_hash: string;

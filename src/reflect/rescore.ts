@@ -1,5 +1,5 @@
 // Works out what judging a range of history again would involve, by reading that part of the input topic.
-import { reflectionId, shortHash } from '../contract/ids.js';
+import { reflectionId, shortHash, userHash } from '../contract/ids.js';
 import type { Interaction } from '../contract/interaction.js';
 import { inputOptionsOf } from '../ingest/normalise.js';
 import { costOf } from '../judges/cost.js';
@@ -74,17 +74,26 @@ export async function readStoredRange(
   return { events, judged: new Set(rows.map(({ id }) => id)) };
 }
 
-const isIn = ({ from, until }: Range, { occurred_at }: Interaction): boolean =>
-  Date.parse(occurred_at) >= from && Date.parse(occurred_at) < until;
+/** The interactions that a job is about: those of its range, but for those of forgotten users. */
+export interface Scope {
+  range: Range;
+  /** The hashes of the forgotten users. */
+  erased: ReadonlySet<string>;
+}
 
-/** Picks the interactions of the range that the judge has not scored yet. */
+const isIn = ({ range, erased }: Scope, { occurred_at, user_id }: Interaction): boolean =>
+  Date.parse(occurred_at) >= range.from &&
+  Date.parse(occurred_at) < range.until &&
+  !erased.has(userHash(user_id));
+
+/** Picks the interactions of the scope that the judge has not scored yet. */
 export function needsRescoring(
   judge: string,
-  range: Range,
+  scope: Scope,
   stored: StoredRange | undefined,
 ): (interaction: Interaction) => boolean {
   return (interaction) =>
-    isIn(range, interaction) &&
+    isIn(scope, interaction) &&
     !stored?.judged.has(reflectionId(interaction.app, interaction.event_id, judge));
 }
 
@@ -96,7 +105,7 @@ export async function planRescore(
     signal,
   }: Pick<StageContext, 'settings' | 'cluster' | 'serializer' | 'signal'>,
   policy: ReflectionPolicy,
-  { groupId, topic, ends, range }: GroupSubscription & { ends: Map<number, OffsetRange>; range: Range },
+  { groupId, topic, ends, range, erased }: GroupSubscription & Scope & { ends: Map<number, OffsetRange> },
   stored: StoredRange | undefined,
   onProgress: (events: number) => void,
 ): Promise<RescorePlan> {
@@ -112,7 +121,7 @@ export async function planRescore(
       { serializer, inputOptions: inputOptionsOf(settings) },
       signal,
     );
-    if (event.kind !== 'interaction' || !isIn(range, event.interaction)) return;
+    if (event.kind !== 'interaction' || !isIn({ range, erased }, event.interaction)) return;
     const { interaction } = event;
     const id = reflectionId(interaction.app, interaction.event_id, judge.id);
     if (seen.has(id)) return;

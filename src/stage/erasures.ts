@@ -30,7 +30,7 @@ export interface Erasures extends Stoppable {
 
 /** Resolves once the whole erasures topic has been read. */
 export async function followErasures(
-  { settings, cluster, runtime, signal }: StageContext,
+  { settings, cluster, runtime, signal }: Pick<StageContext, 'settings' | 'cluster' | 'runtime' | 'signal'>,
   on: { user?: (hash: string) => void; events?: (userHash: string, eventHashes: string[]) => void } = {},
 ): Promise<Erasures> {
   await retryUntilAvailable('erasures topic', runtime, signal, () =>

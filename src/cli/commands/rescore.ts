@@ -12,6 +12,7 @@ import {
   type RescorePlan,
 } from '../../reflect/rescore.js';
 import { UsageError, type Settings } from '../../settings/settings.js';
+import { followErasures } from '../../stage/erasures.js';
 import { applyStartFrom } from '../../stage/transactions.js';
 import { rescoreSubscription, topicName } from '../../topology.js';
 import { invocation, JSON_OPTION, withExistingStore, type JsonOption } from '../invocation.js';
@@ -39,11 +40,20 @@ export const rescoreCommand = new Command('rescore')
         throw new Error(`Topic ${source.topic} does not exist.`);
       const ends = await cluster.offsetRanges(source.topic);
       const stored = await withExistingStore(call, (store) => readStoredRange(store, policy.judge.id, range));
+      const erasures = await followErasures(reflecting);
+      await erasures.stop();
+      const scope = { range, erased: erasures.hashes };
       let counted = 0;
       const plan = await withProgress(
         () => `Counted ${counted} in ${source.topic}`,
         () =>
-          planRescore(reflecting, policy, { ...source, ends, range }, stored, (events) => (counted = events)),
+          planRescore(
+            reflecting,
+            policy,
+            { ...source, ...scope, ends },
+            stored,
+            (events) => (counted = events),
+          ),
       );
       if (options.json) say(describePlan(plan, source.topic));
       else await print(describePlan(plan, source.topic));
@@ -52,7 +62,7 @@ export const rescoreCommand = new Command('rescore')
       if (!goesAhead) return options.json ? printJson([plan]) : undefined;
 
       await applyStartFrom(cluster, { ...settings, START_FROM: startOfReading(range) }, source);
-      const only = needsRescoring(policy.judge.id, range, stored);
+      const only = needsRescoring(policy.judge.id, scope, stored);
       const { completed, failed, skipped } = await reflectToEnd(
         reflecting,
         { ...source, ends, only },
@@ -106,7 +116,7 @@ function describePlan(plan: RescorePlan, topic: string): string {
   ].filter(Boolean);
   return [
     `${topic} holds ${count(in_topic, 'interaction')} in this range. ${lost.join(' ') || 'None is known to be missing.'}`,
-    already_done > 0 && `${plan.judge} is already done with ${already_done} of them.`,
+    already_done > 0 && `${plan.judge} has already judged or failed on ${already_done} of them.`,
     to_judge === 0 ? 'There is nothing to judge.' : `${plan.judge} will judge ${to_judge}. ${cost}`,
   ]
     .flatMap((line) => (line ? printable(line) : []))

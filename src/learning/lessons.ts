@@ -20,9 +20,9 @@ export function describeEffect({ effect, low, high }: Effect): string | undefine
 }
 
 export function recalledBy(
-  { state, shared }: Lesson,
+  { state, shared, users }: Lesson,
   needsApproval: boolean,
 ): 'nobody' | 'everyone' | 'supporters' {
-  if (state === 'retired') return 'nobody';
+  if (state === 'retired' || users === 0) return 'nobody';
   return shared && (!needsApproval || state === 'approved') ? 'everyone' : 'supporters';
 }

@@ -3,6 +3,7 @@ import { Argument, Command } from 'commander';
 import { RULINGS } from '../../contract/feedback.js';
 import { describeEffect, listLessons, recalledBy } from '../../learning/lessons.js';
 import { BadRuling, outcomeOf, rulingOn, type RulingRequest } from '../../learning/rulings.js';
+import { MIN_USERS_TO_SHARE } from '../../learning/wording.js';
 import { UsageError } from '../../settings/settings.js';
 import type { Store } from '../../store/store.js';
 import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
@@ -72,6 +73,10 @@ async function list({ settings }: Invocation, store: Store, { json, ...filter }:
       ]),
     ),
   );
+  if (lessons.some(({ users }) => users === 0))
+    say(
+      `Nobody recalls a lesson that comes only from interactions without a user_id. A lesson is shared once it has ${MIN_USERS_TO_SHARE} named users.`,
+    );
   if (lessons.every(({ judge }) => judge === null))
     say('No effect is measured yet. Give `recall` a session, and copy its `lessons` into the interaction.');
 }
@@ -96,4 +101,10 @@ async function rule(
   await print(`The lesson ${ruled.insight_id} ${outcome}`);
   if (ruling.user_id !== null)
     say('It is not shared, so this edit is only for the user whose wording it replaces.');
+  else if (
+    request.ruling === 'edit' &&
+    call.settings.LESSON_APPROVAL === 'required' &&
+    ruled.state === 'active'
+  )
+    say('Until you approve it, its supporters still recall their own wordings.');
 }

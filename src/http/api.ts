@@ -1,5 +1,4 @@
-import { Hono, type Context, type MiddlewareHandler } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
+import { Hono, type Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import { DEFAULT_APP, MAX_ID_CHARS } from '../contract/interaction.js';
@@ -47,14 +46,22 @@ export function page<Row>(
   return { rows: rows.slice(0, limit), next_offset: rows.length > limit ? offset + limit : null };
 }
 
-export function limitBody(maxSize: number): MiddlewareHandler {
-  const error = `The body is larger than ${maxSize} bytes.`;
-  return bodyLimit({ maxSize, onError: (context) => context.json({ error }, 413) });
-}
-
-/** An empty body counts as an empty object. */
-export async function jsonBody(context: Context): Promise<unknown> {
-  const body = parseJson((await context.req.text()) || '{}');
+/**
+ * An empty body counts as an empty object. Hono's own limit fails on a body without a Content-Length, unless its
+ * server may replace the global Request, which a library must not do.
+ */
+export async function jsonBody(context: Context, maxBytes = 10_000): Promise<unknown> {
+  const stream: ReadableStream<Uint8Array> | null = context.req.raw.body;
+  const chunks = [];
+  let size = 0;
+  // Cancelling the stream would close the connection before the refusal is sent.
+  for await (const chunk of stream?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    if (size > maxBytes)
+      throw new HTTPException(413, { message: `The body is larger than ${maxBytes} bytes.` });
+    chunks.push(chunk);
+  }
+  const body = parseJson(new TextDecoder().decode(Buffer.concat(chunks)) || '{}');
   if (body.kind === 'value') return body.value;
   throw new HTTPException(400, { message: `The body must be a JSON object, but is ${body.detail}.` });
 }
@@ -75,7 +82,7 @@ export function learningRoutes({ defaultUser, learner, metaReflect }: Backend): 
       const query = { query: q, maxChars: max_chars, ...rest };
       return context.json(await recall(await learner(AbortSignal.timeout(RECALL_TIMEOUT_MS)), query, cache));
     })
-    .post('/api/meta-reflections', limitBody(10_000), async (context) => {
+    .post('/api/meta-reflections', async (context) => {
       const body = await jsonBody(context);
       if (!isJsonObject(body)) throw new HTTPException(400, { message: 'The body must be a JSON object.' });
       const { user_id, user } = parameters(

@@ -7,7 +7,7 @@ import { LESSON_STATES } from '../contract/lesson.js';
 import { listLessons, recalledBy } from '../learning/lessons.js';
 import { BadRuling, outcomeOf, rulingOn } from '../learning/rulings.js';
 import type { Store } from '../store/store.js';
-import { jsonBody, limitBody, name, page, PAGING, parameters } from './api.js';
+import { jsonBody, name, page, PAGING, parameters } from './api.js';
 
 export function lessonRoutes(
   store: () => Promise<Store>,
@@ -27,7 +27,7 @@ export function lessonRoutes(
       const rows = lessons.map((lesson) => ({ ...lesson, recalled_by: recalledBy(lesson, needsApproval) }));
       return context.json(page(rows, { limit, offset }));
     })
-    .post('/api/lessons/:id/:ruling', limitBody(10_000), async (context) => {
+    .post('/api/lessons/:id/:ruling', async (context) => {
       const body = await jsonBody(context);
       if (!isJsonObject(body)) throw new HTTPException(400, { message: 'The body must be a JSON object.' });
       const shape = {

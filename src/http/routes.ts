@@ -60,7 +60,7 @@ export function routesOf(context: StageContext, openLearner: () => Promise<Learn
     .route('/dashboard', healthRoutes(context, store))
     .route('/', figureRoutes(store, calendar))
     .route('/', compareRoute(store))
-    .route('/', feedbackRoute(submit))
+    .route('/', feedbackRoute(store, submit))
     .route('/', lessonRoutes(store, submit, settings.LESSON_APPROVAL === 'required'))
     .route(
       '/',

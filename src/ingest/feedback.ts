@@ -4,6 +4,7 @@ import { normaliseName } from '../contract/field-map.js';
 import { isJsonObject, type JsonObject } from '../contract/json.js';
 import { InvalidEvent } from '../contract/limits.js';
 import { isPlausibleTime, readTime } from '../contract/time.js';
+import { DAY_MS } from '../contract/week.js';
 import type { OutputRecord } from '../kafka/driver/records.js';
 import { describeIssues } from './normalise.js';
 import { coerceId, kindOf } from './values.js';
@@ -11,8 +12,8 @@ import { coerceId, kindOf } from './values.js';
 const FIELDS = new Map(Object.keys(feedbackSchema.shape).map((field) => [normaliseName(field), field]));
 const IDS = ['event_id', 'app', 'rater', 'user_id', 'insight_id'];
 const THUMBS = new Map([
-  ...['true', 'up', 'yes', '👍'].map((word) => [word, 1] as const),
-  ...['false', 'down', 'no', '👎'].map((word) => [word, 0] as const),
+  ...['true', 'up', 'thumbsup', 'yes', '👍'].map((word) => [word, 1] as const),
+  ...['false', 'down', 'thumbsdown', 'no', '👎'].map((word) => [word, 0] as const),
 ]);
 const NULL_MARKER = /^(null|\\N|#?N\/A|nan)?$/i;
 
@@ -29,12 +30,16 @@ export interface FeedbackDefaults {
   scale?: Scale;
 }
 
-export type ReadFeedback = { kind: 'feedback'; feedback: Feedback } | { kind: 'invalid'; detail: string };
+export type ReadFeedback =
+  { kind: 'feedback'; feedback: Feedback } | { kind: 'invalid'; detail: string; isAboveScale?: true };
+
+class AboveScale extends InvalidEvent {}
 
 export function readFeedback(raw: unknown, defaults: FeedbackDefaults): ReadFeedback {
   try {
     return { kind: 'feedback', feedback: accepted(raw, defaults) };
   } catch (error) {
+    if (error instanceof AboveScale) return { kind: 'invalid', detail: error.message, isAboveScale: true };
     if (error instanceof InvalidEvent) return { kind: 'invalid', detail: error.message };
     throw error;
   }
@@ -53,6 +58,9 @@ function accepted(raw: unknown, { time, kind: defaultKind = 'thumb', scale }: Fe
   const now = Date.now();
   const stated = given.occurred_at == null ? undefined : readTime(given.occurred_at, now);
   if (typeof stated === 'object') throw new InvalidEvent(`occurred_at: ${stated.problem}`);
+  // The latest word holds, so nobody could correct this one. A day allows for a local time without its zone.
+  if (stated !== undefined && stated > now + DAY_MS)
+    throw new InvalidEvent('occurred_at: is more than a day in the future');
   const feedback: Feedback = {
     kind: given.kind ?? defaultKind,
     event_id: given.event_id ?? null,
@@ -84,6 +92,14 @@ function accepted(raw: unknown, { time, kind: defaultKind = 'thumb', scale }: Fe
     : { ...feedback, insight_id: null, ruling: null, text: null, phrase_ids: null };
 }
 
+/** Whether a row of a sheet has scores to fill in, and all are still empty. A skip says null. */
+export function isUnrated(raw: unknown): boolean {
+  const scores = Object.entries(isJsonObject(raw) ? raw : {}).filter(([name]) =>
+    RATED_METRICS.some((metric) => metric === normaliseName(name)),
+  );
+  return scores.length > 0 && scores.every(([, value]) => typeof value === 'string' && value.trim() === '');
+}
+
 /** The known fields, under any spelling of their names. An empty value becomes null. */
 function fieldsOf(raw: JsonObject): JsonObject {
   const fields: JsonObject = {};
@@ -110,14 +126,22 @@ function tidied(field: string, value: unknown): unknown {
 function ratingOf(metric: string, given: unknown, kind: unknown, scale: Scale | undefined): number {
   const text = ['string', 'number', 'boolean'].includes(typeof given) ? String(given).toLowerCase() : '';
   const isNumber = typeof given === 'number' || /^[-+]?(\d+|\d*[.,]\d+)(e[-+]?\d+)?$/.test(text);
-  const value = isNumber ? Number(text.replace(',', '.')) : kind === 'thumb' ? THUMBS.get(text) : undefined;
+  const value = isNumber
+    ? Number(text.replace(',', '.'))
+    : kind === 'thumb'
+      ? THUMBS.get(text.replace(/[ _-]/, ''))
+      : undefined;
   if (value === undefined || !Number.isFinite(value))
-    throw new InvalidEvent(`${metric}: expected a number, received ${kindOf(given)}`);
+    throw new InvalidEvent(
+      `${metric}: expected ${kind === 'thumb' ? '1, 0, up or down' : 'a number alone'}, received ${kindOf(given)}`,
+    );
   const { worst, best } = (kind === 'review' && scale) || { worst: 0, best: 1 };
   const share = (value - worst) / (best - worst);
   if (share < 0 || share > 1) {
+    const problem = `${metric}: ${value} is not on the scale from ${worst} to ${best}.`;
+    if (value < Math.max(worst, best)) throw new InvalidEvent(problem);
     const advice = scale ? '' : ' Convert it, or read a file with `afterthought feedback --scale 1-5`.';
-    throw new InvalidEvent(`${metric}: ${value} is not on the scale from ${worst} to ${best}.${advice}`);
+    throw new AboveScale(problem + advice);
   }
   if (kind === 'thumb' && (metric !== 'helpfulness' || !Number.isInteger(share)))
     throw new InvalidEvent(

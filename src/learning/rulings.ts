@@ -1,6 +1,6 @@
 import { MAX_RULED_PHRASES, type Feedback } from '../contract/feedback.js';
 import type { LessonState } from '../contract/lesson.js';
-import { readFeedback } from '../ingest/feedback.js';
+import { readFeedback, type ReadFeedback } from '../ingest/feedback.js';
 import type { Store } from '../store/store.js';
 
 export interface Ruled {
@@ -52,9 +52,10 @@ export interface RulingRequest {
   /** The lesson's id, the start of it, or the id that one of its wordings had before a merge. */
   id: string;
   ruling: NonNullable<Feedback['ruling']>;
-  text?: string;
-  rater?: string;
-  comment?: string;
+  text?: string | null;
+  rater?: string | null;
+  comment?: string | null;
+  occurred_at?: string;
 }
 
 /** Builds the feedback for a ruling. It names the lesson's wordings, so that it holds in a rebuilt store before they are merged again. */
@@ -74,6 +75,23 @@ export async function rulingOn(store: Store, { id, ...rest }: RulingRequest): Pr
   const read = readFeedback({ kind: 'lesson', ...lesson, ...rest, user_id }, { time: Date.now() });
   if (read.kind === 'invalid') throw new BadRuling(read.detail);
   return read.feedback;
+}
+
+/**
+ * Completes a ruling that a person wrote as plain feedback, so that a short id works and a private edit stays private.
+ * One that lists its wordings was built here before. Other feedback is returned as it is.
+ */
+export async function completeRuling(store: () => Promise<Store>, read: ReadFeedback): Promise<ReadFeedback> {
+  if (read.kind === 'invalid') return read;
+  const { insight_id: id, ruling, phrase_ids, text, rater, comment, occurred_at, user_id } = read.feedback;
+  if (id === null || ruling === null || phrase_ids !== null) return read;
+  try {
+    const completed = await rulingOn(await store(), { id, ruling, text, rater, comment, occurred_at });
+    return { kind: 'feedback', feedback: { ...completed, user_id: user_id ?? completed.user_id } };
+  } catch (error) {
+    if (error instanceof BadRuling) return { kind: 'invalid', detail: `insight_id: ${error.message}` };
+    throw error;
+  }
 }
 
 /** The user whose wording a lesson has, unless it is shared. */

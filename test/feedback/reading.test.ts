@@ -1,5 +1,6 @@
 import { Readable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
+import { DAY_MS } from '../../src/contract/week.js';
 import { readFeedback } from '../../src/ingest/feedback.js';
 import { readFeedbackFile } from '../../src/ingest/files/feedback.js';
 
@@ -22,6 +23,7 @@ describe('feedback', () => {
     [true, 1],
     ['Down', 0],
     ['👍', 1],
+    ['Thumbs_down', 0],
     ['0', 0],
   ])('reads the thumb %j', (helpfulness, expected) => {
     expect(read({ event_id: 'e', helpfulness }).feedback.helpfulness).toBe(expected);
@@ -46,7 +48,12 @@ describe('feedback', () => {
     [{ helpfulness: 1 }, /event_id: is required/],
     [{ event_id: 'e' }, /helpfulness: is required/],
     [{ kind: 'review', event_id: 'e', helpfulness: 4 }, /4 is not on the scale from 0 to 1.*--scale 1-5/],
-    [{ event_id: 'e', helpfulness: -1 }, /-1 is not on the scale/],
+    [{ event_id: 'e', helpfulness: -1 }, /-1 is not on the scale from 0 to 1\.$/],
+    [{ event_id: 'e', helpfulness: 'great' }, /expected 1, 0, up or down/],
+    [
+      { event_id: 'e', helpfulness: 1, occurred_at: Date.now() + 3 * DAY_MS },
+      /more than a day in the future/,
+    ],
     [{ event_id: 'e', helpfulness: 0.5 }, /set kind to review/],
     [{ kind: 'review', event_id: 'e', helpfullness: 0.5 }, /needs helpfulness or clarity/],
     [{ kind: 'review', event_id: 'e', clarity: 'good' }, /clarity: expected a number/],
@@ -57,14 +64,14 @@ describe('feedback', () => {
     [{ kind: 'lesson', ruling: 'retire' }, /insight_id: is required/],
     [{ kind: 'lesson', insight_id: 'i', ruling: 'edit' }, /text: is required/],
   ])('names the cause for %j', (raw, cause) => {
-    expect(read(raw)).toEqual({ kind: 'invalid', detail: expect.stringMatching(cause) });
+    expect(read(raw)).toMatchObject({ kind: 'invalid', detail: expect.stringMatching(cause) });
   });
 });
 
 describe('a file of feedback', () => {
-  async function rowsOf(text) {
+  async function rowsOf(text, defaults = FIVE_STARS) {
     const rows = [];
-    for await (const row of readFeedbackFile(Readable.from([Buffer.from(text)]), { time, ...FIVE_STARS }))
+    for await (const row of readFeedbackFile(Readable.from([Buffer.from(text)]), { time, ...defaults }))
       rows.push(row.feedback ? [row.feedback.event_id, row.feedback.helpfulness, row.feedback.comment] : row);
     return rows;
   }
@@ -90,9 +97,39 @@ describe('a file of feedback', () => {
     ]);
   });
 
+  it.each([
+    [{}, [1, 4, 1, 5], /2 of its first 4 rows .* line 3: .*--scale 1-5/],
+    [FIVE_STARS, [5, 9, 10], /line 3: helpfulness: 9 is not on the scale from 1 to 5/],
+    [{}, Array.from({ length: 1500 }, (_, n) => 1 + (n % 5)), /800 of its first 1000 rows/],
+  ])('is refused whole if it is on another scale (%#)', async (defaults, ratings, cause) => {
+    const text = ['event_id,helpfulness', ...ratings.map((rating, n) => `e${n},${rating}`)].join('\n');
+    await expect(
+      readFeedbackFile(Readable.from([Buffer.from(text)]), { time, ...defaults }).next(),
+    ).rejects.toThrow(cause);
+  });
+
+  it('gives every row of a long file once, though a few are off the scale', async () => {
+    const ratings = Array.from({ length: 1200 }, (_, n) => `e${n},${n % 100 === 0 ? 4 : 1}`);
+    const rows = await rowsOf(['event_id,helpfulness', ...ratings].join('\n'), {});
+    expect(rows.map((row) => row[0] ?? `e${row.line - 2}`)).toEqual(ratings.map((_, n) => `e${n}`));
+  });
+
+  it('takes empty cells for a reply that is not rated yet, and null for a skip', async () => {
+    expect(await rowsOf('event_id,Helpfulness,clarity\na,, \nb,null,\nc,5,\n')).toEqual([
+      { kind: 'unrated', line: 2 },
+      ['b', null, null],
+      ['c', 1, null],
+    ]);
+  });
+
   it('names the line of a bad row, and the columns that a table lacks', async () => {
     expect(await rowsOf('event_id,helpfulness\na,6\n')).toEqual([
-      { kind: 'invalid', line: 2, detail: 'helpfulness: 6 is not on the scale from 1 to 5.' },
+      {
+        kind: 'invalid',
+        line: 2,
+        detail: 'helpfulness: 6 is not on the scale from 1 to 5.',
+        isAboveScale: true,
+      },
     ]);
     await expect(rowsOf('id,stars\na,4\n')).rejects.toThrow(
       'It needs event_id, and either helpfulness or clarity. Found id, stars.',

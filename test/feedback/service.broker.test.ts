@@ -7,7 +7,13 @@ import { completion, judgeSettings } from '../support/judge-answers.js';
 import { serving } from '../support/llm-judge.js';
 import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
 
-const post = (url, body) => fetch(`${url}/api/feedback`, { method: 'POST', body: JSON.stringify(body) });
+/** The body is streamed, so it has no Content-Length. */
+const post = (url, body) =>
+  fetch(`${url}/api/feedback`, {
+    method: 'POST',
+    body: new Blob([JSON.stringify(body)]).stream(),
+    duplex: 'half',
+  });
 
 it("records feedback from every source, and a rebuilt store gets back all but a forgotten user's", async () => {
   const site = await deployment();
@@ -31,6 +37,7 @@ it("records feedback from every source, and a rebuilt store gets back all but a 
     400,
     expect.stringMatching('Item 1: clarity: 4 is not'),
   ]);
+  expect((await post(url, 'x'.repeat(1_100_000))).status).toBe(413);
   const drops = [];
   const producer = createProducer({
     brokers: [site.broker],
@@ -78,18 +85,20 @@ it("records feedback from every source, and a rebuilt store gets back all but a 
   expect(await causes()).toHaveLength(2);
 });
 
-it('rescore says what it will cost, resumes after a stop, and gives the new judge a baseline', async () => {
+it('rescore says what it will cost, leaves out a forgotten user, resumes after a stop, and gives the new judge a baseline', async () => {
   const site = await deployment({}, { partitions: 1 });
   const start = Date.parse(new Date().toISOString().slice(0, 10)) - 20 * DAY_MS;
   const dateOf = (day) => new Date(start + day * DAY_MS).toISOString().slice(0, 10);
   await site.send([
     ...events(200, (n) => ({ occurred_at: start + (n * DAY_MS) / 10 })),
+    event(200, { occurred_at: start + 10 * DAY_MS, user_id: 'gone' }),
     { value: 'junk' },
     event(199, { occurred_at: start + 19.9 * DAY_MS }),
   ]);
   site.run({}, ['--roles', 'reflect,record,aggregate']);
   await site.recorded();
   await site.expireRecords('interactions', 30);
+  await site.rowsOf(['forget', 'gone']);
 
   let release;
   const held = new Promise((resolve) => (release = resolve));

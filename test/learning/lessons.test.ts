@@ -2,12 +2,13 @@ import { mean, sampleVariance } from 'simple-statistics';
 import { describe, expect, it } from 'vitest';
 import { userHash } from '../../src/contract/ids.js';
 import { storeFeedback } from '../../src/feedback/store-feedback.js';
+import { readFeedback } from '../../src/ingest/feedback.js';
 import { distill } from '../../src/learning/distill.js';
-import { listLessons } from '../../src/learning/lessons.js';
+import { listLessons, recalledBy } from '../../src/learning/lessons.js';
 import { recall, RECALL_DEFAULTS } from '../../src/learning/recall.js';
 import { RecallCache } from '../../src/learning/recall-cache.js';
 import { rulingsOnHarm } from '../../src/learning/retire.js';
-import { rulingOn } from '../../src/learning/rulings.js';
+import { completeRuling, rulingOn } from '../../src/learning/rulings.js';
 import { erase } from '../../src/privacy/forget.js';
 import { event } from '../support/conversations.js';
 import { learningWith, remembering } from '../support/learning.js';
@@ -86,7 +87,7 @@ describe('a ruling', () => {
     });
     const [annsWords, edited] = [`${REFUNDS} Ann's`, `${REFUNDS} Ann's, corrected`];
     await teach(annsWords, ['ann']);
-    await rule(annsWords, 'edit', edited);
+    const edit = await rule(annsWords, 'edit', edited);
     expect([await told('ann'), await told('z')]).toEqual([[edited], []]);
     await teach(REFUNDS, ['bob']);
     await distill(learner, 30);
@@ -99,6 +100,35 @@ describe('a ruling', () => {
     expect(await told('z')).toEqual([REFUNDS]);
     await erase(store, userHash('ann'));
     expect(await store.rows('SELECT text FROM feedback')).toEqual([]);
+    expect(await storeFeedback(store, {}, [edit]), 'as a rebuilt store would').toBe(0);
+  });
+
+  it('that is written as plain feedback takes a short id, and stays private if its lesson is', async () => {
+    const { store, teach, told, idOf } = await site();
+    const complete = (insight_id) =>
+      completeRuling(
+        async () => store,
+        readFeedback(
+          { kind: 'lesson', insight_id, ruling: 'edit', text: `${REFUNDS} Gil is ill.` },
+          { time: Date.now() },
+        ),
+      );
+    await teach(REFUNDS, ['gil']);
+    await storeFeedback(store, {}, [(await complete((await idOf(REFUNDS)).slice(0, 12))).feedback]);
+    expect(await told('gil')).toEqual([`${REFUNDS} Gil is ill.`]);
+    await teach(REFUNDS, ['a', 'b']);
+    expect(await told('z')).toEqual([REFUNDS]);
+    expect(await complete('0123456789')).toMatchObject({
+      detail: expect.stringMatching('No lesson has this id'),
+    });
+  });
+
+  it('cannot make anyone recall a lesson that no named user supports', async () => {
+    const { store, teach, told, rule } = await site();
+    await teach(REFUNDS, ['anonymous']);
+    await rule(REFUNDS, 'approve');
+    expect(await told('anonymous')).toEqual([]);
+    expect((await listLessons(store, {})).map((lesson) => recalledBy(lesson, false))).toEqual(['nobody']);
   });
 });
 

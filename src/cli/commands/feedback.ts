@@ -1,11 +1,14 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { storeOf } from '../../app.js';
 import type { Feedback } from '../../contract/feedback.js';
 import type { Scale } from '../../ingest/feedback.js';
 import { readFeedbackFile } from '../../ingest/files/feedback.js';
+import { completeRuling } from '../../learning/rulings.js';
+import { requireCurrentSchema } from '../../store/current-schema.js';
 import type { Store } from '../../store/store.js';
 import { topicName } from '../../topology.js';
 import { opener, reportBadRow } from '../input.js';
-import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
+import { invocation, JSON_OPTION, type JsonOption } from '../invocation.js';
 import { withSubmit, type Submit } from '../submit-feedback.js';
 import { count, print, printJson, say, withProgress } from '../terminal.js';
 
@@ -30,14 +33,24 @@ export const feedbackCommand = new Command('feedback')
   .action(async (file: string, { scale, kind = scale ? 'review' : 'thumb', json }: Options) => {
     const call = invocation();
     const open = opener(file);
-    const tally = { thumbs: 0, reviews: 0, skips: 0, rulings: 0, refused: 0 };
+    const tally = { thumbs: 0, reviews: 0, skips: 0, rulings: 0, refused: 0, unrated: 0 };
+
+    // With a broker, only a ruling needs the store.
+    const store = storeOf(call.settings, { serve: false, log: call.log });
+    let opening: Promise<Store> | undefined;
+    const openStore = (): Promise<Store> => (opening ??= requireCurrentSchema(store).then(() => store));
 
     async function submitAll(submit: Submit): Promise<void> {
       let batch: Feedback[] = [];
-      for await (const row of readFeedbackFile(open(), { time: Date.now(), kind, scale })) {
+      for await (const given of readFeedbackFile(open(), { time: Date.now(), kind, scale })) {
+        if (given.kind === 'unrated') {
+          tally.unrated += 1;
+          continue;
+        }
+        const row = await completeRuling(openStore, given);
         if (row.kind === 'invalid') {
           tally.refused += 1;
-          reportBadRow(row.line, row.detail);
+          reportBadRow(given.line, row.detail);
           continue;
         }
         tally[countedAs(row.feedback)] += 1;
@@ -51,15 +64,13 @@ export const feedbackCommand = new Command('feedback')
     const published = call.settings.KAFKA_BROKERS !== undefined;
     await withProgress(
       () => `Read ${tally.thumbs + tally.reviews + tally.skips + tally.rulings}`,
-      () =>
-        published
-          ? withSubmit(call, undefined, submitAll)
-          : withStore(call, (store) =>
-              withSubmit(call, store, submitAll).then(() => warnOfUnknownEvents(store)),
-            ),
-    );
+      async () => {
+        await withSubmit(call, published ? undefined : await openStore(), submitAll);
+        if (!published) await warnOfUnknownEvents(store);
+      },
+    ).finally(() => store.close());
     if (json) return printJson([{ ...tally, published }]);
-    const { refused, ...taken } = tally;
+    const { refused, unrated, ...taken } = tally;
     const amounts = Object.entries(taken).flatMap(([noun, amount]) =>
       amount > 0 ? count(amount, noun.slice(0, -1)) : [],
     );
@@ -67,6 +78,7 @@ export const feedbackCommand = new Command('feedback')
     await print(
       published ? `Published ${what} to ${topicName(call.settings, 'feedback')}.` : `Stored ${what}.`,
     );
+    if (unrated > 0) say(`Passed over ${count(unrated, 'row')} whose ratings are empty.`);
     if (refused > 0) say(`${count(refused, 'row')} could not be read.`);
   });
 

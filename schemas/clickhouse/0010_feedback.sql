@@ -133,28 +133,38 @@ ORDER BY (week_start, app);
 
 -- The regression estimator of survey sampling. A rating stands for w replies of its day. The judge's scores predict
 -- the ratings with the slope λ, which corrects for the luck of the draw. docs/feedback.md gives the formulas.
+-- An alias is analysed again wherever it is used, so each step is a query of its own.
 CREATE OR REPLACE VIEW weekly_corrected AS
-SELECT week_start, judge, app, metric, ratings, round(week_mean, 12) AS judge_mean, corrected, low, high
-FROM (
-    WITH
-        if(n = 0, 0, greatest(1, completed / n)) AS w, w * (w - 1) AS a,
-        sum(w * n) AS weight, sum(w * y) / weight AS mean_y, sum(w * f) / weight AS mean_f,
-        sum(a * yy) - 2 * mean_y * sum(a * y) + mean_y * mean_y * sum(a * n) AS syy,
-        sum(a * ff) - 2 * mean_f * sum(a * f) + mean_f * mean_f * sum(a * n) AS sff,
-        sum(a * yf) - mean_y * sum(a * f) - mean_f * sum(a * y) + mean_y * mean_f * sum(a * n) AS syf,
-        if(sff > 1e-10 * sum(a * n), least(1, greatest(0, syf / sff)), 0) AS slope,
-        mean_y + slope * (week_mean - mean_f) AS estimate,
-        -- If a few ratings stand for most of the week, the variance rests on those few (Satterthwaite).
-        greatest(1, least(toFloat64(ratings) - 2, pow(sum(a * n), 2) / greatest(1e-9, sum(a * a * n)))) AS freedom,
-        1.95996 + 2.372 / freedom + 2.823 / pow(freedom, 2) + 2.556 / pow(freedom, 3) AS t,
-        t * sqrt(ratings / (ratings - 2) * abs(syy - 2 * slope * syf + slope * slope * sff)) / weight AS margin,
-        ratings >= 30 AND 20 * maxIf(completed, n = 0) <= sum(completed) AS has_figure,
-        x -> if(has_figure, round(least(1, greatest(0, x)), 6), NULL) AS figure
-    SELECT week_start, judge, app, metric, sum(n) AS ratings, sum(completed * judge_mean) / sum(completed) AS week_mean,
-        figure(estimate) AS corrected, figure(estimate - margin) AS low, figure(estimate + margin) AS high
-    FROM rated_days WHERE week_start NOT IN (SELECT week_start FROM frozen_corrected)
-    GROUP BY week_start, judge, app, metric
-)
+WITH
+    sums AS (
+        WITH if(n = 0, 0, greatest(1, completed / n)) AS w, w * (w - 1) AS a
+        SELECT week_start, judge, app, metric, sum(n) AS ratings, sum(completed * judge_mean) / sum(completed) AS week_mean,
+            ratings >= 30 AND 20 * maxIf(completed, n = 0) <= sum(completed) AS has_figure,
+            sum(w * n) AS weight, sum(w * y) / weight AS mean_y, sum(w * f) / weight AS mean_f,
+            sum(a * n) AS an, sum(a * a * n) AS aan, sum(a * y) AS ay, sum(a * f) AS af,
+            sum(a * yy) AS ayy, sum(a * yf) AS ayf, sum(a * ff) AS aff
+        FROM rated_days WHERE week_start NOT IN (SELECT week_start FROM frozen_corrected)
+        GROUP BY week_start, judge, app, metric
+    ),
+    spreads AS (
+        SELECT *, ayy - 2 * mean_y * ay + mean_y * mean_y * an AS syy, aff - 2 * mean_f * af + mean_f * mean_f * an AS sff,
+            ayf - mean_y * af - mean_f * ay + mean_y * mean_f * an AS syf,
+            -- If a few ratings stand for most of the week, the variance rests on those few (Satterthwaite).
+            greatest(1, least(toFloat64(ratings) - 2, pow(an, 2) / greatest(1e-9, aan))) AS freedom
+        FROM sums
+    ),
+    estimates AS (
+        WITH
+            if(sff > 1e-10 * an, least(1, greatest(0, syf / sff)), 0) AS slope,
+            1.95996 + 2.372 / freedom + 2.823 / pow(freedom, 2) + 2.556 / pow(freedom, 3) AS t
+        SELECT week_start, judge, app, metric, ratings, week_mean, has_figure, mean_y + slope * (week_mean - mean_f) AS estimate,
+            t * sqrt(ratings / (ratings - 2) * abs(syy - 2 * slope * syf + slope * slope * sff)) / weight AS margin
+        FROM spreads
+    ),
+    x -> if(has_figure, round(least(1, greatest(0, x)), 6), NULL) AS figure
+SELECT week_start, judge, app, metric, ratings, round(week_mean, 12) AS judge_mean,
+    figure(estimate) AS corrected, figure(estimate - margin) AS low, figure(estimate + margin) AS high
+FROM estimates
 UNION ALL
 SELECT * FROM frozen_corrected FINAL;
 

@@ -44,30 +44,39 @@ WITH
 
     -- The 95% interval of a mean m is m ± t · √(s / (s − 1)) · √Σ(H − m·N)² / n, where the sum is over the s sessions.
     -- For the variance, a session's deviation is Q + u·K + w·N. Student's t is a table for few sessions, and a series beyond.
-    -- Rounding keeps the order in which threads add up from looking like a change.
-    figures AS (
+    -- The four means and the variance go through in arrays, because ClickHouse 25.8 is slow to analyse each function call.
+    estimates AS (
         WITH
-            h / completed AS mean_h, c / completed AS mean_c, a / completed AS mean_a, k / completed AS mean_k,
-            abs(q / completed - mean_k * mean_k) AS variance, -2 * mean_k AS u, mean_k * mean_k - variance AS w,
+            k / completed AS mean_k, abs(q / completed - mean_k * mean_k) AS variance,
             if(sessions <= 5, [0, 12.706, 4.303, 3.182, 2.776][sessions],
-                1.95996 + 2.372 / (sessions - 1) + 2.823 / pow(sessions - 1, 2) + 2.556 / pow(sessions - 1, 3)) AS t,
-            t * sqrt(sessions / (sessions - 1)) / completed AS scale,
-            scale * sqrt(abs(hh - 2 * mean_h * hn + mean_h * mean_h * nn)) AS margin_h,
-            scale * sqrt(abs(cc - 2 * mean_c * cn + mean_c * mean_c * nn)) AS margin_c,
-            scale * sqrt(abs(aa - 2 * mean_a * an + mean_a * mean_a * nn)) AS margin_a,
-            scale * sqrt(abs(kk - 2 * mean_k * kn + mean_k * mean_k * nn)) AS margin_k,
-            scale * sqrt(abs(qq + u * u * kk + w * w * nn + 2 * (u * qk + w * qn + u * w * kn))) AS margin_variance,
-            x -> if(completed = 0, NULL, round(x, 12)) AS figure,
-            x -> if(sessions < 2, NULL, round(least(1, greatest(0, x)), 6)) AS bound
-        SELECT scope, {week:Date}, day, judge, key, completed, failed, skipped,
-            figure(mean_h), figure(mean_c), figure(mean_a), figure(mean_k), figure(variance),
-            sessions, round(completed / nullIf(completed + failed + skipped, 0), 6),
-            bound(mean_h - margin_h), bound(mean_h + margin_h), bound(mean_c - margin_c), bound(mean_c + margin_c),
-            bound(mean_a - margin_a), bound(mean_a + margin_a), bound(mean_k - margin_k), bound(mean_k + margin_k),
-            bound(variance - margin_variance), bound(variance + margin_variance),
-            toBool({closed:UInt8}), round(cost, 9) AS cost_usd
+                1.95996 + 2.372 / (sessions - 1) + 2.823 / pow(sessions - 1, 2) + 2.556 / pow(sessions - 1, 3)) AS t
+        SELECT scope, day, judge, key, completed, failed, skipped, sessions, cost,
+            arrayMap(total -> total / completed, [h, c, a, k]) AS means, arrayPushBack(means, variance) AS points,
+            arrayConcat(
+                arrayMap((m, xx, xn) -> xx - 2 * m * xn + m * m * nn, means, [hh, cc, aa, kk], [hn, cn, an, kn]),
+                arrayMap((u, w) -> qq + u * u * kk + w * w * nn + 2 * (u * qk + w * qn + u * w * kn),
+                    [-2 * mean_k], [mean_k * mean_k - variance])
+            ) AS squares,
+            t * sqrt(sessions / (sessions - 1)) / completed AS scale
         -- A key that has lost all its events has no sums, and so gets a row of zeros.
         FROM sums FULL JOIN (SELECT scope, day, judge, key FROM present) AS known USING (scope, day, judge, key)
+    ),
+
+    -- Rounding keeps the order in which threads add up from looking like a change.
+    rounded AS (
+        WITH x -> if(sessions < 2, NULL, round(least(1, greatest(0, x)), 6)) AS bound
+        SELECT scope, day, judge, key, completed, failed, skipped, sessions, cost,
+            arrayMap(x -> if(completed = 0, NULL, round(x, 12)), points) AS figure,
+            arrayMap((x, square) -> bound(x - scale * sqrt(abs(square))), points, squares) AS low,
+            arrayMap((x, square) -> bound(x + scale * sqrt(abs(square))), points, squares) AS high
+        FROM estimates
+    ),
+    figures AS (
+        SELECT scope, {week:Date}, day, judge, key, completed, failed, skipped, figure[1], figure[2], figure[3], figure[4], figure[5],
+            sessions, round(completed / nullIf(completed + failed + skipped, 0), 6),
+            low[1], high[1], low[2], high[2], low[3], high[3], low[4], high[4], low[5], high[5],
+            toBool({closed:UInt8}), round(cost, 9) AS cost_usd
+        FROM rounded
     )
 
 SELECT * EXCEPT cost_usd, greatest(now64(3, 'UTC'), (SELECT addMilliseconds(max(computed_at), 1) FROM present)), cost_usd

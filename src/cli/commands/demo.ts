@@ -187,7 +187,7 @@ async function untilStored(
   await withProgress(
     () => (stored < sent ? `Reflected on ${stored} of ${sent}` : 'Computing the figures and the alerts'),
     async () => {
-      while (!(await isDone())) await sleep(250, undefined, { signal });
+      while (!(await isDone())) await sleep(1000, undefined, { signal });
     },
   ).finally(() => cluster.close());
 }

@@ -2,11 +2,21 @@ import { dirname } from 'node:path';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
-/** With no record of earlier runs, the largest files start first. This one is small but takes longest. */
-class SlowestFirst extends BaseSequencer {
+/**
+ * Broker tests often wait, and the others keep a core busy, so the two kinds take turns. Within each kind the largest
+ * files start first. The file for the oldest ClickHouse is small but takes longest.
+ */
+class TakingTurns extends BaseSequencer {
   async sort(files) {
-    const isSlowest = ({ moduleId }) => Number(moduleId.endsWith('oldest-version.test.ts'));
-    return (await super.sort(files)).toSorted((a, b) => isSlowest(b) - isSlowest(a));
+    const sorted = await super.sort(files);
+    function placeOf(file) {
+      if (file.moduleId.endsWith('oldest-version.test.ts')) return -1;
+      const ofItsKind = sorted.filter(({ project }) => project === file.project);
+      const share = ofItsKind.indexOf(file) / ofItsKind.length;
+      // Until half way, the oldest ClickHouse keeps a core busy. The quickest files come last.
+      return file.project.name === 'broker' ? share : 0.5 + share;
+    }
+    return sorted.toSorted((a, b) => placeOf(a) - placeOf(b));
   }
 }
 
@@ -21,7 +31,7 @@ export default defineConfig({
   test: {
     // Most tests wait on other processes, so more workers than cores still pay.
     maxWorkers: 3,
-    sequence: { sequencer: SlowestFirst },
+    sequence: { sequencer: TakingTurns },
     projects: [
       {
         test: {
@@ -35,7 +45,7 @@ export default defineConfig({
         test: {
           name: 'broker',
           include: ['test/**/*.broker.test.ts'],
-          globalSetup: ['test/support/shared-broker.ts'],
+          globalSetup: ['test/support/shared-broker.ts', 'test/support/store-template.ts'],
           ...timeouts,
         },
       },

@@ -17,7 +17,7 @@ const overWeeks = (n) => ({
 
 describe('the service', () => {
   it('gives a subscriber and SQL exactly one result per event, with equal scores, and the weekly figures of a recount', async () => {
-    const site = await deployment({}, { partitions: 0 });
+    const site = await deployment({ DATA_DIR: scratchFolder() }, { partitions: 0 });
     const sent = events(508, overWeeks);
     site.run();
     const file = scratchFile('events.jsonl', jsonLines([...sent, ...sent.slice(0, 50)]));

@@ -14,7 +14,10 @@ afterAll(() => running.forEach((child) => child.kill('SIGKILL')));
 
 /** The built command in a process of its own, with none of the developer's settings. */
 export function start(args, env = {}, { cwd = scratchFolder(), input = '', nodeArgs = [] } = {}) {
-  const inherited = Object.entries(process.env).filter(([name]) => !(name in DEFINITIONS));
+  const inherited = Object.entries(process.env).filter(
+    // Node is slow to start with extra certificates, and the tests talk only to their own servers.
+    ([name]) => !(name in DEFINITIONS) && name !== 'NODE_EXTRA_CA_CERTS',
+  );
   const child = spawn(process.execPath, [...nodeArgs, MAIN, ...args], {
     cwd,
     env: { ...Object.fromEntries(inherited), ...env },

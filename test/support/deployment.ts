@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { cpSync } from 'node:fs';
 import kafkajs from 'kafkajs';
 import { expect, inject, onTestFinished, vi } from 'vitest';
 import { createLog } from '../../src/runtime/log.js';
@@ -7,6 +8,13 @@ import { cli, rowsOf, start } from './cli.js';
 import { scratchFolder } from './scratch.js';
 
 const POLLING = { timeout: 60_000, interval: 100 };
+
+/** The opt-in tests have no template, because they may run an earlier release. */
+function migratedFolder() {
+  const [template, folder] = [inject('storeTemplate'), scratchFolder()];
+  if (template) cpSync(template, folder, { recursive: true, verbatimSymlinks: true });
+  return folder;
+}
 
 /** One installation on the real broker, with topics, groups and a store of its own. It ends with the test. */
 export async function deployment(
@@ -17,7 +25,7 @@ export async function deployment(
   const env = {
     KAFKA_BROKERS: broker,
     TOPIC_PREFIX: prefix,
-    DATA_DIR: scratchFolder(),
+    DATA_DIR: migratedFolder(),
     KAFKA_SESSION_TIMEOUT_MS: '6000',
     AGGREGATE_INTERVAL_MS: '700',
     PORT: '0',

@@ -33,6 +33,7 @@ describe('masking', () => {
     'eyJaaaaaaaa.!',
     'sk-',
     'pwd=',
+    'pwd="a b ',
     '://a:aaaa',
     'a@a.',
     '+1',

@@ -102,8 +102,25 @@ describe('masking', () => {
     'Run it with --password followed by the value.',
     'sk_learn_preprocessing_pipeline and hf_hub_download_with_retries',
     'commit 9fceb02d0ae598e95dc970b74767f19372d61af8 in call_Xk29fLq83mZp10sWv7Ty45Bn',
+    '{"password": "Mot de passe", "pwd": "Au moins 8 caractères"}',
+    'errors.password = "Must have at least 8 characters"',
+    'password = input("Password: ") or print("none given")',
+    `query = "WHERE password='" + given + "' AND name='" + name`,
+    'password = "put your password here"',
     'IMEI 353918053333337, order 2026030400000001',
   ])('leaves %j alone', (text) => expect(redact(text).text).toBe(text));
+
+  it.each([
+    ['password = "', 'correct horse battery', '"'],
+    ["WIFI_PASSWORD='", 'Blue Whale 1987', "'"],
+    ['{"password": "', 'purple monkey dish washer', '", "user": "app"}'],
+    ['{\\"password\\": \\"', 'Tr0ub4dor and 3!', '\\"}'],
+    ['{"password": "', 'k3\\"Vq9zLm2x', '"}'],
+    ["passphrase: '", 'Seven Green Bottles', "'"],
+    ['tool --password "', 'open sesame 42', '" --fast'],
+  ])('hides all of the quoted password in %s%s%s', (before, password, after) => {
+    expect(redact(before + password + after).text).toBe(`${before}[REDACTED:secret]${after}`);
+  });
 
   it('hides a password of plain words without calling it a leak', () => {
     expect(redact('DB_PASSWORD=bluewhaleriver')).toEqual({

@@ -131,6 +131,21 @@ const isStatedSecret = (found: Found): ReturnType<typeof isSecretValue> =>
     ? isSecretValue(found)
     : isJumbledValue(found);
 
+/** Forms and translations keep their labels and messages under the name `password` too. */
+const MESSAGE = new RegExp(
+  String.raw`${PASSWORD}|${NO_VALUE.source}|\b(?:must|should|is|be|not?|too|least|please|enter|invalid|incorrect|wrong|char(?:acter)?s)\b|[{<]|%s| \+ `,
+  'i',
+);
+
+/** Decides on a quoted password that has a space or an escaped quote in it. */
+function isPassphrase({ value, groups: { name = '', joint = '' } }: Found): boolean | 'doubtful' {
+  if (!/ |\\["']/.test(value) || MESSAGE.test(value)) return false;
+  if (!value.includes(' ') || /[a-z]\d|\d[a-z]/i.test(value.replace(TECHNICAL, '')))
+    return looksRandom(value);
+  const isSetting = !joint.includes(':') || /phrase$/i.test(name) || /^[A-Z_]+$/.test(name);
+  return (isSetting || /^[a-z]+(?: [a-z]+){3}/.test(value)) && 'doubtful';
+}
+
 export const NAMED_RULES: Rule[] = [
   {
     kind: 'token',
@@ -153,6 +168,14 @@ export const NAMED_RULES: Rule[] = [
     kind: 'token',
     pattern: /(?<keep>https?:\/\/)\w{20}\w*(?=@|:x-oauth-basic@)/g,
     confirm: ({ value }) => looksRandom(value),
+  },
+  {
+    kind: 'secret',
+    pattern: new RegExp(
+      String.raw`(?<keep>(?<name>${PASSWORD})(?<joint>${ASSIGNS}|(?<=\s--\w{1,10}) )(?<quote>\\{0,7}["']))\w(?:(?!\k<quote>)(?:[^\\\n]|\\["'])){7,120}(?=\k<quote>(?!\w))`,
+      'gi',
+    ),
+    confirm: isPassphrase,
   },
   // In a file of variables, a password takes the rest of its line, whatever marks it has.
   {

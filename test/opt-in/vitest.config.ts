@@ -8,7 +8,7 @@ export default defineConfig({
       {
         test: {
           name: 'release',
-          include: ['test/release/*.opt-in.ts'],
+          include: ['test/release/*/*.opt-in.ts'],
           globalSetup: ['test/support/shared-broker.ts'],
           testTimeout: 180_000,
           expect: { poll: { timeout: 60_000, interval: 100 } },

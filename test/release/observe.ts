@@ -55,9 +55,9 @@ export async function observeAlertIds() {
 }
 
 /** The rows of each public view, in a fixed order. `columnsOf` gives the columns to read. */
-export async function observeViews(query, columnsOf = () => ['*']) {
+export async function observeViews(query, columnsOf = () => ['*'], names = PUBLIC_VIEWS) {
   const views = {};
-  for (const view of PUBLIC_VIEWS) {
+  for (const view of names) {
     const rows = await query(`SELECT ${columnsOf(view)} FROM ${view}`);
     views[view] = rows
       .map((row) => JSON.stringify(row))

@@ -1,26 +1,17 @@
-// Writes the files in version-1/ by running a built checkout of that release:
-//   AFTERTHOUGHT_MAIN=release/dist/cli/main.js npm run test:opt-in -- release
+// Writes the files in this folder by running a built checkout of commit d71d400:
+//   AFTERTHOUGHT_MAIN=release/dist/cli/main.js npm run test:opt-in -- version-1
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { gzipSync } from 'node:zlib';
 import { beforeAll, expect, it } from 'vitest';
-import { deployment, headersOf } from '../support/deployment.js';
-import { completion, judgeSettings } from '../support/judge-answers.js';
-import { serving } from '../support/llm-judge.js';
-import { HANG } from '../support/stand-in.js';
-import { fixturePath } from './fixtures.js';
-import { INPUT_RECORDS, STORE_SETTINGS, TOPIC_PREFIX, WEEKS } from './inputs.js';
-import { observeAlertIds, observeIds, observeKafkaNames, observeViews } from './observe.js';
+import { deployment, headersOf } from '../../support/deployment.js';
+import { completion, judgeSettings } from '../../support/judge-answers.js';
+import { serving } from '../../support/llm-judge.js';
+import { HANG } from '../../support/stand-in.js';
+import { fixturePath, requireRelease, saveFixture } from '../fixtures.js';
+import { INPUT_RECORDS, STORE_SETTINGS, TOPIC_PREFIX, WEEKS } from '../inputs.js';
+import { observeAlertIds, observeIds, observeKafkaNames, observeViews } from '../observe.js';
 
-beforeAll(() => {
-  if (!process.env.AFTERTHOUGHT_MAIN)
-    throw new Error("Set AFTERTHOUGHT_MAIN to the release's dist/cli/main.js.");
-});
-
-function save(name, value) {
-  const json = `${JSON.stringify(value, null, 2)}\n`;
-  writeFileSync(fixturePath(name), name.endsWith('.gz') ? gzipSync(json, { level: 9 }) : json);
-}
+beforeAll(requireRelease);
+const save = (name, value) => saveFixture(name, value, 1);
 
 it('records the ids and names', async () => {
   const alerts = await observeAlertIds();

@@ -2,7 +2,7 @@
 // Libraries that a command may not need are loaded on first use, which keeps the start of a command short.
 import { join } from 'node:path';
 import type { Judge } from './judges/judge.js';
-import type { LlmClient } from './judges/llm/client.js';
+import type { LlmClient, LlmOptions } from './judges/llm/client.js';
 import type { Embeddings } from './judges/llm/embeddings.js';
 import type { Rubric } from './judges/llm/rubric.js';
 import { TokenBudget } from './judges/llm/token-budget.js';
@@ -102,7 +102,11 @@ export async function judgingOf(
     onOutage: settings.JUDGE_OUTAGE ?? onOutage,
     retryBaseMs: 1000,
   };
-  const { judge: scorer, llm } = await scorerOf(settings, callPolicy, context);
+  const { JUDGE_DAILY_TOKENS: tokensPerDay } = settings;
+  const budget = tokensPerDay
+    ? new TokenBudget(join(settings.DATA_DIR, 'tokens-spent'), tokensPerDay)
+    : undefined;
+  const { judge: scorer, llm } = await scorerOf(settings, { callPolicy, budget }, context);
   const { POLICY_SERVICE_URL: url, SERVICE_JWT_SECRET: secret } = settings;
   const { JUDGE_INPUT_PRICE: input, JUDGE_OUTPUT_PRICE: output } = settings;
   const policy: ReflectionPolicy = {
@@ -120,7 +124,7 @@ export async function judgingOf(
   // Never send the judge's API key to a separate embedding server.
   const server = ownUrl
     ? { url: ownUrl, apiKey: settings.EMBEDDING_API_KEY }
-    : { url: judgeUrl ?? '', apiKey: settings.JUDGE_API_KEY };
+    : { url: judgeUrl ?? '', apiKey: settings.JUDGE_API_KEY, budget };
   if (!model) return { policy, llm, embeddings: undefined, callPolicy };
   const { Embeddings } = await import('./judges/llm/embeddings.js');
   return { policy, llm, embeddings: new Embeddings({ ...server, model, callPolicy }, context), callPolicy };
@@ -128,10 +132,10 @@ export async function judgingOf(
 
 async function scorerOf(
   settings: Settings,
-  callPolicy: CallPolicy,
+  { callPolicy, budget }: Pick<LlmOptions, 'callPolicy' | 'budget'>,
   context: RemoteContext,
 ): Promise<{ judge: Judge; llm?: LlmClient }> {
-  const { JUDGE_URL: url, JUDGE_MODEL: model, JUDGE_DAILY_TOKENS: tokensPerDay } = settings;
+  const { JUDGE_URL: url, JUDGE_MODEL: model } = settings;
   if (!url || !model) return { judge: (await import('./judges/built-in/judge.js')).builtinJudge };
   const { createLlmJudge } = await import('./judges/llm/judge.js');
   return createLlmJudge(
@@ -143,10 +147,8 @@ async function scorerOf(
       maxInputChars: settings.JUDGE_MAX_INPUT_CHARS,
       maxTokens: settings.JUDGE_MAX_TOKENS,
       callPolicy: { ...callPolicy, requestsPerMinute: settings.JUDGE_REQUESTS_PER_MINUTE },
-      budget:
-        tokensPerDay === undefined
-          ? undefined
-          : new TokenBudget(join(settings.DATA_DIR, 'tokens-spent'), tokensPerDay),
+      extraBody: settings.JUDGE_EXTRA_BODY,
+      budget,
     },
     context,
   );

@@ -5,6 +5,7 @@ import { startAggregate } from './figures/stage.js';
 import { routesOf } from './http/routes.js';
 import { startHttp } from './http/stage.js';
 import { startSplit } from './ingest/stage.js';
+import { costOf } from './judges/cost.js';
 import type { Judge } from './judges/judge.js';
 import type { Learner } from './learning/learner.js';
 import { startMemory } from './learning/memory-service/stage.js';
@@ -17,6 +18,7 @@ import type { Log } from './runtime/log.js';
 import { createRuntime, finishesWithin, type Stoppable } from './runtime/runtime.js';
 import { dashboardUrl, type Settings } from './settings/settings.js';
 import type { StageContext } from './stage/context.js';
+import { signingKeyOf } from './stage/topics.js';
 import { groupsWithLag } from './topology.js';
 
 /** The stages in the order of the flow, which is also the order in which they stop. */
@@ -77,6 +79,8 @@ export async function startService(
   if (judge) judging.policy.judge = judge;
   const store = storeOf(settings, { serve: true, log });
   const context = await stageContextOf(settings, store, runtime, signal);
+  judging.llm?.signWith(() => signingKeyOf(context));
+  judging.llm?.onUsage((usage) => context.metrics.countUsage(usage, costOf(usage, judging.policy.prices)));
 
   const forClients: StageContext = {
     ...context,

@@ -8,6 +8,8 @@ interface TopicDefinition {
   /** Its partitions match the input's. Any other topic has one. */
   matchesInput?: boolean;
   config?: Record<string, string>;
+  /** It holds users' text, and is created with the broker's retention unless that is longer than TEXT_RETENTION. */
+  holdsText?: boolean;
   /** What the service needs to be allowed. Read and Write each imply Describe. */
   acls: readonly string[];
 }
@@ -16,21 +18,29 @@ const READ_WRITE = ['Read', 'Write'];
 /** DescribeConfigs lets a writer look up the topic's size limit. */
 export const READ_WRITE_DESCRIBE_CONFIGS = [...READ_WRITE, 'DescribeConfigs'];
 const COMPACTED = { 'cleanup.policy': 'compact' };
+/** Kafka deletes whole segments. So a record lasts for up to the sum of the two, which is 29 days. */
+export const TEXT_RETENTION = { 'retention.ms': String(28 * 86_400_000), 'segment.ms': String(86_400_000) };
 
 export const TOPICS = {
-  interactions: { suffix: 'interactions', setting: 'TOPIC_INTERACTIONS', matchesInput: true, acls: ['Read'] },
+  interactions: {
+    suffix: 'interactions',
+    setting: 'TOPIC_INTERACTIONS',
+    matchesInput: true,
+    holdsText: true,
+    acls: ['Read'],
+  },
   reflections: {
     suffix: 'reflections',
     setting: 'TOPIC_REFLECTIONS',
     matchesInput: true,
+    holdsText: true,
     acls: READ_WRITE_DESCRIBE_CONFIGS,
   },
   deadLetters: {
     suffix: 'dead-letters',
     setting: 'TOPIC_DEAD_LETTERS',
     matchesInput: true,
-    // A dead letter keeps its original timestamp, so time-based retention could delete it on arrival.
-    config: { 'retention.ms': '-1' },
+    config: TEXT_RETENTION,
     acls: READ_WRITE_DESCRIBE_CONFIGS,
   },
   weeklyMetrics: {
@@ -39,16 +49,15 @@ export const TOPICS = {
     config: COMPACTED,
     acls: READ_WRITE_DESCRIBE_CONFIGS,
   },
-  metaReflections: { suffix: 'meta-reflections', setting: 'TOPIC_META_REFLECTIONS', acls: READ_WRITE },
-  erasures: { suffix: 'erasures', setting: 'TOPIC_ERASURES', config: COMPACTED, acls: READ_WRITE },
-  alerts: { suffix: 'alerts', setting: 'TOPIC_ALERTS', acls: READ_WRITE },
-  // A rebuilt store gets all feedback back from this topic.
-  feedback: {
-    suffix: 'feedback',
-    setting: 'TOPIC_FEEDBACK',
-    config: { 'retention.ms': '-1' },
+  metaReflections: {
+    suffix: 'meta-reflections',
+    setting: 'TOPIC_META_REFLECTIONS',
+    holdsText: true,
     acls: READ_WRITE,
   },
+  erasures: { suffix: 'erasures', setting: 'TOPIC_ERASURES', config: COMPACTED, acls: READ_WRITE },
+  alerts: { suffix: 'alerts', setting: 'TOPIC_ALERTS', holdsText: true, acls: READ_WRITE },
+  feedback: { suffix: 'feedback', setting: 'TOPIC_FEEDBACK', config: TEXT_RETENTION, acls: READ_WRITE },
 } as const satisfies Record<string, TopicDefinition>;
 
 export type Topic = keyof typeof TOPICS;

@@ -1,3 +1,4 @@
+import { httpRequest } from '../remote/http-request.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Health } from '../runtime/health.js';
 import type { Store } from '../store/store.js';
@@ -44,17 +45,15 @@ export async function postAlerts(
 /** Posts a message, and returns the reason if that fails. The reason omits the URL, which is often a secret. */
 export async function post(url: string, idempotencyKey: string, body: object): Promise<string | undefined> {
   try {
-    const headers = { 'content-type': 'application/json', 'idempotency-key': idempotencyKey };
-    const response = await fetch(url, {
-      method: 'POST',
-      headers,
-      body: JSON.stringify(body),
-      redirect: 'manual',
-      signal: AbortSignal.timeout(WEBHOOK_TIMEOUT_MS),
-    });
-    await response.body?.cancel();
-    return response.ok ? undefined : `HTTP ${response.status}`;
+    const request = {
+      url: new URL(url),
+      headers: { 'idempotency-key': idempotencyKey },
+      body: Buffer.from(JSON.stringify(body)),
+      stopAtRedirect: true,
+    };
+    const { status } = await httpRequest(request, AbortSignal.timeout(WEBHOOK_TIMEOUT_MS));
+    return status < 300 ? undefined : `HTTP ${status}`;
   } catch (error) {
-    return messageOf((error as Error).cause ?? error);
+    return messageOf(error);
   }
 }

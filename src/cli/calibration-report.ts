@@ -2,6 +2,9 @@ import type { Agreement } from '../feedback/agreement.js';
 import type { Calibration } from '../feedback/calibration.js';
 import { fixed, table } from './terminal.js';
 
+const WHAT_BIAS_MEASURES =
+  "This bias is the mean gap on the reviewed replies themselves, of all weeks and hand-picked ones too. `afterthought weekly` estimates it for all of one week's replies, from the queue's reviews alone, so the two can differ.";
+
 export function calibrationReport(calibrations: Calibration[]): string {
   const summary = table(
     [
@@ -34,8 +37,13 @@ export function calibrationReport(calibrations: Calibration[]): string {
       ]),
     ),
   );
-  const biases = calibrations.flatMap(describeBias).join('\n');
-  return [summary, biases, `The worst disagreements${biases ? '' : ', by rank'}:\n${worst}`]
+  const biases = calibrations.flatMap(describeBias);
+  if (biases.length > 0) biases.push(WHAT_BIAS_MEASURES);
+  return [
+    summary,
+    biases.join('\n'),
+    `The worst disagreements${biases.length > 0 ? '' : ', by rank'}:\n${worst}`,
+  ]
     .filter(Boolean)
     .join('\n\n');
 }
@@ -45,7 +53,9 @@ function describeBias({ score, bias }: Calibration): string[] {
   const finding = bias.low > 0 ? 'is too generous' : bias.high < 0 ? 'is too harsh' : 'shows no clear bias';
   const signed = (value: number): string => `${value < 0 ? '' : '+'}${value.toFixed(2)}`;
   const interval = Number.isNaN(bias.low) ? '' : ` (${signed(bias.low)} to ${signed(bias.high)})`;
-  return [`The judge ${finding} about ${score}. Its bias is ${signed(bias.mean)}${interval}.`];
+  return [
+    `The judge ${finding} about ${score}. On these replies, its bias is ${signed(bias.mean)}${interval}.`,
+  ];
 }
 
 function shown({ spearman, low, high }: Agreement): string {

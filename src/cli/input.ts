@@ -1,10 +1,13 @@
 import { accessSync, constants, createReadStream, statSync } from 'node:fs';
+import { userHash } from '../contract/ids.js';
 import { readInteractions, type FileRow } from '../ingest/files/interactions.js';
 import { inputOptionsOf } from '../ingest/normalise.js';
 import type { SkipReason } from '../ingest/spans/trace.js';
+import { readErasures } from '../privacy/erased-users.js';
 import { redact } from '../privacy/redact.js';
 import { codeOf } from '../runtime/errors.js';
 import { UsageError, type Settings } from '../settings/settings.js';
+import { withExistingStore, type Invocation } from './invocation.js';
 import { standardInput } from './stdin.js';
 import { count, printable, say } from './terminal.js';
 
@@ -58,6 +61,18 @@ export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow>
       say(`A value was left out of ${count(incomplete, 'row')}. No row was dropped for that.`);
     if (good + bad === 0) say(`${path === '-' ? 'Standard input' : path} holds no interactions.`);
   })();
+}
+
+/** Like `rowsOf`, for a command that judges rows without storing them. */
+export async function* rowsWithoutForgotten(path: string, call: Invocation): AsyncGenerator<GoodRow> {
+  const rows = rowsOf(path, call.settings);
+  const erased = await withExistingStore(call, readErasures);
+  let leftOut = 0;
+  for await (const row of rows) {
+    if (erased?.has(userHash(row.interaction.user_id))) leftOut += 1;
+    else yield row;
+  }
+  if (leftOut > 0) say(`Left out ${count(leftOut, 'row')} of forgotten users.`);
 }
 
 export function reportBadRow(line: number, detail: string): void {

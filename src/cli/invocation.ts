@@ -8,7 +8,9 @@ import { Health } from '../runtime/health.js';
 import { createLog, type Log } from '../runtime/log.js';
 import { parseSettings, readEnvironment, type Environment, type Settings } from '../settings/settings.js';
 import { requireCurrentSchema } from '../store/current-schema.js';
+import { repairDamage } from '../store/damage.js';
 import type { Store } from '../store/store.js';
+import { say } from './terminal.js';
 
 /** The settings and logger that every command needs. */
 export interface Invocation {
@@ -24,6 +26,12 @@ export const JSON_OPTION = ['--json', 'print JSON Lines'] as const;
 
 export function invocation(environment: Environment = readEnvironment(), logLevel = 'warn'): Invocation {
   const settings = parseSettings(environment);
+  // The library that chooses a proxy reads the process's environment, and these may be in `.env`.
+  for (const [name, value] of Object.entries(environment)) {
+    if (value && /^no_proxy$/i.test(name)) process.env[name] = value;
+    if (value && /^https_proxy$/i.test(name))
+      process.env[name] = value.includes('://') ? value : `http://${value}`;
+  }
   return { settings, log: createLog(settings.LOG_LEVEL ?? logLevel) };
 }
 
@@ -36,6 +44,11 @@ export async function withStore<T>(
   const store = storeOf(settings, { serve, log });
   try {
     await requireCurrentSchema(store);
+    const damaged = (await store.isInProcess()) ? await repairDamage(store) : [];
+    if (damaged.length > 0)
+      say(
+        `The store has damaged files in ${damaged.join(', ')}. \`afterthought health\` says what is missing.`,
+      );
     return await work(store);
   } finally {
     await store.close();

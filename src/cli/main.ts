@@ -30,6 +30,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   rescore: async () => (await import('./commands/rescore.js')).rescoreCommand,
   topics: async () => (await import('./commands/topics.js')).topicsCommand,
   migrate: async () => (await import('./commands/migrate.js')).migrateCommand,
+  backup: async () => (await import('./commands/backup.js')).backupCommand,
   redrive: async () => (await import('./commands/redrive.js')).redriveCommand,
   forget: async () => (await import('./commands/forget.js')).forgetCommand,
 };

@@ -7,6 +7,7 @@ import { reflectFrom } from '../reflect/stage.js';
 import { createRuntime } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
 import { Serializer } from '../stage/serializer.js';
+import { signingKeyOf } from '../stage/topics.js';
 import type { GroupSubscription } from '../topology.js';
 import { judgingForCommand, stopSignal, type Invocation } from './invocation.js';
 import { withProgress } from './terminal.js';
@@ -28,18 +29,12 @@ export async function withReflecting<T>(
   const { runtime, crashed } = createRuntime(log);
   // The judge outlives Ctrl-C, so that the calls in flight are finished and committed.
   const judging = new AbortController();
-  const { policy } = await judgingForCommand(call, judging.signal);
+  const { policy, llm } = await judgingForCommand(call, judging.signal);
   const cluster = await clusterOf(settings, log);
+  const context = { settings, cluster, runtime, signal, serializer: new Serializer(settings, runtime) };
+  llm?.signWith(() => signingKeyOf(context));
   try {
-    return await work({
-      settings,
-      cluster,
-      runtime,
-      signal,
-      serializer: new Serializer(settings, runtime),
-      policy,
-      crashed,
-    });
+    return await work({ ...context, policy, crashed });
   } finally {
     judging.abort();
     await cluster.close();
@@ -54,7 +49,7 @@ export async function reflectToEnd(
 ): Promise<Tally> {
   const { cluster, signal, policy, crashed } = reflecting;
   const { groupId, topic, ends, only } = source;
-  const tally: Tally = { completed: 0, failed: 0, skipped: 0, dead_letter: 0, copy: 0 };
+  const tally: Tally = { completed: 0, failed: 0, skipped: 0, dead_letter: 0, copy: 0, forgotten: 0 };
   let left = await cluster.lag(groupId, topic, ends);
   if (left === 0) return tally;
   const stopAt = new Map([...ends].map(([partition, { high }]) => [partition, high]));

@@ -20,8 +20,8 @@ export async function withSubmit<T>(
   const topic = cluster && new FeedbackTopic(cluster, settings);
   try {
     return await work(async (feedback) => {
-      await topic?.publish(feedback);
-      if (store) await storeFeedback(store, settings, feedback);
+      const published = await topic?.publish(feedback);
+      if (store) await storeFeedback(store, settings, published ?? feedback);
     });
   } finally {
     await Promise.all([topic?.close(), cluster?.close()]);

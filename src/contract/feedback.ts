@@ -25,7 +25,7 @@ export const feedbackSchema = z.object({
   app: id
     .nullish()
     .describe("The interaction's app. It is needed only if several apps use the same event id."),
-  helpfulness: score.nullish().describe('1 or 0 for a thumb. From 0 to 1 for a review.'),
+  helpfulness: score.nullish().describe('1 or 0 for a thumb. From 0 to 1 for a review. Null takes it back.'),
   clarity: score.nullish().describe('From 0 to 1, for a review.'),
   rater: id.nullish().describe("Who says so. A rater's latest word holds. Default: user_id."),
   user_id: id.nullish().describe('The end user whose feedback this is.'),
@@ -42,6 +42,17 @@ export const feedbackSchema = z.object({
     .max(MAX_RULED_PHRASES)
     .nullish()
     .describe('The ids of the wordings that were merged into the lesson. The ruling covers them too.'),
+  queued: z
+    .boolean()
+    .nullish()
+    .describe(
+      'True for a review of a reply that the review queue offered. The queue sets it in what it gives out.',
+    ),
+  import_id: id
+    .nullish()
+    .describe(
+      'Set on a row of a file that states no time. Feedback with the same id keeps the time of the first.',
+    ),
 });
 
 export type FeedbackEvent = z.input<typeof feedbackSchema>;
@@ -61,4 +72,6 @@ export interface Feedback {
   ruling: (typeof RULINGS)[number] | null;
   text: string | null;
   phrase_ids: string[] | null;
+  queued?: boolean | undefined;
+  import_id?: string | undefined;
 }

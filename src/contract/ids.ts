@@ -18,3 +18,8 @@ export function userHash(userId: string): string {
 export function eventHash(app: string, eventId: string): string {
   return shortHash([app, eventId]);
 }
+
+/** Feedback may leave out the app, so an event has a second hash without it. */
+export function eventHashes({ app, event_id }: { app: string; event_id: string }): string[] {
+  return [eventHash(app, event_id), eventHash('', event_id)];
+}

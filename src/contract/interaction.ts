@@ -68,6 +68,8 @@ export interface Interaction {
   event_id: string;
   occurred_at: string;
   occurred_at_defaulted: boolean;
+  /** Set if the event gave only a date. It is passed on as that, because only the service knows the zone. */
+  date?: string;
   user_id: string;
   session_id: string | null;
   task_id: string | null;
@@ -81,4 +83,6 @@ export interface Interaction {
   documents: Document[];
   tool_calls: ToolCall[];
   lessons: LessonChoice;
+  /** Set for a reply that is read back from the store, whose text has been masked and may have been clipped. */
+  stored?: { truncated: boolean; leakedSecret: boolean };
 }

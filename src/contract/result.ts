@@ -66,6 +66,9 @@ export const resultSchema = z.object({
 });
 export type Result = z.infer<typeof resultSchema>;
 
+/** A record with its timestamp on its topic. One that never went through Kafka has none. */
+export type Published<T> = T & { published_at?: number };
+
 export const NO_TEXT = {
   input_text: null,
   output_text: null,

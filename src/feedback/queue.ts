@@ -1,4 +1,5 @@
 // The review queue: a random sample of each week's replies, which people rate without seeing the judge's scores.
+import { eventHashes } from '../contract/ids.js';
 import type { Result } from '../contract/result.js';
 import { addDays, Calendar } from '../contract/week.js';
 import { byGroup } from '../runtime/groups.js';
@@ -49,6 +50,7 @@ export type QueuedReply = Pick<
   | 'truncated'
 > & {
   kind: 'review';
+  queued: true;
   week_start: string;
   day: string;
 };
@@ -76,7 +78,7 @@ export async function nextToReview(
   const calendar = new Calendar((await weekTimezone(store)) ?? 'UTC');
   const lastDay = addDays(calendar.dayOf(now), filter.today ? 0 : -1);
   const week = filter.week && calendar.weekOf(calendar.startOf(filter.week));
-  const samples = inOrderOfNeed(await readSamples(store, { ...filter, week }), lastDay);
+  const samples = inOrderOfNeed(await readSamples(store, { ...filter, week }), lastDay, filter.today);
 
   const offer: Offer = { replies: [], progress: null, why_empty: null };
   let first: Progress | undefined;
@@ -91,7 +93,7 @@ export async function nextToReview(
       limit: wanted,
     });
     const offered = new Map(rows.map(({ day, event_ids }) => [day, event_ids]));
-    const progress = progressOf(sample, offered, lastDay);
+    const progress = progressOf(sample, offered, lastDay, filter.today);
     first ??= progress;
     if (rows.length === 0) continue;
     offer.progress ??= progress;
@@ -99,6 +101,10 @@ export async function nextToReview(
       ...(await conversationsOf(store, parameters, takeByShare(sample.days, offered, wanted))),
     );
   }
+  await store.insert(
+    'review_offers',
+    offer.replies.flatMap(eventHashes).map((event_hash) => ({ event_hash })),
+  );
   if (offer.replies.length > 0) return offer;
   return { replies: [], progress: first ?? null, why_empty: await whyEmpty(store, samples, filter, lastDay) };
 }
@@ -124,11 +130,12 @@ function repliesIn(days: readonly Day[]): number {
   return days.reduce((sum, { completed }) => sum + completed, 0);
 }
 
-function inOrderOfNeed(samples: SampleDays[], lastDay: string): SampleDays[] {
-  const rank = ({ days }: SampleDays): number => {
+function inOrderOfNeed(samples: SampleDays[], lastDay: string, noMoreWillCome = false): SampleDays[] {
+  const rank = ({ days, week_start }: SampleDays): number => {
+    // A week that is still running would lose its figure with the next day's traffic.
+    if (!noMoreWillCome && addDays(week_start, 6) > lastDay) return 2;
     if (ratingsNeeded(days) === 0) return 1;
-    const canHaveFigure = repliesIn(days) >= MIN_RATINGS && days.every(({ day }) => day <= lastDay);
-    return canHaveFigure ? 0 : 2;
+    return repliesIn(days) >= MIN_RATINGS && days.every(({ day }) => day <= lastDay) ? 0 : 2;
   };
   return samples.sort(
     (a, b) =>
@@ -140,6 +147,7 @@ function progressOf(
   { days, ...sample }: SampleDays,
   offered: ReadonlyMap<string, unknown>,
   lastDay: string,
+  today = false,
 ): Progress {
   const needed = ratingsNeeded(days);
   const blocked = daysThatNeedARating(days).find(({ day }) => !offered.has(day))?.day;
@@ -150,6 +158,8 @@ function progressOf(
     obstacle = `The figure also needs a rating from ${blocked}, which has not ended.`;
   else if (blocked !== undefined)
     obstacle = `The figure also needs a rating from ${blocked}, which has no reply left that can be rated.`;
+  else if (!today && addDays(sample.week_start, 6) > lastDay)
+    obstacle = 'This week has not ended, so its figure will also need ratings from the days to come.';
   return { ...sample, ratings: days.reduce((sum, { ratings }) => sum + ratings, 0), needed, obstacle };
 }
 
@@ -158,14 +168,18 @@ async function conversationsOf(
   sample: { week: string; app: string; judge: string },
   picks: readonly [day: string, eventId: string][],
 ): Promise<QueuedReply[]> {
-  type Row = Omit<QueuedReply, 'context' | 'kind' | 'week_start' | 'day'> & { context: string | null };
+  type Row = Omit<QueuedReply, 'context' | 'kind' | 'queued' | 'week_start' | 'day'> & {
+    context: string | null;
+  };
   const found = new Map<string, Row>();
   for (const ids of asJsonLists(picks.map(([, id]) => id)))
     for (const row of await store.rows<Row>(CONVERSATIONS, { ...sample, ids })) found.set(row.event_id, row);
   return picks.flatMap(([day, id]) => {
     const row = found.get(id);
     const context = JSON.parse(row?.context ?? 'null') as Result['context'];
-    return row ? { kind: 'review' as const, week_start: sample.week, day, ...row, context } : [];
+    return row
+      ? { kind: 'review' as const, queued: true as const, week_start: sample.week, day, ...row, context }
+      : [];
   });
 }
 

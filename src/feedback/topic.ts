@@ -1,4 +1,5 @@
 import type { Feedback } from '../contract/feedback.js';
+import type { Published } from '../contract/result.js';
 import { feedbackRecord } from '../ingest/feedback.js';
 import type { Cluster } from '../kafka/driver/cluster.js';
 import { Publisher } from '../kafka/driver/publisher.js';
@@ -13,12 +14,12 @@ const BATCH_BYTES = 500_000;
 export function describeMissingTopic(settings: Settings, cause: string): string {
   return (
     `The feedback topic cannot be used: ${cause.replace(/\.?$/, '.')} Feedback needs the topic ` +
-    `${topicName(settings, 'feedback')} with retention.ms=-1, and Read and Write on it. ` +
+    `${topicName(settings, 'feedback')}, and Read and Write on it. ` +
     '`afterthought topics --plan` lists everything to create.'
   );
 }
 
-/** Publishes feedback for the service and the commands. The topic keeps it for ever, so comments are masked first. */
+/** Publishes feedback for the service and the commands. Comments are masked first. */
 export class FeedbackTopic {
   readonly #publisher: Publisher;
   #exists = false;
@@ -33,7 +34,7 @@ export class FeedbackTopic {
   }
 
   /** Resolves once the broker has it. Calls that are made during one send share the next. */
-  publish(given: readonly Feedback[]): Promise<void> {
+  async publish(given: readonly Feedback[]): Promise<Published<Feedback>[]> {
     if (!this.#next) {
       const feedback: Feedback[] = [];
       const sent = this.#sending.then(() => {
@@ -44,7 +45,8 @@ export class FeedbackTopic {
       this.#sending = sent.catch(() => undefined);
     }
     for (const one of given) this.#next.feedback.push(masked(one, this.settings));
-    return this.#next.sent;
+    await this.#next.sent;
+    return given.map((one) => ({ ...one, published_at: Date.now() }));
   }
 
   close(): Promise<void> {

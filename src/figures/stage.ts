@@ -3,12 +3,11 @@ import { addDays, Calendar, DAY_MS } from '../contract/week.js';
 import { LeaderElection } from '../kafka/group/leader-election.js';
 import { finishesWithin, retryUntilAvailable, supervise, type Stoppable } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
-import { StoreWatermark } from '../stage/store-watermark.js';
 import { requireTopic } from '../stage/topics.js';
+import { Watermark } from '../stage/watermark.js';
 import { subscriptionOf } from '../topology.js';
 import { describeLeftOutTags } from './dimensions.js';
 import { refreshFigures } from './refresh.js';
-import { readPublishable } from './weekly.js';
 import { WeeklyTopic } from './weekly-topic.js';
 
 const STOP_TIMEOUT_MS = 5000;
@@ -57,7 +56,7 @@ export async function startAggregate(
     runtime,
   );
 
-  let closing: { weeks: string[]; watermark: StoreWatermark } | undefined;
+  let closing: { weeks: string[]; watermark: Watermark } | undefined;
   /** The serialised week states as of the last refresh. */
   let figuresVersion = '';
   /** Each week's `refreshed_at` when it was last published. */
@@ -65,7 +64,7 @@ export async function startAggregate(
 
   /** A week closes once everything that was in Kafka at the end of its grace period has reached the store. */
   async function weeksToClose(due: string[]): Promise<string[]> {
-    if (due.length > 0) closing ??= { weeks: due, watermark: new StoreWatermark(context, storeId) };
+    if (due.length > 0) closing ??= { weeks: due, watermark: new Watermark(context, store) };
     if (!closing || !(await closing.watermark.passed())) return [];
     const { weeks } = closing;
     closing = undefined;
@@ -92,7 +91,7 @@ export async function startAggregate(
     const since = addDays(calendar.weekOf(Date.now()), -7);
     runtime.health.notice('tags left out', await describeLeftOutTags(store, { since }));
     for (const { week_start, refreshed_at } of changed) {
-      await weekly.publish(await readPublishable(store, week_start));
+      await weekly.publishWeek(store, week_start);
       published.set(week_start, refreshed_at);
     }
   }

@@ -2,8 +2,47 @@ import { weeklyKey, type WeeklyMetrics } from '../contract/weekly-metrics.js';
 import type { Cluster } from '../kafka/driver/cluster.js';
 import { Publisher } from '../kafka/driver/publisher.js';
 import { headerText, textHeaders, type InputRecord, type OutputRecord } from '../kafka/driver/records.js';
+import { erasureCounts } from '../privacy/erased-users.js';
 import type { Encode } from '../stage/serializer.js';
-import { publishedAs, rowsToPublish, type Published } from './publication.js';
+import type { Store } from '../store/store.js';
+import { readPublishable } from './weekly.js';
+
+/** Describes the latest record published under one key of the weekly topic. */
+export interface Published {
+  storeId: string;
+  computedAt: string;
+  events: number;
+  /** How many users the store had finished erasing by then. */
+  erasures: number;
+}
+
+const eventsOf = (row: WeeklyMetrics): number => row.completed + row.failed + row.skipped;
+
+/**
+ * Picks the rows that are missing or out of date on the topic. A store that was rebuilt or restored may have only
+ * part of a week, because it is still catching up or the results have expired. So a week is never published with
+ * fewer events than before, unless this store has since begun to erase a user.
+ */
+export function rowsToPublish(
+  rows: readonly WeeklyMetrics[],
+  topic: ReadonlyMap<string, Published>,
+  { storeId, erasures }: Pick<Published, 'storeId' | 'erasures'>,
+): WeeklyMetrics[] {
+  const weekAndJudge = (row: WeeklyMetrics): string => row.week_start + row.judge;
+  const partial = new Set<string>();
+  for (const row of rows) {
+    const published = row.scope === 'overall' ? topic.get(weeklyKey(row)) : undefined;
+    if (!published || published.events <= eventsOf(row)) continue;
+    if (published.storeId !== storeId || published.erasures >= erasures) partial.add(weekAndJudge(row));
+  }
+  return rows.filter((row) => {
+    const published = topic.get(weeklyKey(row));
+    return (
+      !partial.has(weekAndJudge(row)) &&
+      (published?.storeId !== storeId || published.computedAt < row.computed_at)
+    );
+  });
+}
 
 /**
  * Publishes weekly figures. What was already published is read back from the topic itself, so a crash or a
@@ -28,17 +67,22 @@ export class WeeklyTopic {
       storeId: headerText(record, 'afterthought.store') ?? '',
       computedAt: headerText(record, 'afterthought.computed_at') ?? '',
       events: Number(headerText(record, 'afterthought.events')),
+      erasures: Number(headerText(record, 'afterthought.erasures') ?? 0),
     });
   }
 
-  async publish(rows: readonly WeeklyMetrics[]): Promise<void> {
+  async publishWeek(store: Store, week: string): Promise<void> {
+    // The rows show every erasure that had finished before they were read, and none that began afterwards.
+    const { finished } = await erasureCounts(store);
+    const rows = await readPublishable(store, week);
+    const { begun } = await erasureCounts(store);
     const records: OutputRecord[] = [];
-    for (const row of rowsToPublish(rows, this.#published, this.storeId)) {
-      const { storeId, computedAt, events } = publishedAs(row, this.storeId);
+    for (const row of rowsToPublish(rows, this.#published, { storeId: this.storeId, erasures: begun })) {
       const headers = textHeaders({
-        'afterthought.store': storeId,
-        'afterthought.computed_at': computedAt,
-        'afterthought.events': events,
+        'afterthought.store': this.storeId,
+        'afterthought.computed_at': row.computed_at,
+        'afterthought.events': eventsOf(row),
+        'afterthought.erasures': finished,
       });
       records.push({
         topic: this.topic,

@@ -20,28 +20,34 @@ export const refuseForeign: MiddlewareHandler = async (context, next) => {
 };
 
 /**
- * Accepts the token as a bearer token, or as the password of Basic authentication, which a browser can prompt for.
- * Hono's own middleware is not used because it refuses valid tokens such as `p@ss!`.
+ * How the request gives the token: as a bearer token, or as the password of Basic authentication, which a browser
+ * can prompt for. Hono's own middleware is not used because it refuses valid tokens such as `p@ss!`.
  */
-export function requireToken(token: string | undefined): MiddlewareHandler {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  return async (context, next) => {
-    if (token === undefined)
-      return context.json({ error: 'HOST is not loopback, so this route needs API_TOKEN to be set.' }, 403);
-    const [, scheme = '', credentials = ''] =
-      /^(\w+) +(.*)$/.exec(context.req.header('authorization') ?? '') ?? [];
-    const basic = scheme.toLowerCase() === 'basic';
-    const given = basic
+export function schemeOfToken({ req }: Context, token: string | undefined): 'bearer' | 'basic' | undefined {
+  const [, word, credentials = ''] = /^(bearer|basic) +(.*)$/i.exec(req.header('authorization') ?? '') ?? [];
+  if (token === undefined || word === undefined) return undefined;
+  const scheme = word.toLowerCase() === 'basic' ? 'basic' : 'bearer';
+  const given =
+    scheme === 'basic'
       ? Buffer.from(credentials, 'base64')
           .toString()
           .replace(/^[^:]*:/, '')
       : credentials;
-    if (!timingSafeEqual(digest(given), digest(token))) {
+  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+  return timingSafeEqual(digest(given), digest(token)) ? scheme : undefined;
+}
+
+export function requireToken(token: string | undefined): MiddlewareHandler {
+  return async (context, next) => {
+    if (token === undefined)
+      return context.json({ error: 'HOST is not loopback, so this route needs API_TOKEN to be set.' }, 403);
+    const scheme = schemeOfToken(context, token);
+    if (!scheme) {
       const challenge = { 'www-authenticate': 'Basic realm="Afterthought"' };
       return context.json({ error: 'Send API_TOKEN as a bearer token, or as the password.' }, 401, challenge);
     }
     // A browser sends a remembered password automatically, even when another site's form makes the request.
-    if (basic && isCrossSite(context) && context.req.method !== 'GET')
+    if (scheme === 'basic' && isCrossSite(context) && context.req.method !== 'GET')
       return context.json({ error: 'Requests from other origins are refused.' }, 403);
     return next();
   };

@@ -41,9 +41,9 @@ export function routesOf(context: StageContext, openLearner: () => Promise<Learn
 
   const topic = new FeedbackTopic(context.cluster, settings);
   async function submit(feedback: Feedback[]): Promise<void> {
-    await topic.publish(feedback);
+    const published = await topic.publish(feedback);
     // Record stores it within a second. Whoever reviews or rules reads the effect at once, so theirs is stored now.
-    const awaited = feedback.filter(({ kind }) => kind !== 'thumb');
+    const awaited = published.filter(({ kind }) => kind !== 'thumb');
     if (awaited.length === 0) return;
     const storing = store().then((opened) => storeFeedback(opened, settings, awaited));
     await finishesWithin(

@@ -9,8 +9,9 @@ import { codeOf, FatalError, isBug, messageOf } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import type { Stoppable } from '../runtime/runtime.js';
 import { DEFAULT_PORT } from '../settings/settings.js';
-import { isLoopback, refuseForeign, requireToken } from './guard.js';
+import { isLoopback, refuseForeign, requireToken, schemeOfToken } from './guard.js';
 import { IMPORT_MAP_HASH } from './page-routes.js';
+import type { Check } from './readiness.js';
 
 export interface HttpOptions {
   host: string;
@@ -18,7 +19,7 @@ export interface HttpOptions {
   port: number | undefined;
   token: string | undefined;
   log: Log;
-  readiness: () => Promise<{ ok: boolean }[]>;
+  readiness: () => Promise<Check[]>;
   /** In Prometheus's text format. */
   metrics: () => Promise<string>;
   /** Served behind the same guards. */
@@ -68,14 +69,22 @@ function createApp({ host, token, log, readiness, metrics, routes }: HttpOptions
   );
   if (isLoopback(host)) app.use(refuseForeign);
 
+  const needsToken = token !== undefined || !isLoopback(host);
   app.get('/healthz', (context) => context.json({ alive: true }));
   app.get('/readyz', async (context) => {
     const checks = await readiness();
     const ready = checks.every(({ ok }) => ok);
-    return context.json({ ready, checks }, ready ? 200 : 503);
+    // A probe has no token. Details and notices can name apps, judges and hosts, so it does not get them.
+    const shown =
+      !needsToken || schemeOfToken(context, token)
+        ? checks
+        : checks.flatMap(({ name, ok, notice }) =>
+            notice ? [] : { name, ok, detail: 'Send API_TOKEN for details.' },
+          );
+    return context.json({ ready, checks: shown }, ready ? 200 : 503);
   });
 
-  if (token !== undefined || !isLoopback(host)) app.use(requireToken(token));
+  if (needsToken) app.use(requireToken(token));
   app.get('/metrics', async (context) =>
     context.text(await metrics(), 200, { 'content-type': 'text/plain; version=0.0.4' }),
   );

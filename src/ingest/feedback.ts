@@ -7,13 +7,18 @@ import { isPlausibleTime, readTime } from '../contract/time.js';
 import { DAY_MS } from '../contract/week.js';
 import type { OutputRecord } from '../kafka/driver/records.js';
 import { describeIssues } from './normalise.js';
+import { respelled, timeUnderOtherName } from './time-column.js';
 import { coerceId, kindOf } from './values.js';
 
 const FIELDS = new Map(Object.keys(feedbackSchema.shape).map((field) => [normaliseName(field), field]));
 const IDS = ['event_id', 'app', 'rater', 'user_id', 'insight_id'];
 const THUMBS = new Map([
-  ...['true', 'up', 'thumbsup', 'yes', '👍'].map((word) => [word, 1] as const),
-  ...['false', 'down', 'thumbsdown', 'no', '👎'].map((word) => [word, 0] as const),
+  ...'true up thumbsup upvote yes like liked positive good helpful 👍'
+    .split(' ')
+    .map((word) => [word, 1] as const),
+  ...'false down thumbsdown downvote no dislike disliked negative bad unhelpful 👎'
+    .split(' ')
+    .map((word) => [word, 0] as const),
 ]);
 const NULL_MARKER = /^(null|\\N|#?N\/A|nan)?$/i;
 
@@ -31,24 +36,30 @@ export interface FeedbackDefaults {
 }
 
 export type ReadFeedback =
-  { kind: 'feedback'; feedback: Feedback } | { kind: 'invalid'; detail: string; isAboveScale?: true };
+  | { kind: 'feedback'; feedback: Feedback; isDated?: boolean }
+  | { kind: 'invalid'; detail: string; isOffScale?: true };
 
-class AboveScale extends InvalidEvent {}
+class OffScale extends InvalidEvent {}
 
 export function readFeedback(raw: unknown, defaults: FeedbackDefaults): ReadFeedback {
   try {
-    return { kind: 'feedback', feedback: accepted(raw, defaults) };
+    return { kind: 'feedback', ...accepted(raw, defaults) };
   } catch (error) {
-    if (error instanceof AboveScale) return { kind: 'invalid', detail: error.message, isAboveScale: true };
+    if (error instanceof OffScale) return { kind: 'invalid', detail: error.message, isOffScale: true };
     if (error instanceof InvalidEvent) return { kind: 'invalid', detail: error.message };
     throw error;
   }
 }
 
-function accepted(raw: unknown, { time, kind: defaultKind = 'thumb', scale }: FeedbackDefaults): Feedback {
+function accepted(
+  raw: unknown,
+  { time, kind: defaultKind = 'thumb', scale }: FeedbackDefaults,
+): { feedback: Feedback; isDated: boolean } {
   if (!isJsonObject(raw)) throw new InvalidEvent(`expected a JSON object, received ${kindOf(raw)}`);
   const fields = fieldsOf(raw);
   fields.kind ??= defaultKind;
+  fields.occurred_at = respelled(fields.occurred_at);
+  if (typeof fields.queued === 'string') fields.queued = /^(true|1)$/i.test(fields.queued);
   for (const metric of RATED_METRICS)
     if (fields[metric] != null) fields[metric] = ratingOf(metric, fields[metric], fields.kind, scale);
   const parsed = feedbackSchema.safeParse(fields, { reportInput: true });
@@ -56,7 +67,7 @@ function accepted(raw: unknown, { time, kind: defaultKind = 'thumb', scale }: Fe
   const given = parsed.data;
 
   const now = Date.now();
-  const stated = given.occurred_at == null ? undefined : readTime(given.occurred_at, now);
+  const stated = given.occurred_at == null ? otherTime(raw, now) : readTime(given.occurred_at, now);
   if (typeof stated === 'object') throw new InvalidEvent(`occurred_at: ${stated.problem}`);
   // The latest word holds, so nobody could correct this one. A day allows for a local time without its zone.
   if (stated !== undefined && stated > now + DAY_MS)
@@ -75,24 +86,39 @@ function accepted(raw: unknown, { time, kind: defaultKind = 'thumb', scale }: Fe
     ruling: given.ruling ?? null,
     text: given.text?.toWellFormed() ?? null,
     phrase_ids: given.phrase_ids ?? null,
+    ...(given.queued != null && { queued: given.queued }),
+    ...(given.import_id != null && { import_id: given.import_id }),
   };
   const missing = missingFrom(
     feedback,
-    RATED_METRICS.some((metric) => metric in fields),
+    'helpfulness' in fields || (feedback.kind === 'review' && 'clarity' in fields),
   );
   if (missing) throw new InvalidEvent(missing);
-  return feedback.kind === 'lesson'
-    ? {
-        ...feedback,
-        event_id: null,
-        user_id: feedback.ruling === 'edit' ? feedback.user_id : null,
-        helpfulness: null,
-        clarity: null,
-      }
-    : { ...feedback, insight_id: null, ruling: null, text: null, phrase_ids: null };
+  const unused =
+    feedback.kind === 'lesson'
+      ? {
+          event_id: null,
+          helpfulness: null,
+          clarity: null,
+          user_id: feedback.ruling === 'edit' ? feedback.user_id : null,
+        }
+      : { insight_id: null, ruling: null, text: null, phrase_ids: null };
+  return { feedback: { ...feedback, ...unused }, isDated: stated !== undefined };
 }
 
-/** Whether a row of a sheet has scores to fill in, and all are still empty. A skip says null. */
+/** A vote that was changed holds from its last change. The latest word holds, so a time that cannot be read is refused. */
+function otherTime(raw: JsonObject, now: number): number | undefined {
+  const { time, leftOut } = timeUnderOtherName(raw, now, { preferred: ['updatedat'] });
+  if (leftOut[0]) throw new InvalidEvent(leftOut[0].detail);
+  return time;
+}
+
+/** The vote of a thumb as it was written, before it is converted. */
+export function writtenVote(raw: unknown): string {
+  return isJsonObject(raw) ? String(fieldsOf(raw).helpfulness) : '';
+}
+
+/** Whether a row of a sheet has scores to fill in, and all are still empty. A skip, or a thumb that is taken back, says null. */
 export function isUnrated(raw: unknown): boolean {
   const scores = Object.entries(isJsonObject(raw) ? raw : {}).filter(([name]) =>
     RATED_METRICS.some((metric) => metric === normaliseName(name)),
@@ -132,16 +158,16 @@ function ratingOf(metric: string, given: unknown, kind: unknown, scale: Scale | 
       ? THUMBS.get(text.replace(/[ _-]/, ''))
       : undefined;
   if (value === undefined || !Number.isFinite(value))
-    throw new InvalidEvent(
+    throw new (kind === 'thumb' ? OffScale : InvalidEvent)(
       `${metric}: expected ${kind === 'thumb' ? '1, 0, up or down' : 'a number alone'}, received ${kindOf(given)}`,
     );
   const { worst, best } = (kind === 'review' && scale) || { worst: 0, best: 1 };
-  const share = (value - worst) / (best - worst);
+  const share = kind === 'thumb' && value === -1 ? 0 : (value - worst) / (best - worst);
   if (share < 0 || share > 1) {
-    const problem = `${metric}: ${value} is not on the scale from ${worst} to ${best}.`;
-    if (value < Math.max(worst, best)) throw new InvalidEvent(problem);
     const advice = scale ? '' : ' Convert it, or read a file with `afterthought feedback --scale 1-5`.';
-    throw new AboveScale(problem + advice);
+    throw new OffScale(
+      `${metric}: ${value} is not on the scale from ${worst} to ${best}.${value > best ? advice : ''}`,
+    );
   }
   if (kind === 'thumb' && (metric !== 'helpfulness' || !Number.isInteger(share)))
     throw new InvalidEvent(
@@ -157,14 +183,17 @@ function missingFrom(feedback: Feedback, namesAScore: boolean): string | undefin
     return feedback.ruling === 'edit' && feedback.text === null ? 'text: is required for an edit' : undefined;
   }
   if (feedback.event_id === null) return 'event_id: is required';
-  if (feedback.kind === 'thumb')
-    return feedback.helpfulness === null ? 'helpfulness: is required' : undefined;
   // A misspelt name must not turn a rating into a skip.
-  return namesAScore ? undefined : 'a review needs helpfulness or clarity. For a skip, set them to null.';
+  if (namesAScore) return undefined;
+  return feedback.kind === 'thumb'
+    ? 'helpfulness: is required'
+    : 'a review needs helpfulness or clarity. For a skip, set them to null.';
 }
 
 /** The key is the feedback's subject, so that all that is said about it stays in order. */
 export function feedbackRecord(topic: string, feedback: Feedback): OutputRecord {
   const key = Buffer.from(feedback.event_id ?? feedback.insight_id ?? '');
-  return { topic, key, value: Buffer.from(JSON.stringify(feedback)), headers: [] };
+  // A review that says nothing of the queue is taken for one from an earlier release.
+  const record = feedback.kind === 'review' ? { ...feedback, queued: feedback.queued ?? false } : feedback;
+  return { topic, key, value: Buffer.from(JSON.stringify(record)), headers: [] };
 }

@@ -9,6 +9,7 @@ import { columns } from './shapes/columns.js';
 import { langSmith } from './shapes/langsmith.js';
 import type { Shape } from './shapes/shape.js';
 import { SHAPES } from './shapes/table.js';
+import { respelled } from './time-column.js';
 import { coerceId, kindOf, listNames, member, parseIfJson } from './values.js';
 
 const ID_FIELDS = ['event_id', 'user_id', 'session_id', 'task_id', 'app', 'model'];
@@ -37,6 +38,11 @@ export function fieldsOf(raw: unknown, fieldMap: FieldMap | undefined, reading: 
     delete stated.context;
   }
   return coerceValues({ ...Object.fromEntries(derived), ...stated, ...history });
+}
+
+export function statedUser(raw: unknown, fieldMap: FieldMap | undefined): string | undefined {
+  const user = valueAt(raw, fieldMap?.user_id ?? 'user_id') ?? valueAt(raw, 'request.user');
+  return typeof user === 'string' || typeof user === 'number' ? String(user) : undefined;
 }
 
 /** The reader that takes this event. It may still turn out to be invalid. */
@@ -124,6 +130,7 @@ function isGiven(field: string, value: unknown): boolean {
 /** Coerces values whose meaning is unambiguous, such as a numeric id or "yes" for true. */
 function coerceValues(fields: JsonObject): JsonObject {
   for (const field of ID_FIELDS) if (field in fields) fields[field] = coerceId(field, fields[field]);
+  if ('occurred_at' in fields) fields.occurred_at = respelled(fields.occurred_at);
   const { reflect } = fields;
   fields.reflect =
     BOOLEANS.get(typeof reflect === 'string' ? reflect.trim().toLowerCase() : reflect) ?? reflect;

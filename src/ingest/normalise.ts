@@ -7,20 +7,32 @@ import { InvalidEvent, LIMITS } from '../contract/limits.js';
 import { isPlausibleTime, readTime } from '../contract/time.js';
 import { readDimensions, type LeftOut } from './dimensions.js';
 import { readEvidence, withoutRepeatedCalls } from './evidence.js';
-import { fieldsOf } from './fields.js';
+import { fieldsOf, statedUser } from './fields.js';
 import type { Reading } from './messages/read.js';
 import { isOwnTraffic } from './own-traffic.js';
-import { timeUnderOtherName } from './time-column.js';
+import { isDateAlone, timeOfDate, timeUnderOtherName } from './time-column.js';
 import { kindOf } from './values.js';
 
 /** The settings that affect how events are read. */
 export interface InputOptions {
   defaultUserId: string;
   fieldMap?: FieldMap;
+  /** The zone of a date that has no time of day. Default: UTC. */
+  timeZone?: string;
+  /** The key with which our own calls to the judge are signed. */
+  signingKey?: Buffer;
 }
 
-export function inputOptionsOf(settings: { DEFAULT_USER_ID: string; FIELD_MAP?: FieldMap }): InputOptions {
-  return { defaultUserId: settings.DEFAULT_USER_ID, fieldMap: settings.FIELD_MAP };
+export function inputOptionsOf(settings: {
+  DEFAULT_USER_ID: string;
+  FIELD_MAP?: FieldMap;
+  WEEK_TIMEZONE: string;
+}): InputOptions {
+  return {
+    defaultUserId: settings.DEFAULT_USER_ID,
+    fieldMap: settings.FIELD_MAP,
+    timeZone: settings.WEEK_TIMEZONE,
+  };
 }
 
 /** Where and when an event arrived. This supplies the defaults for a missing id or time. */
@@ -32,14 +44,16 @@ export interface Arrival extends InputOptions {
 
 export type Normalised =
   | { kind: 'interaction'; interaction: Interaction; leftOut: LeftOut[] }
-  | { kind: InvalidEvent['reason']; detail: string };
+  /** `userId` is the user that an invalid event names, if it plainly does. */
+  | { kind: InvalidEvent['reason']; detail: string; userId?: string | undefined };
 
 /** Validates a raw event and fills in its defaults. Events from Kafka and from files all pass through here. */
 export function normalise(raw: unknown, arrival: Arrival, now: number = Date.now()): Normalised {
   try {
     return accepted(raw, arrival, now);
   } catch (error) {
-    if (error instanceof InvalidEvent) return { kind: error.reason, detail: error.message };
+    if (error instanceof InvalidEvent)
+      return { kind: error.reason, detail: error.message, userId: statedUser(raw, arrival.fieldMap) };
     throw error;
   }
 }
@@ -58,18 +72,26 @@ function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
     throw new InvalidEvent(`nested more than ${LIMITS.depth} levels deep`, 'too_large');
   const read = readEvent(raw, arrival, now, { literal: false });
   const { fields, event, content } = read;
-  const { time, leftOut: badTime = [] } =
-    read.stated === undefined ? timeUnderOtherName(raw, now) : { time: read.stated };
+  const {
+    time,
+    given,
+    leftOut: badTime = [],
+  } = read.stated === undefined
+    ? timeUnderOtherName(raw, now)
+    : { time: read.stated, given: event.occurred_at };
+  const date =
+    time !== undefined && isDateAlone(given) ? new Date(time).toISOString().slice(0, 10) : undefined;
   const arrived = isPlausibleTime(arrival.time, now) ? arrival.time : now;
   const { leftOut: badDimensions, ...dimensions } = readDimensions(raw, fields, arrival.fieldMap);
   const { leftOut: badEvidence, ...evidence } = readEvidence(raw, fields, arrival.fieldMap);
   const interaction = {
     ...content,
-    event_id: event.event_id ?? defaultId(raw, arrival, now, { ...read, stated: time }),
-    occurred_at: new Date(time ?? arrived).toISOString(),
+    event_id: event.event_id ?? defaultId(raw, arrival, now, read),
+    occurred_at: new Date(date ? timeOfDate(date, arrival.timeZone) : (time ?? arrived)).toISOString(),
     occurred_at_defaulted: time === undefined,
+    ...(date && { date }),
     user_id: event.user_id ?? arrival.defaultUserId,
-    reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text, content.history),
+    reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text, content.history, arrival.signingKey),
     ...dimensions,
     ...evidence,
   };
@@ -120,18 +142,19 @@ function defaultId(raw: unknown, arrival: Arrival, now: number, read: ReadEvent)
   try {
     return idOf(readEvent(raw, arrival, now, { literal: true }));
   } catch (error) {
-    // The first release could not read this event, so it has no earlier id.
-    if (error instanceof InvalidEvent) return idOf(read);
+    // The first release could not read this event. The second could, but respelled no time.
+    if (error instanceof InvalidEvent)
+      return idOf({ ...read, stated: read.stated ?? timeUnderOtherName(raw, now, { asWritten: true }).time });
     throw error;
   }
 }
 
 /** The interaction as JSON for the input topic. A defaulted time is left out, so that a copy sent another day counts once. */
 export function onTheWire(
-  { occurred_at_defaulted, occurred_at, ...rest }: Interaction,
+  { occurred_at_defaulted, occurred_at, date, ...rest }: Interaction,
   user_id: string | undefined,
 ): Buffer {
-  const event = { ...rest, user_id, occurred_at: occurred_at_defaulted ? undefined : occurred_at };
+  const event = { ...rest, user_id, occurred_at: occurred_at_defaulted ? undefined : (date ?? occurred_at) };
   return Buffer.from(JSON.stringify(withoutRepeatedCalls(event)));
 }
 

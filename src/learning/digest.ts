@@ -1,6 +1,7 @@
 // The lesson digest lets a recall read a summary of past days instead of every memory. It is only a shortcut:
 // without a usable digest, the same queries read every day.
 import { addDays } from '../contract/week.js';
+import { erasureCounts } from '../privacy/erased-users.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Health } from '../runtime/health.js';
 import { readQuery } from '../store/sql.js';
@@ -89,15 +90,6 @@ export async function writeDigest(store: Store, now: number): Promise<void> {
 /** Deletes the digests that were begun before `before`, or all of them. A digest is unlisted before its rows go. */
 export async function removeDigests(store: Store, before = '18446744073709551615'): Promise<void> {
   const where = 'digest_id < {before:UInt64}';
-  for (const table of ['lesson_digests', 'lesson_digest_rows'] as const) {
-    if ((await store.rows(`SELECT 1 FROM ${table} WHERE ${where} LIMIT 1`, { before })).length > 0)
-      await store.mutate(table, 'DELETE', where, { before });
-  }
-}
-
-async function erasureCounts(store: Store): Promise<{ begun: number; finished: number }> {
-  const [counts] = await store.rows<{ begun: number; finished: number }>(
-    'SELECT count() AS begun, countIf(done) AS finished FROM erasures FINAL',
-  );
-  return counts ?? { begun: 0, finished: 0 };
+  for (const table of ['lesson_digests', 'lesson_digest_rows'] as const)
+    await store.mutateIfAny(table, 'DELETE', where, { before });
 }

@@ -4,11 +4,11 @@ import type { Feedback } from '../contract/feedback.js';
 import { storeFeedback } from '../feedback/store-feedback.js';
 import { FeedbackTopic } from '../feedback/topic.js';
 import type { LeaderJob } from '../figures/stage.js';
-import type { OffsetRange } from '../kafka/driver/cluster.js';
 import { messageOf } from '../runtime/errors.js';
 import type { StageContext } from '../stage/context.js';
+import { Watermark } from '../stage/watermark.js';
 import type { Store } from '../store/store.js';
-import { subscriptionOf } from '../topology.js';
+import { topicName } from '../topology.js';
 import { describeEffect, listLessons } from './lessons.js';
 import { rulingsOnHarm } from './retire.js';
 
@@ -22,17 +22,12 @@ export function retireJob(context: StageContext): LeaderJob {
     : undefined;
   let checkedVersion = '';
 
-  let ends: Map<number, OffsetRange> | undefined;
+  let watermark: Watermark | undefined;
 
   /** A store that is being rebuilt may have a lesson's results before it has the approval that overrules them. */
-  async function hasEarlierRulings(storeId: string): Promise<boolean> {
-    const { groupId, topic } = subscriptionOf(settings, 'feedback');
-    if ((await cluster.partitionCount(topic).catch(() => 0)) === 0) return true;
-    ends ??= await cluster.offsetRanges(topic);
-    const progress = await cluster.progress(groupId, topic, ends);
-    return progress.every(
-      ({ lag, committed }) => lag === 0 && (committed?.metadata ?? `store:${storeId}`) === `store:${storeId}`,
-    );
+  async function hasEarlierRulings(store: Store): Promise<boolean> {
+    if ((await cluster.partitionCount(topicName(settings, 'feedback')).catch(() => 0)) === 0) return true;
+    return (watermark ??= new Watermark(context, store, ['feedback'])).passed();
   }
 
   async function retire(store: Store, rulings: Feedback[]): Promise<void> {
@@ -44,11 +39,14 @@ export function retireJob(context: StageContext): LeaderJob {
       );
     const topic = new FeedbackTopic(cluster, settings);
     // The harm must stop even if the ruling cannot be published. A rebuilt store would find the harm again.
-    await topic
+    const published = await topic
       .publish(rulings)
-      .catch((error: unknown) => runtime.log.warn(messageOf(error)))
+      .catch((error: unknown) => {
+        runtime.log.warn(messageOf(error));
+        return rulings;
+      })
       .finally(() => topic.close());
-    await storeFeedback(store, settings, rulings);
+    await storeFeedback(store, settings, published);
     for (const { insight_id, comment } of rulings)
       runtime.log.warn({ insight_id }, `Retired a lesson. ${String(comment)}`);
   }
@@ -58,8 +56,8 @@ export function retireJob(context: StageContext): LeaderJob {
     intervals: 3,
     async run(signal, figuresVersion) {
       if (figuresVersion === checkedVersion) return;
-      const { store, storeId } = await context.store();
-      const isCurrent = await hasEarlierRulings(storeId);
+      const { store } = await context.store();
+      const isCurrent = await hasEarlierRulings(store);
       const rulings = isCurrent ? await rulingsOnHarm(store) : [];
       if (rulings.length > 0) await retire(store, rulings);
       const failure = url && (await tellWebhook(store, url, signal));

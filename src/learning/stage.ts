@@ -3,8 +3,8 @@ import { addDays, Calendar } from '../contract/week.js';
 import { LeaderElection } from '../kafka/group/leader-election.js';
 import { finishesWithin, retryUntilAvailable, supervise, type Stoppable } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
-import { StoreWatermark } from '../stage/store-watermark.js';
 import { requireTopic } from '../stage/topics.js';
+import { Watermark } from '../stage/watermark.js';
 import { subscriptionOf } from '../topology.js';
 import { digestKeeper } from './digest.js';
 import { distill } from './distill.js';
@@ -47,7 +47,7 @@ export async function startLearn(context: StageContext, learner: Learner): Promi
       pattern: settings.META_CRON,
       async run(dueAt) {
         // After downtime, the week's last events may still be waiting in Kafka.
-        const watermark = new StoreWatermark(context, (await context.store()).storeId);
+        const watermark = new Watermark(context, store);
         while (!(await watermark.passed())) await sleep(1000, undefined, { signal });
         return metaReflectOnWeeks(
           { store, health: runtime.health, maxUsers: settings.META_MAX_USERS, metaReflect, mayContinue },

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { DATA_WARNING, frame } from '../contract/framing.js';
+import { userHash } from '../contract/ids.js';
 import { MAX_SUMMARY_CHARS } from '../contract/verdict.js';
 import { ask } from '../judges/llm/ask.js';
 import { object, prose, TEXT } from '../judges/llm/json-schema.js';
@@ -28,7 +29,7 @@ interface Wording {
   basis: string;
   wording: string;
   public: boolean;
-  /** The users whose words it may hold. They are not stored. */
+  /** The users whose words it may hold. Only their hashes are stored. */
   users: string[];
 }
 
@@ -49,7 +50,7 @@ export async function wordInsights(learner: Pick<Learner, 'store' | 'llm' | 'sig
       (kept) =>
         store.insert(
           'insight_wordings',
-          kept.map(({ users, ...row }) => row),
+          kept.map(({ users, ...row }) => ({ ...row, user_hashes: users.map(userHash) })),
         ),
       (erased) => removeWordings(store, erased),
     );

@@ -29,5 +29,5 @@ export function sampleReview(reply: Reply): FeedbackEvent {
   const { app, event_id } = reply;
   const random = new SeededRandom(event_id);
   const rating = (): number => random.pick(isWhole(reply) ? [0.5, 0.75, 1, 1, 1] : [0, 0, 0.25]);
-  return { kind: 'review', app, event_id, helpfulness: rating(), clarity: rating() };
+  return { kind: 'review', queued: true, app, event_id, helpfulness: rating(), clarity: rating() };
 }

@@ -1,7 +1,6 @@
 // Feedback need not name the user whose conversation it is about. So a forgotten user's events are remembered, as
 // hashes, and feedback on them is deleted and kept out.
-import { eventHash } from '../contract/ids.js';
-import { asJsonLists } from '../store/sql.js';
+import { eventHashes } from '../contract/ids.js';
 import type { Store } from '../store/store.js';
 
 const FORGOTTEN = '(SELECT toFixedString(unhex(user_hash), 32) FROM erasures)';
@@ -14,12 +13,8 @@ export interface ErasedEvent {
   user_hash: string;
 }
 
-/** Feedback may leave out the app, so each event has a second hash without it. */
-export function hashesOfEvent(
-  user_hash: string,
-  { app, event_id }: { app: string; event_id: string },
-): ErasedEvent[] {
-  return [app, ''].map((named) => ({ user_hash, event_hash: eventHash(named, event_id) }));
+export function hashesOfEvent(user_hash: string, event: { app: string; event_id: string }): ErasedEvent[] {
+  return eventHashes(event).map((event_hash) => ({ user_hash, event_hash }));
 }
 
 /** `published` says that the hashes came from the erasures topic. */
@@ -37,20 +32,7 @@ export async function eraseEvents(
 
 /** Deletes the feedback that forgotten users gave, and the feedback on their events. */
 export async function deleteErasedFeedback(store: Store): Promise<void> {
-  const found = await store.rows(`SELECT 1 FROM feedback_rows WHERE ${ERASED_FEEDBACK} LIMIT 1`);
-  if (found.length > 0) await store.mutate('feedback_rows', 'DELETE', ERASED_FEEDBACK);
-}
-
-export async function erasedEventsAmong(store: Store, hashes: Iterable<string>): Promise<Set<string>> {
-  const erased = new Set<string>();
-  for (const list of asJsonLists(hashes)) {
-    const rows = await store.rows<ErasedEvent>(
-      "SELECT event_hash FROM erased_events WHERE event_hash IN (SELECT arrayJoin(JSONExtract({list:String}, 'Array(String)')))",
-      { list },
-    );
-    for (const { event_hash } of rows) erased.add(event_hash);
-  }
-  return erased;
+  await store.mutateIfAny('feedback_rows', 'DELETE', ERASED_FEEDBACK);
 }
 
 /** Hands `publish` the hashes that are not on the erasures topic yet, in lists that each fit in a record. */

@@ -1,23 +1,25 @@
 import { userHash } from '../contract/ids.js';
-import { asJsonLists } from '../store/sql.js';
 import type { Store } from '../store/store.js';
 
 export async function anyoneIsErased(store: Store): Promise<boolean> {
   return (await store.rows('SELECT 1 FROM erasures LIMIT 1')).length > 0;
 }
 
+/** The hash of every user whose erasure has begun, and how far it has come. */
+export async function readErasures(store: Store): Promise<Map<string, 'begun' | 'finished'>> {
+  const rows = await store.rows<{ user_hash: string; done: number }>(
+    'SELECT user_hash, done FROM erasures FINAL',
+  );
+  return new Map(rows.map(({ user_hash, done }) => [user_hash, done ? 'finished' : 'begun']));
+}
+
+export function erasureCounts(store: Store): Promise<{ begun: number; finished: number }> {
+  return store.row('SELECT count() AS begun, countIf(done) AS finished FROM erasures FINAL');
+}
+
 /** The hashes whose erasure has begun or finished. */
 export async function erasedAmong(store: Store, hashes: Iterable<string>): Promise<Set<string>> {
-  const erased = new Set<string>();
-  if (!(await anyoneIsErased(store))) return erased;
-  for (const list of asJsonLists(hashes)) {
-    const rows = await store.rows<{ user_hash: string }>(
-      "SELECT user_hash FROM erasures WHERE user_hash IN (SELECT arrayJoin(JSONExtract({list:String}, 'Array(String)')))",
-      { list },
-    );
-    for (const { user_hash } of rows) erased.add(user_hash);
-  }
-  return erased;
+  return (await anyoneIsErased(store)) ? store.among('erasures', 'user_hash', hashes) : new Set();
 }
 
 /** Something that was made from the data of these users. */
@@ -35,7 +37,7 @@ export async function withoutErased<T extends FromUsers>(store: Store, items: re
  *
  * Another process may erase a user at any moment. It records the erasure first and deletes afterwards, and we
  * write first and look for an erasure afterwards. So either it deletes our rows, or we see it and `undo` them.
- * The check before the write means that a row can remain only if we crash between the write and the second check.
+ * If we crash between the write and the second check, the retention job's sweep deletes the rows.
  */
 export async function writeUnlessErased<T extends FromUsers>(
   store: Store,

@@ -5,9 +5,11 @@ import type { LeaderJob } from '../figures/stage.js';
 import { storeUserFigures } from '../figures/user-figures.js';
 import { removeOrphans } from '../learning/clean-up.js';
 import type { StageContext } from '../stage/context.js';
-import { StoreWatermark } from '../stage/store-watermark.js';
+import { Watermark } from '../stage/watermark.js';
+import { dropDamagedParts } from '../store/damage.js';
 import type { Store } from '../store/store.js';
 import { ALL_TABLES, type Table } from '../store/tables.js';
+import { sweepErased } from './forget.js';
 import { SettledWeeks } from './settled-weeks.js';
 
 export interface Retention {
@@ -36,15 +38,8 @@ export async function expire(
   const midnightBefore = (days: number): number =>
     Math.max(0, Math.floor(cutOff(days) / DAY_MS) * DAY_MS) / 1000;
   const changed: Table[] = [];
-  async function mutate(
-    table: Table,
-    change: string,
-    where: string,
-    parameters: Record<string, string | number>,
-  ): Promise<void> {
-    if ((await store.rows(`SELECT 1 FROM ${table} WHERE ${where} LIMIT 1`, parameters)).length === 0) return;
-    await store.mutate(table, change, where, parameters);
-    changed.push(table);
+  async function mutate(...change: Parameters<Store['mutateIfAny']>): Promise<void> {
+    if (await store.mutateIfAny(...change)) changed.push(change[0]);
   }
 
   if (rowDays !== undefined) {
@@ -81,8 +76,10 @@ export async function expire(
       before,
     });
   }
-  if (changed.length > 0) await removeOrphans(store);
-  return changed.length > 0;
+  if (changed.length === 0) return false;
+  await removeOrphans(store);
+  await dropDamagedParts(store);
+  return true;
 }
 
 export function retentionJob(context: StageContext): LeaderJob {
@@ -94,10 +91,11 @@ export function retentionJob(context: StageContext): LeaderJob {
     name: 'retention',
     intervals: 30,
     async run() {
-      const { store, storeId } = await context.store();
-      const weeks = (settled ??= new SettledWeeks(store, () => new StoreWatermark(context, storeId)));
+      const { store } = await context.store();
+      const weeks = (settled ??= new SettledWeeks(store, () => new Watermark(context, store)));
       const now = Date.now();
       await expire(store, calendar, retention, now, (old) => weeks.among(old, now));
+      await sweepErased(store);
     },
   };
 }

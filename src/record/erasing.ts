@@ -1,5 +1,6 @@
 import { eraseEvents, publishErasedEvents, type ErasedEvent } from '../privacy/erased-events.js';
-import { erase, finishedErasures } from '../privacy/forget.js';
+import { readErasures } from '../privacy/erased-users.js';
+import { erase } from '../privacy/forget.js';
 import { retryUntilAvailable, supervise, type Stoppable } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
 import { followErasures, publishErasure } from '../stage/erasures.js';
@@ -8,14 +9,14 @@ import type { Store } from '../store/store.js';
 export interface Erasing extends Stoppable {
   /** Resolves once every erasure that has been read so far is applied. */
   applied(): Promise<void>;
-  /** Publishes the hashes of the events that the store has erased since the last call. */
-  publishEvents(): void;
+  /** Publishes the erased users and events that only the store knows of. */
+  publish(): void;
 }
 
 /** Applies the erasures topic to the store. Resolves once the whole topic has been read. */
 export async function startErasing(context: StageContext, store: Store): Promise<Erasing> {
   const { runtime, signal } = context;
-  const finished = await retryUntilAvailable('record', runtime, signal, () => finishedErasures(store));
+  const known = await retryUntilAvailable('record', runtime, signal, () => readErasures(store));
   let queue = Promise.resolve();
   function enqueue(work: () => Promise<unknown>): void {
     const earlier = queue;
@@ -24,8 +25,8 @@ export async function startErasing(context: StageContext, store: Store): Promise
       await retryUntilAvailable('erasure', runtime, signal, work);
     });
   }
-  const publishEvents = (): void =>
-    enqueue(() => publishErasedEvents(store, (user, events) => publishErasure(context, user, events)));
+  const publishEvents = (): Promise<void> =>
+    publishErasedEvents(store, (user, events) => publishErasure(context, user, events));
 
   // Lists that arrive together, as they do at a start, are stored with one insert.
   let waiting: ErasedEvent[] = [];
@@ -38,14 +39,21 @@ export async function startErasing(context: StageContext, store: Store): Promise
 
   const erasures = await followErasures(context, {
     user(hash) {
-      if (finished.has(hash)) return;
-      enqueue(() => erase(store, hash));
-      publishEvents();
+      if (known.get(hash) === 'finished') return;
+      enqueue(() => erase(store, hash).then(publishEvents));
     },
     events(user_hash, hashes) {
       if (waiting.length === 0) enqueue(storeWaiting);
       for (const event_hash of hashes) waiting.push({ user_hash, event_hash });
     },
   });
-  return { applied: () => queue, publishEvents, stop: () => erasures.stop() };
+  // Reflect knows only the topic, and `forget` may have run without a broker, or stopped before it published.
+  const publish = (): void =>
+    enqueue(async () => {
+      for (const hash of (await readErasures(store)).keys())
+        if (!erasures.hashes.has(hash)) await publishErasure(context, hash);
+      await publishEvents();
+    });
+  publish();
+  return { applied: () => queue, publish, stop: () => erasures.stop() };
 }

@@ -1,4 +1,5 @@
 import type { Feedback } from '../contract/feedback.js';
+import type { Published } from '../contract/result.js';
 import { storeFeedback } from '../feedback/store-feedback.js';
 import { describeMissingTopic } from '../feedback/topic.js';
 import { readFeedback } from '../ingest/feedback.js';
@@ -15,19 +16,14 @@ import {
 } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
 import { requireTopic } from '../stage/topics.js';
-import type { Store } from '../store/store.js';
 import { topicName } from '../topology.js';
 import type { Erasing } from './erasing.js';
-import { intoStore } from './into-store.js';
+import { intoStore, type Destination } from './into-store.js';
 
 /** Copies the feedback topic into the store. A record that is not valid feedback becomes a dead letter. */
-export function recordFeedback(
-  context: StageContext,
-  { store, storeId }: { store: Store; storeId: string },
-  erasing: Erasing,
-): Stoppable {
+export function recordFeedback(context: StageContext, destination: Destination, erasing: Erasing): Stoppable {
   const { settings, cluster, runtime, serializer, metrics } = context;
-  const options = intoStore(settings, 'feedback', storeId);
+  const options = intoStore(context, 'feedback', destination);
   const deadLetters = topicName(settings, 'deadLetters');
   const publisher = new Publisher(cluster.connection);
   // A cluster that was set up for an earlier release lacks this topic and its ACLs. That must stop nothing else.
@@ -61,18 +57,18 @@ export function recordFeedback(
     context.signal.throwIfAborted();
 
     async function deliver(records: InputRecord[], signal: AbortSignal): Promise<void> {
-      const valid: Feedback[] = [];
+      const valid: Published<Feedback>[] = [];
       const refused: [InputRecord, DeadLetterCause][] = [];
       for (const record of records) {
         const outcome = await read(record, signal);
-        if ('kind' in outcome) valid.push(outcome);
+        if ('kind' in outcome) valid.push({ ...outcome, published_at: record.timestamp });
         // A rebuild reads the topic again, and the records that the last store had seen have their dead letters.
         else if (record.offset >= (handled.get(record.partition)?.offset ?? 0))
           refused.push([record, outcome]);
       }
       await erasing.applied();
       await retryUntilAvailable('record feedback', runtime, signal, async () => {
-        await storeFeedback(store, settings, valid);
+        await storeFeedback(destination.store, settings, valid);
         if (refused.length > 0) await sendDeadLetters(refused);
       });
       for (const { kind } of valid) metrics.feedback.inc({ kind });

@@ -1,3 +1,4 @@
+import type { Interaction } from '../contract/interaction.js';
 import type { Result } from '../contract/result.js';
 import { readQuery } from '../store/sql.js';
 import type { Store } from '../store/store.js';
@@ -35,8 +36,32 @@ export async function findReflections(
 }
 
 /** The newest replies that still have their text, oldest first. */
-export async function latestReplies(store: Store, limit: number, app = ''): Promise<StoredReflection[]> {
-  return (await store.rows<StoredRow>(readQuery('record/latest-replies'), { limit, app })).map(reflectionOf);
+export async function latestReplies(store: Store, limit: number, app = ''): Promise<Interaction[]> {
+  return (await store.rows<StoredRow>(readQuery('record/latest-replies'), { limit, app })).map(interactionOf);
+}
+
+/** Each event of a range that still has its text, once. Rows that are stored after `storedBy` are left out. */
+export async function* storedReplies(
+  store: Store,
+  range: { from: number; until: number; storedBy: number },
+): AsyncGenerator<Interaction> {
+  for (let after = { day: '1970-01-01', app: '', event_id: '' }; ;) {
+    const rows = await store.rows<StoredRow>(readQuery('record/replies-after'), { ...range, ...after });
+    yield* rows.map(interactionOf);
+    const last = rows.at(-1);
+    if (!last) return;
+    after = { day: last.occurred_at.slice(0, 10), app: last.app, event_id: last.event_id };
+  }
+}
+
+function interactionOf(stored: StoredRow): Interaction {
+  const row = reflectionOf(stored);
+  return {
+    ...row,
+    input_text: row.input_text ?? '',
+    output_text: row.output_text ?? '',
+    stored: { truncated: row.truncated, leakedSecret: row.concerns.includes('leaked_secret') },
+  };
 }
 
 export function reflectionOf(row: StoredRow): StoredReflection {

@@ -13,6 +13,7 @@ import { deadLetter, isClipped, originOf, type DeadLetterCause } from '../kafka/
 import type { HandledRecord, RecordHandler } from '../kafka/exactly-once/partition-work.js';
 import type { Encode, Serializer } from '../stage/serializer.js';
 import type { TopicNames } from '../topology.js';
+import type { ForgottenUsers } from './forgotten-users.js';
 import type { ReflectionPolicy } from './reflect.js';
 import { Reflector } from './reflector.js';
 
@@ -26,7 +27,7 @@ const KINDS = {
 } as const;
 
 export interface Outcome {
-  kind: (typeof KINDS)[Result['type']] | 'dead_letter' | 'copy';
+  kind: (typeof KINDS)[Result['type']] | 'dead_letter' | 'copy' | 'forgotten';
   reason?: string | null;
   result?: Result;
 }
@@ -36,6 +37,7 @@ export interface HandlerOptions {
   onLeftOut?: (leftOut: LeftOut) => void;
   /** If set, every other record is passed over. It gets no result and no dead letter. */
   only?: (interaction: Interaction) => boolean;
+  forgotten: ForgottenUsers;
   policy: ReflectionPolicy;
   serializer: Serializer;
   encode: Encode;
@@ -45,7 +47,7 @@ export interface HandlerOptions {
 
 /**
  * Decodes, normalises, deduplicates and judges a record. It produces a result, a dead letter or both, or
- * nothing for a duplicate.
+ * nothing for a duplicate or an event of a forgotten user.
  */
 export function interactionHandler({
   policy,
@@ -56,6 +58,7 @@ export function interactionHandler({
   onHandled,
   onLeftOut,
   only,
+  forgotten,
 }: HandlerOptions): RecordHandler {
   const reflector = new Reflector(policy);
 
@@ -75,6 +78,11 @@ export function interactionHandler({
       return { outputs: [toDeadLetter({ reason, detail })], costly };
     };
 
+    const drop = (kind: 'copy' | 'forgotten'): HandledRecord => {
+      onHandled({ kind });
+      return { outputs: [], costly: false };
+    };
+
     if (isClipped(record)) {
       // The dead letter of an unreadable batch has no value, and only its detail says which offsets it stands for.
       const detail = record.value ? undefined : headerText(record, 'detail');
@@ -83,21 +91,26 @@ export function interactionHandler({
         detail ?? 'this is a clipped copy; the whole record is in its original topic',
       );
     }
-    // A redrive cannot mend feedback, so its dead letter keeps the cause.
-    if (originOf(record).topic === topics.feedback)
-      return rejectRecord(headerText(record, 'reason') ?? '', headerText(record, 'detail') ?? '');
     const event = await readInteraction(record, { serializer, inputOptions }, signal);
     if (only && (event.kind !== 'interaction' || !only(event.interaction)))
       return { outputs: [], costly: false };
+    if (event.kind !== 'interaction' && event.userId !== undefined && forgotten.has(event.userId))
+      return drop('forgotten');
+    // A redrive cannot mend feedback, so its dead letter keeps the cause.
+    if (originOf(record).topic === topics.feedback)
+      return rejectRecord(headerText(record, 'reason') ?? '', headerText(record, 'detail') ?? '');
     if (event.kind !== 'interaction') return rejectRecord(event.kind, event.detail);
 
-    for (const leftOut of event.leftOut) onLeftOut?.(leftOut);
     const { interaction } = event;
-    const result = await reflector.reflect(interaction, record, signal);
-    if (!result) {
-      onHandled({ kind: 'copy' });
-      return { outputs: [], costly: false };
+    const result = await forgotten.unlessForgotten(interaction.user_id, signal, (wanted) => {
+      for (const leftOut of event.leftOut) onLeftOut?.(leftOut);
+      return reflector.reflect(interaction, record, wanted);
+    });
+    if (result === 'forgotten') {
+      await forgotten.eraseEvent(interaction, signal);
+      return drop('forgotten');
     }
+    if (!result) return drop('copy');
 
     const costly = policy.judge.remote && result.type !== 'reflection_skipped';
     const limit = maxRecordBytes.get(topics.reflections) ?? 0;
@@ -125,7 +138,7 @@ export async function readInteraction(
   record: InputRecord,
   { serializer, inputOptions }: Pick<HandlerOptions, 'serializer' | 'inputOptions'>,
   signal: AbortSignal,
-): Promise<Normalised | { kind: 'undecodable'; detail: string }> {
+): Promise<Normalised | { kind: 'undecodable'; detail: string; userId?: undefined }> {
   const decoded = await serializer.decode(record.value, signal);
   if (decoded.kind === 'unreadable')
     return { kind: decoded.tooLarge ? 'too_large' : 'undecodable', detail: decoded.detail };

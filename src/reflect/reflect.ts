@@ -64,7 +64,8 @@ export async function reflect(
   const cost = { ...judgement.usage, judge_latency_ms, cost_usd: costOf(judgement.usage, policy.prices) };
   const text = policy.dropText ? SCORES_ONLY : storedText(exchange);
   const result: Result = Object.assign(bareResult(interaction, policy, type), outcome, text, cost);
-  if (judgement.kind === 'verdict' && judgement.truncated) result.truncated = true;
+  if (interaction.stored?.truncated || (judgement.kind === 'verdict' && judgement.truncated))
+    result.truncated = true;
   return result;
 }
 
@@ -93,7 +94,7 @@ export function exchangeOf(interaction: Interaction, personal: readonly Personal
       result: call.result && mask(call.result),
     })),
     user_id: interaction.user_id,
-    leakedSecret: reply.containedSecret,
+    leakedSecret: reply.containedSecret || interaction.stored?.leakedSecret === true,
   };
 }
 

@@ -1,8 +1,8 @@
-// Works out what judging a range of history again would involve, by reading that part of the input topic.
+// Works out what judging a range of history again would involve, by reading that part of the input topic and the store.
 import { reflectionId, shortHash, userHash } from '../contract/ids.js';
 import type { Interaction } from '../contract/interaction.js';
 import { inputOptionsOf } from '../ingest/normalise.js';
-import { costOf } from '../judges/cost.js';
+import { costOf, estimateTokens } from '../judges/cost.js';
 import type { OffsetRange } from '../kafka/driver/cluster.js';
 import type { InputRecord } from '../kafka/driver/records.js';
 import { scanTopic } from '../kafka/group/scan.js';
@@ -15,8 +15,7 @@ import { skipReason } from './selection.js';
 
 /** A record is written after its event, unless the producer's clock is wrong. This allows for such a clock. */
 const CLOCK_SKEW_MS = 86_400_000;
-/** Typical of English text, and of the judge's answer. */
-const CHARS_PER_TOKEN = 4;
+/** Typical of the judge's answer. */
 const OUTPUT_TOKENS = 400;
 
 /** Event times from `from` up to `until`, in epoch milliseconds. */
@@ -36,10 +35,12 @@ export interface RescorePlan {
   judge: string;
   /** The distinct events of the range that the topic holds. */
   in_topic: number;
+  /** The other events of the range that the store holds with their text. */
+  in_store: number;
   /** The events that this judge has scored, or that an earlier run has passed. */
   already_done: number;
   to_judge: number;
-  /** How many more events of the range the store has than the topic. Null without a store. */
+  /** The stored events of the range whose text is in neither place. Null without a store. */
   missing: number | null;
   /** Set if the topic has deleted records that may lie in the range. It holds all that were written since. */
   complete_since: string | null;
@@ -97,74 +98,116 @@ export function needsRescoring(
     !stored?.judged.has(reflectionId(interaction.app, interaction.event_id, judge));
 }
 
-export async function planRescore(
-  {
-    settings,
-    cluster,
-    serializer,
-    signal,
-  }: Pick<StageContext, 'settings' | 'cluster' | 'serializer' | 'signal'>,
-  policy: ReflectionPolicy,
-  { groupId, topic, ends, range, erased }: GroupSubscription & Scope & { ends: Map<number, OffsetRange> },
-  stored: StoredRange | undefined,
-  onProgress: (events: number) => void,
-): Promise<RescorePlan> {
-  const { judge } = policy;
-  const committed = await cluster.committed(groupId, topic);
-  const seen = new Set<string>();
-  const totals = { done: 0, toJudge: 0, chars: 0 };
+/** Counts a job's events, first those of the topic and then those that only the store has. */
+export class RescorePlanner {
+  /** The reflection ids of the events that the topic holds. */
+  readonly #inTopic = new Set<string>();
+  readonly #totals = { inStore: 0, done: 0, toJudge: 0, chars: 0 };
+  #completeSince: number | undefined;
 
-  async function count(record: InputRecord): Promise<void> {
-    if (record.refused || record.offset >= (ends.get(record.partition)?.high ?? 0)) return;
-    const event = await readInteraction(
-      record,
-      { serializer, inputOptions: inputOptionsOf(settings) },
+  constructor(
+    private readonly policy: ReflectionPolicy,
+    private readonly range: Range,
+    private readonly stored: StoredRange | undefined,
+  ) {}
+
+  get counted(): number {
+    return this.#inTopic.size + this.#totals.inStore;
+  }
+
+  async countTopic(
+    {
+      settings,
+      cluster,
+      serializer,
+      signal,
+    }: Pick<StageContext, 'settings' | 'cluster' | 'serializer' | 'signal'>,
+    { groupId, topic, ends }: GroupSubscription & { ends: Map<number, OffsetRange> },
+    erased: Scope['erased'],
+  ): Promise<void> {
+    const { range } = this;
+    const committed = await cluster.committed(groupId, topic);
+    const inputOptions = inputOptionsOf(settings);
+    const count = async (record: InputRecord): Promise<void> => {
+      if (record.refused || record.offset >= (ends.get(record.partition)?.high ?? 0)) return;
+      const event = await readInteraction(record, { serializer, inputOptions }, signal);
+      if (event.kind !== 'interaction' || !isIn({ range, erased }, event.interaction)) return;
+      const id = this.#idOf(event.interaction);
+      if (this.#inTopic.has(id)) return;
+      this.#inTopic.add(id);
+      this.#count(event.interaction, record.offset < (committed.get(record.partition)?.offset ?? 0));
+    };
+
+    let counting = Promise.resolve();
+    await scanTopic(
+      cluster,
+      {
+        groupId: temporaryGroupId(settings, 'scan'),
+        topic,
+        from: () => cluster.offsetsAt(topic, startOfReading(range)),
+        // A record that cannot be counted is left to Reflect, which makes a dead letter of it.
+        follow: (record) => void (counting = counting.then(() => count(record)).catch(() => undefined)),
+      },
       signal,
     );
-    if (event.kind !== 'interaction' || !isIn({ range, erased }, event.interaction)) return;
-    const { interaction } = event;
-    const id = reflectionId(interaction.app, interaction.event_id, judge.id);
-    if (seen.has(id)) return;
-    onProgress(seen.add(id).size);
-    if (skipReason(interaction, policy.selection)) return;
-    if (stored?.judged.has(id) || record.offset < (committed.get(record.partition)?.offset ?? 0))
-      totals.done += 1;
-    else {
-      const prompt = judge.promptFor?.(exchangeOf(interaction, policy.redact));
-      totals.toJudge += 1;
-      if (prompt)
-        totals.chars += prompt.system.length + prompt.user.length + JSON.stringify(prompt.schema).length;
+    await counting;
+    this.#completeSince = await cluster.completeSince(topic);
+  }
+
+  async countStore(replies: AsyncIterable<Interaction>): Promise<void> {
+    for await (const interaction of replies) {
+      if (this.#inTopic.has(this.#idOf(interaction))) continue;
+      this.#totals.inStore += 1;
+      this.#count(interaction, false);
     }
   }
 
-  let counting = Promise.resolve();
-  await scanTopic(
-    cluster,
-    {
-      groupId: temporaryGroupId(settings, 'scan'),
-      topic,
-      from: () => cluster.offsetsAt(topic, startOfReading(range)),
-      // A record that cannot be counted is left to Reflect, which makes a dead letter of it.
-      follow: (record) => void (counting = counting.then(() => count(record)).catch(() => undefined)),
-    },
-    signal,
-  );
-  await counting;
+  /** Whether a stored reply is one that the job has to judge from the store. */
+  isLeftForStore(interaction: Interaction): boolean {
+    const id = this.#idOf(interaction);
+    return (
+      !this.#inTopic.has(id) &&
+      !this.stored?.judged.has(id) &&
+      !skipReason(interaction, this.policy.selection)
+    );
+  }
 
-  const since = await cluster.completeSince(topic);
-  const usage = judge.promptFor && {
-    input_tokens: Math.round(totals.chars / CHARS_PER_TOKEN),
-    output_tokens: totals.toJudge * OUTPUT_TOKENS,
-  };
-  return {
-    judge: judge.id,
-    in_topic: seen.size,
-    already_done: totals.done,
-    to_judge: totals.toJudge,
-    missing: stored ? Math.max(0, stored.events - seen.size) : null,
-    complete_since: since !== undefined && since > range.from ? new Date(since).toISOString() : null,
-    input_tokens: usage?.input_tokens ?? null,
-    output_tokens: usage?.output_tokens ?? null,
-    cost_usd: costOf(usage, policy.prices),
-  };
+  get plan(): RescorePlan {
+    const { judge, prices } = this.policy;
+    const { inStore, done, toJudge, chars } = this.#totals;
+    const since = this.#completeSince ?? -Infinity;
+    const usage = judge.promptFor && {
+      input_tokens: estimateTokens(chars),
+      output_tokens: toJudge * OUTPUT_TOKENS,
+    };
+    return {
+      judge: judge.id,
+      in_topic: this.#inTopic.size,
+      in_store: inStore,
+      already_done: done,
+      to_judge: toJudge,
+      missing: this.stored ? Math.max(0, this.stored.events - this.counted) : null,
+      complete_since: since > this.range.from ? new Date(since).toISOString() : null,
+      input_tokens: usage?.input_tokens ?? null,
+      output_tokens: usage?.output_tokens ?? null,
+      cost_usd: costOf(usage, prices),
+    };
+  }
+
+  #count(interaction: Interaction, isPassed: boolean): void {
+    const { judge, selection, redact } = this.policy;
+    if (skipReason(interaction, selection)) return;
+    if (isPassed || this.stored?.judged.has(this.#idOf(interaction))) this.#totals.done += 1;
+    else {
+      const prompt = judge.promptFor?.(exchangeOf(interaction, redact));
+      this.#totals.toJudge += 1;
+      if (prompt)
+        this.#totals.chars +=
+          prompt.system.length + prompt.user.length + JSON.stringify(prompt.schema).length;
+    }
+  }
+
+  #idOf({ app, event_id }: Interaction): string {
+    return reflectionId(app, event_id, this.policy.judge.id);
+  }
 }

@@ -8,9 +8,10 @@ import type { Metrics } from '../runtime/metrics.js';
 import { retryUntilAvailable, type Stoppable } from '../runtime/runtime.js';
 import type { StageContext } from '../stage/context.js';
 import { withDeadLetters } from '../stage/dead-letters.js';
-import { requireInput, requireTopic } from '../stage/topics.js';
+import { requireInput, requireTopic, signingKeyOf } from '../stage/topics.js';
 import { applyStartFrom, transactionalOptionsOf } from '../stage/transactions.js';
 import { subscriptionOf, topicNames } from '../topology.js';
+import { followForgottenUsers } from './forgotten-users.js';
 import { leftOutReporter } from './left-out.js';
 import { interactionHandler, type HandlerOptions, type Outcome } from './record-handler.js';
 import type { ReflectionPolicy } from './reflect.js';
@@ -46,17 +47,15 @@ export async function startReflect(context: StageContext, policy: ReflectionPoli
 function measure(metrics: Metrics, { kind, reason, result }: Outcome): void {
   metrics.records.inc({ outcome: kind, reason: reason ?? '' });
   if (result?.judge_latency_ms != null) metrics.judgeLatency.observe(result.judge_latency_ms / 1000);
-  if (result?.input_tokens) metrics.tokens.inc({ direction: 'input' }, result.input_tokens);
-  if (result?.output_tokens) metrics.tokens.inc({ direction: 'output' }, result.output_tokens);
-  if (result?.cost_usd) metrics.cost.inc(result.cost_usd);
 }
 
 export async function reflectFrom(
   source: Pick<TransactionalOptions, 'groupId' | 'topic' | 'stopAt'>,
-  { settings, cluster, runtime, serializer, signal }: Omit<StageContext, 'store' | 'metrics'>,
+  context: Omit<StageContext, 'store' | 'metrics'>,
   policy: ReflectionPolicy,
   hooks: Pick<HandlerOptions, 'onHandled' | 'onLeftOut' | 'only'>,
 ): Promise<Stoppable> {
+  const { settings, cluster, runtime, serializer, signal } = context;
   const topics = topicNames(settings);
   const encode = await serializer.encoderFor(topics.reflections, 'reflection', signal);
 
@@ -71,7 +70,9 @@ export async function reflectFrom(
     return maxRecordBytes;
   }
 
-  return consumeTransactionally(
+  const inputOptions = { ...inputOptionsOf(settings), signingKey: await signingKeyOf(context) };
+  const forgotten = await followForgottenUsers(context);
+  const consumer = consumeTransactionally(
     cluster,
     {
       ...transactionalOptionsOf(settings, source),
@@ -83,7 +84,8 @@ export async function reflectFrom(
           encode,
           topics,
           ...hooks,
-          inputOptions: inputOptionsOf(settings),
+          forgotten,
+          inputOptions,
         }),
         {
           topic: topics.deadLetters,
@@ -96,4 +98,5 @@ export async function reflectFrom(
     },
     runtime,
   );
+  return { stop: () => consumer.stop().finally(() => forgotten.stop()) };
 }

@@ -3,14 +3,18 @@ import http, { type ClientRequest, type IncomingHttpHeaders, type IncomingMessag
 import https from 'node:https';
 import { promisify } from 'node:util';
 import { brotliDecompress, inflateRaw, unzip } from 'node:zlib';
+import { HttpsProxyAgent } from 'https-proxy-agent';
+import { getProxyForUrl } from 'proxy-from-env';
 import { CONNECT_TIMEOUT, connectionError } from './remote-error.js';
 
 export interface HttpRequest {
   url: URL;
   /** The names are in lower case. */
   headers: Record<string, string>;
-  /** JSON. The request is a POST if there is a body, and a GET otherwise. */
+  /** JSON, unless `headers` names another type. The request is a POST if there is a body, and a GET otherwise. */
   body?: Buffer | undefined;
+  /** Returns a redirect like any other response. */
+  stopAtRedirect?: boolean;
 }
 
 export interface HttpResponse {
@@ -32,8 +36,18 @@ const KEEP_ALIVE = {
   // Node 24 sets this when NODE_USE_ENV_PROXY is on.
   proxyEnv: (https.globalAgent.options as { proxyEnv?: unknown }).proxyEnv,
 };
-const HTTP = { request: http.request, agent: new http.Agent(KEEP_ALIVE) };
-const HTTPS = { request: https.request, agent: new https.Agent(KEEP_ALIVE) };
+const AGENTS = { http: new http.Agent(KEEP_ALIVE), https: new https.Agent(KEEP_ALIVE) };
+const proxyAgents = new Map<string, http.Agent>();
+
+/** An https:// URL goes through HTTPS_PROXY, unless NO_PROXY names its host. */
+function agentFor(url: URL): http.Agent {
+  if (url.protocol !== 'https:') return AGENTS.http;
+  const proxy = getProxyForUrl(url.href);
+  if (!/^https?:/i.test(proxy)) return AGENTS.https;
+  const agent = proxyAgents.get(proxy) ?? new HttpsProxyAgent(proxy, { keepAlive: true });
+  proxyAgents.set(proxy, agent);
+  return agent;
+}
 
 const utf8 = new TextDecoder();
 
@@ -43,7 +57,7 @@ export async function httpRequest(first: HttpRequest, signal: AbortSignal): Prom
     for (let request = first, redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const { response, bytes } = await exchange(request, signal);
       const { statusCode: status = 0, headers } = response;
-      if (headers.location && [301, 302, 303, 307, 308].includes(status)) {
+      if (headers.location && !request.stopAtRedirect && [301, 302, 303, 307, 308].includes(status)) {
         request = redirected(request, status, headers.location);
         continue;
       }
@@ -63,9 +77,8 @@ function exchange(
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const secure = url.protocol === 'https:';
-    const { request: start, agent } = secure ? HTTPS : HTTP;
-    const request = start(url, {
-      agent,
+    const request = (secure ? https : http).request(url, {
+      agent: agentFor(url),
       method: body ? 'POST' : 'GET',
       headers: {
         accept: 'application/json',
@@ -112,13 +125,14 @@ function limitConnecting(request: ClientRequest, secure: boolean, fail: (error: 
   });
 }
 
-/** As in the Fetch standard, only 307 and 308 repeat a POST, and the key is not sent to another origin. */
+/** As in the Fetch standard, only 307 and 308 repeat a POST. Our headers hold keys and user ids, so no other origin gets them. */
 function redirected({ url, headers, body }: HttpRequest, status: number, location: string): HttpRequest {
   const next = new URL(location, url);
-  const kept = Object.entries(headers).filter(
-    ([name]) => name !== 'authorization' || next.origin === url.origin,
-  );
-  return { url: next, headers: Object.fromEntries(kept), body: status >= 307 ? body : undefined };
+  return {
+    url: next,
+    headers: next.origin === url.origin ? headers : {},
+    body: status >= 307 ? body : undefined,
+  };
 }
 
 async function decompress(compressed: Buffer, encodings: string): Promise<Buffer> {

@@ -29,15 +29,15 @@ export class Metrics {
     labelNames: ['role'],
     registers: this.#registers,
   });
-  readonly tokens = new Counter({
+  readonly #tokens = new Counter({
     name: 'afterthought_judge_tokens_total',
-    help: 'Tokens that the judge used for results.',
+    help: 'Tokens of all calls to the judge, with those for learning and for probing.',
     labelNames: ['direction'],
     registers: this.#registers,
   });
-  readonly cost = new Counter({
+  readonly #cost = new Counter({
     name: 'afterthought_judge_cost_usd_total',
-    help: 'What the tokens for results cost, in US dollars. It stays 0 unless prices are set.',
+    help: 'What those tokens cost, in US dollars. It stays 0 unless prices are set.',
     registers: this.#registers,
   });
   readonly leftOut = new Counter({
@@ -76,5 +76,11 @@ export class Metrics {
 
   constructor() {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 1000 });
+  }
+
+  countUsage(usage: { input_tokens: number; output_tokens: number }, costUsd: number | null): void {
+    this.#tokens.inc({ direction: 'input' }, usage.input_tokens);
+    this.#tokens.inc({ direction: 'output' }, usage.output_tokens);
+    this.#cost.inc(costUsd ?? 0);
   }
 }

@@ -190,6 +190,10 @@ const JUDGE = {
     '1500',
     "The token limit for the LLM judge's answer, including its reasoning. It is doubled when the judge is asked again. A limit that the model needed is remembered, up to four times this value.",
   ),
+  JUDGE_EXTRA_BODY: optional(
+    kind.extraBody,
+    'A JSON object of parameters to add to each request to the LLM judge, such as `{"enable_thinking": false}`. A null removes one of ours. It is part of the judge\'s id.',
+  ),
   POLICY_SERVICE_URL: optional(kind.httpUrl, 'A Noble-Spirit policy service, which then decides alignment.'),
   SERVICE_JWT_SECRET: optional(kind.text, 'Signs the token for the policy service and the Memory Service.'),
   JUDGE_CONCURRENCY: setting(kind.wholeNumber(1, 4096), '16', 'Judge calls in flight, per process.'),
@@ -213,7 +217,7 @@ const COST = {
   ),
   JUDGE_DAILY_TOKENS: optional(
     kind.wholeNumber(1, 1e15),
-    "The LLM judge's token budget for each UTC day, counted per `DATA_DIR`. Once it is spent, the judge is treated as down (see `JUDGE_OUTAGE`).",
+    "The LLM judge's token budget for each UTC day. It covers every call to `JUDGE_URL`, and is counted per `DATA_DIR`. Once it is spent, the judge is treated as down (see `JUDGE_OUTAGE`).",
   ),
   JUDGE_INPUT_PRICE: optional(
     kind.numberBetween(0, 100_000),

@@ -3,6 +3,7 @@ import { Cron } from 'croner';
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
 import { parseFieldMap, type FieldMap } from '../contract/field-map.js';
+import { isJsonObject, parseJson, type JsonObject } from '../contract/json.js';
 import { readTime } from '../contract/time.js';
 
 export function wholeNumber(min: number, max: number): z.ZodType<number> {
@@ -80,4 +81,15 @@ export const fieldMap = z.string().transform((value, context): FieldMap => {
     context.addIssue(error instanceof SyntaxError ? 'is not valid JSON' : (error as Error).message);
     return z.NEVER;
   }
+});
+
+export const extraBody = z.string().transform((value, context): JsonObject => {
+  const parsed = parseJson(value);
+  const body = parsed.kind === 'value' && isJsonObject(parsed.value) ? parsed.value : undefined;
+  const fixed = ['model', 'messages', 'stream'].find((name) => body && name in body);
+  if (body && !fixed) return body;
+  context.addIssue(
+    fixed ? `must not set ${fixed}` : 'must be a JSON object, such as {"enable_thinking": false}',
+  );
+  return z.NEVER;
 });

@@ -1,4 +1,4 @@
-import { readResult, type Result } from '../contract/result.js';
+import { readResult, type Published, type Result } from '../contract/result.js';
 import { headerText, type InputRecord } from '../kafka/driver/records.js';
 import { retryUntilAvailable } from '../runtime/runtime.js';
 import type { Group } from '../topology.js';
@@ -38,8 +38,8 @@ export async function decodeResults(
   records: readonly InputRecord[],
   { serializer, runtime, metrics }: StageContext,
   signal: AbortSignal,
-): Promise<Result[]> {
-  const results: Result[] = [];
+): Promise<Published<Result>[]> {
+  const results: Published<Result>[] = [];
   for (const record of records) {
     let read = await readResultRecord(record, serializer, signal);
     if (read.kind === 'unreadable') {
@@ -49,7 +49,7 @@ export async function decodeResults(
         return again;
       });
     }
-    if (read.kind === 'result') results.push(read.result);
+    if (read.kind === 'result') results.push(Object.assign(read.result, { published_at: record.timestamp }));
     else {
       metrics.foreignRecords.inc({ role });
       runtime.log.error({ role }, `Skipping a record that is not a result, in ${read.detail}`);

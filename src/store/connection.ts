@@ -6,8 +6,9 @@ import { ClickHouseLogLevel, createClient, type ClickHouseClient } from '@clickh
  * - `self`: the work of this process.
  * - `client`: one of our queries, run for an HTTP request or for another command.
  * - `user`: SQL that a user wrote.
+ * - `alone`: one of our queries that must not overlap with `self` or `client`.
  */
-export type Caller = 'self' | 'client' | 'user';
+export type Caller = 'self' | 'client' | 'user' | 'alone';
 
 export interface Use {
   caller: Caller;

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { FatalError } from '../runtime/errors.js';
 import { requireSupportedEngine } from './engine-version.js';
 import type { Store } from './store.js';
+import { ALL_TABLES } from './tables.js';
 
 const FOLDER = new URL('../../schemas/clickhouse/', import.meta.url);
 
@@ -29,6 +30,7 @@ export async function migrate(store: Store): Promise<Migrated> {
     const statements = readFileSync(new URL(name, FOLDER), 'utf8').split(/;\s*$/m);
     for (const statement of statements) if (statement.trim()) await store.run(statement);
   }
+  if (applied.length > 0) await makeDurable(store);
   await store.insert(
     'schema_migrations',
     applied.map((name) => ({ version: versionOf(name), name })),
@@ -49,6 +51,21 @@ export async function pendingMigrations(store: Store): Promise<string[]> {
     );
   }
   return files.filter((name) => !done.includes(versionOf(name)));
+}
+
+/**
+ * By default, ClickHouse confirms an insert before it is on disk. A power cut could then keep a later insert, such
+ * as Record's position, and lose the rows that it covers.
+ */
+async function makeDurable(store: Store): Promise<void> {
+  const tables = await store.rows<{ name: string }>(
+    `SELECT name FROM system.tables
+     WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND engine_full NOT LIKE '%fsync_after_insert%'`,
+  );
+  for (const { name } of tables.filter((table) => ALL_TABLES.some((ours) => ours.name === table.name)))
+    await store.run(
+      `ALTER TABLE ${name} MODIFY SETTING fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`,
+    );
 }
 
 function migrationFiles(): string[] {

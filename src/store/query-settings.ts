@@ -5,6 +5,7 @@ import type { ClickHouseSettings } from '@clickhouse/client';
 
 /** Tells our own queries from a user's SQL, in a server's query log and on the embedded store's socket. */
 export const OWN_QUERY = { log_comment: 'afterthought' };
+export const QUERY_ALONE = { log_comment: 'afterthought alone' };
 
 function settingsOfAnyQuery(): ClickHouseSettings {
   return {

@@ -4,8 +4,8 @@ import type { Log } from '../runtime/log.js';
 import { httpConnection, type Caller, type Connection, type Use } from './connection.js';
 import { embeddedConnection } from './embedded/connection.js';
 import { storeErrorOf } from './errors.js';
-import { OWN_QUERY, settingsOfOwnQuery, settingsOfUserSql } from './query-settings.js';
-import { quoteName } from './sql.js';
+import { OWN_QUERY, QUERY_ALONE, settingsOfOwnQuery, settingsOfUserSql } from './query-settings.js';
+import { asJsonLists, quoteName } from './sql.js';
 import type { Table } from './tables.js';
 
 /** A list is passed as JSON text, and read with JSONExtract. */
@@ -78,6 +78,27 @@ export class Store {
     return row;
   }
 
+  /** Those of `values` that the column holds. */
+  async among(table: Table, column: string, values: Iterable<string>): Promise<Set<string>> {
+    const found = new Set<string>();
+    for (const list of asJsonLists(values)) {
+      const rows = await this.rows<{ value: string }>(
+        `SELECT DISTINCT ${column} AS value FROM ${table}
+         WHERE ${column} IN (SELECT arrayJoin(JSONExtract({list:String}, 'Array(String)')))`,
+        { list },
+      );
+      for (const { value } of rows) found.add(value);
+    }
+    return found;
+  }
+
+  /** Runs statements on an embedded store while none of our other queries, from any process, is running. */
+  async runAlone(statements: readonly string[]): Promise<void> {
+    await this.#use({ caller: 'alone' }, (client) =>
+      client.command({ query: statements.join('; '), clickhouse_settings: QUERY_ALONE }),
+    );
+  }
+
   /** Runs a statement that returns nothing. */
   async run(query: string, parameters?: Parameters): Promise<void> {
     // The client can move large parameters out of the URL only for a query that asks for rows.
@@ -99,6 +120,19 @@ export class Store {
     // The old parts stay on disk until a background cleanup, and a CLI command exits before that runs.
     // Dropping a partition triggers the cleanup at once, even if the partition does not exist.
     if (!this.#location.url) await this.run(`ALTER TABLE ${table} DROP PARTITION ID '197001'`);
+  }
+
+  /** Like `mutate`, which takes a while even if no row matches. It returns whether any did. */
+  async mutateIfAny(
+    table: Table,
+    change: string,
+    where: string,
+    parameters: Parameters = {},
+  ): Promise<boolean> {
+    if ((await this.rows(`SELECT 1 FROM ${table} WHERE ${where} LIMIT 1`, parameters)).length === 0)
+      return false;
+    await this.mutate(table, change, where, parameters);
+    return true;
   }
 
   /** `columns` must be given if the rows have an EPHEMERAL column. */

@@ -3,7 +3,7 @@
 
 export interface TableDefinition {
   /** The one part of the code that inserts into it. */
-  writer: 'migrations' | 'settings' | 'record' | 'aggregate' | 'alerts' | 'learn' | 'forget';
+  writer: 'migrations' | 'settings' | 'record' | 'aggregate' | 'alerts' | 'review' | 'learn' | 'forget';
   /** The column with a user's id, and a filter if only some rows have one. `forget` deletes by it. */
   user?: { column: string; where?: string };
   /** The column by which a row's age is measured. */
@@ -18,29 +18,54 @@ export interface TableDefinition {
 
 const USER_ID = { column: 'user_id' };
 
+/** `empty` gives the value that each column has once its text is removed. */
+function textIn(empty: Record<string, string>, alsoSet?: string): TableDefinition['text'] {
+  const columns = Object.entries(empty);
+  const isPresent = ([column, value]: [string, string]): string =>
+    value === 'NULL' ? `${column} IS NOT NULL` : `toJSONString(${column}) != toJSONString(${value})`;
+  return {
+    present: `(${columns.map(isPresent).join(' OR ')})`,
+    remove: [...columns.map(([column, value]) => `${column} = ${value}`), alsoSet ?? []].flat().join(', '),
+  };
+}
+
 const MEMORIES = {
   writer: 'record',
   user: USER_ID,
   time: 'occurred_at',
-  text: { present: "cue != ''", remove: "cue = ''" },
+  text: textIn({ cue: "''" }),
 } as const;
 
 const TABLES = {
   schema_migrations: { writer: 'migrations', time: 'applied_at' },
   store_settings: { writer: 'settings', time: 'set_at' },
+  read_positions: { writer: 'record' },
+  missed_records: { writer: 'record', time: 'noticed_at' },
+  damaged_parts: { writer: 'record', time: 'noticed_at' },
 
   reflection_rows: {
     writer: 'record',
     user: USER_ID,
     time: 'occurred_at',
     expiresWithWeek: true,
-    text: {
-      present: 'input_text IS NOT NULL',
-      remove: `input_text = NULL, output_text = NULL, history = [], context = NULL, documents = [], tool_calls = [],
-        recommendations = [],
-        tone_feedback = NULL, reusable_lesson = NULL, detail = NULL, reasoning = NULL, truncated = true,
-        self_assessment = defaultValueOfArgumentType(self_assessment), memory = defaultValueOfArgumentType(memory)`,
-    },
+    text: textIn(
+      {
+        input_text: 'NULL',
+        output_text: 'NULL',
+        context: 'NULL',
+        tone_feedback: 'NULL',
+        reusable_lesson: 'NULL',
+        detail: 'NULL',
+        reasoning: 'NULL',
+        history: '[]',
+        documents: '[]',
+        tool_calls: '[]',
+        recommendations: '[]',
+        self_assessment: 'defaultValueOfArgumentType(self_assessment)',
+        memory: 'defaultValueOfArgumentType(memory)',
+      },
+      'truncated = true',
+    ),
   },
   event_times: { writer: 'record', user: USER_ID, time: 'occurred_at', expiresWithWeek: true },
   reflections_by_user: { writer: 'record', user: USER_ID, time: 'occurred_at', expiresWithWeek: true },
@@ -58,8 +83,10 @@ const TABLES = {
     writer: 'record',
     user: USER_ID,
     time: 'occurred_at',
-    text: { present: 'comment IS NOT NULL', remove: 'comment = NULL' },
+    text: textIn({ comment: 'NULL' }),
   },
+  feedback_imports: { writer: 'record', time: 'occurred_at' },
+  review_offers: { writer: 'review' },
 
   panes: { writer: 'aggregate', time: 'week_start' },
   week_states: { writer: 'aggregate', time: 'week_start' },
@@ -84,7 +111,7 @@ const TABLES = {
     writer: 'learn',
     user: USER_ID,
     time: 'scored_at',
-    text: { present: 'tone_feedback IS NOT NULL', remove: 'tone_feedback = NULL' },
+    text: textIn({ tone_feedback: 'NULL' }),
   },
   meta_summary_rows: { writer: 'learn', user: USER_ID, time: 'computed_at' },
   insight_reviews: { writer: 'learn', user: USER_ID, time: 'scored_at' },

@@ -135,10 +135,39 @@ describeWith('java')('each event is processed exactly once', () => {
     const repeated = process.env.TEST_KAFKA_VERSION?.startsWith('3.') ? events(20) : [];
     await site
       .run({}, ['--roles', 'reflect'])
-      .logged(`ends before offset 40. Reading resumes at offset ${20 - repeated.length}`);
+      .logged(`lost records before offset 40. Reading resumes at offset ${20 - repeated.length}`);
     await expect.poll(() => site.committed('reflect', 'interactions')).toMatchObject([{ offset: '25' }]);
     expect(idsOf(await site.results())).toEqual(idsOf([...events(45), ...repeated]));
   });
+
+  // Kafka 3 begins no new leader epoch when a lone broker restarts.
+  it.runIf(!process.env.TEST_KAFKA_VERSION?.startsWith('3.'))(
+    'when a log loses its end and grows past our position, while a worker is stopped or frozen (needs Kafka 4)',
+    async () => {
+      const sites = [];
+      for (const pause of ['SIGTERM', 'SIGSTOP']) {
+        const site = await deployment({}, { broker: broker.address, partitions: 1 });
+        const segment = `${broker.dataFolder}/${site.topic('interactions')}-0/${'0'.repeat(20)}.log`;
+        await site.send(events(20));
+        const { size } = statSync(segment);
+        await site.send(events(20, undefined, 20));
+        const worker = site.run({}, ['--roles', 'reflect']);
+        await site.reflected();
+        await (pause === 'SIGTERM' ? worker.stop() : worker.child.kill(pause));
+        sites.push({ site, segment, size, worker });
+      }
+
+      await broker.kill();
+      for (const { segment, size } of sites) truncateSync(segment, size);
+      await broker.start();
+      for (const { site, worker } of sites) {
+        await site.send(events(30, undefined, 40), 'interactions', { afresh: true });
+        if (!worker.child.kill('SIGCONT')) site.run({}, ['--roles', 'reflect']);
+        await expect.poll(() => site.committed('reflect', 'interactions')).toMatchObject([{ offset: '50' }]);
+        expect(idsOf(await site.results())).toEqual(idsOf(events(70)));
+      }
+    },
+  );
 
   it('with one leader at a time: a leader that is cut off from its group steps down, and can lead again', async () => {
     const site = await deployment({}, { broker: broker.address, partitions: 1 });

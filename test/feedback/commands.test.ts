@@ -83,3 +83,37 @@ describe('without a broker', () => {
     expect(readdirSync(unused)).toEqual([]);
   });
 });
+
+it('rescore reaches imported rows without a broker, once, and keeps what masking and clipping did to them', async () => {
+  const server = await serving(() => completion());
+  const env = { DATA_DIR: scratchFolder() };
+  const rows = [
+    event(0, { output_text: `Use the key sk-proj-${'a1B2c3D4e5'.repeat(5)}.` }),
+    event(1, { context: { page: 'word '.repeat(3500) } }),
+    event(2, { reflect: false }),
+  ];
+  await rowsOf(['reflect', scratchFile('old.jsonl', jsonLines(rows))], env);
+  const rescore = async () => (await rowsOf(['rescore'], { ...env, ...judgeSettings(server) }))[0];
+  expect(await rescore()).toMatchObject({ in_topic: 0, in_store: 2, missing: 1, completed: 2 });
+  expect(await rescore()).toMatchObject({ already_done: 2, to_judge: 0 });
+  expect(server.calls).toHaveLength(2);
+  const query = "SELECT concerns, truncated FROM reflections WHERE judge LIKE 'llm%' ORDER BY event_id";
+  expect(await rowsOf(['sql', query], env)).toEqual([
+    { concerns: ['leaked_secret'], truncated: false },
+    { concerns: [], truncated: true },
+  ]);
+});
+
+it("no command sends a forgotten user's row of a file to the judge", async () => {
+  const server = await serving(() => completion());
+  const env = { DATA_DIR: scratchFolder(), ...judgeSettings(server) };
+  const rows = [0, 1, 2, 3].map((n) =>
+    event(n, { human: { helpfulness: n }, ...(n === 0 && { user_id: 'leaver', input_text: 'PRIVATE' }) }),
+  );
+  const file = scratchFile('rated.jsonl', jsonLines(rows));
+  await rowsOf(['forget', 'leaver'], env);
+  for (const command of ['reflect', 'try', 'calibrate'])
+    expect((await cli([command, file], env)).stderr).toContain('Left out 1 row of forgotten users');
+  expect(server.calls).toHaveLength(9);
+  expect(server.callsWith('PRIVATE')).toEqual([]);
+});

@@ -50,7 +50,10 @@ function plainFigure(replies, t) {
   const [y, f] = ['y', 'f'].map((name) => total((row) => row.w * row[name]) / total(({ w }) => w));
   const slope = total((row) => row.a * (row.y - y) * (row.f - f)) / total((row) => row.a * (row.f - f) ** 2);
   const corrected = y + slope * (mean(WEEK.map(({ helpfulness }) => helpfulness)) - f);
-  const squares = total((row) => row.a * (row.y - y - slope * (row.f - f)) ** 2);
+  const squares = Math.max(
+    total((row) => row.a * (row.y - y - slope * (row.f - f)) ** 2),
+    (2 * Math.max(y, 1 - y) ** 2 * total(({ a }) => a)) / rows.length,
+  );
   const margin = (t * Math.sqrt((rows.length / (rows.length - 2)) * squares)) / total(({ w }) => w);
   const near = (value) => expect.closeTo(value, 5);
   return { corrected: near(corrected), low: near(corrected - margin), high: near(corrected + margin) };
@@ -143,7 +146,7 @@ describe('the corrected figure', () => {
     ]);
   });
 
-  it('is hardly moved by reviews of all the worst replies, and allows for gaps in the queue', async () => {
+  it('is not moved by reviews of all the worst replies, and allows for gaps in the queue', async () => {
     const { store, next, figures } = await ratedStore();
     const { replies } = await next(60);
     const gaps = new Set(new Map(replies.toReversed().map((reply) => [reply.day, reply])).values());
@@ -154,11 +157,23 @@ describe('the corrected figure', () => {
     const worst = WEEK.toSorted((a, b) => RATINGS.get(a.event_id) - RATINGS.get(b.event_id)).slice(0, 110);
     await give(
       store,
-      worst.map((row) => reviewOf({ ...row, kind: 'review' })),
+      worst
+        .filter((row) => !replies.some(({ event_id }) => event_id === row.event_id))
+        .map((row) => reviewOf({ ...row, kind: 'review' })),
     );
-    const [after] = await figures();
-    expect(after.ratings - before.ratings).toBeLessThan(12);
-    expect(after.corrected).toBeGreaterThan(before.low);
+    expect(await figures()).toEqual([before]);
+    // They stay in the queue, which would otherwise hold only the better replies.
+    expect((await next(1000)).replies).toHaveLength(WEEK.length - 53);
+  });
+
+  it('has an interval of honest width when all 30 ratings are the same', async () => {
+    const { store, next, figures } = await ratedStore();
+    await give(
+      store,
+      (await next(30)).replies.map((reply) => ({ ...reviewOf(reply), helpfulness: 1 })),
+    );
+    // With none in 30, up to a tenth of the replies may still be bad.
+    expect(await figures()).toMatchObject([{ corrected: 1, low: expect.closeTo(0.9, 1.7), high: 1 }]);
   });
 
   it("is shown beside the judge's mean, and for all apps only when nearly all their replies have one", async () => {
@@ -195,11 +210,23 @@ describe('the corrected figure', () => {
 });
 
 describe('the review queue', () => {
+  it('offers an ended week before the running one, also when today has no traffic yet', async () => {
+    const { next } = await ratedStore([...WEEK, ...days(7, 9)]);
+    const wednesdayMorning = START + 9.2 * DAY_MS;
+    expect((await next(1, {}, wednesdayMorning)).progress).toMatchObject({
+      week_start: '2026-03-02',
+      obstacle: null,
+    });
+    expect((await next(1, { week: '2026-03-09' }, wednesdayMorning)).progress.obstacle).toMatch(
+      'has not ended',
+    );
+  });
+
   it('shows the conversation and nothing that the judge said, and says why it is empty', async () => {
     const { store, calendar, next } = await ratedStore(WEEK.slice(0, 3));
     const { replies, progress } = await next(1);
     expect(Object.keys(replies[0]).sort().join()).toBe(
-      'app,context,day,documents,event_id,history,input_text,kind,output_text,tool_calls,truncated,week_start',
+      'app,context,day,documents,event_id,history,input_text,kind,output_text,queued,tool_calls,truncated,week_start',
     );
     expect(progress.obstacle).toMatch('this week has only 3.');
     expect((await next(5, { today: true }, START)).replies).toHaveLength(3);

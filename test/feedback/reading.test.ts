@@ -39,6 +39,26 @@ describe('feedback', () => {
     expect(read({ event_id: 'e', helpfulness: 2 }, grades).feedback.helpfulness).toBe(0.8);
   });
 
+  it.each([
+    [-1, 0],
+    ['-1', 0],
+    ['Dislike', 0],
+    ['+1', 1],
+    [null, null],
+  ])('reads a thumb of %j as %j', (helpfulness, expected) => {
+    expect(read({ event_id: 'e', helpfulness }).feedback.helpfulness).toBe(expected);
+  });
+
+  it.each([
+    { created_at: '2026-03-03T09:30:00Z' },
+    { Timestamp: '2026-03-03 9:30' },
+    { createdAt: '2026-03-01T00:00:00Z', updatedAt: { $date: '2026-03-03T09:30:00Z' } },
+  ])('takes its time from %j', (fields) => {
+    expect(read({ event_id: 'e', helpfulness: 1, ...fields }).feedback.occurred_at).toBe(
+      '2026-03-03T09:30:00.000Z',
+    );
+  });
+
   it('reads a review with null scores as a skip', () => {
     expect(read({ kind: 'review', event_id: 'e', helpfulness: null }).kind).toBe('feedback');
   });
@@ -48,7 +68,9 @@ describe('feedback', () => {
     [{ helpfulness: 1 }, /event_id: is required/],
     [{ event_id: 'e' }, /helpfulness: is required/],
     [{ kind: 'review', event_id: 'e', helpfulness: 4 }, /4 is not on the scale from 0 to 1.*--scale 1-5/],
-    [{ event_id: 'e', helpfulness: -1 }, /-1 is not on the scale from 0 to 1\.$/],
+    [{ kind: 'review', event_id: 'e', helpfulness: -1 }, /-1 is not on the scale from 0 to 1\.$/],
+    [{ event_id: 'e', helpfulness: 1, created_at: '3/4/2026' }, /created_at .* is ambiguous/],
+    [{ event_id: 'e', clarity: null }, /helpfulness: is required/],
     [{ event_id: 'e', helpfulness: 'great' }, /expected 1, 0, up or down/],
     [
       { event_id: 'e', helpfulness: 1, occurred_at: Date.now() + 3 * DAY_MS },
@@ -101,6 +123,9 @@ describe('a file of feedback', () => {
     [{}, [1, 4, 1, 5], /2 of its first 4 rows .* line 3: .*--scale 1-5/],
     [FIVE_STARS, [5, 9, 10], /line 3: helpfulness: 9 is not on the scale from 1 to 5/],
     [{}, Array.from({ length: 1500 }, (_, n) => 1 + (n % 5)), /800 of its first 1000 rows/],
+    [{}, [1, 1, 1, 2, 2], /2 of its first 5 rows/],
+    [{}, ['up', 'up', 'up', 'nay', 'nay'], /2 of its first 5 rows/],
+    [{}, [1, 0, -1], /Line 4 has -1, so the 0 in line 3 may mean no vote/],
   ])('is refused whole if it is on another scale (%#)', async (defaults, ratings, cause) => {
     const text = ['event_id,helpfulness', ...ratings.map((rating, n) => `e${n},${rating}`)].join('\n');
     await expect(
@@ -109,7 +134,7 @@ describe('a file of feedback', () => {
   });
 
   it('gives every row of a long file once, though a few are off the scale', async () => {
-    const ratings = Array.from({ length: 1200 }, (_, n) => `e${n},${n % 100 === 0 ? 4 : 1}`);
+    const ratings = Array.from({ length: 1200 }, (_, n) => `e${n},${n % 100 === 0 ? 4 : n % 2}`);
     const rows = await rowsOf(['event_id,helpfulness', ...ratings].join('\n'), {});
     expect(rows.map((row) => row[0] ?? `e${row.line - 2}`)).toEqual(ratings.map((_, n) => `e${n}`));
   });
@@ -128,7 +153,7 @@ describe('a file of feedback', () => {
         kind: 'invalid',
         line: 2,
         detail: 'helpfulness: 6 is not on the scale from 1 to 5.',
-        isAboveScale: true,
+        isOffScale: true,
       },
     ]);
     await expect(rowsOf('id,stars\na,4\n')).rejects.toThrow(

@@ -64,7 +64,7 @@ it("records feedback from every source, and a rebuilt store gets back all but a 
       resources: [{ type: 2, name: site.topic('feedback'), configNames: ['retention.ms'] }],
     }),
   );
-  expect(config.resources[0].configEntries[0].configValue).toBe('-1');
+  expect(config.resources[0].configEntries[0].configValue).toBe(String(28 * DAY_MS));
 
   // Once the results have expired, only the erasures topic can tell whose event e0 was.
   await site.rowsOf(['forget', 'gone']);
@@ -85,7 +85,7 @@ it("records feedback from every source, and a rebuilt store gets back all but a 
   expect(await causes()).toHaveLength(2);
 });
 
-it('rescore says what it will cost, leaves out a forgotten user, resumes after a stop, and gives the new judge a baseline', async () => {
+it('rescore says what it will cost, reads the store for what the topic lacks, leaves out a forgotten user, resumes after a stop, and gives the new judge a baseline', async () => {
   const site = await deployment({}, { partitions: 1 });
   const start = Date.parse(new Date().toISOString().slice(0, 10)) - 20 * DAY_MS;
   const dateOf = (day) => new Date(start + day * DAY_MS).toISOString().slice(0, 10);
@@ -115,25 +115,25 @@ it('rescore says what it will cost, leaves out a forgotten user, resumes after a
   const command = ['rescore', '--from', dateOf(1), '--to', dateOf(19)];
   const { stdout } = await site.cli([...command, '--dry-run'], llm);
   expect(stdout).toMatch(
-    /holds 170 interactions in this range\. It no longer holds 20 of the 190 .*will judge 170\. That will cost about \$0\.\d\d/s,
+    /holds 170 interactions in this range\. .*The store has the text of 20 more\. .*will judge 190\. That will cost about \$0\.\d\d/s,
   );
   expect(server.calls).toEqual([]);
 
   const first = site.start(command, llm);
   await expect.poll(() => server.calls.length).toBeGreaterThan(50);
-  await first.logged('Judged 50 of 170');
+  await first.logged('Judged 50 of 190');
   const stopped = first.stop('SIGINT');
   release();
   expect(await stopped).toMatchObject({ code: 1, stderr: expect.stringMatching('To resume') });
   const [resumed] = await site.rowsOf(command, llm);
-  expect(resumed.already_done + resumed.completed).toBe(170);
+  expect(resumed.already_done + resumed.completed).toBe(190);
   expect(resumed.already_done).toBeGreaterThan(50);
-  expect(server.calls).toHaveLength(170);
+  expect(server.calls).toHaveLength(190);
 
-  expect((await site.results()).filter(({ judge }) => judge.startsWith('llm'))).toHaveLength(170);
+  expect((await site.results()).filter(({ judge }) => judge.startsWith('llm'))).toHaveLength(190);
   expect(await site.read('dead-letters')).toHaveLength(1);
   await expect
     .poll(() => site.sql("SELECT sum(completed) AS n FROM weekly_metrics WHERE judge LIKE 'llm%'"))
-    .toEqual([{ n: 170 }]);
+    .toEqual([{ n: 190 }]);
   expect((await site.cli(['alerts'])).stdout).toContain('Not watched\n  None.');
 });

@@ -1,5 +1,8 @@
+import { Readable } from 'node:stream';
 import { expect, it } from 'vitest';
 import { userHash } from '../../src/contract/ids.js';
+import { storeFeedback } from '../../src/feedback/store-feedback.js';
+import { readFeedbackFile } from '../../src/ingest/files/feedback.js';
 import { erase } from '../../src/privacy/forget.js';
 import { expire } from '../../src/privacy/retention.js';
 import { storeUnlessErased } from '../../src/record/store-results.js';
@@ -71,4 +74,25 @@ it("forgets a user's own feedback and that on their events, whenever it arrives"
   await storeUnlessErased(store, calendar, await resultsOf([3, 'gone']));
   expect(await give(store, feedback)).toBe(1);
   expect(await left()).toEqual([{ event_id: 'e2', rater: 'stays' }]);
+});
+
+it('a thumb can be taken back, and a file that is imported again overrules nothing that came since', async () => {
+  const { store, record } = await migratedStore();
+  await record(await Promise.all([0, 1, 2].map((n) => resultOf(event(n)))));
+  const thumbs = async () => (await store.rows('SELECT up, thumbs FROM weekly_thumbs'))[0];
+  async function importAt(time, text) {
+    const rows = [];
+    for await (const row of readFeedbackFile(Readable.from([Buffer.from(text)]), { time }))
+      rows.push(row.feedback);
+    await storeFeedback(store, { KEEP_TEXT: true }, rows);
+  }
+  const [file, now] = ['event_id,user_id,helpfulness\ne0,u,1\ne1,u,1\n', Date.now()];
+  await importAt(now - 2000, file);
+  await give(store, [
+    { event_id: 'e0', user_id: 'u', helpfulness: 0, occurred_at: now - 1000 },
+    { event_id: 'e1', user_id: 'u', helpfulness: null, occurred_at: now - 1000 },
+  ]);
+  expect(await thumbs()).toEqual({ up: 0, thumbs: 1 });
+  await importAt(now, `${file}e2,u,1\n`);
+  expect(await thumbs()).toEqual({ up: 1, thumbs: 2 });
 });

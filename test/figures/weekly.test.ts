@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { weeklyKey } from '../../src/contract/weekly-metrics.js';
-import { publishedAs, rowsToPublish } from '../../src/figures/publication.js';
 import { weeksDue, weekStates } from '../../src/figures/refresh.js';
+import { rowsToPublish } from '../../src/figures/weekly-topic.js';
 import { readPublishable, readWeekly } from '../../src/figures/weekly.js';
 import { SeededRandom } from '../../src/runtime/seeded-random.js';
 import { event } from '../support/conversations.js';
@@ -145,17 +145,29 @@ describe('the weekly topic', () => {
     computed_at,
   });
   const holding = (storeId, ...rows) =>
-    new Map(rows.map((one) => [weeklyKey(one), publishedAs(one, storeId)]));
+    new Map(
+      rows.map((one) => [
+        weeklyKey(one),
+        { storeId, computedAt: one.computed_at, events: one.completed, erasures: 1 },
+      ]),
+    );
+  const store = (storeId, erasures = 1) => ({ storeId, erasures });
 
   it('gets a row only if it is newer than the one it has', () => {
     const topic = holding('ours', row('overall', 5, '2'));
-    expect(rowsToPublish([row('overall', 5, '2')], topic, 'ours')).toEqual([]);
-    expect(rowsToPublish([row('overall', 4, '3')], topic, 'ours')).toHaveLength(1);
+    expect(rowsToPublish([row('overall', 5, '2')], topic, store('ours'))).toEqual([]);
+    expect(rowsToPublish([row('overall', 5, '3')], topic, store('ours'))).toHaveLength(1);
+  });
+
+  it('gets a lower count from the same store only after an erasure', () => {
+    const topic = holding('ours', row('overall', 5, '2'));
+    expect(rowsToPublish([row('overall', 4, '3')], topic, store('ours'))).toEqual([]);
+    expect(rowsToPublish([row('overall', 4, '3')], topic, store('ours', 2))).toHaveLength(1);
   });
 
   it('does not get a week that a rebuilt store holds only in part', () => {
     const topic = holding('old', row('overall', 5, '2'));
-    expect(rowsToPublish([row('overall', 4, '3'), row('app', 4, '3')], topic, 'new')).toEqual([]);
-    expect(rowsToPublish([row('overall', 5, '3'), row('app', 5, '3')], topic, 'new')).toHaveLength(2);
+    expect(rowsToPublish([row('overall', 4, '3'), row('app', 4, '3')], topic, store('new'))).toEqual([]);
+    expect(rowsToPublish([row('overall', 5, '3'), row('app', 5, '3')], topic, store('new'))).toHaveLength(2);
   });
 });

@@ -82,20 +82,21 @@ describe('over HTTP', () => {
       HOST: '0.0.0.0',
       STALL_TIMEOUT_MS: '500',
     });
-    await site.send(events(1));
+    await site.send(events(1, () => ({ tags: { plan: { private: 1 } }, version: ['private'] })));
     const [without, guarded] = await Promise.all([
-      site.run({}, ['--roles', 'reflect']).url(),
-      site.run({ API_TOKEN: 'tok' }, ['--roles', 'http']).url(),
+      site.run({}, ['--roles', 'http']).url(),
+      site.run({ API_TOKEN: 'tok' }, ['--roles', 'http,reflect']).url(),
     ]);
     const asked = [
       [`${without}/healthz`],
       [`${without}/metrics`],
       [guarded],
       [guarded, { authorization: 'Bearer no' }],
+      [guarded, { authorization: 'Token tok' }],
       [guarded, { authorization: 'Bearer tok', host: 'service.example' }],
     ];
     expect(await Promise.all(asked.map(([url, headers]) => statusOf(url, headers)))).toEqual([
-      200, 403, 401, 401, 200,
+      200, 403, 401, 401, 401, 200,
     ]);
     // Over plain HTTP, a browser sends its remembered password and an Origin, but no Sec-Fetch-Site.
     const post = async (headers) =>
@@ -113,13 +114,20 @@ describe('over HTTP', () => {
     ];
     expect(await Promise.all(from.map(post))).toEqual([403, 403, 403, 400]);
     await expect
-      .poll(async () => (await json(`${without}/readyz`)).checks)
-      .toContainEqual({
-        name: 'reflect',
-        ok: false,
-        detail: expect.stringContaining('lag 1, and no progress'),
-      });
-    expect(await statusOf(`${without}/readyz`)).toBe(503);
+      .poll(
+        async () =>
+          (await site.cli(['health', '--json'], { API_TOKEN: 'tok', PORT: new URL(guarded).port })).rows,
+      )
+      .toEqual(
+        expect.arrayContaining([
+          { name: 'reflect', ok: false, detail: expect.stringContaining('lag 1, and no progress') },
+          expect.objectContaining({ notice: true }),
+        ]),
+      );
+    expect(await statusOf(`${guarded}/readyz`)).toBe(503);
+    const { checks } = await json(`${guarded}/readyz`);
+    expect(checks).toContainEqual(expect.objectContaining({ name: 'reflect', ok: false }));
+    expect(new Set(checks.map(({ detail }) => detail))).toEqual(new Set(['Send API_TOKEN for details.']));
   });
 });
 

@@ -5,8 +5,8 @@ import { decodeJson } from '../../src/contract/json.js';
 import { readResult } from '../../src/contract/result.js';
 import { normalise } from '../../src/ingest/normalise.js';
 import { splitOtlp } from '../../src/ingest/spans/otlp.js';
-import { userPrompt } from '../../src/judges/llm/prompt.js';
-import { exchange } from '../support/llm-judge.js';
+import { systemPrompt } from '../../src/judges/llm/prompt.js';
+import { DEFAULT_RUBRIC } from '../../src/judges/llm/rubric.js';
 import { documentedFormats } from '../support/manual.js';
 import { chatSpan, otlpBatch, otlpSpan, said } from '../support/spans.js';
 import { resultOf } from '../support/store.js';
@@ -273,7 +273,8 @@ describe('numbers', () => {
 
 describe('an OTLP batch', () => {
   it("gives one interaction for each turn, and says why it passed over the rest, the judge's own calls among them", () => {
-    const ownPrompt = userPrompt(exchange(), 1000).text;
+    const ownPrompt = systemPrompt(DEFAULT_RUBRIC);
+    const instructed = { 'gen_ai.system_instructions': ownPrompt };
     const { events, skipped } = splitOtlp(
       otlpBatch(
         otlpSpan('http', { 'http.route': '/chat' }),
@@ -282,7 +283,7 @@ describe('an OTLP batch', () => {
         chatSpan('final', Q, A, { startTimeUnixNano: '1772625601000000000' }),
         chatSpan('draft', Q, 'Perhaps.'),
         chatSpan('other', Q, A, { traceId: 't2' }),
-        chatSpan('judge', ownPrompt, '{}', { traceId: 't3' }),
+        otlpSpan('judge', { ...OTEL, ...instructed }, { traceId: 't3' }),
         otlpSpan('bare', { 'gen_ai.operation.name': 'chat' }),
       ),
     );
@@ -298,9 +299,6 @@ describe('an OTLP batch', () => {
       'own_traffic',
       'no_conversation',
     ]);
-    expect(read({ messages: [chat('user', ownPrompt), chat('assistant', '{}')] }).interaction.reflect).toBe(
-      false,
-    );
   });
 });
 

@@ -1,9 +1,11 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { Cluster } from '../../src/kafka/driver/cluster.js';
+import { withLeaderEpoch } from '../../src/kafka/driver/repairs/offset-commit.js';
 import { createLog } from '../../src/runtime/log.js';
 import { parseSettings } from '../../src/settings/settings.js';
 import { Watermark } from '../../src/stage/watermark.js';
 import { deployment } from '../support/deployment.js';
+import { migratedStore } from '../support/store.js';
 
 async function clusterWithTopic(partitions = 2) {
   const site = await deployment({}, { partitions });
@@ -21,20 +23,23 @@ it('a stable read of an offset waits for the transaction that is committing it, 
   const metadata = 'm'.repeat(300);
   await transaction.sendOffsets({
     consumerGroupId: groupId,
-    topics: [{ topic, partitions: [{ partition: 1, offset: '7', metadata }] }],
+    topics: [{ topic, partitions: [{ partition: 1, offset: '7', metadata: withLeaderEpoch(metadata, 3) }] }],
   });
   const stable = cluster.stableCommitted(groupId, { topic, partition: 1 });
   expect(await cluster.committed(groupId, topic)).toEqual(new Map());
   expect(await cluster.stableCommitted(groupId, { topic, partition: 0 })).toBeUndefined();
   await transaction.commit();
-  expect(await stable).toEqual({ offset: 7, metadata });
+  expect(await stable).toEqual({ offset: 7, leaderEpoch: 3, metadata });
 });
 
 it('a week cannot close while Split has not passed the batches that were waiting', async () => {
   const { site, cluster } = await clusterWithTopic(1);
   for (const name of ['otlp', 'reflections']) await site.createTopic(name, 1);
   await site.send([{ value: '{}' }], 'otlp');
-  const watermark = new Watermark(cluster, parseSettings({ ...site.env, TOPIC_OTLP: site.topic('otlp') }));
+  const watermark = new Watermark(
+    { cluster, settings: parseSettings({ ...site.env, TOPIC_OTLP: site.topic('otlp') }) },
+    (await migratedStore()).store,
+  );
   expect(await watermark.passed()).toBe(false);
   const partitions = [{ partition: 0, offset: '1' }];
   await site.admin((admin) =>
@@ -61,6 +66,6 @@ it("`status` shows Split's and Memory's lag, and how far back a rebuild would re
   };
   const { stdout } = await site.cli(['status'], settings);
   expect(stdout).toMatch(/split .* 0\nreflect .* 0\nrecord .* 2\nmemory .* 2\n/);
-  expect(stdout).toContain(`only the results written since ${new Date(times[1]).toISOString()}`);
+  expect(stdout).toContain(`only those written since ${new Date(times[1]).toISOString()}`);
   expect(stdout).toContain('keeps results for 3 days');
 });

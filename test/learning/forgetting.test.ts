@@ -1,9 +1,13 @@
 import { describe, expect, it } from 'vitest';
+import { Watcher } from '../../src/alerts/watcher.js';
 import { userHash } from '../../src/contract/ids.js';
 import { distill } from '../../src/learning/distill.js';
 import { metaReflect } from '../../src/learning/meta-reflection.js';
 import { erase } from '../../src/privacy/forget.js';
+import { retentionJob } from '../../src/privacy/retention.js';
+import { parseSettings } from '../../src/settings/settings.js';
 import { learningWith, remembering } from '../support/learning.js';
+import { days } from '../support/sessions.js';
 
 const lessonOf = (city) =>
   `Check the delivery address and the order total before confirming shipment to ${city}.`;
@@ -25,7 +29,10 @@ async function erasingBefore(table) {
   const racing = {
     rows: store.rows.bind(store),
     run: store.run.bind(store),
+    row: store.row.bind(store),
+    among: store.among.bind(store),
     mutate: store.mutate.bind(store),
+    mutateIfAny: store.mutateIfAny.bind(store),
     async insert(into, rows) {
       if (into === table && rows.length > 0) await (erasure ??= erase(store, userHash('leaver')));
       await store.insert(into, rows);
@@ -36,6 +43,45 @@ async function erasingBefore(table) {
 }
 
 describe('a user who is forgotten', () => {
+  it('leaves no wording, even if distillation crashes right after it has written one', async () => {
+    const { learner, count } = await erasingBefore('insight_wordings');
+    const { insert } = learner.store;
+    learner.store.insert = async (table, rows) => {
+      await insert(table, rows);
+      if (table === 'insight_wordings') throw new Error('crash');
+    };
+    await expect(distill(learner, 30)).rejects.toThrow('crash');
+    expect(await count('insight_wordings')).toBe(1);
+    const job = retentionJob({ settings: parseSettings({}), store: async () => ({ store: learner.store }) });
+    await job.run();
+    expect(await count('insight_wordings')).toBe(0);
+  });
+
+  it("leaves none of their own tag values in an alert's slice, and other users' values stay", async () => {
+    const { store, record, aggregate } = await learningWith();
+    const ofCustomer = (n) => ({
+      user_id: n % 3 ? 'other' : 'leaver',
+      tags: { customer: n % 3 ? 'shared' : 'acme' },
+    });
+    await record([
+      ...days(0, 14, ofCustomer),
+      ...days(14, 17, (n) => ({ ...ofCustomer(n), drop: n % 3 ? 0 : 0.4 })),
+    ]);
+    await aggregate();
+    await new Watcher(store, '').check();
+    const [raised] = await store.rows('SELECT * FROM alert_rows');
+    expect(raised.slice).toEqual({ customer: 'acme' });
+    await store.insert('alert_rows', [
+      { ...raised, alert_id: 'z', slice: { customer: 'shared' }, baseline_slice: {} },
+    ]);
+
+    await erase(store, userHash('leaver'));
+    expect(await store.rows('SELECT slice, baseline_slice FROM alerts ORDER BY alert_id')).toEqual([
+      { slice: { customer: '[erased]' }, baseline_slice: { customer: '[erased]' } },
+      { slice: { customer: 'shared' }, baseline_slice: {} },
+    ]);
+  });
+
   it.each(['text_vectors', 'phrase_links', 'insight_wordings'])(
     'just before distillation writes %s leaves no vector, link or wording',
     async (table) => {

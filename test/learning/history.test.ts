@@ -7,7 +7,7 @@ import { metaReflect } from '../../src/learning/meta-reflection.js';
 import { newestItems } from '../../src/learning/newest-items.js';
 import { EVERY_APP, NO_CUT_OFF, WITH_VISIBLE_INSIGHTS } from '../../src/learning/visibility.js';
 import { erase } from '../../src/privacy/forget.js';
-import { storedTimes } from '../../src/record/stored-times.js';
+import { withFirstTimes } from '../../src/record/store-results.js';
 import { SeededRandom } from '../../src/runtime/seeded-random.js';
 import { ROOT } from '../support/cli.js';
 import { learningWith, remembering } from '../support/learning.js';
@@ -171,7 +171,13 @@ it('the rows read by a recall, a meta-reflection and a look-up of times stay fla
       metaReflection: await rowsRead(store, async () =>
         expect(await review(learner, 'u1', week)).toMatchObject({ summary: { items: 5 } }),
       ),
-      times: await rowsRead(store, async () => expect((await storedTimes(store, [recent])).size).toBe(1)),
+      times: await rowsRead(store, async () =>
+        expect(
+          await withFirstTimes(store, [
+            { ...recent, occurred_at: '2020-01-01T00:00:00.000Z', occurred_at_defaulted: true },
+          ]),
+        ).toMatchObject([{ occurred_at: recent.occurred_at }]),
+      ),
     };
   }
 

@@ -19,14 +19,18 @@ async function commit(site, role, topic, { offset, metadata }) {
   await consumer.disconnect();
 }
 
-itWith('kcat')("the release's topics, groups, transactional ids and ACLs are all still used", async () => {
-  const { topics, groups, transactionalIds, plan } = fixture('ids.json').kafka;
-  expect(await observeKafkaNames()).toEqual({
-    topics: expect.arrayContaining(topics),
-    groups: expect.arrayContaining(groups),
-    transactionalIds,
-    plan: expect.arrayContaining(plan),
-  });
+itWith('kcat')("the releases' topics, groups, transactional ids and ACLs are all still used", async () => {
+  const present = await observeKafkaNames();
+  for (const version of [1, 2]) {
+    const { topics, groups, transactionalIds, plan } = fixture('ids.json', version).kafka;
+    expect(present).toEqual({
+      topics: expect.arrayContaining(topics),
+      groups: expect.arrayContaining(groups),
+      transactionalIds,
+      // A topic's configuration applies only when it is created.
+      plan: expect.arrayContaining(plan.map(({ config, ...row }) => expect.objectContaining(row))),
+    });
+  }
 });
 
 it("work goes on from the release's checkpoint and results, with nothing lost or doubled", async () => {
@@ -53,12 +57,15 @@ it("work goes on from the release's checkpoint and results, with nothing lost or
   expect(await site.committed('reflect', 'interactions')).toMatchObject([{ metadata: 'afterthought1:1o:' }]);
 });
 
-it("Record goes on from the offset that the release committed for the release's store", async () => {
-  const site = await deployment({ ...STORE_SETTINGS, DATA_DIR: releasedDataDir() }, { partitions: 1 });
+it.each([1, 2])('Record goes on from the offset that version %d committed for its store', async (version) => {
+  const site = await deployment({ ...STORE_SETTINGS, DATA_DIR: releasedDataDir(version) }, { partitions: 1 });
   const [before, after] = fixture('interrupted.json.gz').reflections;
   await site.createTopic('reflections', 1);
   await site.send([before, after], 'reflections');
-  await commit(site, 'record', 'reflections', { offset: '1', metadata: fixture('store-marker.json') });
+  await commit(site, 'record', 'reflections', {
+    offset: '1',
+    metadata: fixture('store-marker.json', version),
+  });
 
   const service = site.run({}, ['--roles', 'record']);
   await site.recorded();

@@ -50,6 +50,15 @@ describe('a request', () => {
     expect(JSON.parse((await post(url)).text)).toEqual(['POST', '4', '"é"', null]);
   });
 
+  it('takes no service token or user id along to another origin either', async () => {
+    const location = await serve((request, response) => response.end(JSON.stringify(request.headers)));
+    const url = await serve((_, response) => response.writeHead(307, { location }).end());
+    const headers = { 'x-service-token': 'private', 'x-user-id': 'private' };
+    const { text } = await httpRequest({ url: new URL(url), headers }, new AbortController().signal);
+    expect(JSON.parse(text).host).toBe(new URL(location).host);
+    expect(text).not.toContain('private');
+  });
+
   it('gives up on a loop of redirects', async () => {
     const url = await serve((_, response) => response.writeHead(307, { location: '/' }).end());
     await expect(post(url)).rejects.toThrow('too many redirects');

@@ -95,9 +95,7 @@ itWith('java', 'openssl')(
       .toMatchObject({ completed: 20, closed: true });
     expect(await site.cli(['health'])).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(
-        `Feedback needs the topic ${site.topic('feedback')} with retention.ms=-1`,
-      ),
+      stdout: expect.stringMatching(`Feedback needs the topic ${site.topic('feedback')}, and Read and Write`),
     });
     await createTopics(later);
     await site.admin((admin) => admin.createAcls({ acl: aclsOf(later) }));

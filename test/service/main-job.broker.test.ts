@@ -104,13 +104,13 @@ describe('the service', () => {
     const first = letters.find((letter) => String(letter.key) === 'k1');
     expect({ ...first, value: String(first.value) }).toMatchObject({
       partition: 1,
-      timestamp,
       value: '{"input_text": "cut',
     });
     expect(headersOf(first)).toMatchObject({
       tenant: 'acme',
       'afterthought.origin.topic': site.topic('interactions'),
       'afterthought.origin.offset': '0',
+      'afterthought.origin.timestamp': timestamp,
     });
 
     const [skipped, completed] = (await site.read('reflections')).sort((a, b) =>

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { NO_TEXT } from '../../src/contract/result.js';
 import { weekStates } from '../../src/figures/refresh.js';
-import { StoreWatermark } from '../../src/stage/store-watermark.js';
+import { Watermark } from '../../src/stage/watermark.js';
 import { readWeekly } from '../../src/figures/weekly.js';
 import { expire, retentionJob } from '../../src/privacy/retention.js';
 import { parseSettings } from '../../src/settings/settings.js';
@@ -12,17 +13,29 @@ const DAY = 86_400_000;
 const WEEK = '2026-03-02';
 const settings = parseSettings({ RETAIN_ROWS_DAYS: '1' });
 
-/** Stands for Kafka. `state` says how far behind the groups are, and for which store Record last committed. */
+/** Stands for Kafka. `state` says how far behind the groups are. */
 function clusterIn(state) {
   return {
     lag: async () => state.lag,
     partitionCount: async () => 1,
     offsetRanges: async () => new Map([[0, { low: state.low ?? 0, high: 10 }]]),
-    committed: async () => new Map([[0, { offset: 10 - state.lag, metadata: `store:${state.store}` }]]),
   };
 }
 
 describe('retention', () => {
+  it("removes the judge's text from a result that was too large to keep its conversation", async () => {
+    const { store, calendar, record } = await migratedStore();
+    const judgesText = {
+      reasoning: 'PRIVATE',
+      self_assessment: { attempted: 'PRIVATE', alignment: '', improvement: '' },
+    };
+    await record([await resultOf(event(0), { ...NO_TEXT, ...judgesText })]);
+    const later = Date.parse(WEEK) + 20 * DAY;
+    expect(await expire(store, calendar, { textDays: 10 }, later)).toBe(true);
+    expect(JSON.stringify(await store.rows('SELECT * FROM reflections'))).not.toContain('PRIVATE');
+    expect(await expire(store, calendar, { textDays: 10 }, later)).toBe(false);
+  });
+
   it('rewrites text once a day, however often it runs', async () => {
     const { store, calendar, record } = await migratedStore();
     const start = Date.parse(WEEK);
@@ -38,11 +51,11 @@ describe('retention', () => {
 
   it('freezes an imported week only after a quiet day, and after what was in Kafka has arrived', async () => {
     const { store, record, aggregate } = await migratedStore();
-    const kafka = { lag: 0, store: 'ours' };
+    const kafka = { lag: 0 };
     const job = retentionJob({
       settings,
       cluster: clusterIn(kafka),
-      store: async () => ({ store, storeId: 'ours' }),
+      store: async () => ({ store }),
     });
     const frozen = async () => {
       await job.run();
@@ -63,9 +76,9 @@ describe('retention', () => {
     await arrive(0);
     expect(await frozen(), 'while a file is being imported').toBe(false);
     await aDayPasses();
-    kafka.store = 'previous';
     expect(await frozen(), 'while a rebuild has not reached a partition').toBe(false);
-    Object.assign(kafka, { lag: 1, store: 'ours' });
+    await store.insert('read_positions', [{ topic: 'ai.reflections', partition: 0, offset: 10 }]);
+    kafka.lag = 1;
     expect(await frozen(), 'while events wait in Kafka').toBe(false);
     await arrive(1);
     kafka.lag = 0;
@@ -77,7 +90,7 @@ describe('retention', () => {
   });
 
   it("does not wait for a previous store's offset on a partition whose records have expired", async () => {
-    const cluster = clusterIn({ lag: 0, low: 10, store: 'previous' });
-    expect(await new StoreWatermark({ settings, cluster }, 'ours').passed()).toBe(true);
+    const cluster = clusterIn({ lag: 0, low: 10 });
+    expect(await new Watermark({ settings, cluster }, (await migratedStore()).store).passed()).toBe(true);
   });
 });

@@ -16,3 +16,11 @@ it('store/tables.ts lists every table, with the column that names a user and a t
     if (columns.includes('user_id')) expect(user?.column, name).toBe('user_id');
   }
 });
+
+it('every table syncs an insert to disk before it confirms it', async () => {
+  const { store } = await migratedStore();
+  const synced = await store.rows(`
+    SELECT name FROM system.tables WHERE database = currentDatabase()
+      AND engine_full LIKE '%fsync_after_insert = 1%' AND engine_full LIKE '%fsync_part_directory = 1%'`);
+  expect(synced).toHaveLength(ALL_TABLES.length);
+});

@@ -16,7 +16,7 @@ afterAll(() => running.forEach((child) => child.kill('SIGKILL')));
 export function start(args, env = {}, { cwd = scratchFolder(), input = '', nodeArgs = [] } = {}) {
   const inherited = Object.entries(process.env).filter(
     // Node is slow to start with extra certificates, and the tests talk only to their own servers.
-    ([name]) => !(name in DEFINITIONS) && name !== 'NODE_EXTRA_CA_CERTS',
+    ([name]) => !(name in DEFINITIONS) && name !== 'NODE_EXTRA_CA_CERTS' && !/_proxy$/i.test(name),
   );
   const child = spawn(process.execPath, [...nodeArgs, MAIN, ...args], {
     cwd,

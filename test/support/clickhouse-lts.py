@@ -1,6 +1,6 @@
 """Serves chDB's engine over the part of ClickHouse's HTTP protocol that the store uses.
 
-Usage: clickhouse-lts.py FOLDER [SETTING=VALUE ...]. The settings stand for the user's profile. It prints its port.
+Usage: clickhouse-lts.py FOLDER[?config-file=PATH] [SETTING=VALUE ...]. The settings stand for the user's profile. It prints its port.
 """
 import os
 import re
@@ -29,7 +29,8 @@ def connection_for(database, setting_names):
         if len(connections) >= 8:
             connections.pop(next(iter(connections)))[0].close()
         connection = _chdb.connect(folder)
-        connection.query(f"USE `{database}`", "TSV")
+        if database:
+            connection.query(f"USE `{database}`", "TSV")
         if profile:
             connection.query("SET " + ", ".join(profile), "TSV")
         connections[key] = (connection, [])
@@ -38,7 +39,7 @@ def connection_for(database, setting_names):
 
 def run(query, fields):
     output_format = fields.pop("default_format", "TSV")
-    database = fields.pop("database", "default")
+    database = fields.pop("database", None)
     for name in ("query_id", "wait_end_of_query"):
         fields.pop(name, None)
     parameters = {name[len("param_"):]: value for name, value in fields.items() if name.startswith("param_")}

@@ -11,7 +11,7 @@ import { builtinJudge } from '../../judges/built-in/judge.js';
 import { reflect } from '../../reflect/reflect.js';
 import { UsageError } from '../../settings/settings.js';
 import { calibrationReport } from '../calibration-report.js';
-import { FILE_HELP, reportBadRow, rowsOf, type GoodRow } from '../input.js';
+import { FILE_HELP, reportBadRow, rowsWithoutForgotten, type GoodRow } from '../input.js';
 import {
   invocation,
   JSON_OPTION,
@@ -71,7 +71,7 @@ async function calibrateOnFile(file: string, { json, limit = Infinity }: Options
   const call = invocation();
   const signal = stopSignal();
   const policy = { ...(await judgingForCommand(call, signal)).policy, selection: undefined };
-  const rows = rowsOf(file, call.settings);
+  const rows = rowsWithoutForgotten(file, call);
 
   async function* rated(): AsyncGenerator<GoodRow & Ratings> {
     let taken = 0;

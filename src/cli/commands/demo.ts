@@ -166,7 +166,7 @@ async function untilStored(
   signal: AbortSignal,
 ): Promise<void> {
   const cluster = await clusterOf(settings, log);
-  const watermark = new Watermark(cluster, settings);
+  const watermark = new Watermark({ cluster, settings }, store);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
   let stored = 0;
   async function isDone(): Promise<boolean> {

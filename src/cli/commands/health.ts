@@ -2,7 +2,11 @@ import { Command } from 'commander';
 import { clusterOf, storeOf } from '../../app.js';
 import { Readiness, type Check } from '../../http/readiness.js';
 import { savedAddress } from '../../http/stage.js';
+import { describeLosses } from '../../record/losses.js';
 import type { Settings } from '../../settings/settings.js';
+import { repairDamage } from '../../store/damage.js';
+import { pendingMigrations } from '../../store/migrations.js';
+import type { Store } from '../../store/store.js';
 import { groupsWithLag } from '../../topology.js';
 import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../invocation.js';
 import { print, printJson, say, table } from '../terminal.js';
@@ -29,7 +33,8 @@ async function askService(settings: Settings): Promise<Check[] | undefined> {
     : savedAddress(settings);
   if (url === undefined) return undefined;
   try {
-    const response = await fetch(`${url}/readyz`, { signal: AbortSignal.timeout(10_000) });
+    const headers = settings.API_TOKEN ? { authorization: `Bearer ${settings.API_TOKEN}` } : undefined;
+    const response = await fetch(`${url}/readyz`, { headers, signal: AbortSignal.timeout(10_000) });
     return ((await response.json()) as { checks?: Check[] }).checks;
   } catch {
     return undefined;
@@ -46,6 +51,19 @@ async function checkFromHere({ settings, log }: Invocation): Promise<Check[]> {
     groups: groupsWithLag(settings),
     pingStore: () => store.ping(),
   }).check();
+  const losses = checks.some(({ name, ok }) => name === 'clickhouse' && ok) ? await lossesOf(store) : [];
   await Promise.all([cluster?.close(), store.close()]);
-  return checks;
+  return [...checks, ...losses];
+}
+
+async function lossesOf(store: Store): Promise<Check[]> {
+  // This command migrates nothing, and a store that is new or from an earlier release has no record of losses.
+  if ((await pendingMigrations(store).catch(() => undefined))?.length !== 0) return [];
+  await repairDamage(store);
+  return [...(await describeLosses(store))].map(([name, detail]) => ({
+    name,
+    detail,
+    ok: true,
+    notice: true,
+  }));
 }

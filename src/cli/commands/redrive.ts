@@ -25,7 +25,7 @@ export const redriveCommand = new Command('redrive')
       ? printJson([tally])
       : print(
           table(
-            ['completed', 'failed again', 'skipped', 'still unreadable', 'copies'],
+            ['completed', 'failed again', 'skipped', 'still unreadable', 'copies', 'of forgotten users'],
             [Object.values(tally)],
           ),
         ));

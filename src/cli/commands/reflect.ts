@@ -1,12 +1,15 @@
 import { Command } from 'commander';
 import { readAlerts } from '../../alerts/alerts.js';
 import { Watcher } from '../../alerts/watcher.js';
+import { userHash } from '../../contract/ids.js';
 import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
 import { storeFeedback } from '../../feedback/store-feedback.js';
 import { refreshFigures } from '../../figures/refresh.js';
 import { rulingsOnHarm } from '../../learning/retire.js';
+import { readErasures } from '../../privacy/erased-users.js';
 import { storeUnlessErased } from '../../record/store-results.js';
+import type { ReflectionPolicy } from '../../reflect/reflect.js';
 import { Reflector } from '../../reflect/reflector.js';
 import { dashboardUrl } from '../../settings/settings.js';
 import type { Store } from '../../store/store.js';
@@ -47,7 +50,7 @@ export const reflectCommand = new Command('reflect')
     };
     await withStore(call, async (store) => {
       const started = new Date().toISOString();
-      await reflectRows(call, store, rows, stopSignal(), json ? printJson : printLines);
+      await reflectRows(call, store, rows, stopSignal(), { onStored: json ? printJson : printLines });
       for (const { text, raised_at } of await readAlerts(store))
         if (raised_at >= started) say(`Alert: ${text}`);
       if (json) return;
@@ -62,17 +65,21 @@ export async function reflectRows(
   store: Store,
   rows: Rows,
   signal: AbortSignal,
-  onStored?: (results: Result[]) => Promise<void>,
+  { onStored, policy }: { onStored?: (results: Result[]) => Promise<void>; policy?: ReflectionPolicy } = {},
 ): Promise<void> {
   const { settings } = call;
   await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
-  const { policy } = await judgingForCommand(call, signal);
-  const reflector = new Reflector(policy);
+  const erased = await readErasures(store);
+  const reflector = new Reflector(policy ?? (await judgingForCommand(call, signal)).policy);
   const tally = { done: 0, failed: 0, copies: 0, erased: 0, namesLessons: false };
 
   async function judge({ line, interaction }: GoodRow): Promise<Result | undefined> {
-    const result = await reflector.reflect(interaction, { partition: 0, offset: line }, signal);
+    // No judge sees a skipped event. Its result is then left out of the store, which notes the event as erased.
+    const wanted = erased.has(userHash(interaction.user_id))
+      ? { ...interaction, reflect: false }
+      : interaction;
+    const result = await reflector.reflect(wanted, { partition: 0, offset: line }, signal);
     if (!result) tally.copies += 1;
     return result;
   }

@@ -1,88 +1,207 @@
 import { createInterface } from 'node:readline/promises';
 import { Command } from 'commander';
+import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
 import { ALL_TIME } from '../../figures/selection.js';
+import { Publisher } from '../../kafka/driver/publisher.js';
+import { sizeOf, textHeaders } from '../../kafka/driver/records.js';
+import { storedReplies } from '../../record/look-ups.js';
+import type { ReflectionPolicy } from '../../reflect/reflect.js';
 import {
   jobOf,
   needsRescoring,
-  planRescore,
   readStoredRange,
+  RescorePlanner,
   startOfReading,
   type Range,
   type RescorePlan,
+  type StoredRange,
 } from '../../reflect/rescore.js';
 import { UsageError, type Settings } from '../../settings/settings.js';
 import { followErasures } from '../../stage/erasures.js';
+import { requireResults } from '../../stage/topics.js';
 import { applyStartFrom } from '../../stage/transactions.js';
+import type { Store } from '../../store/store.js';
 import { rescoreSubscription, topicName } from '../../topology.js';
-import { invocation, JSON_OPTION, withExistingStore, type JsonOption } from '../invocation.js';
-import { reflectToEnd, withReflecting } from '../reflect-to-end.js';
+import type { GoodRow } from '../input.js';
+import {
+  invocation,
+  JSON_OPTION,
+  judgingForCommand,
+  stopSignal,
+  withExistingStore,
+  withStore,
+  type Invocation,
+  type JsonOption,
+} from '../invocation.js';
+import { reflectToEnd, withReflecting, type Reflecting } from '../reflect-to-end.js';
 import { count, dollars, print, printable, printJson, say, withProgress } from '../terminal.js';
+import { reflectRows } from './reflect.js';
 
 type Options = JsonOption & { from?: string; to?: string; dryRun?: boolean; yes?: boolean };
 
 export const rescoreCommand = new Command('rescore')
-  .description('judge past interactions again under the present settings; needs KAFKA_BROKERS')
-  .option('--from <date>', 'the first day or time to judge (default: all that the input topic holds)')
+  .description('judge past interactions again under the present settings')
+  .option(
+    '--from <date>',
+    'the first day or time to judge (default: all that the input topic and the store hold)',
+  )
   .option('--to <date>', 'the last day or time to judge (default: up to now)')
   .option('--dry-run', 'only say what it would cost')
   .option('--yes', 'do not ask before making paid calls')
   .option(...JSON_OPTION)
   .action(async (options: Options) => {
-    const call = invocation();
-    const range = rangeOf(options, call.settings);
+    const given = invocation();
+    const range = rangeOf(options, given.settings);
     // A job runs for hours, so it waits through an outage of the judge as the service does.
-    const settings = { ...call.settings, JUDGE_OUTAGE: call.settings.JUDGE_OUTAGE ?? 'pause' };
-    await withReflecting({ ...call, settings }, async (reflecting) => {
-      const { cluster, policy, signal } = reflecting;
-      const source = rescoreSubscription(settings, jobOf(policy, range));
-      if ((await cluster.partitionCount(source.topic)) === 0)
-        throw new Error(`Topic ${source.topic} does not exist.`);
-      const ends = await cluster.offsetRanges(source.topic);
-      const stored = await withExistingStore(call, (store) => readStoredRange(store, policy.judge.id, range));
-      const erasures = await followErasures(reflecting);
-      await erasures.stop();
-      const scope = { range, erased: erasures.hashes };
-      let counted = 0;
-      const plan = await withProgress(
-        () => `Counted ${counted} in ${source.topic}`,
-        () =>
-          planRescore(
-            reflecting,
-            policy,
-            { ...source, ...scope, ends },
-            stored,
-            (events) => (counted = events),
-          ),
-      );
-      if (options.json) say(describePlan(plan, source.topic));
-      else await print(describePlan(plan, source.topic));
-      const goesAhead =
-        !options.dryRun && plan.to_judge > 0 && (options.yes || !policy.judge.remote || (await confirmed()));
-      if (!goesAhead) return options.json ? printJson([plan]) : undefined;
-
-      await applyStartFrom(cluster, { ...settings, START_FROM: startOfReading(range) }, source);
-      const only = needsRescoring(policy.judge.id, scope, stored);
-      const { completed, failed, skipped } = await reflectToEnd(
-        reflecting,
-        { ...source, ends, only },
-        (tally) => `Judged ${tally.completed + tally.failed} of ${plan.to_judge}`,
-      ).catch((error: unknown) => {
-        if (signal.aborted) say('To resume, run the same command again.');
-        throw error;
-      });
-      if (options.json) await printJson([{ ...plan, completed, failed, skipped }]);
-      else
-        await print(
-          `Judged ${count(completed, 'interaction')}. The service records the results from ${topicName(settings, 'reflections')}.`,
+    const call = {
+      ...given,
+      settings: { ...given.settings, JUDGE_OUTAGE: given.settings.JUDGE_OUTAGE ?? 'pause' },
+    };
+    const signal = stopSignal();
+    try {
+      if (call.settings.KAFKA_BROKERS)
+        await withReflecting(call, (kafka) =>
+          rescore({ call, range, signal, policy: kafka.policy, kafka }, options),
         );
-      if (failed === 0) return;
-      say(
-        `The judge failed ${failed}. Run \`afterthought redrive\` with the same settings to try them again.`,
-      );
-      process.exitCode = 1;
-    });
+      else
+        await rescore(
+          { call, range, signal, policy: (await judgingForCommand(call, signal)).policy },
+          options,
+        );
+    } catch (error) {
+      if (signal.aborted) say('To resume, run the same command again.');
+      throw error;
+    }
   });
+
+interface Job {
+  call: Invocation;
+  range: Range;
+  policy: ReflectionPolicy;
+  signal: AbortSignal;
+  /** Unset without a broker. */
+  kafka?: Reflecting;
+}
+
+type Judged = Record<'completed' | 'failed' | 'skipped', number>;
+
+/** The topic has each event's whole text, so it comes first. The store has what the topic lacks. */
+async function rescore(job: Job, options: Options): Promise<void> {
+  const { call, range, policy, kafka } = job;
+  const storedRange = { ...range, storedBy: Date.now() };
+  const stored = await withExistingStore(call, (store) => readStoredRange(store, policy.judge.id, range));
+  if (!stored && !kafka) throw new UsageError('There is no store in DATA_DIR, and KAFKA_BROKERS is not set.');
+  const planner = new RescorePlanner(policy, range, stored);
+  const judgeTopic = await withProgress(
+    () => `Counted ${planner.counted}`,
+    async () => {
+      const next = kafka && (await planTopic(job, kafka, planner, stored));
+      await withExistingStore(call, (store) => planner.countStore(storedReplies(store, storedRange)));
+      return next;
+    },
+  );
+  const { plan } = planner;
+  const description = describePlan(plan, kafka && topicName(call.settings, 'interactions'));
+  if (options.json) say(description);
+  else await print(description);
+  const goesAhead =
+    !options.dryRun && plan.to_judge > 0 && (options.yes || !policy.judge.remote || (await confirmed()));
+  if (!goesAhead) return options.json ? printJson([plan]) : undefined;
+
+  const { completed = 0, failed = 0, skipped = 0 } = (await judgeTopic?.()) ?? {};
+  if (failed > 0) {
+    say(`The judge failed ${failed}. Run \`afterthought redrive\` with the same settings to try them again.`);
+    process.exitCode = 1;
+  }
+  const judged = { completed, failed, skipped };
+  if (plan.in_store > 0) await judgeStore(job, planner, storedRange, judged);
+  const recorded = kafka
+    ? ` The service records the results from ${topicName(call.settings, 'reflections')}.`
+    : '';
+  await (options.json
+    ? printJson([{ ...plan, ...judged }])
+    : print(`Judged ${count(judged.completed, 'interaction')}.${recorded}`));
+}
+
+/** Counts the topic's events, and returns a function that judges them. */
+async function planTopic(
+  { call: { settings }, range, policy }: Job,
+  kafka: Reflecting,
+  planner: RescorePlanner,
+  stored: StoredRange | undefined,
+): Promise<(() => Promise<Judged>) | undefined> {
+  const { cluster } = kafka;
+  const subscription = rescoreSubscription(settings, jobOf(policy, range));
+  if ((await cluster.partitionCount(subscription.topic)) === 0) {
+    if (stored) return undefined;
+    throw new Error(`Topic ${subscription.topic} does not exist.`);
+  }
+  const source = { ...subscription, ends: await cluster.offsetRanges(subscription.topic) };
+  const erasures = await followErasures(kafka);
+  await erasures.stop();
+  await planner.countTopic(kafka, source, erasures.hashes);
+  return async () => {
+    await applyStartFrom(cluster, { ...settings, START_FROM: startOfReading(range) }, source);
+    const only = needsRescoring(policy.judge.id, { range, erased: erasures.hashes }, stored);
+    return reflectToEnd(
+      kafka,
+      { ...source, only },
+      (tally) => `Judged ${tally.completed + tally.failed} of ${planner.plan.to_judge}`,
+    );
+  };
+}
+
+/** Results are stored at once, so that a job which is stopped resumes even if the service is not running. */
+async function judgeStore(
+  { call, policy, signal, kafka }: Job,
+  planner: RescorePlanner,
+  range: Parameters<typeof storedReplies>[1],
+  judged: Judged,
+): Promise<void> {
+  const onStored = async (results: Result[]): Promise<void> => {
+    for (const { type } of results) judged[type === 'reflection_failed' ? 'failed' : 'completed'] += 1;
+    if (kafka) await publishResults(kafka, results);
+  };
+  async function* rows(store: Store): AsyncGenerator<GoodRow> {
+    let line = 0;
+    for await (const interaction of storedReplies(store, range))
+      if (planner.isLeftForStore(interaction))
+        yield { kind: 'interaction', line: ++line, interaction, raw: null, leftOut: [] };
+  }
+  await withStore(call, (store) => reflectRows(call, store, rows(store), signal, { onStored, policy }), {
+    serve: true,
+  });
+}
+
+async function publishResults(
+  { cluster, settings, serializer, signal }: Reflecting,
+  results: readonly Result[],
+): Promise<void> {
+  await requireResults(cluster, settings);
+  const topic = topicName(settings, 'reflections');
+  const [encode, limit] = [
+    await serializer.encoderFor(topic, 'reflection', signal),
+    await cluster.maxRecordBytes(topic),
+  ];
+  const records = [];
+  for (const result of results)
+    records.push({
+      topic,
+      key: Buffer.from(result.event_id),
+      value: await encode(result),
+      headers: textHeaders({ type: result.type }),
+    });
+  const publisher = new Publisher(cluster.connection);
+  // One that is too large for the topic is only in the store, and `status` counts it.
+  await publisher
+    .send(
+      topic,
+      records.filter((record) => sizeOf(record) <= limit),
+      limit,
+    )
+    .finally(() => publisher.close());
+}
 
 function rangeOf({ from, to }: Options, { WEEK_TIMEZONE }: Settings): Range {
   const timeOf = (flag: string, text: string, edge?: 'end'): number => {
@@ -99,9 +218,18 @@ function rangeOf({ from, to }: Options, { WEEK_TIMEZONE }: Settings): Range {
   return range;
 }
 
-function describePlan(plan: RescorePlan, topic: string): string {
-  const { in_topic, already_done, to_judge, missing, complete_since, input_tokens, output_tokens, cost_usd } =
-    plan;
+function describePlan(plan: RescorePlan, topic: string | undefined): string {
+  const {
+    in_topic,
+    in_store,
+    already_done,
+    to_judge,
+    missing,
+    complete_since,
+    input_tokens,
+    output_tokens,
+    cost_usd,
+  } = plan;
   const tokens = `about ${String(input_tokens)} input and ${String(output_tokens)} output tokens`;
   const cost =
     input_tokens === null
@@ -109,13 +237,18 @@ function describePlan(plan: RescorePlan, topic: string): string {
       : cost_usd === null
         ? `That takes ${tokens}. Set JUDGE_INPUT_PRICE and JUDGE_OUTPUT_PRICE to see the cost.`
         : `That will cost about ${dollars(cost_usd)}, for ${tokens}.`;
-  const lost = [
-    missing &&
-      `It no longer holds ${missing} of the ${in_topic + missing} that are stored (${Math.round((100 * missing) / (in_topic + missing))}%), so those cannot be judged again.`,
+  const places = [
+    topic && `${topic} holds ${count(in_topic, 'interaction')} in this range.`,
     complete_since && `It has deleted records from before ${complete_since}.`,
-  ].filter(Boolean);
+    topic
+      ? in_store > 0 && `The store has the text of ${in_store} more.`
+      : `The store holds ${count(in_store, 'interaction')} with text in this range.`,
+    missing
+      ? `Another ${missing} are stored without text, so those cannot be judged again.`
+      : 'None is known to be missing.',
+  ];
   return [
-    `${topic} holds ${count(in_topic, 'interaction')} in this range. ${lost.join(' ') || 'None is known to be missing.'}`,
+    places.filter(Boolean).join(' '),
     already_done > 0 && `${plan.judge} has already judged or failed on ${already_done} of them.`,
     to_judge === 0 ? 'There is nothing to judge.' : `${plan.judge} will judge ${to_judge}. ${cost}`,
   ]

@@ -68,7 +68,10 @@ async function rate(store: Store, submit: Submit, given: QueueFilter, rater: str
   async function record({ app, event_id }: QueuedReply, scores: Scores): Promise<void> {
     // The latest word holds, so an undo and the rating after it must not have the same time.
     lastTime = Math.max(Date.now(), lastTime + 1);
-    const read = readFeedback({ kind: 'review', app, event_id, rater, ...scores }, { time: lastTime });
+    const read = readFeedback(
+      { kind: 'review', queued: true, app, event_id, rater, ...scores },
+      { time: lastTime },
+    );
     if (read.kind === 'invalid') throw new UsageError(read.detail);
     await submit([read.feedback]);
   }

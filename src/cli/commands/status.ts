@@ -1,9 +1,10 @@
 import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
 import { findReflections, totalsByJudge, type StoredReflection } from '../../record/look-ups.js';
-import { describeReach, rebuildReach, type RebuildReach } from '../../record/rebuild-reach.js';
+import { describeLosses, describeReach, rebuildReach, type RebuildReach } from '../../record/losses.js';
 import { messageOf } from '../../runtime/errors.js';
 import { lagOf, type GroupLag } from '../../stage/lag.js';
+import type { Store } from '../../store/store.js';
 import { groupsWithLag, topicName } from '../../topology.js';
 import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
 import { fixed, print, printable, printJson, say, table } from '../terminal.js';
@@ -27,8 +28,13 @@ export const statusCommand = new Command('status')
   });
 
 async function printOverview(call: Invocation, json: boolean | undefined): Promise<void> {
-  const judges = await withStore(call, totalsByJudge);
-  const { groups = [], rebuild } = call.settings.KAFKA_BROKERS ? await askKafka(call) : {};
+  const [judges, { groups = [], rebuild }] = await withStore(call, async (store) => {
+    for (const notice of (await describeLosses(store)).values()) say(notice);
+    return [
+      await totalsByJudge(store),
+      call.settings.KAFKA_BROKERS ? await askKafka(call, store) : {},
+    ] as const;
+  });
   if (json) return printJson([{ judges, groups, rebuild }]);
   if (judges.length === 0) say('No reflection is stored yet.');
   else
@@ -40,16 +46,16 @@ async function printOverview(call: Invocation, json: boolean | undefined): Promi
   if (rebuild) await print(`\n${describeReach(rebuild, topicName(call.settings, 'reflections'))}`);
 }
 
-async function askKafka({
-  settings,
-  log,
-}: Invocation): Promise<{ groups: GroupLag[]; rebuild?: RebuildReach }> {
+async function askKafka(
+  { settings, log }: Invocation,
+  store: Store,
+): Promise<{ groups?: GroupLag[]; rebuild?: RebuildReach }> {
   const cluster = await clusterOf(settings, log);
   try {
     return {
       groups: await Promise.all(groupsWithLag(settings).map((role) => lagOf(cluster, settings, role))),
       // A user who may see lag need not be allowed to read the topic's configuration.
-      rebuild: await rebuildReach(cluster, topicName(settings, 'reflections')).catch((error: unknown) => {
+      rebuild: await rebuildReach(cluster, settings, store).catch((error: unknown) => {
         say(`Cannot tell how far back a rebuild would reach. ${messageOf(error)}`);
         return undefined;
       }),

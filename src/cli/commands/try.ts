@@ -7,7 +7,7 @@ import type { Judge } from '../../judges/judge.js';
 import { latestReplies } from '../../record/look-ups.js';
 import { exchangeOf, reflect } from '../../reflect/reflect.js';
 import { UsageError } from '../../settings/settings.js';
-import { FILE_HELP, rowsOf } from '../input.js';
+import { FILE_HELP, rowsWithoutForgotten } from '../input.js';
 import {
   invocation,
   JSON_OPTION,
@@ -81,16 +81,13 @@ async function lastStored(call: Invocation, { last, app }: Options): Promise<Row
     throw new Error(
       `No reply${app ? ' of this app' : ''} is stored with its text. Name a file of interactions to try.`,
     );
-  return stored.map((row, at) => ({
-    line: at + 1,
-    interaction: { ...row, input_text: row.input_text ?? '', output_text: row.output_text ?? '' },
-  }));
+  return stored.map((interaction, at) => ({ line: at + 1, interaction }));
 }
 
 async function lastOfFile(call: Invocation, file: string, { last, app }: Options): Promise<Row[]> {
   const rows: Row[] = [];
   let total = 0;
-  for await (const row of rowsOf(file, call.settings)) {
+  for await (const row of rowsWithoutForgotten(file, call)) {
     if ((app ?? row.interaction.app) !== row.interaction.app) continue;
     total += 1;
     if (rows.push(row) > last) rows.shift();

@@ -81,6 +81,7 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
     try {
       await request('api/feedback', {
         kind: 'review',
+        queued: true,
         app,
         event_id,
         rater: name.trim() || null,

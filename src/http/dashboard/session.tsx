@@ -105,7 +105,7 @@ function TurnView({
       {feedback.map(({ kind, rater, helpfulness: given, clarity, comment }) => (
         <p class="feedback">
           {kind === 'thumb' ? (
-            <Badge tone={given ? 'good' : 'bad'}>thumb {given ? 'up' : 'down'}</Badge>
+            given !== null && <Badge tone={given ? 'good' : 'bad'}>thumb {given ? 'up' : 'down'}</Badge>
           ) : (
             <Badge>
               review: helpfulness {score(given)}, clarity {score(clarity)}

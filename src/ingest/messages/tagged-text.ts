@@ -1,14 +1,8 @@
 // Open models write their thinking and their tool calls into the text, between tags.
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
+import { THINKING_TAGS } from '../../contract/thinking.js';
 import { member, parseIfJson } from '../values.js';
 
-/** What opens the thinking, and what the reply follows. */
-const THINKING = [
-  ...['think', 'thinking', 'thought', 'reasoning'].map((tag) => [`<${tag}>`, `</${tag}>`] as const),
-  ['[THINK]', '[/THINK]'],
-  ['<|channel|>analysis', '<|channel|>final<|message|>'],
-  ['<|begin_of_thought|>', '<|begin_of_solution|>'],
-] as const;
 const REPLY_END = /<\|(?:return|end|end_of_solution)\|>$/;
 const [RESULT_START, RESULT_END] = ['<tool_response>', '</tool_response>'];
 const [CALL_START, CALL_END] = ['<tool_call>', '</tool_call>'];
@@ -27,7 +21,7 @@ export function partsOfTaggedText(text: string): JsonObject[] | undefined {
 
 function withoutThinking(text: string): string | undefined {
   const trimmed = text.trimStart();
-  const tags = THINKING.find(([start]) => trimmed.startsWith(start));
+  const tags = THINKING_TAGS.find(([start]) => trimmed.startsWith(start));
   if (tags) {
     const [opening, closing] = tags;
     const end = text.indexOf(closing);

@@ -10,7 +10,7 @@ import {
   type Verdict,
 } from '../../contract/verdict.js';
 import { LEAKED_SECRET } from '../judge.js';
-import type { Tokens } from './client.js';
+import type { Tokens } from './completion.js';
 import { fromRating, prose, proseOrNull, rating } from './json-schema.js';
 import { ratingSpreads } from './logprobs.js';
 import type { Rubric } from './rubric.js';

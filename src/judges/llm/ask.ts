@@ -2,8 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
 import type { Priority } from '../../remote/rate-limiter.js';
 import type { Failure } from '../../remote/remote-service.js';
+import { addUsage } from '../cost.js';
 import type { Usage } from '../judge.js';
-import type { LlmClient, Tokens } from './client.js';
+import type { LlmClient } from './client.js';
+import type { Tokens } from './completion.js';
 import type { ChatRequest } from './dialect.js';
 import { answerObjects } from './embedded-json.js';
 
@@ -51,25 +53,21 @@ export async function ask<T>(
     if (called.kind === 'failed') return { ...called, usage };
 
     const reply = called.answer;
+    usage = addUsage(usage, reply.usage);
     if (reply.kind === 'overflow') {
       // Some servers count the cap against the context. A cap that other questions raised goes before any text does.
-      if (remembered > 0) remembered = 0;
-      else share /= 2;
-      if (share < Math.min(1, question.minShare ?? 1))
-        return { kind: 'failed', reason: 'judge_refused', detail: reply.detail, usage };
+      const { minShare = 1 } = question;
+      if (remembered > 0 && reply.shareThatFits === undefined) remembered = 0;
+      else if (share > minShare) share = Math.max(minShare, share * Math.min(0.5, reply.shareThatFits ?? 1));
+      else return { kind: 'failed', reason: 'judge_refused', detail: reply.detail, usage };
       continue;
-    }
-    if (reply.usage) {
-      const { input_tokens = 0, output_tokens = 0 } = usage ?? {};
-      usage = {
-        input_tokens: input_tokens + reply.usage.input_tokens,
-        output_tokens: output_tokens + reply.usage.output_tokens,
-      };
     }
     if (reply.kind === 'declined')
       return { kind: 'failed', reason: 'judge_refused', detail: reply.detail, usage };
 
-    const read = readAnswer(reply.text, request.user, question.answer);
+    // An answer that was cut off may hold a draft, from thinking that has no tags. Only one that begins with its JSON is read.
+    const mayBeDraft = reply.hitTokenLimit && !/^\s*(```\w*\s*)?\{/.test(reply.text);
+    const read = readAnswer(mayBeDraft ? '' : reply.text, request.user, question.answer);
     if ('answer' in read) {
       if (ranOutOfTokens) client.capDoublings = Math.max(client.capDoublings, doublings);
       return { kind: 'answered', answer: read.answer, tokens: reply.tokens, share, usage };

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
-import { isJsonObject } from '../../contract/json.js';
+import { signFrame } from '../../contract/framing.js';
 import type { Priority } from '../../remote/rate-limiter.js';
 import { RemoteError } from '../../remote/remote-error.js';
 import {
@@ -8,9 +7,13 @@ import {
   type Answered,
   type Attempt,
   type CallPolicy,
+  type Failure,
   type RemoteContext,
 } from '../../remote/remote-service.js';
+import { addUsage, estimateTokens } from '../cost.js';
 import type { Usage } from '../judge.js';
+import { readCompletion, type Reply } from './completion.js';
+import { ContextLimit } from './context-limit.js';
 import { fallbackFor, FULL_DIALECT, type ChatRequest, type Dialect } from './dialect.js';
 import { Endpoint } from './endpoint.js';
 import { RequestEncoder } from './request-encoder.js';
@@ -18,53 +21,15 @@ import { classifyError } from './server-errors.js';
 import type { TokenBudget } from './token-budget.js';
 
 const BUDGET = 'token budget';
-const CHARS_PER_TOKEN = 4;
-
-/** There are five alternatives for every token, so only those of a rating are validated, when they are read. */
-export type Tokens = { token: string; top_logprobs?: unknown }[];
-const tokensSchema = z.custom<Tokens>(
-  (tokens) =>
-    Array.isArray(tokens) && tokens.every((one) => isJsonObject(one) && typeof one.token === 'string'),
-);
-
-const textOrParts = z.union([
-  z.string(),
-  z.array(z.object({ type: z.string(), text: z.string().optional() })),
-]);
-const completionSchema = z.object({
-  choices: z.tuple(
-    [
-      z.object({
-        finish_reason: z.string().nullish(),
-        message: z.object({ content: textOrParts.nullish(), refusal: z.string().nullish() }).nullish(),
-        logprobs: z.object({ content: tokensSchema }).optional().catch(undefined),
-      }),
-    ],
-    z.unknown(),
-  ),
-  usage: z
-    .object({ prompt_tokens: z.int().min(0), completion_tokens: z.int().min(0) })
-    .optional()
-    .catch(undefined),
-});
-
-export type Reply =
-  | {
-      kind: 'text';
-      text: string;
-      tokens: Tokens | undefined;
-      hitTokenLimit: boolean;
-      usage: Usage | undefined;
-    }
-  | { kind: 'declined'; detail: string; usage: Usage | undefined }
-  | { kind: 'overflow'; detail: string };
 
 export interface LlmOptions {
   url: string;
   model: string;
   apiKey: string | undefined;
   callPolicy: CallPolicy;
-  budget?: TokenBudget;
+  budget?: TokenBudget | undefined;
+  /** Parameters to add to each request. */
+  extraBody?: object | undefined;
 }
 
 /** All calls to the judge's server go through this client, so they share its rate limits and token budget. */
@@ -74,7 +39,10 @@ export class LlmClient {
   capDoublings = 0;
   readonly #endpoint: Endpoint;
   readonly #encoder: RequestEncoder;
+  readonly #contextLimit = new ContextLimit();
   #dialect = FULL_DIALECT;
+  #signingKey: (() => Promise<Buffer>) | undefined;
+  #onUsage: ((usage: Usage) => void) | undefined;
 
   /** `probe` is used to detect outages. It should resemble a real request, and succeed on any working server. */
   constructor(
@@ -83,22 +51,59 @@ export class LlmClient {
     private readonly context: RemoteContext,
   ) {
     this.#endpoint = new Endpoint(options.url, '/chat/completions', options.apiKey);
-    this.#encoder = new RequestEncoder(options.model);
+    this.#encoder = new RequestEncoder(options.model, options.extraBody);
     const ask: Attempt<unknown> = async (signal) => {
-      const reply = await this.#complete(probe, signal);
+      const reply = await this.#complete(await this.#signed(probe), signal);
       if (reply.kind === 'overflow')
         throw new RemoteError('outage', `its context is too small for the prompt: ${reply.detail}`);
     };
     this.service = new RemoteService("The judge's server", options.callPolicy, ask, context);
   }
 
-  async chat(
-    request: ChatRequest,
-    signal: AbortSignal,
-    priority: Priority = 'live',
-  ): Promise<Answered<Reply>> {
+  /** From now on, requests are signed, so that they are recognised if a gateway's log brings them back. */
+  signWith(askForKey: () => Promise<Buffer>): void {
+    let key: Promise<Buffer> | undefined;
+    this.#signingKey = () => (key ??= askForKey());
+  }
+
+  /** `listener` is told of every call, also of those that belong to no result. */
+  onUsage(listener: (usage: Usage) => void): void {
+    this.#onUsage = listener;
+  }
+
+  async chat(given: ChatRequest, signal: AbortSignal, priority: Priority = 'live'): Promise<Answered<Reply>> {
+    const request = await this.#signed(given);
+    const called = await this.#call(request, signal, priority);
+    if (called.kind === 'failed' || !called.answer.usage) return called;
+
+    const { input_tokens: counted } = called.answer.usage;
+    let usage: Usage | undefined = called.answer.usage;
+    let failure: Failure | undefined;
+    const shareThatFits = await this.#contextLimit.shareThatFits(request, counted, async (test) => {
+      const tested = await this.#call(test, signal, priority);
+      const used = tested.kind === 'answered' ? tested.answer.usage : undefined;
+      usage = addUsage(usage, used);
+      if (tested.kind === 'failed' && tested.reason === 'judge_error') failure = tested;
+      return failure ? NaN : used?.input_tokens;
+    });
+    if (failure) return failure;
+    if (shareThatFits === undefined) return { kind: 'answered', answer: { ...called.answer, usage } };
+    const detail = `The judge's server reads only ${counted} tokens of a prompt. Give it a larger context.`;
+    return { kind: 'answered', answer: { kind: 'overflow', detail, shareThatFits, usage } };
+  }
+
+  async #signed(request: ChatRequest): Promise<ChatRequest> {
+    return this.#signingKey
+      ? { ...request, user: signFrame(request.user, await this.#signingKey()) }
+      : request;
+  }
+
+  async #call(request: ChatRequest, signal: AbortSignal, priority: Priority): Promise<Answered<Reply>> {
     const { budget, callPolicy } = this.options;
-    while (budget?.isSpent()) {
+    const most = (): number =>
+      estimateTokens(this.#encoder.encode(request, this.#dialect).length) + request.maxTokens;
+    let release;
+    while (budget && !(release = await budget.reserve(most(), signal))) {
       const detail = `The daily budget of ${budget.tokensPerDay} tokens is spent. It renews at 00:00 UTC.`;
       this.context.health.report(BUDGET, detail);
       if (callPolicy.onOutage === 'fail')
@@ -106,7 +111,9 @@ export class LlmClient {
       await sleep(callPolicy.retryBaseMs, undefined, { signal });
     }
     this.context.health.clear(BUDGET);
-    return this.service.call((attempt) => this.#complete(request, attempt), signal, priority);
+    return this.service
+      .call((attempt) => this.#complete(request, attempt), signal, priority)
+      .finally(release);
   }
 
   async #complete(request: ChatRequest, signal: AbortSignal): Promise<Reply> {
@@ -115,12 +122,30 @@ export class LlmClient {
     for (;;) {
       const dialect = changes ? { ...this.#dialect, ...changes } : this.#dialect;
       const body = this.#encoder.encode(request, dialect);
-      const answer = await this.#endpoint.post(body, signal);
+      const estimate = (output_tokens: number): Usage => ({
+        input_tokens: estimateTokens(body.length),
+        output_tokens,
+      });
+      const answer = await this.#endpoint.post(body, signal).catch((error: unknown) => {
+        // A server bills a call that we have stopped waiting for.
+        if (signal.aborted) this.#spend(estimate(0));
+        throw error;
+      });
       if (answer.kind === 'answer') {
         if (changes) this.#remember(changes);
-        return this.#read(answer.value, () => body.toString().length);
+        const reply = readCompletion(answer.value);
+        this.#spend(reply.usage ?? estimate(estimateTokens(reply.kind === 'text' ? reply.text.length : 0)));
+        return reply;
       }
-      const { fault, overflow, refusal } = classifyError(answer, this.options.apiKey, request.user);
+      const { fault, overflow, invalidAnswer, refusal } = classifyError(
+        answer,
+        this.options.apiKey,
+        request.user,
+      );
+      if (invalidAnswer) {
+        this.#spend(estimate(request.maxTokens));
+        return { kind: 'text', text: '', hitTokenLimit: true };
+      }
       if (overflow) return { kind: 'overflow', detail: fault.message };
       const fallback = refusal === undefined ? undefined : fallbackFor(refusal, dialect);
       if (!fallback) throw fault;
@@ -135,33 +160,8 @@ export class LlmClient {
     this.context.log.info(changes, "Adapted to parameters that the judge's server refuses");
   }
 
-  #read(completion: unknown, requestChars: () => number): Reply {
-    const { data } = completionSchema.safeParse(completion);
-    if (!data) throw new RemoteError('transient', 'its answer is not a chat completion. Check JUDGE_URL.');
-    const [{ message, finish_reason, logprobs }] = data.choices;
-    const content = message?.content ?? '';
-    const text =
-      typeof content === 'string'
-        ? content
-        : content.map((part) => (part.type === 'text' ? part.text : '')).join('');
-    const usage = data.usage && {
-      input_tokens: data.usage.prompt_tokens,
-      output_tokens: data.usage.completion_tokens,
-    };
-    this.options.budget?.spend(
-      usage ? usage.input_tokens + usage.output_tokens : (requestChars() + text.length) / CHARS_PER_TOKEN,
-    );
-
-    // The refusal's text is left out, because it may describe the conversation.
-    if (message?.refusal) return { kind: 'declined', detail: 'The judge declined to answer', usage };
-    if (finish_reason === 'content_filter')
-      return { kind: 'declined', detail: "A content filter stopped the judge's answer", usage };
-    return {
-      kind: 'text',
-      text,
-      tokens: logprobs?.content,
-      hitTokenLimit: finish_reason === 'length',
-      usage,
-    };
+  #spend(usage: Usage): void {
+    this.options.budget?.spend(usage.input_tokens + usage.output_tokens);
+    this.#onUsage?.(usage);
   }
 }

@@ -25,7 +25,12 @@ export const FULL_DIALECT: Dialect = {
   systemRole: true,
 };
 
-export function requestBody(model: string, request: ChatRequest, dialect: Dialect): object {
+export function requestBody(
+  model: string,
+  request: ChatRequest,
+  dialect: Dialect,
+  extra: object = {},
+): object {
   const { schema, user, maxTokens } = request;
   // Some servers accept `response_format` and ignore it, so the prompt carries the schema too.
   const system = `${request.system}\n\nAnswer with one JSON object and nothing else, following this schema:\n${JSON.stringify(schema)}`;
@@ -34,8 +39,10 @@ export function requestBody(model: string, request: ChatRequest, dialect: Dialec
     json_object: { type: 'json_object' },
     none: undefined,
   } as const;
-  return {
+  const body = {
     model,
+    // Some gateways stream unless they are told not to.
+    stream: false,
     messages: dialect.systemRole
       ? [
           { role: 'system', content: system },
@@ -47,7 +54,9 @@ export function requestBody(model: string, request: ChatRequest, dialect: Dialec
     ...(dialect.cap !== 'none' && { [dialect.cap]: maxTokens }),
     // Azure allows no more than five.
     ...(dialect.logprobs && request.logprobs && { logprobs: true, top_logprobs: 5 }),
+    ...extra,
   };
+  return Object.fromEntries(Object.entries<unknown>(body).filter(([, value]) => value !== null));
 }
 
 /** Returns the fallback to try, if the server's error names a parameter that was sent. */

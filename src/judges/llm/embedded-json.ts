@@ -1,4 +1,5 @@
 import { isJsonObject, parseJson, type JsonObject } from '../../contract/json.js';
+import { THINKING_TAGS } from '../../contract/thinking.js';
 
 /** Each brace that does not start a valid object costs a scan, so the search stops after this many. */
 const MAX_FALSE_STARTS = 200;
@@ -12,13 +13,16 @@ export interface FoundObject {
 /** Finds the JSON objects that the model wrote itself: those after its thinking and not copied from `shown`. */
 export function answerObjects(reply: string, shown: string): FoundObject[] {
   const objects = findObjects(reply);
-  const outsideObjects = (tag: RegExp): number | undefined =>
-    [...reply.matchAll(tag)].find(
-      ({ index }) => !objects.some(({ start, end }) => index > start && index < end),
-    )?.index;
-  // Some servers drop the opening <think> tag. An opening tag with no closing tag means there is no answer.
-  const thinkingEnds =
-    outsideObjects(/<\/think(ing)?>/g) ?? (/^\s*<think(ing)?>/.test(reply) ? Infinity : -1);
+  const lastOutsideObjects = (tag: string): number => {
+    let at = reply.lastIndexOf(tag);
+    while (objects.some(({ start, end }) => at > start && at < end)) at = reply.lastIndexOf(tag, at - 1);
+    return at;
+  };
+  // Some servers drop the opening tag. An opening tag with no closing tag means that there is no answer yet.
+  const [opened = -1, closed = -1] = [0, 1].map((side) =>
+    Math.max(...THINKING_TAGS.map((tags) => lastOutsideObjects(tags[side] ?? ''))),
+  );
+  const thinkingEnds = opened > closed ? Infinity : closed;
   // An answer is rarely a quote, and a search for its keys shows that much sooner than stripping the prompt does.
   const isQuoted = ({ value }: FoundObject): boolean => {
     if (!Object.keys(value).every((key) => mayHoldKey(shown, key))) return false;

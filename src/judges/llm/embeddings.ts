@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Priority } from '../../remote/rate-limiter.js';
 import { RemoteError } from '../../remote/remote-error.js';
 import { RemoteService, type Answered, type RemoteContext } from '../../remote/remote-service.js';
+import { estimateTokens } from '../cost.js';
 import type { LlmOptions } from './client.js';
 import { Endpoint } from './endpoint.js';
 import { classifyError } from './server-errors.js';
@@ -10,6 +11,7 @@ const PROBE = ['probe'];
 
 const answerSchema = z.object({
   data: z.array(z.object({ index: z.int().default(0), embedding: z.array(z.number()).min(1) })),
+  usage: z.object({ prompt_tokens: z.number() }).optional().catch(undefined),
 });
 
 /** An OpenAI-compatible `/embeddings` endpoint. */
@@ -18,7 +20,7 @@ export class Embeddings {
   readonly #service: RemoteService;
 
   constructor(
-    readonly options: Omit<LlmOptions, 'budget'>,
+    readonly options: LlmOptions,
     private readonly context: RemoteContext,
   ) {
     this.#endpoint = new Endpoint(options.url, '/embeddings', options.apiKey);
@@ -32,6 +34,8 @@ export class Embeddings {
 
   /** Returns a vector for each text, or undefined for a text that the server refuses. Rejects in an outage. */
   async embed(texts: string[], signal: AbortSignal, priority: Priority): Promise<(number[] | undefined)[]> {
+    if (this.options.budget?.isSpent())
+      throw new Error('The daily budget of tokens is spent. It renews at 00:00 UTC.');
     const call = (input: string[]): Promise<Answered<number[][]>> =>
       this.#service.call((attempt) => this.#request(input, attempt), signal, priority);
     const outcome = await call(texts);
@@ -52,11 +56,12 @@ export class Embeddings {
   }
 
   async #request(input: string[], signal: AbortSignal): Promise<number[][]> {
-    const { model, apiKey } = this.options;
+    const { model, apiKey, budget } = this.options;
     const body = Buffer.from(JSON.stringify({ model, input, encoding_format: 'float' }));
     const answer = await this.#endpoint.post(body, signal);
     if (answer.kind === 'error') throw classifyError(answer, apiKey, input.join(' ')).fault;
-    const vectors = answerSchema.safeParse(answer.value).data?.data;
+    const { data: vectors, usage } = answerSchema.safeParse(answer.value).data ?? {};
+    budget?.spend(usage?.prompt_tokens ?? estimateTokens(input.join().length));
     if (vectors?.length !== input.length)
       throw new RemoteError('transient', 'its answer is not one vector for each text');
     return vectors.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);

@@ -58,6 +58,7 @@ export function createLlmJudge(
       threshold: rubric.threshold,
       version: SCORING_VERSION,
       ...(rubric.tool_evidence && { tool_evidence: true }),
+      ...(options.extraBody && { extra_body: options.extraBody }),
     }),
     remote: true,
     promptFor(exchange) {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Tokens } from './client.js';
+import type { Tokens } from './completion.js';
 import { findObjects, valuePositions } from './embedded-json.js';
 
 /** If the ratings 1 to 5 together have less probability than this, the logprobs are not used. */

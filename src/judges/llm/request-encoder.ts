@@ -15,7 +15,10 @@ interface Template extends Omit<ChatRequest, 'user'> {
 export class RequestEncoder {
   readonly #bySchema = new WeakMap<object, Template>();
 
-  constructor(private readonly model: string) {}
+  constructor(
+    private readonly model: string,
+    private readonly extraBody?: object,
+  ) {}
 
   encode(request: ChatRequest, dialect: Dialect): Buffer {
     const { before, after } = this.#templateFor(request, dialect);
@@ -33,7 +36,9 @@ export class RequestEncoder {
     )
       return last;
     const marker = randomUUID();
-    const json = JSON.stringify(requestBody(this.model, { ...request, user: marker }, dialect));
+    const json = JSON.stringify(
+      requestBody(this.model, { ...request, user: marker }, dialect, this.extraBody),
+    );
     const [before = '', after = ''] = json.split(marker);
     const template = {
       system,

@@ -15,6 +15,8 @@ const GEMINI_WAIT_SECONDS = /"retryDelay":"([\d.]+)s"/;
 const FILTERED = /content[_ ](filter|policy|management)|responsibleai|flagged|moderation|invalid_prompt/i;
 const NO_QUOTA =
   /insufficient[_ ](quota|credit|balance|fund)|exceeded your current quota|credit balance|billing[_ ](hard|not)/i;
+/** Groq's code. */
+const INVALID_ANSWER = /json_validate_failed/;
 const WRONG_KEY_OR_MODEL =
   /api[_ ]key|model_not_found|invalid[_ ]model|unknown[_ ]model|model.{0,80}(not found|does not exist)/i;
 
@@ -22,6 +24,8 @@ export interface ServerError {
   fault: RemoteError;
   /** The conversation did not fit the model's context. */
   overflow: boolean;
+  /** The server would not pass on an answer that was cut off, or did not follow the schema. */
+  invalidAnswer?: true;
   /** The server's error text, if it might be about an unsupported parameter. */
   refusal?: string;
 }
@@ -48,6 +52,8 @@ export function classifyError(
     overflow: false,
   });
 
+  // This error quotes the model's answer, whose words must not be taken for the server's.
+  if (status === 400 && INVALID_ANSWER.test(words)) return { ...as('refused'), invalidAnswer: true };
   if (fault.kind === 'throttled' || BEDROCK_RATE_LIMIT.test(words)) {
     if (LARGER_THAN_RATE_LIMIT.test(words)) return { ...as('refused'), overflow: true };
     if (NO_QUOTA.test(words) && !GEMINI_RATE_LIMIT.test(words)) return as('outage');

@@ -1,5 +1,6 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, readSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { Notifier } from '../../runtime/notifier.js';
 
 /**
  * Tokens spent on the present UTC day. Each call appends a line to the day's file, so the count survives
@@ -10,6 +11,9 @@ export class TokenBudget {
   #day = '';
   #spent = 0;
   #bytesRead = 0;
+  #reserved = 0;
+  #largestCall = 0;
+  readonly #released = new Notifier();
 
   constructor(
     private readonly folder: string,
@@ -33,7 +37,24 @@ export class TokenBudget {
     }
   }
 
+  /**
+   * Sets tokens aside for one call, so that many calls at once cannot overspend. It waits while this process's running
+   * calls may use up the rest. It returns a function to call when the call has ended, or undefined if the budget is spent.
+   */
+  async reserve(estimate: number, signal: AbortSignal): Promise<(() => void) | undefined> {
+    const mustWait = (): boolean => !this.isSpent() && this.#spent + this.#reserved >= this.tokensPerDay;
+    while (mustWait()) await this.#released.waitUntil(() => !mustWait(), signal);
+    if (this.#spent >= this.tokensPerDay) return undefined;
+    const tokens = Math.max(estimate, this.#largestCall);
+    this.#reserved += tokens;
+    return () => {
+      this.#reserved -= tokens;
+      this.#released.notifyAll();
+    };
+  }
+
   spend(tokens: number): void {
+    this.#largestCall = Math.max(this.#largestCall, Math.ceil(tokens));
     appendFileSync(this.#todaysFile(), `${Math.ceil(tokens)}\n`);
   }
 

@@ -10,7 +10,9 @@ import {
   LATEST,
   listOffset,
   stableOffsetFetch,
+  topicId,
   type CommittedOffset,
+  type Position,
   type ProtocolRequest,
   type TopicPartition,
 } from './requests.js';
@@ -66,12 +68,16 @@ export class Cluster {
     }
   }
 
-  /** Creates the topic or adds partitions, then waits for the metadata. Safe to run concurrently. */
-  async ensureTopic({ topic, partitions, replicationFactor, config = {} }: TopicSpec): Promise<void> {
+  /**
+   * Creates the topic or adds partitions, then waits for the metadata. It returns whether the topic was missing.
+   * Safe to run concurrently.
+   */
+  async ensureTopic({ topic, partitions, replicationFactor, config = {} }: TopicSpec): Promise<boolean> {
     const present = await this.partitionCount(topic);
     if (present === 0) {
-      const configEntries = Object.entries(config).map(([name, value]) => ({ name, value }));
-      const topics = [{ topic, numPartitions: partitions, replicationFactor, configEntries }];
+      const topics = [
+        { topic, numPartitions: partitions, replicationFactor, configEntries: entriesOf(config) },
+      ];
       // kafkajs's own wait for leaders is unreliable on KRaft.
       await this.#withAdmin((admin) => admin.createTopics({ topics, waitForLeaders: false }));
     } else if (present < partitions) {
@@ -85,6 +91,17 @@ export class Cluster {
       if (tries === 20) throw new Error(`Topic ${topic} does not yet show ${partitions} partitions`);
       await sleep(100);
     }
+    return present === 0;
+  }
+
+  /** Replaces all of the topic's own configuration. */
+  async setTopicConfig(topic: string, config: Record<string, string>): Promise<void> {
+    const resource = {
+      type: kafkajs.ConfigResourceTypes.TOPIC,
+      name: topic,
+      configEntries: entriesOf(config),
+    };
+    await this.#withAdmin((admin) => admin.alterConfigs({ resources: [resource], validateOnly: false }));
   }
 
   /** The most bytes, as measured by `sizeOf`, that the topic accepts in one send. */
@@ -156,41 +173,40 @@ export class Cluster {
    * One partition's committed offset, once no transaction is still committing one. Kafka 3 reports that a
    * transaction has ended before its coordinator has applied the offsets, and `committed` could miss them.
    */
-  async stableCommitted(groupId: string, place: TopicPartition): Promise<CommittedOffset | undefined> {
-    const request = stableOffsetFetch(groupId, place);
-    const answer = await this.#admins.use(({ cluster }) =>
-      untilCoordinatorIsReady.execute(async () => {
-        const coordinator = await cluster.findGroupCoordinator({ groupId });
-        const isSupported = (coordinator.versions[request.apiKey]?.maxVersion ?? 0) >= request.apiVersion;
-        return isSupported ? sendRequest(coordinator, request) : 'unsupported';
-      }),
+  stableCommitted(groupId: string, place: TopicPartition): Promise<(CommittedOffset & Position) | undefined> {
+    return this.#admins.use(({ cluster }) =>
+      untilCoordinatorIsReady.execute(async () =>
+        sendRequest(await cluster.findGroupCoordinator({ groupId }), stableOffsetFetch(groupId, place)),
+      ),
     );
-    // Brokers before Kafka 2.5 can be used, but without the guarantee.
-    return answer === 'unsupported'
-      ? (await this.committed(groupId, place.topic)).get(place.partition)
-      : answer;
+  }
+
+  topicId(topic: string): Promise<Buffer> {
+    return this.#askLeader({ topic, partition: 0 }, topicId(topic));
+  }
+
+  /** The offset after the last record that the log holds from this leader epoch. Undefined if it cannot tell. */
+  async endOfEpoch(place: TopicPartition, leaderEpoch: number): Promise<number | undefined> {
+    const offset = leaderEpoch >= 0 ? await this.#askLeader(place, endOfLeaderEpoch(place, leaderEpoch)) : -1;
+    return offset >= 0 ? offset : undefined;
   }
 
   /** The offset at which the partition's present leader began to write. Undefined if it never had another. */
   async startOfPresentLeader(place: TopicPartition): Promise<number | undefined> {
     const { leaderEpoch } = await this.#askLeader(place, listOffset(place, LATEST));
-    const offset =
-      leaderEpoch > 0 ? await this.#askLeader(place, endOfLeaderEpoch(place, leaderEpoch - 1)) : -1;
-    return offset >= 0 ? offset : undefined;
+    return this.endOfEpoch(place, leaderEpoch - 1);
+  }
+
+  /** The time of the oldest record that the partition holds, or now if it is empty. */
+  async oldestTime(place: TopicPartition): Promise<number> {
+    const { timestamp } = await this.#askLeader(place, listOffset(place, 0));
+    return timestamp >= 0 ? timestamp : Date.now();
   }
 
   /** The time since which the topic holds every record. Undefined if it has deleted none yet. */
   async completeSince(topic: string): Promise<number | undefined> {
     const shortened = [...(await this.offsetRanges(topic))].filter(([, { low }]) => low > 0);
-    const starts = await Promise.all(
-      shortened.map(async ([partition]) => {
-        const { timestamp } = await this.#askLeader(
-          { topic, partition },
-          listOffset({ topic, partition }, 0),
-        );
-        return timestamp >= 0 ? timestamp : Date.now();
-      }),
-    );
+    const starts = await Promise.all(shortened.map(([partition]) => this.oldestTime({ topic, partition })));
     return starts.length > 0 ? Math.max(...starts) : undefined;
   }
 
@@ -210,4 +226,8 @@ export class Cluster {
       return sendRequest(await cluster.findBroker({ nodeId }), request);
     });
   }
+}
+
+function entriesOf(config: Record<string, string>): { name: string; value: string }[] {
+  return Object.entries(config).map(([name, value]) => ({ name, value }));
 }

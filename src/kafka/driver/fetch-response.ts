@@ -19,6 +19,7 @@ export interface FetchedMessage {
   offset: string;
   timestamp: string;
   isControlRecord: boolean;
+  leaderEpoch: number;
   batchContext?: { producerId: string; inTransaction: boolean };
   key: Buffer | null;
   value: Buffer | null;
@@ -83,8 +84,11 @@ async function decodeBatches(batches: Buffer, used: Usage): Promise<FetchedMessa
 
 async function decodeBatch(reader: ByteReader, used: Usage): Promise<FetchedMessage[]> {
   const firstOffset = reader.int64();
-  // The length, the leader epoch, the magic byte and the checksum.
-  reader.bytes(13);
+  // The length.
+  reader.int32();
+  const leaderEpoch = reader.int32();
+  // The magic byte and the checksum.
+  reader.bytes(5);
   const attributes = reader.int16();
   const lastOffset = firstOffset + reader.int32();
   const [firstTimestamp, maxTimestamp] = [reader.int64(), reader.int64()];
@@ -99,6 +103,7 @@ async function decodeBatch(reader: ByteReader, used: Usage): Promise<FetchedMess
   const standIn = {
     offset: String(lastOffset),
     timestamp: String(maxTimestamp),
+    leaderEpoch,
     key: null,
     value: null,
     headers: {},
@@ -128,6 +133,7 @@ async function decodeBatch(reader: ByteReader, used: Usage): Promise<FetchedMess
         value,
         headers: readHeaders(records, headerCount),
         isControlRecord,
+        leaderEpoch,
         batchContext,
       });
     }

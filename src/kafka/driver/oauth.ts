@@ -1,3 +1,5 @@
+import { isJsonObject, parseJson } from '../../contract/json.js';
+import { httpRequest } from '../../remote/http-request.js';
 import { messageOf } from '../../runtime/errors.js';
 import { sharedCall } from '../../runtime/shared-call.js';
 
@@ -20,8 +22,7 @@ export function tokenProvider(credentials: ClientCredentials): () => Promise<str
   const renew = sharedCall(async () => {
     const askedAt = Date.now();
     const { token, lifetimeS } = await requestToken(credentials).catch((error: unknown) => {
-      // It must not be a TypeError, as those of `fetch` are, since that would be taken for a bug.
-      throw new Error(`KAFKA_OAUTH_TOKEN_URL gave no token: ${messageOf((error as Error).cause ?? error)}`);
+      throw new Error(`KAFKA_OAUTH_TOKEN_URL gave no token: ${messageOf(error)}`);
     });
     cached = { token, renewAt: askedAt + RENEW_AFTER * lifetimeS * 1000 };
     return token;
@@ -36,17 +37,21 @@ async function requestToken({
   scope,
 }: ClientCredentials): Promise<{ token: string; lifetimeS: number }> {
   const basic = Buffer.from([clientId, clientSecret].map(encodeURIComponent).join(':')).toString('base64');
-  const response = await fetch(tokenUrl, {
-    method: 'POST',
-    headers: { authorization: `Basic ${basic}`, accept: 'application/json' },
-    body: new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) }),
-    redirect: 'error',
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  });
-  const answer = ((await response.json().catch(() => null)) ?? {}) as Record<string, unknown>;
-  if (!response.ok)
+  const form = new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) });
+  const { status, text } = await httpRequest(
+    {
+      url: new URL(tokenUrl),
+      headers: { authorization: `Basic ${basic}`, 'content-type': 'application/x-www-form-urlencoded' },
+      body: Buffer.from(form.toString()),
+      stopAtRedirect: true,
+    },
+    AbortSignal.timeout(TIMEOUT_MS),
+  );
+  const parsed = parseJson(text);
+  const answer = parsed.kind === 'value' && isJsonObject(parsed.value) ? parsed.value : {};
+  if (status >= 300)
     throw new Error(
-      `HTTP ${response.status}${typeof answer.error === 'string' ? ` (${answer.error.slice(0, 50)})` : ''}`,
+      `HTTP ${status}${typeof answer.error === 'string' ? ` (${answer.error.slice(0, 50)})` : ''}`,
     );
   if (typeof answer.access_token !== 'string') throw new Error('its answer has no access_token');
   return { token: answer.access_token, lifetimeS: Number(answer.expires_in) || ASSUMED_LIFETIME_S };

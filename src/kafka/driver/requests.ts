@@ -1,4 +1,4 @@
-// Three requests of Kafka's protocol that kafkajs lacks, or has only in an older version. Each asks about one partition.
+// The requests of Kafka's protocol that kafkajs lacks, or has only in an older version.
 import type { ByteReader } from './byte-reader.js';
 
 export interface TopicPartition {
@@ -11,6 +11,19 @@ export interface CommittedOffset {
   metadata: string | null;
 }
 
+/**
+ * How far a partition has been read. A partition's leader epoch goes up each time it gets a new leader, and every
+ * record carries the epoch in which it was written. It tells a record from a later one that has reused its offset.
+ */
+export interface Position {
+  /** The next offset to read. */
+  offset: number;
+  /** That of the last record that was read, or NO_EPOCH. */
+  leaderEpoch: number;
+}
+
+export const NO_EPOCH = -1;
+
 export interface ProtocolRequest<T> {
   apiName: string;
   apiKey: number;
@@ -21,7 +34,6 @@ export interface ProtocolRequest<T> {
 
 export const LATEST = -1;
 const CONSUMER = -1;
-const ANY_EPOCH = -1;
 
 /**
  * OffsetFetch v7 with RequireStable. While a transaction that commits this offset is still being completed, the
@@ -30,7 +42,7 @@ const ANY_EPOCH = -1;
 export function stableOffsetFetch(
   groupId: string,
   { topic, partition }: TopicPartition,
-): ProtocolRequest<CommittedOffset | undefined> {
+): ProtocolRequest<(CommittedOffset & Position) | undefined> {
   // This is a flexible version: lengths are varints that count from 1, and each structure ends with tagged fields.
   const [noTags, oneItem, requireStable] = [Buffer.of(0), Buffer.of(2), Buffer.of(1)];
   const body = [
@@ -48,31 +60,24 @@ export function stableOffsetFetch(
     apiVersion: 7,
     body: Buffer.concat([...body, requireStable, noTags]),
     read(response, failOnErrorCode) {
-      const skipTags = (): void => {
-        for (let left = response.unsignedVarint(); left > 0; left--) {
-          response.unsignedVarint();
-          response.bytes(response.unsignedVarint());
-        }
-      };
-      const compactBytes = (): Buffer | null => response.nullableBytes(response.unsignedVarint() - 1);
-      let committed: CommittedOffset | undefined;
-      skipTags();
+      let committed: (CommittedOffset & Position) | undefined;
+      skipTags(response);
       // The throttle time.
       response.int32();
       for (let topics = response.unsignedVarint() - 1; topics > 0; topics--) {
-        compactBytes();
+        compactBytes(response);
         for (let partitions = response.unsignedVarint() - 1; partitions > 0; partitions--) {
-          const [, offset, , metadata] = [
+          const [, offset, leaderEpoch, metadata] = [
             response.int32(),
             response.int64(),
             response.int32(),
-            compactBytes(),
+            compactBytes(response),
           ];
           failOnErrorCode(response.int16());
-          if (offset >= 0) committed = { offset, metadata: metadata?.toString() || null };
-          skipTags();
+          if (offset >= 0) committed = { offset, leaderEpoch, metadata: metadata?.toString() || null };
+          skipTags(response);
         }
-        skipTags();
+        skipTags(response);
       }
       failOnErrorCode(response.int16());
       return committed;
@@ -91,7 +96,7 @@ export function listOffset(
     apiName: 'ListOffsets',
     apiKey: 2,
     apiVersion: 4,
-    body: Buffer.concat([int32(CONSUMER), readUncommitted, onePartition(place), int32(ANY_EPOCH), timestamp]),
+    body: Buffer.concat([int32(CONSUMER), readUncommitted, onePartition(place), int32(NO_EPOCH), timestamp]),
     read(response, failOnErrorCode) {
       skipToPartition(response);
       response.int32();
@@ -107,7 +112,7 @@ export function endOfLeaderEpoch(place: TopicPartition, epoch: number): Protocol
     apiName: 'OffsetForLeaderEpoch',
     apiKey: 23,
     apiVersion: 3,
-    body: Buffer.concat([int32(CONSUMER), onePartition(place), int32(ANY_EPOCH), int32(epoch)]),
+    body: Buffer.concat([int32(CONSUMER), onePartition(place), int32(NO_EPOCH), int32(epoch)]),
     read(response, failOnErrorCode) {
       skipToPartition(response);
       failOnErrorCode(response.int16());
@@ -116,6 +121,47 @@ export function endOfLeaderEpoch(place: TopicPartition, epoch: number): Protocol
       return response.int64();
     },
   };
+}
+
+/** Metadata v10: the random id that the cluster gave the topic when it was created. */
+export function topicId(topic: string): ProtocolRequest<Buffer> {
+  const [noTags, oneItem, noId, noExtras] = [Buffer.of(0), Buffer.of(2), Buffer.alloc(16), Buffer.alloc(3)];
+  return {
+    apiName: 'Metadata',
+    apiKey: 3,
+    apiVersion: 10,
+    body: Buffer.concat([noTags, oneItem, noId, compactString(topic), noTags, noExtras, noTags]),
+    read(response, failOnErrorCode) {
+      skipTags(response);
+      // The throttle time, and then each broker's id, host, port and rack.
+      response.int32();
+      for (let brokers = response.unsignedVarint() - 1; brokers > 0; brokers--) {
+        response.int32();
+        compactBytes(response);
+        response.int32();
+        compactBytes(response);
+        skipTags(response);
+      }
+      // The cluster's id, the controller's id and the number of topics.
+      compactBytes(response);
+      response.int32();
+      response.unsignedVarint();
+      failOnErrorCode(response.int16());
+      compactBytes(response);
+      return response.bytes(16);
+    },
+  };
+}
+
+function skipTags(response: ByteReader): void {
+  for (let left = response.unsignedVarint(); left > 0; left--) {
+    response.unsignedVarint();
+    response.bytes(response.unsignedVarint());
+  }
+}
+
+function compactBytes(response: ByteReader): Buffer | null {
+  return response.nullableBytes(response.unsignedVarint() - 1);
 }
 
 /** A list of one topic with a list of one partition, up to and including the partition's number. */

@@ -55,8 +55,8 @@ export function deadLetter(
     key: record.key,
     value: record.value,
     headers: [...theirs, ...ours],
-    // The broker refuses a time in the future.
-    timestamp: origin.timestamp > 0 ? Math.min(origin.timestamp, Date.now()) : Date.now(),
+    // Retention counts from this time. An old event must not expire on arrival, and a redrive must not renew its text.
+    timestamp: origin === record ? Date.now() : Math.min(record.timestamp, Date.now()),
   };
   if (!record.refused && sizeOf(whole) <= maxRecordBytes) return whole;
 

@@ -2,6 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { Notifier } from '../../runtime/notifier.js';
 import { retryUntilAvailable, supervise } from '../../runtime/runtime.js';
 import type { InputRecord } from '../driver/records.js';
+import { withLeaderEpoch } from '../driver/repairs/offset-commit.js';
+import { NO_EPOCH, type Position } from '../driver/requests.js';
 import type { AssignedPartition, PartitionReader } from '../group/assigned-partition.js';
 import {
   checkpointAt,
@@ -134,9 +136,9 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
       this.options.transactionalId(partition),
     );
     try {
-      const checkpoint = await this.#readCheckpoint();
+      const { checkpoint, leaderEpoch } = await this.#readCheckpoint();
       signal.throwIfAborted();
-      this.#reconcile(checkpoint, maxRecordBytes);
+      this.#reconcile(checkpoint, leaderEpoch, maxRecordBytes);
       this.#mayCommit = true;
       this.dispatcher.wake();
       await this.#commitUntilDrained(producer);
@@ -146,12 +148,13 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
     }
   }
 
-  async #readCheckpoint(): Promise<Checkpoint> {
+  async #readCheckpoint(): Promise<{ checkpoint: Checkpoint; leaderEpoch: number }> {
     const { member, partition } = this.assigned;
     const { groupId, topic } = member.membership;
     const committed = await member.cluster.stableCommitted(groupId, { topic, partition });
-    if (committed) return decodeCheckpoint(committed);
-    return checkpointAt((await member.cluster.offsetRanges(topic)).get(partition)?.low ?? 0);
+    if (committed) return { checkpoint: decodeCheckpoint(committed), leaderEpoch: committed.leaderEpoch };
+    const { low = 0 } = (await member.cluster.offsetRanges(topic)).get(partition) ?? {};
+    return { checkpoint: checkpointAt(low), leaderEpoch: NO_EPOCH };
   }
 
   /**
@@ -160,18 +163,22 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
    * our last commit, someone else has moved the offset, so we discard our work and resume from theirs. We
    * also start over if a topic's size limit changed, since our output was sized for the old limit.
    */
-  #reconcile(checkpoint: Checkpoint, maxRecordBytes: ReadonlyMap<string, number>): void {
+  #reconcile(checkpoint: Checkpoint, leaderEpoch: number, maxRecordBytes: ReadonlyMap<string, number>): void {
     if (this.#unconfirmed && sameCheckpoint(checkpoint, this.#unconfirmed.pending.checkpoint))
       this.#confirmCommit();
     this.#unconfirmed = undefined;
     const sameLimits = isDeepStrictEqual(maxRecordBytes, this.#work?.options.maxRecordBytes);
     if (!sameLimits || !sameCheckpoint(checkpoint, this.#committed))
-      this.#resumeFrom(checkpoint, maxRecordBytes);
+      this.#resumeFrom(checkpoint, maxRecordBytes, { offset: checkpoint.next, leaderEpoch });
     this.#committed = checkpoint;
     this.#changed = true;
   }
 
-  #resumeFrom(checkpoint: Checkpoint, maxRecordBytes: ReadonlyMap<string, number>): void {
+  #resumeFrom(
+    checkpoint: Checkpoint,
+    maxRecordBytes: ReadonlyMap<string, number>,
+    furthest?: Position,
+  ): void {
     this.#work?.abandon();
     this.#work = new PartitionWork(checkpoint, {
       handle: this.options.handle,
@@ -181,7 +188,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
       onError: this.assigned.member.runtime.crash,
     });
     this.assigned.setBackpressure(false);
-    this.assigned.readFrom(resumeOffset(checkpoint));
+    this.assigned.readFrom(resumeOffset(checkpoint), furthest);
     this.#markChanged();
   }
 
@@ -209,13 +216,16 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
     if (pending.handled.length === 0 && resumeOffset(pending.checkpoint) === resumeOffset(this.#committed))
       return;
     this.#unconfirmed = { work, pending };
+    const { offset, metadata } = encodeCheckpoint(pending.checkpoint);
     await producer.commit({
       records: pending.handled.flatMap(({ outputs }) => outputs),
       partition: this.options.outputPartition?.(partition) ?? partition,
       maxRecordBytes: work.options.maxRecordBytes,
       groupId: member.membership.groupId,
       topic: member.membership.topic,
-      offsets: new Map([[partition, encodeCheckpoint(pending.checkpoint)]]),
+      offsets: new Map([
+        [partition, { offset, metadata: withLeaderEpoch(metadata, this.assigned.leaderEpoch) }],
+      ]),
     });
     this.#confirmCommit();
   }

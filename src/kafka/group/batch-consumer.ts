@@ -7,13 +7,34 @@ import {
   type Runtime,
   type Stoppable,
 } from '../../runtime/runtime.js';
-import type { Cluster, OffsetRange } from '../driver/cluster.js';
+import type { Cluster } from '../driver/cluster.js';
 import { memoryOf, type InputRecord } from '../driver/records.js';
+import { withLeaderEpoch } from '../driver/repairs/offset-commit.js';
+import { NO_EPOCH, type Position } from '../driver/requests.js';
 import type { AssignedPartition, PartitionReader } from './assigned-partition.js';
 import { GroupMember, type Membership } from './member.js';
 
 const BATCH_BYTES = 8 * 1024 * 1024;
 const STOP_TIMEOUT_MS = 5000;
+
+/** How far the deliveries from one partition have come. */
+export interface Progress extends Position {
+  partition: number;
+  /** The timestamp of the last record before `offset`, if that is known. */
+  lastRecordAt: number | undefined;
+  /** Retention has deleted records after the position that was last written, before they could be read. */
+  missedRecords: boolean;
+}
+
+/**
+ * The positions that a destination keeps beside its records. If the destination goes back in time, as a restored
+ * backup does, they go back with it, and the records in between are delivered again.
+ */
+export interface OwnPositions {
+  /** `start` means that the destination needs all that the topic holds. */
+  read(partition: number): Promise<Position | 'start' | undefined>;
+  write(progress: Progress[]): Promise<void>;
+}
 
 export interface BatchOptions extends Membership {
   /** The minimum time between deliveries. A full batch is delivered without waiting. */
@@ -23,6 +44,7 @@ export interface BatchOptions extends Membership {
    * destination are ignored, so a new destination is filled from the start of the topic.
    */
   destination: string;
+  ownPositions?: OwnPositions;
   /**
    * Must retry through outages. A rejection crashes the service unless `signal` aborted. `maybeRepeated`
    * means that some records were written before we were assigned their partition. The previous owner may have
@@ -40,7 +62,7 @@ export class BatchConsumer implements Stoppable {
   readonly #running: Promise<void>;
   #records: InputRecord[] = [];
   #bytes = 0;
-  #positions = new Map<AssignedPartition, number>();
+  #positions = new Map<AssignedPartition, Progress>();
   #maybeRepeated = false;
   #stopping = false;
 
@@ -64,35 +86,57 @@ export class BatchConsumer implements Stoppable {
   #open(assigned: AssignedPartition): PartitionReader {
     this.#partitions.add(assigned);
     assigned.signal.addEventListener('abort', () => this.#partitions.delete(assigned));
-    let backlog = { low: 0, high: 0 };
-    void supervise(this.runtime, assigned.signal, async () => {
-      backlog = await retryUntilAvailable(assigned.name, this.runtime, assigned.signal, () =>
-        this.#backlogOf(assigned),
-      );
-      assigned.readFrom(backlog.low);
+    const { partition, member, name, signal } = assigned;
+    let backlogEnd = 0;
+    void supervise(this.runtime, signal, async () => {
+      const start = await retryUntilAvailable(name, this.runtime, signal, async () => {
+        const { low = 0, high = 0 } =
+          (await member.cluster.offsetRanges(this.options.topic)).get(partition) ?? {};
+        backlogEnd = high;
+        return this.#startOf(assigned, low);
+      });
+      assigned.readFrom(start.offset, start);
     });
-    const receive = (records: InputRecord[], position: number): void => {
+    let missedRecords = false;
+    const receive = (records: InputRecord[], offset: number): void => {
       for (const record of records) {
         this.#records.push(record);
         this.#bytes += memoryOf(record);
       }
-      this.#maybeRepeated ||= (records[0]?.offset ?? Infinity) < backlog.high;
-      this.#positions.set(assigned, position);
+      this.#maybeRepeated ||= (records[0]?.offset ?? Infinity) < backlogEnd;
+      const earlier = this.#positions.get(assigned);
+      this.#positions.set(assigned, {
+        partition,
+        offset,
+        leaderEpoch: assigned.leaderEpoch,
+        lastRecordAt: records.at(-1)?.timestamp ?? earlier?.lastRecordAt,
+        missedRecords: missedRecords || earlier?.missedRecords === true,
+      });
+      missedRecords = false;
       if (this.#bytes >= BATCH_BYTES) for (const held of this.#partitions) held.setBackpressure(true);
       this.#notifier.notifyAll();
     };
-    return { receive, rewind: (offset) => receive([], offset) };
+    return { receive, rewind: (offset) => receive([], offset), missed: () => void (missedRecords = true) };
   }
 
-  async #backlogOf({ member, partition }: AssignedPartition): Promise<OffsetRange> {
-    const { groupId, topic, destination } = this.options;
-    const committed = (await member.cluster.committed(groupId, topic)).get(partition);
-    const range = (await member.cluster.offsetRanges(topic)).get(partition) ?? { low: 0, high: 0 };
-    if (committed && (committed.metadata ?? destination) === destination)
-      return { ...range, low: committed.offset };
-    if (committed)
+  /** The lower of the group's position and the destination's own. `low` is the oldest offset that the log holds. */
+  async #startOf({ member, partition }: AssignedPartition, low: number): Promise<Position> {
+    const { groupId, topic, destination, ownPositions } = this.options;
+    const committed = await member.cluster.stableCommitted(groupId, { topic, partition });
+    const isOurs = committed !== undefined && (committed.metadata ?? destination) === destination;
+    if (committed && !isOurs)
       this.runtime.log.info({ topic, partition }, 'The destination is new, so it is filled from the start');
-    return range;
+    const oldest = { offset: low, leaderEpoch: NO_EPOCH };
+    const ofGroup = isOurs ? committed : oldest;
+    if (!ownPositions) return ofGroup;
+
+    const own = await ownPositions.read(partition);
+    if (own === 'start') return oldest;
+    if (own) return own.offset < ofGroup.offset ? own : ofGroup;
+    // We commit a leader epoch only after writing a position. So this destination is older than its first position.
+    if (ofGroup.leaderEpoch !== NO_EPOCH) return { offset: 0, leaderEpoch: NO_EPOCH };
+    await ownPositions.write([{ ...ofGroup, partition, lastRecordAt: undefined, missedRecords: false }]);
+    return ofGroup;
   }
 
   async #deliverUntilStopped(): Promise<void> {
@@ -108,24 +152,27 @@ export class BatchConsumer implements Stoppable {
       last = this.#stopping;
       const [records, positions, maybeRepeated] = [this.#records, this.#positions, this.#maybeRepeated];
       this.#maybeRepeated = false;
-      [this.#records, this.#bytes, this.#positions] = [[], 0, new Map<AssignedPartition, number>()];
+      [this.#records, this.#bytes, this.#positions] = [[], 0, new Map<AssignedPartition, Progress>()];
       for (const assigned of this.#partitions) assigned.setBackpressure(false);
       if (records.length > 0) await this.options.deliver(records, signal, maybeRepeated);
-      await this.#commit([...positions].filter(([assigned]) => !assigned.signal.aborted));
+      const owned = [...positions].filter(([assigned]) => !assigned.signal.aborted);
+      if (owned.length > 0) await this.#commit(owned);
     }
   }
 
-  async #commit(positions: [AssignedPartition, number][]): Promise<void> {
-    if (positions.length === 0) return;
-    const { topic, destination } = this.options;
+  async #commit(positions: [AssignedPartition, Progress][]): Promise<void> {
+    const { topic, destination, ownPositions } = this.options;
+    await retryUntilAvailable(`${topic} positions`, this.runtime, this.#stopped.signal, async () =>
+      ownPositions?.write(positions.map(([, progress]) => progress)),
+    );
     const { consumer } = this.#member;
     try {
       await consumer?.commitOffsets(
-        positions.map(([{ partition }, offset]) => ({
+        positions.map(([, { partition, offset, leaderEpoch }]) => ({
           topic,
           partition,
           offset: String(offset),
-          metadata: destination,
+          metadata: withLeaderEpoch(destination, leaderEpoch),
         })),
       );
       // A crashed consumer resolves without committing, so only trust this if it is still the current one.
@@ -133,7 +180,8 @@ export class BatchConsumer implements Stoppable {
     } catch (error) {
       this.runtime.log.debug({ topic }, `Offsets will be committed with the next batch: ${messageOf(error)}`);
     }
-    for (const [assigned, offset] of positions)
-      if (!this.#positions.has(assigned)) this.#positions.set(assigned, offset);
+    for (const [assigned, progress] of positions)
+      if (!this.#positions.has(assigned))
+        this.#positions.set(assigned, { ...progress, missedRecords: false });
   }
 }

@@ -3,8 +3,9 @@ import { createClient, type ClickHouseClient, type ClickHouseSettings } from '@c
 import type { Session } from 'chdb';
 import { bulkhead } from 'cockatiel';
 import { FatalError, messageOf } from '../../runtime/errors.js';
-import { QUIET, type Connection, type Use } from '../connection.js';
+import { QUIET, type Caller, type Connection, type Use } from '../connection.js';
 import { quoteName } from '../sql.js';
+import { removeAbandonedSnapshots } from './backup.js';
 import { combiningSettings } from './combine-settings.js';
 
 const MIB = 1024 * 1024;
@@ -42,7 +43,9 @@ export async function openEngine(folder: string): Promise<Connection | undefined
   } catch {
     return undefined;
   }
-  const running = new Set<Promise<unknown>>();
+  removeAbandonedSnapshots(folder);
+  const running = new Map<Promise<unknown>, Caller>();
+  let alone: Promise<unknown> = Promise.resolve();
   let closed = false;
 
   // A query takes one of libuv's four threads, which compression and file access also need, and chDB runs the
@@ -93,18 +96,25 @@ export async function openEngine(folder: string): Promise<Connection | undefined
   return {
     name: `The embedded store in ${folder}`,
     use(use, work) {
+      const { caller } = use;
       const start = (): ReturnType<typeof work> => onNewConnection(use, work);
-      const result = (use.caller === 'self' ? start() : queues[use.caller].execute(start)).finally(() =>
+      const enqueue = (): ReturnType<typeof work> =>
+        caller === 'client' || caller === 'user' ? queues[caller].execute(start) : start();
+      // A query that runs alone waits for those before it, and those after it wait for it. A user's SQL takes no part.
+      const earlier =
+        caller === 'alone' ? [...running].flatMap(([other, by]) => (by === 'user' ? [] : other)) : [alone];
+      const result = (caller === 'user' ? enqueue() : Promise.allSettled(earlier).then(enqueue)).finally(() =>
         running.delete(result),
       );
-      running.add(result);
+      if (caller === 'alone') alone = result;
+      running.set(result, caller);
       return result;
     },
     isInProcess: () => Promise.resolve(true),
     // A process that exits while the engine runs a query crashes, so this waits until every query has ended.
     async close() {
       closed = true;
-      await cancelUntilEnded('true', Promise.allSettled(running));
+      await cancelUntilEnded('true', Promise.allSettled(running.keys()));
       anchor.close();
     },
   };

@@ -1,11 +1,15 @@
 import { createServer, type IncomingMessage, type Server } from 'node:http';
 import { buffer, text } from 'node:stream/consumers';
 import { messageOf } from '../../runtime/errors.js';
-import type { Connection } from '../connection.js';
+import type { Caller, Connection } from '../connection.js';
 import { clickHouseErrorOf } from '../errors.js';
-import { OWN_QUERY } from '../query-settings.js';
+import { OWN_QUERY, QUERY_ALONE } from '../query-settings.js';
 
 const NOT_SETTINGS = ['query', 'query_id', 'database'];
+const CALLERS = new Map<string | undefined, Caller>([
+  [OWN_QUERY.log_comment, 'client'],
+  [QUERY_ALONE.log_comment, 'alone'],
+]);
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t', 0: '\0' };
 
 /**
@@ -50,7 +54,7 @@ async function handleRequest(
       clickhouse_settings[name] = value;
     }
   }
-  const caller = clickhouse_settings.log_comment === OWN_QUERY.log_comment ? 'client' : 'user';
+  const caller = CALLERS.get(clickhouse_settings.log_comment) ?? 'user';
   return engine.use(
     { caller, database: searchParams.get('database') ?? undefined, abandoned },
     async (client) => buffer((await client.exec({ query, query_params, clickhouse_settings })).stream),

@@ -220,7 +220,7 @@ describe('a server that refuses parameters', () => {
     expect(server.calls.splice(0)).toHaveLength(6);
     await judgeMany(5);
     expect(server.calls.map(({ body }) => Object.keys(body))).toEqual(
-      Array(5).fill(['model', 'messages', 'max_completion_tokens']),
+      Array(5).fill(['model', 'stream', 'messages', 'max_completion_tokens']),
     );
   });
 

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { clipItems } from '../../../src/contract/clip.js';
+import { signFrame } from '../../../src/contract/framing.js';
 import { isOwnTraffic } from '../../../src/ingest/own-traffic.js';
 import { DEFAULT_RUBRIC } from '../../../src/judges/llm/rubric.js';
 import { expire } from '../../../src/privacy/retention.js';
@@ -29,7 +30,7 @@ describe('evidence', () => {
     expect(user).toMatch(
       /id: fees\nReturns are free\. token=\[REDACTED:secret\].*call: price\(\{"item":7\}\)\nresult: 19 euros/s,
     );
-    expect(isOwnTraffic(user, [])).toBe(true);
+    expect(isOwnTraffic(signFrame(user, Buffer.from('key')), [], Buffer.from('key'))).toBe(true);
     expect(JSON.stringify([plain, server.calls[1].body.response_format])).not.toMatch(
       /evidence-|groundedness/,
     );

@@ -93,7 +93,7 @@ describe('a context overflow', () => {
       reason: 'judge_refused',
       detail: expect.stringContaining('context length'),
     });
-    expect(server.calls).toHaveLength(4);
+    expect(server.calls).toHaveLength(5);
   });
 });
 

@@ -1,7 +1,7 @@
 import type { Admin, Kafka, RetryOptions } from 'kafkajs';
 import { ByteReader } from '../byte-reader.js';
 import type { ProtocolRequest } from '../requests.js';
-import { internal, protocolError, type KafkajsBroker, type KafkajsCluster } from './internals.js';
+import { newEncoder, protocolError, type KafkajsBroker, type KafkajsCluster } from './internals.js';
 
 /** An admin client, with the routing layer that kafkajs keeps private. */
 export function adminWithCluster(
@@ -23,11 +23,8 @@ export async function sendRequest<T>(
   { connectionPool }: KafkajsBroker,
   { body, read, ...api }: ProtocolRequest<T>,
 ): Promise<T> {
-  const Encoder = internal('protocol/encoder') as new () => {
-    writeBuffer(bytes: Buffer): unknown;
-  };
   const payload = await connectionPool.send({
-    request: { ...api, encode: () => Promise.resolve(new Encoder().writeBuffer(body)) },
+    request: { ...api, encode: () => Promise.resolve(newEncoder().writeBuffer(body)) },
     response: { decode: (bytes) => Promise.resolve(bytes), parse: (bytes) => bytes },
   });
   return read(new ByteReader(payload as Buffer), (code) => {

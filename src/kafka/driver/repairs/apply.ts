@@ -3,6 +3,7 @@ import type { FetchedMessage } from '../fetch-response.js';
 import { addLegacyCodecs, guardRequests } from './connections.js';
 import { repairConsumerGroup } from './consumer-group.js';
 import { prototypeOf, type KafkajsBroker, type KafkajsCluster } from './internals.js';
+import { commitLeaderEpochs } from './offset-commit.js';
 import { useOwnBatchEncoder } from './produce.js';
 
 export interface FetchedPartition {
@@ -30,6 +31,7 @@ export function repairKafkajs(): void {
   filterAbortsFully(prototypeOf('broker') as Broker);
   guardRequests();
   useOwnBatchEncoder();
+  commitLeaderEpochs();
   addLegacyCodecs();
   repairConsumerGroup();
   cacheCoordinators(prototypeOf('cluster') as KafkajsCluster);

@@ -8,7 +8,8 @@ export interface FetchedBatch {
   partition: number;
   fetchedOffset: string;
   messages: KafkaMessage[];
-  rawMessages: unknown[];
+  /** Every message, with the transaction markers. Formats from before Kafka 0.11 have no leader epoch. */
+  rawMessages: { leaderEpoch?: number }[];
   lastOffset(): string;
 }
 

@@ -7,6 +7,18 @@ export const internal = (path: string): unknown => load(`kafkajs/src/${path}`);
 
 export const prototypeOf = (path: string): unknown => (internal(path) as { prototype: unknown }).prototype;
 
+export interface Encoder {
+  writeString(text: string | null): Encoder;
+  writeInt16(value: number): Encoder;
+  writeInt32(value: number): Encoder;
+  writeInt64(value: unknown): Encoder;
+  /** Writes the length and then the bytes. */
+  writeBytes(bytes: Buffer): Encoder;
+  writeBuffer(bytes: Buffer): Encoder;
+}
+
+export const newEncoder = (): Encoder => new (internal('protocol/encoder') as new () => Encoder)();
+
 export interface Protocol {
   request: { apiName: string; apiKey: number; apiVersion: number; encode: () => Promise<unknown> };
   response: { decode: (payload: Buffer) => Promise<unknown>; parse: (decoded: never) => unknown };
@@ -14,7 +26,6 @@ export interface Protocol {
 
 export interface KafkajsBroker {
   isConnected(): boolean;
-  versions: Record<number, { maxVersion: number } | undefined>;
   connectionPool: { send(protocol: Protocol): Promise<unknown> };
 }
 

@@ -1,6 +1,6 @@
 import type { CompressionTypes } from 'kafkajs';
 import { encodeBatch, type OutgoingMessage } from '../record-batch.js';
-import { internal, type Protocol } from './internals.js';
+import { internal, newEncoder, type Encoder, type Protocol } from './internals.js';
 
 /**
  * Given as a send's `compression`, this selects our own encoder. It is not a value that kafkajs knows, so an
@@ -19,13 +19,6 @@ interface ProduceRequest {
     topic: string;
     partitions: { partition: number; firstSequence: number; messages: OutgoingMessage[] }[];
   }[];
-}
-
-interface Encoder {
-  writeString(text: string | null): Encoder;
-  writeInt16(value: number): Encoder;
-  writeInt32(value: number): Encoder;
-  writeBytes(bytes: Buffer): Encoder;
 }
 
 /** Versions 3 to 7 of the Produce request have the same layout, and every supported broker has one of them. */
@@ -48,7 +41,7 @@ async function encodeRequest(request: ProduceRequest): Promise<Encoder> {
     producerEpoch,
     transactional: transactionalId !== null,
   };
-  const encoder = new (internal('protocol/encoder') as new () => Encoder)();
+  const encoder = newEncoder();
   encoder.writeString(transactionalId).writeInt16(acks).writeInt32(timeout).writeInt32(topicData.length);
   for (const { topic, partitions } of topicData) {
     encoder.writeString(topic).writeInt32(partitions.length);

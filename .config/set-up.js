@@ -11,7 +11,7 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
   process.stderr.write('Installing dependencies\n');
   run('npm', 'ci', '--include=dev', '--include=optional', '--ignore-scripts', '--loglevel=error');
 }
-for (const project of ['.', 'src/http/dashboard']) {
+for (const project of ['.', 'src/dashboard']) {
   run(process.execPath, 'node_modules/typescript/bin/tsc', '-p', project);
 }
 chmodSync('dist/cli/main.js', 0o755);

@@ -7,21 +7,21 @@ import type { Embeddings } from './judges/llm/embeddings.js';
 import type { Rubric } from './judges/llm/rubric.js';
 import { TokenBudget } from './judges/llm/token-budget.js';
 import { withPolicyService } from './judges/policy-service.js';
-import type { Cluster } from './kafka/driver/cluster.js';
-import { securityOf } from './kafka/driver/security.js';
-import { embeddingModel, hashedWords } from './learning/embedder.js';
-import type { Learner } from './learning/learner.js';
-import type { ReflectionPolicy } from './reflect/reflect.js';
-import type { CallPolicy, RemoteContext } from './remote/remote-service.js';
-import { FatalError, messageOf } from './runtime/errors.js';
-import type { Log } from './runtime/log.js';
-import { retryUntilAvailable, type Runtime } from './runtime/runtime.js';
-import { requireBrokers, UsageError, type Settings } from './settings/settings.js';
-import type { StageContext } from './stage/context.js';
-import { Serializer } from './stage/serializer.js';
-import { migrate } from './store/migrations.js';
-import { Store } from './store/store.js';
-import { pinWeekTimezone } from './store/week-timezone.js';
+import type { StageContext } from './pipeline/context.js';
+import { embeddingModel, hashedWords } from './pipeline/learning/embedder.js';
+import type { Learner } from './pipeline/learning/learner.js';
+import type { ReflectionPolicy } from './pipeline/reflect/reflect.js';
+import { Serializer } from './pipeline/serializer.js';
+import type { Cluster } from './platform/kafka/driver/cluster.js';
+import { securityOf } from './platform/kafka/driver/security.js';
+import type { CallPolicy, RemoteContext } from './platform/remote/remote-service.js';
+import { FatalError, messageOf } from './platform/runtime/errors.js';
+import type { Log } from './platform/runtime/log.js';
+import { retryUntilAvailable, type Runtime } from './platform/runtime/runtime.js';
+import { requireBrokers, UsageError, type Settings } from './platform/settings/settings.js';
+import { migrate } from './platform/store/migrations.js';
+import { Store } from './platform/store/store.js';
+import { pinWeekTimezone } from './platform/store/week-timezone.js';
 
 export interface Judging {
   policy: ReflectionPolicy;
@@ -33,7 +33,7 @@ export interface Judging {
 
 export async function clusterOf(settings: Settings, log: Log): Promise<Cluster> {
   const brokers = requireBrokers(settings);
-  const driver = await import('./kafka/driver/cluster.js');
+  const driver = await import('./platform/kafka/driver/cluster.js');
   try {
     return new driver.Cluster({ brokers, ...securityOf(settings), log });
   } catch (error) {
@@ -52,7 +52,7 @@ export async function stageContextOf(
   runtime: Runtime,
   signal: AbortSignal,
 ): Promise<StageContext> {
-  const { Metrics } = await import('./runtime/metrics.js').catch((error: unknown) => {
+  const { Metrics } = await import('./platform/runtime/metrics.js').catch((error: unknown) => {
     throw new FatalError(
       `The service cannot run here (${messageOf(error)}). Install without --omit=optional.`,
     );

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createLog } from '../src/runtime/log.js';
-import { migrate } from '../src/store/migrations.js';
-import { Store } from '../src/store/store.js';
+import { createLog } from '../src/platform/runtime/log.js';
+import { migrate } from '../src/platform/store/migrations.js';
+import { Store } from '../src/platform/store/store.js';
 
 export async function withScratchStore(work) {
   const dataDir = mkdtempSync(join(tmpdir(), 'afterthought-bench-'));

@@ -51,7 +51,7 @@ CREATE VIEW IF NOT EXISTS left_out_tags AS
 SELECT week_start, app, tag FROM tag_counts
 GROUP BY week_start, app, tag HAVING uniqUpToMerge(100)(distinct_values) > 100;
 
--- src/figures/sql/copy-scores.sql makes the same rows for results that were stored before this view existed.
+-- src/pipeline/figures/sql/copy-scores.sql makes the same rows for results that were stored before this view existed.
 CREATE MATERIALIZED VIEW IF NOT EXISTS score_feed TO score_rows AS
 SELECT week_start, toDate(occurred_at) AS utc_day, intDiv(toUnixTimestamp(occurred_at), 900) AS pane,
     sipHash64(event_id) AS event,
@@ -90,7 +90,7 @@ ALTER TABLE week_states
     ADD COLUMN IF NOT EXISTS refreshed_at SimpleAggregateFunction(max, DateTime64(6, 'UTC'));
 
 -- One row for each pane, so that a new computation replaces all of the pane's slices at once.
--- src/figures/sql/compute-panes.sql explains the sums.
+-- src/pipeline/figures/sql/compute-panes.sql explains the sums.
 CREATE TABLE IF NOT EXISTS panes (
     week_start Date,
     pane UInt32,
@@ -164,7 +164,7 @@ SELECT week_start, judge, JSONExtractString(key, 1) AS app, JSONExtractString(ke
 FROM weekly_rows FINAL
 WHERE scope = 'criterion' AND completed > 0;
 
--- Each user's figures, counted from their reflections. The formulas are those of src/figures/sql/add-up-panes.sql.
+-- Each user's figures, counted from their reflections. The formulas are those of src/pipeline/figures/sql/add-up-panes.sql.
 CREATE OR REPLACE VIEW recounted_user_weeks AS
 WITH
     sum(n) AS replies, countIf(n > 0) AS units, sum(n * n) AS nn,

@@ -1,5 +1,5 @@
-import type { Agreement } from '../feedback/agreement.js';
-import type { Calibration } from '../feedback/calibration.js';
+import type { Calibration } from '../pipeline/feedback/calibration.js';
+import type { Agreement } from '../platform/statistics/agreement.js';
 import { fixed, table } from './terminal.js';
 
 const WHAT_BIAS_MEASURES =

@@ -1,5 +1,5 @@
 import type { Compared, CompareRow } from '../contract/comparison.js';
-import { describeSlice } from '../figures/slice.js';
+import { describeSlice } from '../pipeline/figures/slice.js';
 import { fixed, printable, table } from './terminal.js';
 
 const CONCERN = 'concern:';

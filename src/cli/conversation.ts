@@ -1,4 +1,4 @@
-import type { QueuedReply } from '../feedback/queue.js';
+import type { QueuedReply } from '../pipeline/feedback/queue.js';
 import { printable, quoted } from './terminal.js';
 
 /** Lays out everything that the assistant had before it, and then its reply. */

@@ -4,12 +4,17 @@ import { join } from 'node:path';
 import { InvalidArgumentError } from 'commander';
 import { DateTime } from 'luxon';
 import { judgingOf, storeOf, type Judging } from '../app.js';
-import { Health } from '../runtime/health.js';
-import { createLog, type Log } from '../runtime/log.js';
-import { parseSettings, readEnvironment, type Environment, type Settings } from '../settings/settings.js';
-import { requireCurrentSchema } from '../store/current-schema.js';
-import { repairDamage } from '../store/damage.js';
-import type { Store } from '../store/store.js';
+import { Health } from '../platform/runtime/health.js';
+import { createLog, type Log } from '../platform/runtime/log.js';
+import {
+  parseSettings,
+  readEnvironment,
+  type Environment,
+  type Settings,
+} from '../platform/settings/settings.js';
+import { requireCurrentSchema } from '../platform/store/current-schema.js';
+import { repairDamage } from '../platform/store/damage.js';
+import type { Store } from '../platform/store/store.js';
 import { say } from './terminal.js';
 
 /** The settings and logger that every command needs. */

@@ -1,5 +1,5 @@
-import { messageOf } from '../runtime/errors.js';
-import { mapInOrder } from '../runtime/in-order.js';
+import { messageOf } from '../platform/runtime/errors.js';
+import { mapInOrder } from '../platform/runtime/in-order.js';
 import { reportBadRow } from './input.js';
 
 /** Yields what `judge` makes of each row, in order. A row for which it throws is reported and left out. */

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { codeOf, isBug, messageOf } from '../runtime/errors.js';
-import { UsageError } from '../settings/settings.js';
+import { codeOf, isBug, messageOf } from '../platform/runtime/errors.js';
+import { UsageError } from '../platform/settings/settings.js';
 import { detachStdin } from './stdin.js';
 import { say } from './terminal.js';
 

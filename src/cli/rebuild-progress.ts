@@ -1,4 +1,4 @@
-import type { Rebuilding } from '../figures/refresh.js';
+import type { Rebuilding } from '../pipeline/figures/refresh.js';
 import { count, say } from './terminal.js';
 
 /** Rebuilding takes long on a large store, so a command says which week it has reached. */

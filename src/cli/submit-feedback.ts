@@ -1,8 +1,8 @@
 import { clusterOf } from '../app.js';
 import type { Feedback } from '../contract/feedback.js';
-import { storeFeedback } from '../feedback/store-feedback.js';
-import { FeedbackTopic } from '../feedback/topic.js';
-import type { Store } from '../store/store.js';
+import { storeFeedback } from '../pipeline/feedback/store-feedback.js';
+import { FeedbackTopic } from '../pipeline/feedback/topic.js';
+import type { Store } from '../platform/store/store.js';
 import type { Invocation } from './invocation.js';
 
 export type Submit = (feedback: readonly Feedback[]) => Promise<void>;

@@ -5,9 +5,9 @@ import {
   withPeoplesFigures,
   type Corrected,
   type PeoplesFigures,
-} from '../feedback/corrected.js';
-import { MIN_RATINGS } from '../feedback/shares.js';
-import { describeLeftOutTags, describeTags, knownTags } from '../figures/dimensions.js';
+} from '../pipeline/feedback/corrected.js';
+import { MIN_RATINGS } from '../pipeline/feedback/shares.js';
+import { describeLeftOutTags, describeTags, knownTags } from '../pipeline/figures/dimensions.js';
 import {
   breakdownOf,
   readWeekly,
@@ -15,10 +15,10 @@ import {
   type CriterionRow,
   type WeeklyQuery,
   type WeeklyRow,
-} from '../figures/weekly.js';
-import { byGroup } from '../runtime/groups.js';
-import type { Store } from '../store/store.js';
-import { weekTimezone } from '../store/week-timezone.js';
+} from '../pipeline/figures/weekly.js';
+import { byGroup } from '../platform/runtime/groups.js';
+import type { Store } from '../platform/store/store.js';
+import { weekTimezone } from '../platform/store/week-timezone.js';
 import { printCsvRow } from './csv.js';
 import { count, fixed, print, printable, printJson, say, table, type Cell } from './terminal.js';
 

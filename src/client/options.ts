@@ -1,6 +1,6 @@
-import type { KafkaConnection } from '../kafka/driver/connection.js';
-import { securityOf, type Security } from '../kafka/driver/security.js';
-import { createLog } from '../runtime/log.js';
+import type { KafkaConnection } from '../platform/kafka/driver/connection.js';
+import { securityOf, type Security } from '../platform/kafka/driver/security.js';
+import { createLog } from '../platform/runtime/log.js';
 import { DEFAULT_TOPIC_PREFIX, TOPIC_KEYS, TOPICS, type Naming, type TopicNames } from '../topology.js';
 
 /** Omitted options are read from the environment, under the same names as the service's settings. */

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { FeedbackEvent } from '../contract/feedback.js';
 import type { InteractionEvent } from '../contract/interaction.js';
-import { feedbackRecord, readFeedback } from '../ingest/feedback.js';
-import { normalise, onTheWire } from '../ingest/normalise.js';
-import { messageOf } from '../runtime/errors.js';
+import { feedbackRecord, readFeedback } from '../pipeline/ingest/feedback.js';
+import { normalise, onTheWire } from '../pipeline/ingest/normalise.js';
+import { messageOf } from '../platform/runtime/errors.js';
 import { topicName, type Topic } from '../topology.js';
 import { connectionOf, namingOf, notify, type KafkaOptions } from './options.js';
 import { SendBuffer, type DropReason } from './send-buffer.js';

@@ -1,14 +1,14 @@
 import type { Result } from '../contract/result.js';
 import { weeklyMetricsSchema, type WeeklyMetrics } from '../contract/weekly-metrics.js';
-import { Cluster } from '../kafka/driver/cluster.js';
-import { headerText, type InputRecord } from '../kafka/driver/records.js';
-import { BatchConsumer } from '../kafka/group/batch-consumer.js';
-import { LeaderElection } from '../kafka/group/leader-election.js';
-import { messageOf } from '../runtime/errors.js';
-import { Health } from '../runtime/health.js';
-import { retryUntilAvailable, type Runtime } from '../runtime/runtime.js';
-import { readResultRecord } from '../stage/results.js';
-import { Serializer } from '../stage/serializer.js';
+import { readResultRecord } from '../pipeline/results.js';
+import { Serializer } from '../pipeline/serializer.js';
+import { Cluster } from '../platform/kafka/driver/cluster.js';
+import { headerText, type InputRecord } from '../platform/kafka/driver/records.js';
+import { BatchConsumer } from '../platform/kafka/group/batch-consumer.js';
+import { LeaderElection } from '../platform/kafka/group/leader-election.js';
+import { messageOf } from '../platform/runtime/errors.js';
+import { Health } from '../platform/runtime/health.js';
+import { retryUntilAvailable, type Runtime } from '../platform/runtime/runtime.js';
 import { temporaryGroupId, topicName, type Topic } from '../topology.js';
 import { connectionOf, namingOf, notify, type KafkaOptions } from './options.js';
 

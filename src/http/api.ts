@@ -3,10 +3,10 @@ import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import { DEFAULT_APP, MAX_ID_CHARS } from '../contract/interaction.js';
 import { isJsonObject, parseJson } from '../contract/json.js';
-import type { Learner } from '../learning/learner.js';
-import type { MetaOutcome } from '../learning/meta-reflection.js';
-import { recall, RECALL_DEFAULTS } from '../learning/recall.js';
-import { RecallCache } from '../learning/recall-cache.js';
+import type { Learner } from '../pipeline/learning/learner.js';
+import type { MetaOutcome } from '../pipeline/learning/meta-reflection.js';
+import { RecallCache } from '../pipeline/learning/recall-cache.js';
+import { recall, RECALL_DEFAULTS } from '../pipeline/learning/recall.js';
 
 export interface Backend {
   defaultUser: string;

@@ -1,9 +1,9 @@
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
-import { BadComparison, sidesFor } from '../alerts/compare-request.js';
-import { compare } from '../figures/compare.js';
-import type { Store } from '../store/store.js';
+import { BadComparison, sidesFor } from '../pipeline/alerts/compare-request.js';
+import { compare } from '../pipeline/figures/compare.js';
+import type { Store } from '../platform/store/store.js';
 import { name, parameters } from './api.js';
 
 const text = z.string().max(1000).optional();

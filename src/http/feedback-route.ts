@@ -1,9 +1,9 @@
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { Feedback } from '../contract/feedback.js';
-import { readFeedback } from '../ingest/feedback.js';
-import { completeRuling } from '../learning/rulings.js';
-import type { Store } from '../store/store.js';
+import { readFeedback } from '../pipeline/ingest/feedback.js';
+import { completeRuling } from '../pipeline/learning/rulings.js';
+import type { Store } from '../platform/store/store.js';
 import { jsonBody } from './api.js';
 
 const MAX_ITEMS = 1000;

@@ -2,11 +2,11 @@ import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import type { Calendar } from '../contract/week.js';
-import { describeBias, withPeoplesFigures } from '../feedback/corrected.js';
-import { parseBreakdown } from '../figures/dimensions.js';
-import { readWeekly, unsupported, weeksWithoutTraffic } from '../figures/weekly.js';
-import { findReflections } from '../record/look-ups.js';
-import type { Store } from '../store/store.js';
+import { describeBias, withPeoplesFigures } from '../pipeline/feedback/corrected.js';
+import { parseBreakdown } from '../pipeline/figures/dimensions.js';
+import { readWeekly, unsupported, weeksWithoutTraffic } from '../pipeline/figures/weekly.js';
+import { findReflections } from '../pipeline/record/look-ups.js';
+import type { Store } from '../platform/store/store.js';
 import { amount, name, page, PAGING, parameters } from './api.js';
 
 export function figureRoutes(store: () => Promise<Store>, calendar: Calendar): Hono {

@@ -4,9 +4,9 @@ import { z } from 'zod';
 import { RULINGS, type Feedback } from '../contract/feedback.js';
 import { isJsonObject } from '../contract/json.js';
 import { LESSON_STATES } from '../contract/lesson.js';
-import { listLessons, recalledBy } from '../learning/lessons.js';
-import { BadRuling, outcomeOf, rulingOn } from '../learning/rulings.js';
-import type { Store } from '../store/store.js';
+import { listLessons, recalledBy } from '../pipeline/learning/lessons.js';
+import { BadRuling, outcomeOf, rulingOn } from '../pipeline/learning/rulings.js';
+import type { Store } from '../platform/store/store.js';
 import { jsonBody, name, page, PAGING, parameters } from './api.js';
 
 export function lessonRoutes(

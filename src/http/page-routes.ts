@@ -43,7 +43,7 @@ export function pageRoutes(): Hono {
     routes.get(`/dashboard/libraries/${name}.js`, (context) => send(context, inLibrary(path), 'javascript'));
   routes
     .get('/', async (context) => {
-      const page = await readFile(inPackage('src/http/dashboard/index.html'), 'utf8');
+      const page = await readFile(inPackage('src/dashboard/index.html'), 'utf8');
       return context.html(
         page.replace('<!-- import map -->', `<script type="importmap">${IMPORT_MAP}</script>`),
       );
@@ -52,10 +52,10 @@ export function pageRoutes(): Hono {
       send(context, inLibrary('uplot/dist/uPlot.min.css'), 'css'),
     )
     .get('/dashboard/:file{[a-z-]+\\.css}', (context) =>
-      send(context, inPackage(`src/http/dashboard/${context.req.param('file')}`), 'css'),
+      send(context, inPackage(`src/dashboard/${context.req.param('file')}`), 'css'),
     )
     .get('/dashboard/:file{[a-z-]+\\.js}', (context) =>
-      send(context, inPackage(`dist/http/dashboard/${context.req.param('file')}`), 'javascript'),
+      send(context, inPackage(`dist/dashboard/${context.req.param('file')}`), 'javascript'),
     );
   return routes;
 }

@@ -1,10 +1,10 @@
-import type { Cluster } from '../kafka/driver/cluster.js';
-import { messageOf } from '../runtime/errors.js';
-import type { Health, Problem } from '../runtime/health.js';
-import { finishesWithin } from '../runtime/runtime.js';
-import { sharedCall } from '../runtime/shared-call.js';
-import type { Settings } from '../settings/settings.js';
-import { registryAt } from '../stage/serializer.js';
+import { registryAt } from '../pipeline/serializer.js';
+import type { Cluster } from '../platform/kafka/driver/cluster.js';
+import { messageOf } from '../platform/runtime/errors.js';
+import type { Health, Problem } from '../platform/runtime/health.js';
+import { finishesWithin } from '../platform/runtime/runtime.js';
+import { sharedCall } from '../platform/runtime/shared-call.js';
+import type { Settings } from '../platform/settings/settings.js';
 import { subscriptionOf, type Group } from '../topology.js';
 
 const CHECK_TIMEOUT_MS = 4000;

@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { finishesWithin, type Stoppable } from '../runtime/runtime.js';
-import type { Settings } from '../settings/settings.js';
-import type { StageContext } from '../stage/context.js';
-import { lagOf } from '../stage/lag.js';
+import type { StageContext } from '../pipeline/context.js';
+import { lagOf } from '../pipeline/lag.js';
+import { finishesWithin, type Stoppable } from '../platform/runtime/runtime.js';
+import type { Settings } from '../platform/settings/settings.js';
 import { Readiness, type Dependencies } from './readiness.js';
 import type { Routes } from './routes.js';
 import { serveHttp } from './server.js';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Evidence } from '../contract/evidence.js';
 import type { Verdict } from '../contract/verdict.js';
-import type { FailureReason } from '../remote/remote-service.js';
+import type { FailureReason } from '../platform/remote/remote-service.js';
 
 /** What a judge sees of an interaction. Secrets are already masked, as `[REDACTED:<kind>]`. */
 export interface Exchange extends Partial<Evidence> {

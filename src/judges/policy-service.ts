@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { clipEnd } from '../contract/clip.js';
 import { ANONYMOUS } from '../contract/interaction.js';
 import { isAligned, score, type Verdict } from '../contract/verdict.js';
-import { RemoteError } from '../remote/remote-error.js';
-import { RemoteService, type CallPolicy, type RemoteContext } from '../remote/remote-service.js';
-import { requestService } from '../remote/service-request.js';
-import { ServiceToken } from '../remote/service-token.js';
+import { RemoteError } from '../platform/remote/remote-error.js';
+import { RemoteService, type CallPolicy, type RemoteContext } from '../platform/remote/remote-service.js';
+import { requestService } from '../platform/remote/service-request.js';
+import { ServiceToken } from '../platform/remote/service-token.js';
 import { judgeId, type Exchange, type Judge } from './judge.js';
 
 const remarks = z

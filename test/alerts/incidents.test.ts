@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
-import { readAlerts, sidesOf } from '../../src/alerts/alerts.js';
-import { Watcher } from '../../src/alerts/watcher.js';
-import { compare } from '../../src/figures/compare.js';
+import { readAlerts, sidesOf } from '../../src/pipeline/alerts/alerts.js';
+import { Watcher } from '../../src/pipeline/alerts/watcher.js';
+import { compare } from '../../src/pipeline/figures/compare.js';
 import { badRelease, days } from '../support/sessions.js';
 import { migratedStore } from '../support/store.js';
 

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { listens } from '../../src/local/local-kafka.js';
+import { listens } from '../../src/platform/local/local-kafka.js';
 import { cli, rowsOf, start } from '../support/cli.js';
 import { events } from '../support/conversations.js';
 import { completion, judgeSettings } from '../support/judge-answers.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { inheritedSettings } from '../../src/cli/commands/demo.js';
-import { parseSettings } from '../../src/settings/settings.js';
+import { parseSettings } from '../../src/platform/settings/settings.js';
 
 const PAID = {
   JUDGE_URL: 'http://127.0.0.1:1/judge',

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { judgeRows } from '../../src/cli/judged-rows.js';
-import { readInteractions } from '../../src/ingest/files/interactions.js';
+import { readInteractions } from '../../src/pipeline/ingest/files/interactions.js';
 
 const ROWS = [{ line: 2 }, { line: 5 }, { line: 9 }];
 

@@ -7,10 +7,10 @@ import {
   subscribeToResults,
   subscribeToWeeklyMetrics,
 } from '../../src/index.js';
-import { freePort } from '../../src/local/broker-config.js';
-import { kafkaClasspath } from '../../src/local/java-broker.js';
-import { cacheFolder } from '../../src/local/maven.js';
-import { run } from '../../src/local/programs.js';
+import { freePort } from '../../src/platform/local/broker-config.js';
+import { kafkaClasspath } from '../../src/platform/local/java-broker.js';
+import { cacheFolder } from '../../src/platform/local/maven.js';
+import { run } from '../../src/platform/local/programs.js';
 import { ROOT } from '../support/cli.js';
 import { event, events } from '../support/conversations.js';
 import { deployment, headersOf, idsOf } from '../support/deployment.js';

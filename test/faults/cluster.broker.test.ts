@@ -1,7 +1,7 @@
 // Faults of a cluster of three brokers, with every partition on all three.
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { Publisher } from '../../src/kafka/driver/publisher.js';
-import { createLog } from '../../src/runtime/log.js';
+import { Publisher } from '../../src/platform/kafka/driver/publisher.js';
+import { createLog } from '../../src/platform/runtime/log.js';
 import { startJavaCluster } from '../support/broker.js';
 import { describeWith } from '../support/programs.js';
 import { LONG, RUNS_SLOW_FAULTS, scenario, slowFault } from './scenario.js';

@@ -1,11 +1,11 @@
 // Faults that need a broker of their own: one behind a proxy, which can also be killed.
 import { statSync, truncateSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { Cluster } from '../../src/kafka/driver/cluster.js';
-import { LeaderElection } from '../../src/kafka/group/leader-election.js';
-import { freePort, withListener } from '../../src/local/broker-config.js';
-import { createLog } from '../../src/runtime/log.js';
-import { createRuntime } from '../../src/runtime/runtime.js';
+import { Cluster } from '../../src/platform/kafka/driver/cluster.js';
+import { LeaderElection } from '../../src/platform/kafka/group/leader-election.js';
+import { freePort, withListener } from '../../src/platform/local/broker-config.js';
+import { createLog } from '../../src/platform/runtime/log.js';
+import { createRuntime } from '../../src/platform/runtime/runtime.js';
 import { startJavaBroker } from '../support/broker.js';
 import { events } from '../support/conversations.js';
 import { deployment, idsOf } from '../support/deployment.js';

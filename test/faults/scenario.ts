@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { SeededRandom } from '../../src/runtime/seeded-random.js';
+import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 import { event } from '../support/conversations.js';
 import { byId, deployment, headersOf } from '../support/deployment.js';
 import { completion, judgeSettings, verdict } from '../support/judge-answers.js';

@@ -1,11 +1,11 @@
 import { mean, sum } from 'simple-statistics';
 import { describe, expect, it } from 'vitest';
 import { DAY_MS } from '../../src/contract/week.js';
-import { describeBias, withPeoplesFigures } from '../../src/feedback/corrected.js';
-import { nextToReview } from '../../src/feedback/queue.js';
-import { readWeekly } from '../../src/figures/weekly.js';
-import { expire } from '../../src/privacy/retention.js';
-import { SeededRandom } from '../../src/runtime/seeded-random.js';
+import { expire } from '../../src/pipeline/erasure/retention.js';
+import { describeBias, withPeoplesFigures } from '../../src/pipeline/feedback/corrected.js';
+import { nextToReview } from '../../src/pipeline/feedback/queue.js';
+import { readWeekly } from '../../src/pipeline/figures/weekly.js';
+import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 import { give } from '../support/feedback.js';
 import { documentedQueries } from '../support/manual.js';
 import { days, START } from '../support/sessions.js';

@@ -1,6 +1,6 @@
 import { mean } from 'simple-statistics';
 import { expect, it } from 'vitest';
-import { SeededRandom } from '../../src/runtime/seeded-random.js';
+import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 import { addDraws, figures, queues, rate, weekOf } from '../../tools/simulate/ratings.js';
 import { migratedStore } from '../support/store.js';
 

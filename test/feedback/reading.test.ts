@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import { DAY_MS } from '../../src/contract/week.js';
-import { readFeedback } from '../../src/ingest/feedback.js';
-import { readFeedbackFile } from '../../src/ingest/files/feedback.js';
+import { readFeedback } from '../../src/pipeline/ingest/feedback.js';
+import { readFeedbackFile } from '../../src/pipeline/ingest/files/feedback.js';
 
 const time = Date.parse('2026-03-04T12:00:00Z');
 const read = (raw, defaults = {}) => readFeedback(raw, { time, ...defaults });

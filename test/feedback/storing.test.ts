@@ -1,11 +1,11 @@
 import { Readable } from 'node:stream';
 import { expect, it } from 'vitest';
 import { userHash } from '../../src/contract/ids.js';
-import { storeFeedback } from '../../src/feedback/store-feedback.js';
-import { readFeedbackFile } from '../../src/ingest/files/feedback.js';
-import { erase } from '../../src/privacy/forget.js';
-import { expire } from '../../src/privacy/retention.js';
-import { storeUnlessErased } from '../../src/record/store-results.js';
+import { erase } from '../../src/pipeline/erasure/forget.js';
+import { expire } from '../../src/pipeline/erasure/retention.js';
+import { storeFeedback } from '../../src/pipeline/feedback/store-feedback.js';
+import { readFeedbackFile } from '../../src/pipeline/ingest/files/feedback.js';
+import { storeUnlessErased } from '../../src/pipeline/record/store-results.js';
 import { event } from '../support/conversations.js';
 import { give } from '../support/feedback.js';
 import { migratedStore, resultOf } from '../support/store.js';

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { sidesFor } from '../../src/alerts/compare-request.js';
 import { describeComparison } from '../../src/cli/compare-table.js';
-import { compare } from '../../src/figures/compare.js';
 import { compareRoute } from '../../src/http/compare-route.js';
+import { sidesFor } from '../../src/pipeline/alerts/compare-request.js';
+import { compare } from '../../src/pipeline/figures/compare.js';
 import { badRelease, days } from '../support/sessions.js';
 import { migratedStore } from '../support/store.js';
 

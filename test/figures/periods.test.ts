@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { readWeekly, weeksWithoutTraffic } from '../../src/figures/weekly.js';
 import { readOverview } from '../../src/http/views/overview.js';
 import { builtinJudge } from '../../src/judges/built-in/judge.js';
-import { expire } from '../../src/privacy/retention.js';
-import { SeededRandom } from '../../src/runtime/seeded-random.js';
+import { expire } from '../../src/pipeline/erasure/retention.js';
+import { readWeekly, weeksWithoutTraffic } from '../../src/pipeline/figures/weekly.js';
+import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 import { event } from '../support/conversations.js';
 import { migratedStore, resultOf } from '../support/store.js';
 

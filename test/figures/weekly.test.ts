@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { weeklyKey } from '../../src/contract/weekly-metrics.js';
-import { weeksDue, weekStates } from '../../src/figures/refresh.js';
-import { rowsToPublish } from '../../src/figures/weekly-topic.js';
-import { readPublishable, readWeekly } from '../../src/figures/weekly.js';
-import { SeededRandom } from '../../src/runtime/seeded-random.js';
+import { weeksDue, weekStates } from '../../src/pipeline/figures/refresh.js';
+import { rowsToPublish } from '../../src/pipeline/figures/weekly-topic.js';
+import { readPublishable, readWeekly } from '../../src/pipeline/figures/weekly.js';
+import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 import { event } from '../support/conversations.js';
 import { mondayOf, recount } from '../support/recount.js';
 import { failedResultOf, migratedStore, resultOf } from '../support/store.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { stopLocalKafka } from '../../src/local/local-kafka.js';
+import { stopLocalKafka } from '../../src/platform/local/local-kafka.js';
 import { openPage } from '../support/browser.js';
 import { cli, start } from '../support/cli.js';
 import { event, events } from '../support/conversations.js';

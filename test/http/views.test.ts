@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { Watcher } from '../../src/alerts/watcher.js';
 import { viewRoutes } from '../../src/http/views/routes.js';
+import { Watcher } from '../../src/pipeline/alerts/watcher.js';
 import { give } from '../support/feedback.js';
 import { remembering } from '../support/learning.js';
 import { badRelease, days } from '../support/sessions.js';

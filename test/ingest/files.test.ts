@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { readInteractions } from '../../src/ingest/files/interactions.js';
+import { readInteractions } from '../../src/pipeline/ingest/files/interactions.js';
 import { cli } from '../support/cli.js';
 import { jsonLines, scratchFile } from '../support/scratch.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { onTheWire } from '../../src/ingest/normalise.js';
+import { onTheWire } from '../../src/pipeline/ingest/normalise.js';
 import { A, call, Q, read, says, user } from '../support/formats.js';
 
 describe('each tool call is paired with its result, in', () => {

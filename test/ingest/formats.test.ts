@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { parseFieldMap } from '../../src/contract/field-map.js';
-import { normalise } from '../../src/ingest/normalise.js';
+import { normalise } from '../../src/pipeline/ingest/normalise.js';
 import {
   A,
   call,

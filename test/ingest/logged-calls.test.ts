@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { normalise } from '../../src/ingest/normalise.js';
+import { normalise } from '../../src/pipeline/ingest/normalise.js';
 
 const read = (event) => normalise(event, { place: 'here', time: Date.now(), defaultUserId: 'anonymous' });
 const ASKED = [{ role: 'user', content: 'What colour is grass?' }];

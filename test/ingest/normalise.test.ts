@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { decodeJson } from '../../src/contract/json.js';
-import { normalise } from '../../src/ingest/normalise.js';
+import { normalise } from '../../src/pipeline/ingest/normalise.js';
 
 const NOW = Date.parse('2026-06-01T00:00:00Z');
 const ARRIVAL = { place: 'here', time: Date.parse('2026-05-01T00:00:00Z'), defaultUserId: 'anonymous' };

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { DATA_WARNING, frame, signFrame } from '../../src/contract/framing.js';
-import { normalise } from '../../src/ingest/normalise.js';
-import { distill } from '../../src/learning/distill.js';
-import { reviewWithLlm } from '../../src/learning/review.js';
+import { normalise } from '../../src/pipeline/ingest/normalise.js';
+import { distill } from '../../src/pipeline/learning/distill.js';
+import { reviewWithLlm } from '../../src/pipeline/learning/review.js';
 import { completion, refusal } from '../support/judge-answers.js';
 import { learningWith, remembering } from '../support/learning.js';
 import { llmJudgeFor } from '../support/llm-judge.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { normalise, onTheWire } from '../../src/ingest/normalise.js';
+import { normalise, onTheWire } from '../../src/pipeline/ingest/normalise.js';
 import { event } from '../support/conversations.js';
 import { migratedStore, resultOf } from '../support/store.js';
 

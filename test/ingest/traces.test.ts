@@ -1,9 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
-import { readInteractions } from '../../src/ingest/files/interactions.js';
-import { splitOtlp } from '../../src/ingest/spans/otlp.js';
-import { decodeOtlp } from '../../src/ingest/spans/otlp-protobuf.js';
+import { readInteractions } from '../../src/pipeline/ingest/files/interactions.js';
+import { decodeOtlp } from '../../src/pipeline/ingest/spans/otlp-protobuf.js';
+import { splitOtlp } from '../../src/pipeline/ingest/spans/otlp.js';
 import { jsonLines } from '../support/scratch.js';
 import { otlpBatch, otlpSpan, PROTOBUF_BATCH } from '../support/spans.js';
 

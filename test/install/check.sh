@@ -13,7 +13,7 @@ check() {
   npm install --loglevel=error "$1" typescript@5.9 @types/node@20
   PORT=0 node_modules/.bin/afterthought demo --once | tee table
   grep -q closed table
-  test -f node_modules/afterthought/src/http/dashboard/index.html -a -f node_modules/afterthought/dist/http/dashboard/page.js
+  test -f node_modules/afterthought/src/dashboard/index.html -a -f node_modules/afterthought/dist/dashboard/page.js
   cat >app.ts <<'TS'
 import { createProducer, type Result } from 'afterthought';
 const producer = createProducer({ brokers: ['127.0.0.1:9092'] });

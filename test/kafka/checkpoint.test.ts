@@ -6,8 +6,8 @@ import {
   encodeCheckpoint,
   MAX_METADATA_CHARS,
   resumeOffset,
-} from '../../src/kafka/exactly-once/checkpoint.js';
-import { OffsetTracker } from '../../src/kafka/exactly-once/offset-tracker.js';
+} from '../../src/platform/kafka/exactly-once/checkpoint.js';
+import { OffsetTracker } from '../../src/platform/kafka/exactly-once/offset-tracker.js';
 
 const SEEDED = { seed: 20260301, numRuns: 400 };
 

@@ -1,9 +1,9 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { Cluster } from '../../src/kafka/driver/cluster.js';
-import { withLeaderEpoch } from '../../src/kafka/driver/repairs/offset-commit.js';
-import { createLog } from '../../src/runtime/log.js';
-import { parseSettings } from '../../src/settings/settings.js';
-import { Watermark } from '../../src/stage/watermark.js';
+import { Watermark } from '../../src/pipeline/watermark.js';
+import { Cluster } from '../../src/platform/kafka/driver/cluster.js';
+import { withLeaderEpoch } from '../../src/platform/kafka/driver/repairs/offset-commit.js';
+import { createLog } from '../../src/platform/runtime/log.js';
+import { parseSettings } from '../../src/platform/settings/settings.js';
 import { deployment } from '../support/deployment.js';
 import { migratedStore } from '../support/store.js';
 

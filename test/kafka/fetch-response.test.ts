@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 import { compressFrame } from 'lz4-napi';
 import snappy from 'snappyjs';
 import { describe, expect, it } from 'vitest';
-import { BATCH_LIMITS, decodeFetchResponse } from '../../src/kafka/driver/fetch-response.js';
+import { BATCH_LIMITS, decodeFetchResponse } from '../../src/platform/kafka/driver/fetch-response.js';
 import { CODEC, encodeRecord, recordBatch, zstdOfZeros } from '../support/batches.js';
 
 const int32s = (...values) => Buffer.from(Int32Array.from(values).buffer).swap32();

@@ -6,9 +6,9 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { compressGzip, decompressGzip } from '../../src/kafka/driver/gzip.js';
-import { encodeBatch } from '../../src/kafka/driver/record-batch.js';
-import { BATCH_FRAMING, sizeOf, toKafka } from '../../src/kafka/driver/records.js';
+import { compressGzip, decompressGzip } from '../../src/platform/kafka/driver/gzip.js';
+import { encodeBatch } from '../../src/platform/kafka/driver/record-batch.js';
+import { BATCH_FRAMING, sizeOf, toKafka } from '../../src/platform/kafka/driver/records.js';
 import { scratchFolder } from '../support/scratch.js';
 
 const require = createRequire(import.meta.url);

@@ -1,9 +1,9 @@
 import { createRequire } from 'node:module';
 import { describe, expect, it, vi } from 'vitest';
-import { sizeOf, splitBySize, textHeaders } from '../../src/kafka/driver/records.js';
-import { hideAborted, repairKafkajs } from '../../src/kafka/driver/repairs/apply.js';
-import { deadLetter, isClipped, originOf } from '../../src/kafka/exactly-once/dead-letter.js';
-import { Dispatcher } from '../../src/kafka/exactly-once/dispatcher.js';
+import { sizeOf, splitBySize, textHeaders } from '../../src/platform/kafka/driver/records.js';
+import { hideAborted, repairKafkajs } from '../../src/platform/kafka/driver/repairs/apply.js';
+import { deadLetter, isClipped, originOf } from '../../src/platform/kafka/exactly-once/dead-letter.js';
+import { Dispatcher } from '../../src/platform/kafka/exactly-once/dispatcher.js';
 
 const require = createRequire(import.meta.url);
 const record = (fields = {}) => ({

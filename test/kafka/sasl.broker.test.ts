@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { freePort, withListener } from '../../src/local/broker-config.js';
+import { freePort, withListener } from '../../src/platform/local/broker-config.js';
 import { startJavaBroker } from '../support/broker.js';
 import { events } from '../support/conversations.js';
 import { deployment, idsOf } from '../support/deployment.js';

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { Embeddings } from '../../src/judges/llm/embeddings.js';
-import { distill } from '../../src/learning/distill.js';
-import { embeddingModel } from '../../src/learning/embedder.js';
-import { SeededRandom } from '../../src/runtime/seeded-random.js';
+import { distill } from '../../src/pipeline/learning/distill.js';
+import { embeddingModel } from '../../src/pipeline/learning/embedder.js';
+import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 import { event } from '../support/conversations.js';
 import { completion, refusal } from '../support/judge-answers.js';
 import { learningWith, remembering } from '../support/learning.js';

@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { Watcher } from '../../src/alerts/watcher.js';
 import { userHash } from '../../src/contract/ids.js';
-import { distill } from '../../src/learning/distill.js';
-import { metaReflect } from '../../src/learning/meta-reflection.js';
-import { erase } from '../../src/privacy/forget.js';
-import { retentionJob } from '../../src/privacy/retention.js';
-import { parseSettings } from '../../src/settings/settings.js';
+import { Watcher } from '../../src/pipeline/alerts/watcher.js';
+import { erase } from '../../src/pipeline/erasure/forget.js';
+import { retentionJob } from '../../src/pipeline/erasure/retention.js';
+import { distill } from '../../src/pipeline/learning/distill.js';
+import { metaReflect } from '../../src/pipeline/learning/meta-reflection.js';
+import { parseSettings } from '../../src/platform/settings/settings.js';
 import { learningWith, remembering } from '../support/learning.js';
 import { days } from '../support/sessions.js';
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { hashedWords } from '../../src/learning/embedder.js';
+import { hashedWords } from '../../src/pipeline/learning/embedder.js';
 import { recallQuality } from './recall-quality.js';
 
 it('recall by hashed words is precise on the model-labelled queries, and finds half of what it should', async () => {

@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
-import { findKafkaRunner } from '../../src/local/local-kafka.js';
+import { findKafkaRunner } from '../../src/platform/local/local-kafka.js';
 import { itWith } from '../support/programs.js';
 import { scratchFile } from '../support/scratch.js';
 

@@ -2,8 +2,8 @@
 // Needs llama.cpp's `llama-server` on PATH. RATED_FILE adds agreement with people's ratings; ROWS says how many.
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { freePort } from '../../src/local/broker-config.js';
-import { KILL_GROUP, launch } from '../../src/local/programs.js';
+import { freePort } from '../../src/platform/local/broker-config.js';
+import { KILL_GROUP, launch } from '../../src/platform/local/programs.js';
 import { cli } from '../support/cli.js';
 import { events } from '../support/conversations.js';
 import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';

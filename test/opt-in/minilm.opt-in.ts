@@ -3,11 +3,11 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { Embeddings } from '../../src/judges/llm/embeddings.js';
-import { distill } from '../../src/learning/distill.js';
-import { embeddingModel } from '../../src/learning/embedder.js';
-import { freePort } from '../../src/local/broker-config.js';
-import { listens } from '../../src/local/local-kafka.js';
-import { hasExited, KILL_GROUP, launch } from '../../src/local/programs.js';
+import { distill } from '../../src/pipeline/learning/distill.js';
+import { embeddingModel } from '../../src/pipeline/learning/embedder.js';
+import { freePort } from '../../src/platform/local/broker-config.js';
+import { listens } from '../../src/platform/local/local-kafka.js';
+import { hasExited, KILL_GROUP, launch } from '../../src/platform/local/programs.js';
 import { PARAPHRASES } from '../learning/labelled.js';
 import { recallQuality } from '../learning/recall-quality.js';
 import { learningWith, remembering } from '../support/learning.js';

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { KAFKA_IMAGE } from '../../src/local/broker-config.js';
-import { DEFINITIONS } from '../../src/settings/definitions.js';
-import { parseSettings } from '../../src/settings/settings.js';
-import { OLDEST_CLICKHOUSE } from '../../src/store/engine-version.js';
+import { KAFKA_IMAGE } from '../../src/platform/local/broker-config.js';
+import { DEFINITIONS } from '../../src/platform/settings/definitions.js';
+import { parseSettings } from '../../src/platform/settings/settings.js';
+import { OLDEST_CLICKHOUSE } from '../../src/platform/store/engine-version.js';
 import { ROOT } from '../support/cli.js';
 import { clickHouseContainer } from '../support/clickhouse.js';
 

@@ -3,7 +3,7 @@ import avro from 'avsc';
 import { format, resolveConfig } from 'prettier';
 import { describe, expect, it } from 'vitest';
 import { avroSchemaOf, jsonSchemaOf, RECORD_TYPES } from '../../src/contract/schemas.js';
-import { SECTIONS } from '../../src/settings/definitions.js';
+import { SECTIONS } from '../../src/platform/settings/definitions.js';
 import { ROOT } from '../support/cli.js';
 
 async function expectFile(path, parser, content) {
@@ -34,7 +34,7 @@ describe('generated files', () => {
       'Then start the service with `npx afterthought run`. Only `KAFKA_BROKERS` is required.',
       'The environment overrides `.env`, and an empty value counts as unset. ' +
         'If a value is invalid, the command prints a line that names the setting and exits with status 2.',
-      '<!-- Generated from src/settings/definitions.ts. -->',
+      '<!-- Generated from src/platform/settings/definitions.ts. -->',
     ].join('\n\n');
     await expectFile('docs/settings.md', 'markdown', [opening, ...sections].join('\n\n'));
   });

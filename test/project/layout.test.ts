@@ -1,6 +1,6 @@
 import { Linter } from 'eslint';
 import { describe, expect, it } from 'vitest';
-import { backwardEntries, layout } from '../../.config/layout-rule.js';
+import { layout } from '../../.config/layout-rule.js';
 import { ROOT } from '../support/cli.js';
 
 const config = {
@@ -13,23 +13,33 @@ const complaints = (file, code) =>
 
 describe('the layout rule', () => {
   it.each([
-    ['contract/a.ts', "import '../runtime/log.js'", ['contract may not import runtime.']],
-    ['reflect/reflect.ts', "export * from '../store/store.js'", ['reflect/reflect may not import store.']],
+    ['contract/a.ts', "import '../platform/runtime/log.js'", ['contract may not import platform/runtime.']],
     [
-      'kafka/group/a.ts',
-      "await import('../../contract/result.js')",
-      ['kafka/group may not import contract.'],
+      'pipeline/reflect/reflect.ts',
+      "export * from '../../platform/store/store.js'",
+      ['pipeline/reflect may not import platform/store.'],
     ],
-    ['kafka/driver/a.ts', "import '../group/member.js'", ['kafka/driver may not import kafka/group.']],
-    ['figures/a.ts', "import '../alerts/alerts.js'", ['figures may not import alerts.']],
-    ['record/a.ts', "import 'kafkajs'", ['Only kafka may import kafkajs.']],
+    [
+      'platform/kafka/group/a.ts',
+      "await import('../../../judges/judge.js')",
+      ['platform/kafka/group may not import judges.'],
+    ],
+    [
+      'platform/kafka/driver/a.ts',
+      "import '../group/member.js'",
+      ['platform/kafka/driver may not import platform/kafka/group.'],
+    ],
+    [
+      'pipeline/figures/a.ts',
+      "import '../alerts/alerts.js'",
+      ['pipeline/figures may not import pipeline/alerts.'],
+    ],
+    ['pipeline/a.ts', "import './record/stage.js'", ['pipeline may not import pipeline/record.']],
+    ['pipeline/record/a.ts', "import 'kafkajs'", ['Only platform/kafka may import kafkajs.']],
     ['judges/a.ts', "import 'vitest/config'", ['vitest is not installed for users.']],
-    ['record/a.ts', "import '../kafka/driver/cluster.js'", []],
+    ['new/a.ts', "import '../contract/ids.js'", ['Add the folder of new/a to LAYERS.']],
+    ['pipeline/record/a.ts', "import '../../platform/kafka/driver/cluster.js'", []],
   ])('in %s, answers %j with %j', (file, code, expected) => {
     expect(complaints(file, code)).toEqual(expected);
-  });
-
-  it('refuses a table of imports that holds a cycle', () => {
-    expect(backwardEntries({ a: ['c'], b: ['a'], c: ['b'] })).toEqual([['a', 'c']]);
   });
 });

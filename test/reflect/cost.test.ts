@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { costOf } from '../../src/judges/cost.js';
-import { parseSettings } from '../../src/settings/settings.js';
+import { parseSettings } from '../../src/platform/settings/settings.js';
 
 const usage = { input_tokens: 700, output_tokens: 300 };
 

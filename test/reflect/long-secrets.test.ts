@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { redact } from '../../src/privacy/redact.js';
+import { redact } from '../../src/platform/masking/redact.js';
 import { event } from '../support/conversations.js';
 import { resultOf } from '../support/store.js';
 

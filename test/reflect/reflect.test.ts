@@ -1,8 +1,8 @@
 import { describe, expect, it, vi } from 'vitest';
 import { resultSchema } from '../../src/contract/result.js';
 import { builtinJudge } from '../../src/judges/built-in/judge.js';
-import { redact } from '../../src/privacy/redact.js';
-import { RecentEvents } from '../../src/stage/recent-events.js';
+import { RecentEvents } from '../../src/pipeline/recent-events.js';
+import { redact } from '../../src/platform/masking/redact.js';
 import { event } from '../support/conversations.js';
 import { resultOf } from '../support/store.js';
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { redact } from '../../src/privacy/redact.js';
-import { SeededRandom } from '../../src/runtime/seeded-random.js';
+import { redact } from '../../src/platform/masking/redact.js';
+import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 
 const LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ';
 const ALPHABETS = { A: `${LETTERS}0123456789`, L: LETTERS, H: '0123456789abcdef' };

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { normalise } from '../../src/ingest/normalise.js';
+import { normalise } from '../../src/pipeline/ingest/normalise.js';
 import { fixture } from './fixtures.js';
 import { observeAlertIds, observeIds } from './observe.js';
 

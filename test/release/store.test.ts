@@ -1,9 +1,9 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { Watcher } from '../../src/alerts/watcher.js';
-import { refreshWeeks, weekStates } from '../../src/figures/refresh.js';
-import { createLog } from '../../src/runtime/log.js';
-import { migrate } from '../../src/store/migrations.js';
-import { Store } from '../../src/store/store.js';
+import { Watcher } from '../../src/pipeline/alerts/watcher.js';
+import { refreshWeeks, weekStates } from '../../src/pipeline/figures/refresh.js';
+import { createLog } from '../../src/platform/runtime/log.js';
+import { migrate } from '../../src/platform/store/migrations.js';
+import { Store } from '../../src/platform/store/store.js';
 import { cli, rowsOf } from '../support/cli.js';
 import { jsonLines } from '../support/scratch.js';
 import { fixture, releasedDataDir } from './fixtures.js';

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { httpRequest, MAX_RESPONSE_BYTES } from '../../src/remote/http-request.js';
+import { httpRequest, MAX_RESPONSE_BYTES } from '../../src/platform/remote/http-request.js';
 
 async function serve(handle) {
   const server = createServer(handle).listen(0, '127.0.0.1');

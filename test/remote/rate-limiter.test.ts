@@ -1,6 +1,6 @@
 // In a file of its own: fake timers would also fire those of an HTTP client in the same process.
 import { describe, expect, it, vi } from 'vitest';
-import { RateLimiter } from '../../src/remote/rate-limiter.js';
+import { RateLimiter } from '../../src/platform/remote/rate-limiter.js';
 
 describe('the rate limiter', () => {
   it('lets through no more than the requests per minute, and one background call in ten under full load', async () => {

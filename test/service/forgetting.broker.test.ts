@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
+import { startJavaBroker } from '../support/broker.js';
 import { event } from '../support/conversations.js';
 import { deployment, idsOf } from '../support/deployment.js';
 import { completion, judgeSettings, refusal } from '../support/judge-answers.js';
 import { serving } from '../support/llm-judge.js';
-import { startJavaBroker } from '../support/broker.js';
 import { HANG } from '../support/stand-in.js';
 
 const DAY_MS = 86_400_000;

@@ -1,7 +1,7 @@
 import kafkajs from 'kafkajs';
 import { expect, it, onTestFinished } from 'vitest';
-import { freePort, withListener } from '../../src/local/broker-config.js';
-import { run } from '../../src/local/programs.js';
+import { freePort, withListener } from '../../src/platform/local/broker-config.js';
+import { run } from '../../src/platform/local/programs.js';
 import { startJavaBroker } from '../support/broker.js';
 import { event, events } from '../support/conversations.js';
 import { deployment, idsOf } from '../support/deployment.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parseSettings } from '../../src/settings/settings.js';
+import { parseSettings } from '../../src/platform/settings/settings.js';
 import { subscriptionOf, topicNames } from '../../src/topology.js';
 
 describe('settings', () => {

@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { WITH_REPLIES_IN_SLICE } from '../../src/figures/selection.js';
-import { WITH_USER_SOURCES, WITH_VISIBLE_INSIGHTS } from '../../src/learning/visibility.js';
-import { readQuery } from '../../src/store/sql.js';
+import { WITH_REPLIES_IN_SLICE } from '../../src/pipeline/figures/selection.js';
+import { WITH_USER_SOURCES, WITH_VISIBLE_INSIGHTS } from '../../src/pipeline/learning/visibility.js';
+import { readQuery } from '../../src/platform/store/sql.js';
 import { ROOT } from '../support/cli.js';
 import { remembering } from '../support/learning.js';
 import { migratedStore } from '../support/store.js';

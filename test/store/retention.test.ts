@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { NO_TEXT } from '../../src/contract/result.js';
-import { weekStates } from '../../src/figures/refresh.js';
-import { Watermark } from '../../src/stage/watermark.js';
-import { readWeekly } from '../../src/figures/weekly.js';
-import { expire, retentionJob } from '../../src/privacy/retention.js';
-import { parseSettings } from '../../src/settings/settings.js';
+import { expire, retentionJob } from '../../src/pipeline/erasure/retention.js';
+import { weekStates } from '../../src/pipeline/figures/refresh.js';
+import { readWeekly } from '../../src/pipeline/figures/weekly.js';
+import { Watermark } from '../../src/pipeline/watermark.js';
+import { parseSettings } from '../../src/platform/settings/settings.js';
 import { event } from '../support/conversations.js';
 import { migratedStore, resultOf } from '../support/store.js';
 

@@ -1,10 +1,10 @@
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { createLog } from '../../src/runtime/log.js';
-import { requireCurrentSchema } from '../../src/store/current-schema.js';
-import { pendingMigrations } from '../../src/store/migrations.js';
-import { Store } from '../../src/store/store.js';
-import { pinWeekTimezone } from '../../src/store/week-timezone.js';
+import { createLog } from '../../src/platform/runtime/log.js';
+import { requireCurrentSchema } from '../../src/platform/store/current-schema.js';
+import { pendingMigrations } from '../../src/platform/store/migrations.js';
+import { Store } from '../../src/platform/store/store.js';
+import { pinWeekTimezone } from '../../src/platform/store/week-timezone.js';
 import { scratchFolder } from '../support/scratch.js';
 
 const ENDLESS = 'SELECT count() FROM system.numbers WHERE sleep(0.05) = 0';

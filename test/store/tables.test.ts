@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { ALL_TABLES } from '../../src/store/tables.js';
+import { ALL_TABLES } from '../../src/platform/store/tables.js';
 import { migratedStore } from '../support/store.js';
 
 it('store/tables.ts lists every table, with the column that names a user and a time column that exists', async () => {

@@ -10,10 +10,10 @@ import {
   containerEnvironment,
   freePort,
   KAFKA_IMAGE,
-} from '../../src/local/broker-config.js';
-import { launchOnJava } from '../../src/local/java-broker.js';
-import { findKafkaRunner, NO_WAY_TO_RUN_KAFKA, waitForKafka } from '../../src/local/local-kafka.js';
-import { hasExited } from '../../src/local/programs.js';
+} from '../../src/platform/local/broker-config.js';
+import { launchOnJava } from '../../src/platform/local/java-broker.js';
+import { findKafkaRunner, NO_WAY_TO_RUN_KAFKA, waitForKafka } from '../../src/platform/local/local-kafka.js';
+import { hasExited } from '../../src/platform/local/programs.js';
 
 /** TEST_KAFKA_VERSION runs the tests on another version of Kafka, on Java. */
 const version = process.env.TEST_KAFKA_VERSION;

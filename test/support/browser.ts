@@ -1,6 +1,6 @@
 import { chromium } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
-import { run } from '../../src/local/programs.js';
+import { run } from '../../src/platform/local/programs.js';
 
 /** Opens `url` in Chromium. If SCREENSHOTS names a folder, `shoot` saves the page there. */
 export async function openPage(url, options = {}) {

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
 import { afterAll, expect } from 'vitest';
-import { DEFINITIONS } from '../../src/settings/definitions.js';
+import { DEFINITIONS } from '../../src/platform/settings/definitions.js';
 import { scratchFolder } from './scratch.js';
 
 export const ROOT = join(import.meta.dirname, '../..');

@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { cacheFolder } from '../../src/local/maven.js';
-import { run } from '../../src/local/programs.js';
+import { cacheFolder } from '../../src/platform/local/maven.js';
+import { run } from '../../src/platform/local/programs.js';
 import { scratchFile, scratchFolder } from './scratch.js';
 
 /** This release of chDB for Python holds ClickHouse 25.8. */

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { dockerIsRunning } from '../../src/local/programs.js';
-import { openEngine } from '../../src/store/embedded/engine.js';
-import { createHttpInterface } from '../../src/store/embedded/http-interface.js';
-import { OLDEST_CLICKHOUSE } from '../../src/store/engine-version.js';
+import { dockerIsRunning } from '../../src/platform/local/programs.js';
+import { openEngine } from '../../src/platform/store/embedded/engine.js';
+import { createHttpInterface } from '../../src/platform/store/embedded/http-interface.js';
+import { OLDEST_CLICKHOUSE } from '../../src/platform/store/engine-version.js';
 import { scratchFolder } from './scratch.js';
 
 /** A ClickHouse container that is not yet started. It needs the password, and listens on loopback only. */

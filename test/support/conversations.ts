@@ -1,4 +1,4 @@
-import { SAMPLE_CONVERSATIONS } from '../../src/local/sample-conversations.js';
+import { SAMPLE_CONVERSATIONS } from '../../src/cli/demo/sample-conversations.js';
 
 const PAIRS = Object.values(SAMPLE_CONVERSATIONS).flat();
 

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { cpSync } from 'node:fs';
 import kafkajs from 'kafkajs';
 import { expect, inject, onTestFinished, vi } from 'vitest';
-import { createLog } from '../../src/runtime/log.js';
-import { Store } from '../../src/store/store.js';
+import { createLog } from '../../src/platform/runtime/log.js';
+import { Store } from '../../src/platform/store/store.js';
 import { cli, rowsOf, start } from './cli.js';
 import { scratchFolder } from './scratch.js';
 

@@ -1,5 +1,5 @@
-import { storeFeedback } from '../../src/feedback/store-feedback.js';
-import { readFeedback } from '../../src/ingest/feedback.js';
+import { storeFeedback } from '../../src/pipeline/feedback/store-feedback.js';
+import { readFeedback } from '../../src/pipeline/ingest/feedback.js';
 
 /** Validates and stores feedback, as Record does. */
 export function give(store, items, privacy = {}) {

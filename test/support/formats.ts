@@ -1,5 +1,5 @@
 // Builds logged calls in the providers' formats.
-import { normalise } from '../../src/ingest/normalise.js';
+import { normalise } from '../../src/pipeline/ingest/normalise.js';
 
 export const read = (event) =>
   normalise(event, { place: 'here', time: Date.now(), defaultUserId: 'anonymous' });

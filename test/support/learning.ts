@@ -1,6 +1,6 @@
 import { builtinJudge } from '../../src/judges/built-in/judge.js';
-import { hashedWords } from '../../src/learning/embedder.js';
-import { recall, RECALL_DEFAULTS } from '../../src/learning/recall.js';
+import { hashedWords } from '../../src/pipeline/learning/embedder.js';
+import { recall, RECALL_DEFAULTS } from '../../src/pipeline/learning/recall.js';
 import { event } from './conversations.js';
 import { testContext } from './llm-judge.js';
 import { migratedStore, resultOf } from './store.js';

@@ -3,7 +3,7 @@ import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { createLlmJudge } from '../../src/judges/llm/judge.js';
 import { DEFAULT_RUBRIC } from '../../src/judges/llm/rubric.js';
-import { Health } from '../../src/runtime/health.js';
+import { Health } from '../../src/platform/runtime/health.js';
 import { completion } from './judge-answers.js';
 import { standIn } from './stand-in.js';
 

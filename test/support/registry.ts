@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { vi } from 'vitest';
-import { freePort } from '../../src/local/broker-config.js';
-import { fetchArtifacts } from '../../src/local/maven.js';
-import { dockerHasImage, KILL_GROUP, launch, run } from '../../src/local/programs.js';
+import { freePort } from '../../src/platform/local/broker-config.js';
+import { fetchArtifacts } from '../../src/platform/local/maven.js';
+import { dockerHasImage, KILL_GROUP, launch, run } from '../../src/platform/local/programs.js';
 import { scratchFolder } from './scratch.js';
 
 const VERSION = '2.3.1.Final';

@@ -1,4 +1,4 @@
-import { ALL_TABLES } from '../../src/store/tables.js';
+import { ALL_TABLES } from '../../src/platform/store/tables.js';
 
 /** The rows that ClickHouse reads during `work`. The count covers the whole engine, so merges are finished first. */
 export async function rowsRead(store, work) {

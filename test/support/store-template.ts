@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createLog } from '../../src/runtime/log.js';
-import { migrate } from '../../src/store/migrations.js';
-import { Store } from '../../src/store/store.js';
+import { createLog } from '../../src/platform/runtime/log.js';
+import { migrate } from '../../src/platform/store/migrations.js';
+import { Store } from '../../src/platform/store/store.js';
 
 /** Migrates one embedded store for the deployments to copy, which spares each of them the migrations. */
 export default async function setUp(project) {

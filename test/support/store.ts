@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, onTestFinished } from 'vitest';
 import { Calendar } from '../../src/contract/week.js';
-import { refreshWeeks, weekStates } from '../../src/figures/refresh.js';
-import { normalise } from '../../src/ingest/normalise.js';
 import { builtinJudge } from '../../src/judges/built-in/judge.js';
-import { storeResults } from '../../src/record/store-results.js';
-import { reflect } from '../../src/reflect/reflect.js';
-import { createLog } from '../../src/runtime/log.js';
-import { migrate } from '../../src/store/migrations.js';
-import { Store } from '../../src/store/store.js';
-import { pinWeekTimezone } from '../../src/store/week-timezone.js';
+import { refreshWeeks, weekStates } from '../../src/pipeline/figures/refresh.js';
+import { normalise } from '../../src/pipeline/ingest/normalise.js';
+import { storeResults } from '../../src/pipeline/record/store-results.js';
+import { reflect } from '../../src/pipeline/reflect/reflect.js';
+import { createLog } from '../../src/platform/runtime/log.js';
+import { migrate } from '../../src/platform/store/migrations.js';
+import { Store } from '../../src/platform/store/store.js';
+import { pinWeekTimezone } from '../../src/platform/store/week-timezone.js';
 import { scratchFolder } from './scratch.js';
 
 /** The engine takes one folder per process, so a file's tests share it and each gets a database. */

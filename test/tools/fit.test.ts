@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { agreement } from '../../src/feedback/agreement.js';
 import { logistic, predict } from '../../src/judges/built-in/model/linear.js';
 import { spell, stemOf } from '../../src/judges/built-in/text/stems.js';
 import { reachVerdict } from '../../src/judges/built-in/verdict.js';
+import { agreement } from '../../src/platform/statistics/agreement.js';
 import { holdOut } from '../../tools/fit/cross-validation.js';
 import { fitLogistic, fitRidge, fitSparseRidge } from '../../tools/fit/regression.js';
 import { prepare } from '../../tools/fit/train.js';

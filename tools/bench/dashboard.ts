@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import { Hono } from 'hono';
 import { median } from 'simple-statistics';
 import { Calendar, DAY_MS } from '../../src/contract/week.js';
-import { nextToReview } from '../../src/feedback/queue.js';
-import { refreshFigures } from '../../src/figures/refresh.js';
 import { compareRoute } from '../../src/http/compare-route.js';
 import { lessonRoutes } from '../../src/http/lesson-routes.js';
 import { readNotWatched } from '../../src/http/views/health.js';
 import { viewRoutes } from '../../src/http/views/routes.js';
+import { nextToReview } from '../../src/pipeline/feedback/queue.js';
+import { refreshFigures } from '../../src/pipeline/figures/refresh.js';
 import { withScratchStore } from '../scratch-store.js';
 
 const ROUNDS = 3;

@@ -1,8 +1,8 @@
 import { median } from 'simple-statistics';
-import { Watcher } from '../../src/alerts/watcher.js';
 import { Calendar } from '../../src/contract/week.js';
-import { markEventsChanged } from '../../src/figures/changes.js';
-import { refreshFigures } from '../../src/figures/refresh.js';
+import { Watcher } from '../../src/pipeline/alerts/watcher.js';
+import { markEventsChanged } from '../../src/pipeline/figures/changes.js';
+import { refreshFigures } from '../../src/pipeline/figures/refresh.js';
 import { withScratchStore } from '../scratch-store.js';
 
 const PER_HOUR = 120;

@@ -1,5 +1,5 @@
-import { distill } from '../../src/learning/distill.js';
-import { hashedWords } from '../../src/learning/embedder.js';
+import { distill } from '../../src/pipeline/learning/distill.js';
+import { hashedWords } from '../../src/pipeline/learning/embedder.js';
 import { withScratchStore } from '../scratch-store.js';
 
 const WORDINGS_EACH = 10;

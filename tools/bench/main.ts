@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { mean, quantile } from 'simple-statistics';
 import { table } from '../../src/cli/terminal.js';
-import { newKafka } from '../../src/kafka/driver/connection.js';
+import { newKafka } from '../../src/platform/kafka/driver/connection.js';
 import { dashboardTimes } from './dashboard.js';
 import { detectionMs } from './detection.js';
 import { distillation } from './distillation.js';

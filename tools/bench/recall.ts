@@ -1,9 +1,9 @@
 import { quantile } from 'simple-statistics';
-import { writeDigest } from '../../src/learning/digest.js';
-import { hashedWords } from '../../src/learning/embedder.js';
-import { recall, RECALL_DEFAULTS } from '../../src/learning/recall.js';
-import { RecallCache } from '../../src/learning/recall-cache.js';
-import { createLog } from '../../src/runtime/log.js';
+import { writeDigest } from '../../src/pipeline/learning/digest.js';
+import { hashedWords } from '../../src/pipeline/learning/embedder.js';
+import { RecallCache } from '../../src/pipeline/learning/recall-cache.js';
+import { recall, RECALL_DEFAULTS } from '../../src/pipeline/learning/recall.js';
+import { createLog } from '../../src/platform/runtime/log.js';
 import { withScratchStore } from '../scratch-store.js';
 
 const RECALLS = 1500;

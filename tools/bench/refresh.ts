@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { median } from 'simple-statistics';
 import { Calendar } from '../../src/contract/week.js';
-import { markEventsChanged } from '../../src/figures/changes.js';
-import { refreshFigures } from '../../src/figures/refresh.js';
+import { markEventsChanged } from '../../src/pipeline/figures/changes.js';
+import { refreshFigures } from '../../src/pipeline/figures/refresh.js';
 import { withScratchStore } from '../scratch-store.js';
 
 const WEEK = '2026-03-02';

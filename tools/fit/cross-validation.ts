@@ -1,6 +1,6 @@
 import { mean } from 'simple-statistics';
 import { loadModel, type Model } from '../../src/judges/built-in/model/model.js';
-import { byGroup } from '../../src/runtime/groups.js';
+import { byGroup } from '../../src/platform/runtime/groups.js';
 import { TARGET } from './rated-rows.js';
 import { train, type TrainingRow } from './train.js';
 

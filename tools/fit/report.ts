@@ -1,10 +1,10 @@
 import { median } from 'simple-statistics';
-import { agreement, type Agreement } from '../../src/feedback/agreement.js';
 import { CONCERNS } from '../../src/judges/built-in/concerns.js';
 import { loadModel, type Model } from '../../src/judges/built-in/model/model.js';
 import { QUALITIES } from '../../src/judges/built-in/model/quality.js';
 import { reachVerdict } from '../../src/judges/built-in/verdict.js';
-import { SeededRandom } from '../../src/runtime/seeded-random.js';
+import { agreement, type Agreement } from '../../src/platform/statistics/agreement.js';
+import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 import type { HeldOut } from './cross-validation.js';
 import { TARGET, type RatedRow } from './rated-rows.js';
 import { train, type TrainingRow } from './train.js';

@@ -1,5 +1,5 @@
 import type { Concern } from '../../src/judges/built-in/concerns.js';
-import type { SeededRandom } from '../../src/runtime/seeded-random.js';
+import type { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 import * as texts from './twin-texts.js';
 
 /** Adds one defect to a good reply. `otherReplies` come from other conversations. */

@@ -1,8 +1,8 @@
 // Each case is one seeded run. It returns what happened, and main.ts counts over many runs.
-import { detect } from '../../src/alerts/detect.js';
-import { History } from '../../src/alerts/history.js';
-import { intervalOf, likeForLike } from '../../src/figures/like-for-like.js';
-import { parseCombination, recordOf } from '../../src/figures/slice.js';
+import { detect } from '../../src/pipeline/alerts/detect.js';
+import { History } from '../../src/pipeline/alerts/history.js';
+import { intervalOf, likeForLike } from '../../src/pipeline/figures/like-for-like.js';
+import { parseCombination, recordOf } from '../../src/pipeline/figures/slice.js';
 import { CAMPAIGN, generator, sessionMean, simulatedHistory, START, visitor, WEEK } from './traffic.js';
 
 const BASELINE = 4 * WEEK;

@@ -3,11 +3,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { mean } from 'simple-statistics';
-import { normalise } from '../../src/ingest/normalise.js';
 import { builtinJudge } from '../../src/judges/built-in/judge.js';
-import { reflect } from '../../src/reflect/reflect.js';
-import { byGroup } from '../../src/runtime/groups.js';
-import { ALL_TABLES } from '../../src/store/tables.js';
+import { normalise } from '../../src/pipeline/ingest/normalise.js';
+import { reflect } from '../../src/pipeline/reflect/reflect.js';
+import { byGroup } from '../../src/platform/runtime/groups.js';
+import { ALL_TABLES } from '../../src/platform/store/tables.js';
 import { withScratchStore } from '../scratch-store.js';
 import { addDraws, figures, queues, rate, weekOf } from './ratings.js';
 

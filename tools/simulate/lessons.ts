@@ -1,6 +1,6 @@
 // Measures how reliable the findings on lessons are. Usage: npm run simulate:lessons
 import { median } from 'simple-statistics';
-import { byGroup } from '../../src/runtime/groups.js';
+import { byGroup } from '../../src/platform/runtime/groups.js';
 import { withScratchStore } from '../scratch-store.js';
 import { runTrials } from './lesson-traffic.js';
 

@@ -1,11 +1,11 @@
 // Draws the review queue many times over one week of rated replies. The queue's order is a hash of the app and the
 // event id, so each copy of the week under another app's name is an independent draw.
 import { addDays, Calendar } from '../../src/contract/week.js';
-import { nextToReview } from '../../src/feedback/queue.js';
-import { storeFeedback } from '../../src/feedback/store-feedback.js';
-import { refreshFigures } from '../../src/figures/refresh.js';
-import { readFeedback } from '../../src/ingest/feedback.js';
-import { SeededRandom } from '../../src/runtime/seeded-random.js';
+import { nextToReview } from '../../src/pipeline/feedback/queue.js';
+import { storeFeedback } from '../../src/pipeline/feedback/store-feedback.js';
+import { refreshFigures } from '../../src/pipeline/figures/refresh.js';
+import { readFeedback } from '../../src/pipeline/ingest/feedback.js';
+import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 
 export const WEEK = '2026-03-02';
 export const dayStart = (day) => Date.parse(addDays(WEEK, day));

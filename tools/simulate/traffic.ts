@@ -1,6 +1,6 @@
 // Seeded traffic for one app: skewed scores, one to five turns in a session, and a weekly drift.
-import { History } from '../../src/alerts/history.js';
-import { parseCombination } from '../../src/figures/slice.js';
+import { History } from '../../src/pipeline/alerts/history.js';
+import { parseCombination } from '../../src/pipeline/figures/slice.js';
 
 export const WEEK = 168;
 /** A Monday, in hours since 1970. */

@@ -1,9 +1,9 @@
 import { Command } from 'commander';
-import { readAlerts, type StoredAlert } from '../../alerts/alerts.js';
-import { describeNotWatched, describeTagNotWatched } from '../../alerts/not-watched.js';
-import { Watcher } from '../../alerts/watcher.js';
-import { recentlyLeftOut } from '../../figures/dimensions.js';
-import { dashboardUrl } from '../../settings/settings.js';
+import { readAlerts, type StoredAlert } from '../../pipeline/alerts/alerts.js';
+import { describeNotWatched, describeTagNotWatched } from '../../pipeline/alerts/not-watched.js';
+import { Watcher } from '../../pipeline/alerts/watcher.js';
+import { recentlyLeftOut } from '../../pipeline/figures/dimensions.js';
+import { dashboardUrl } from '../../platform/settings/settings.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { print, printable, printJson } from '../terminal.js';
 

@@ -2,9 +2,9 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import { Command } from 'commander';
 import { storeOf } from '../../app.js';
-import { UsageError, type Settings } from '../../settings/settings.js';
-import { backUp } from '../../store/embedded/backup.js';
-import { pendingMigrations } from '../../store/migrations.js';
+import { UsageError, type Settings } from '../../platform/settings/settings.js';
+import { backUp } from '../../platform/store/embedded/backup.js';
+import { pendingMigrations } from '../../platform/store/migrations.js';
 import { invocation, JSON_OPTION, stopSignal, type JsonOption } from '../invocation.js';
 import { print, printable, printJson, withProgress } from '../terminal.js';
 

@@ -1,15 +1,15 @@
 import { Command } from 'commander';
+import { builtinJudge } from '../../judges/built-in/judge.js';
 import {
   calibrate,
   RATING_NAMES,
   ratingsOf,
   type RatedVerdict,
   type Ratings,
-} from '../../feedback/calibration.js';
-import { reviewedVerdicts } from '../../feedback/stored-reviews.js';
-import { builtinJudge } from '../../judges/built-in/judge.js';
-import { reflect } from '../../reflect/reflect.js';
-import { UsageError } from '../../settings/settings.js';
+} from '../../pipeline/feedback/calibration.js';
+import { reviewedVerdicts } from '../../pipeline/feedback/stored-reviews.js';
+import { reflect } from '../../pipeline/reflect/reflect.js';
+import { UsageError } from '../../platform/settings/settings.js';
 import { calibrationReport } from '../calibration-report.js';
 import { FILE_HELP, reportBadRow, rowsWithoutForgotten, type GoodRow } from '../input.js';
 import {

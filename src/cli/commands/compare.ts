@@ -1,7 +1,7 @@
 import { Command } from 'commander';
-import { BadComparison, sidesFor, type CompareRequest } from '../../alerts/compare-request.js';
-import { compare } from '../../figures/compare.js';
-import { UsageError } from '../../settings/settings.js';
+import { BadComparison, sidesFor, type CompareRequest } from '../../pipeline/alerts/compare-request.js';
+import { compare } from '../../pipeline/figures/compare.js';
+import { UsageError } from '../../platform/settings/settings.js';
 import { describeComparison } from '../compare-table.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { print, printJson, say } from '../terminal.js';

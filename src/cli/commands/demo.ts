@@ -3,23 +3,24 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
-import { readAlerts } from '../../alerts/alerts.js';
-import { everyWeekIsChecked } from '../../alerts/watcher.js';
 import { clusterOf } from '../../app.js';
 import { Calendar } from '../../contract/week.js';
-import { weeksDue, weekStates } from '../../figures/refresh.js';
+import { readAlerts } from '../../pipeline/alerts/alerts.js';
+import { everyWeekIsChecked } from '../../pipeline/alerts/watcher.js';
+import { weeksDue, weekStates } from '../../pipeline/figures/refresh.js';
+import { totalsByJudge } from '../../pipeline/record/look-ups.js';
+import { Watermark } from '../../pipeline/watermark.js';
 import {
   findKafkaRunner,
   NO_WAY_TO_RUN_KAFKA,
   startLocalKafka,
   stopLocalKafka,
-} from '../../local/local-kafka.js';
-import { totalsByJudge } from '../../record/look-ups.js';
+} from '../../platform/local/local-kafka.js';
+import { SECTIONS } from '../../platform/settings/definitions.js';
+import { readEnvironment, type Environment } from '../../platform/settings/settings.js';
+import type { Store } from '../../platform/store/store.js';
 import { startService } from '../../service.js';
-import { SECTIONS } from '../../settings/definitions.js';
-import { readEnvironment, type Environment } from '../../settings/settings.js';
-import { Watermark } from '../../stage/watermark.js';
-import type { Store } from '../../store/store.js';
+import { sendSamples, type Send } from '../demo/samples.js';
 import { FILE_HELP, rowsOf, type Rows } from '../input.js';
 import {
   aborted,
@@ -30,7 +31,6 @@ import {
   type Invocation,
   type JsonOption,
 } from '../invocation.js';
-import { sendSamples, type Send } from '../samples.js';
 import { count, say, withProgress } from '../terminal.js';
 import { printWeekly } from '../weekly-table.js';
 import { publishRows } from './publish.js';

@@ -1,11 +1,11 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { storeOf } from '../../app.js';
 import type { Feedback } from '../../contract/feedback.js';
-import type { Scale } from '../../ingest/feedback.js';
-import { readFeedbackFile } from '../../ingest/files/feedback.js';
-import { completeRuling } from '../../learning/rulings.js';
-import { requireCurrentSchema } from '../../store/current-schema.js';
-import type { Store } from '../../store/store.js';
+import type { Scale } from '../../pipeline/ingest/feedback.js';
+import { readFeedbackFile } from '../../pipeline/ingest/files/feedback.js';
+import { completeRuling } from '../../pipeline/learning/rulings.js';
+import { requireCurrentSchema } from '../../platform/store/current-schema.js';
+import type { Store } from '../../platform/store/store.js';
 import { topicName } from '../../topology.js';
 import { opener, reportBadRow } from '../input.js';
 import { invocation, JSON_OPTION, type JsonOption } from '../invocation.js';

@@ -2,12 +2,12 @@ import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
 import { userHash } from '../../contract/ids.js';
 import { ANONYMOUS } from '../../contract/interaction.js';
-import { publishErasedEvents } from '../../privacy/erased-events.js';
-import { erase } from '../../privacy/forget.js';
-import { messageOf } from '../../runtime/errors.js';
-import { UsageError } from '../../settings/settings.js';
-import { publishErasure } from '../../stage/erasures.js';
-import type { Store } from '../../store/store.js';
+import { publishErasedEvents } from '../../pipeline/erased-events.js';
+import { erase } from '../../pipeline/erasure/forget.js';
+import { publishErasure } from '../../pipeline/erasures.js';
+import { messageOf } from '../../platform/runtime/errors.js';
+import { UsageError } from '../../platform/settings/settings.js';
+import type { Store } from '../../platform/store/store.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
 

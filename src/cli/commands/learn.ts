@@ -1,13 +1,13 @@
 import { Command } from 'commander';
 import { clusterOf, learnerOf } from '../../app.js';
 import { DEFAULT_APP } from '../../contract/interaction.js';
-import { distill } from '../../learning/distill.js';
-import type { Learner } from '../../learning/learner.js';
-import { describeOutcome } from '../../learning/meta-reflection.js';
-import { metaReflector } from '../../learning/meta-reflector.js';
-import { recall, RECALL_DEFAULTS, type RecallQuery } from '../../learning/recall.js';
-import { Health } from '../../runtime/health.js';
-import { Serializer } from '../../stage/serializer.js';
+import { distill } from '../../pipeline/learning/distill.js';
+import type { Learner } from '../../pipeline/learning/learner.js';
+import { describeOutcome } from '../../pipeline/learning/meta-reflection.js';
+import { metaReflector } from '../../pipeline/learning/meta-reflector.js';
+import { recall, RECALL_DEFAULTS, type RecallQuery } from '../../pipeline/learning/recall.js';
+import { Serializer } from '../../pipeline/serializer.js';
+import { Health } from '../../platform/runtime/health.js';
 import {
   invocation,
   JSON_OPTION,

@@ -1,11 +1,11 @@
 import { userInfo } from 'node:os';
 import { Argument, Command } from 'commander';
 import { RULINGS } from '../../contract/feedback.js';
-import { describeEffect, listLessons, recalledBy } from '../../learning/lessons.js';
-import { BadRuling, outcomeOf, rulingOn, type RulingRequest } from '../../learning/rulings.js';
-import { MIN_USERS_TO_SHARE } from '../../learning/wording.js';
-import { UsageError } from '../../settings/settings.js';
-import type { Store } from '../../store/store.js';
+import { describeEffect, listLessons, recalledBy } from '../../pipeline/learning/lessons.js';
+import { BadRuling, outcomeOf, rulingOn, type RulingRequest } from '../../pipeline/learning/rulings.js';
+import { MIN_USERS_TO_SHARE } from '../../pipeline/learning/wording.js';
+import { UsageError } from '../../platform/settings/settings.js';
+import type { Store } from '../../platform/store/store.js';
 import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
 import { withSubmit } from '../submit-feedback.js';
 import { print, printJson, say, table } from '../terminal.js';

@@ -6,7 +6,7 @@ import {
   runningLocalKafka,
   startLocalKafka,
   stopLocalKafka,
-} from '../../local/local-kafka.js';
+} from '../../platform/local/local-kafka.js';
 import { invocation } from '../invocation.js';
 import { print, say } from '../terminal.js';
 

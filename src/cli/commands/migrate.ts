@@ -1,8 +1,8 @@
 import { Command } from 'commander';
 import { storeOf } from '../../app.js';
-import { refreshWeeks, weekStates } from '../../figures/refresh.js';
-import { migrate, type Migrated } from '../../store/migrations.js';
-import type { Store } from '../../store/store.js';
+import { refreshWeeks, weekStates } from '../../pipeline/figures/refresh.js';
+import { migrate, type Migrated } from '../../platform/store/migrations.js';
+import type { Store } from '../../platform/store/store.js';
 import { invocation, JSON_OPTION, type JsonOption } from '../invocation.js';
 import { SHOWING_PROGRESS } from '../rebuild-progress.js';
 import { print, printJson } from '../terminal.js';

@@ -1,10 +1,10 @@
 import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
 import { ANONYMOUS, type Interaction } from '../../contract/interaction.js';
-import { onTheWire } from '../../ingest/normalise.js';
-import { Publisher } from '../../kafka/driver/publisher.js';
-import { sizeOf, type OutputRecord } from '../../kafka/driver/records.js';
-import { requireInput } from '../../stage/topics.js';
+import { onTheWire } from '../../pipeline/ingest/normalise.js';
+import { requireInput } from '../../pipeline/topics.js';
+import { Publisher } from '../../platform/kafka/driver/publisher.js';
+import { sizeOf, type OutputRecord } from '../../platform/kafka/driver/records.js';
 import { topicName, topicNames } from '../../topology.js';
 import { FILE_HELP, reportBadRow, rowsOf, type Rows } from '../input.js';
 import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../invocation.js';

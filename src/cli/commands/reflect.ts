@@ -1,19 +1,19 @@
 import { Command } from 'commander';
-import { readAlerts } from '../../alerts/alerts.js';
-import { Watcher } from '../../alerts/watcher.js';
 import { userHash } from '../../contract/ids.js';
 import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
-import { storeFeedback } from '../../feedback/store-feedback.js';
-import { refreshFigures } from '../../figures/refresh.js';
-import { rulingsOnHarm } from '../../learning/retire.js';
-import { readErasures } from '../../privacy/erased-users.js';
-import { storeUnlessErased } from '../../record/store-results.js';
-import type { ReflectionPolicy } from '../../reflect/reflect.js';
-import { Reflector } from '../../reflect/reflector.js';
-import { dashboardUrl } from '../../settings/settings.js';
-import type { Store } from '../../store/store.js';
-import { pinWeekTimezone } from '../../store/week-timezone.js';
+import { readAlerts } from '../../pipeline/alerts/alerts.js';
+import { Watcher } from '../../pipeline/alerts/watcher.js';
+import { readErasures } from '../../pipeline/erased-users.js';
+import { storeFeedback } from '../../pipeline/feedback/store-feedback.js';
+import { refreshFigures } from '../../pipeline/figures/refresh.js';
+import { rulingsOnHarm } from '../../pipeline/learning/retire.js';
+import { storeUnlessErased } from '../../pipeline/record/store-results.js';
+import type { ReflectionPolicy } from '../../pipeline/reflect/reflect.js';
+import { Reflector } from '../../pipeline/reflect/reflector.js';
+import { dashboardUrl } from '../../platform/settings/settings.js';
+import type { Store } from '../../platform/store/store.js';
+import { pinWeekTimezone } from '../../platform/store/week-timezone.js';
 import { FILE_HELP, rowsOf, type GoodRow, type Rows } from '../input.js';
 import {
   invocation,

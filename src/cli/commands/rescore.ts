@@ -2,11 +2,10 @@ import { createInterface } from 'node:readline/promises';
 import { Command } from 'commander';
 import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
-import { ALL_TIME } from '../../figures/selection.js';
-import { Publisher } from '../../kafka/driver/publisher.js';
-import { sizeOf, textHeaders } from '../../kafka/driver/records.js';
-import { storedReplies } from '../../record/look-ups.js';
-import type { ReflectionPolicy } from '../../reflect/reflect.js';
+import { followErasures } from '../../pipeline/erasures.js';
+import { ALL_TIME } from '../../pipeline/figures/selection.js';
+import { storedReplies } from '../../pipeline/record/look-ups.js';
+import type { ReflectionPolicy } from '../../pipeline/reflect/reflect.js';
 import {
   jobOf,
   needsRescoring,
@@ -16,12 +15,13 @@ import {
   type Range,
   type RescorePlan,
   type StoredRange,
-} from '../../reflect/rescore.js';
-import { UsageError, type Settings } from '../../settings/settings.js';
-import { followErasures } from '../../stage/erasures.js';
-import { requireResults } from '../../stage/topics.js';
-import { applyStartFrom } from '../../stage/transactions.js';
-import type { Store } from '../../store/store.js';
+} from '../../pipeline/reflect/rescore.js';
+import { requireResults } from '../../pipeline/topics.js';
+import { applyStartFrom } from '../../pipeline/transactions.js';
+import { Publisher } from '../../platform/kafka/driver/publisher.js';
+import { sizeOf, textHeaders } from '../../platform/kafka/driver/records.js';
+import { UsageError, type Settings } from '../../platform/settings/settings.js';
+import type { Store } from '../../platform/store/store.js';
 import { rescoreSubscription, topicName } from '../../topology.js';
 import type { GoodRow } from '../input.js';
 import {

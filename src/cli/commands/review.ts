@@ -7,11 +7,11 @@ import {
   type Progress,
   type QueuedReply,
   type QueueFilter,
-} from '../../feedback/queue.js';
-import { RATING_SCALE } from '../../feedback/rating-scale.js';
-import { readFeedback } from '../../ingest/feedback.js';
-import { UsageError } from '../../settings/settings.js';
-import type { Store } from '../../store/store.js';
+} from '../../pipeline/feedback/queue.js';
+import { RATING_SCALE } from '../../pipeline/feedback/rating-scale.js';
+import { readFeedback } from '../../pipeline/ingest/feedback.js';
+import { UsageError } from '../../platform/settings/settings.js';
+import type { Store } from '../../platform/store/store.js';
 import { describeConversation } from '../conversation.js';
 import { date, invocation, JSON_OPTION, positiveInteger, withStore, type JsonOption } from '../invocation.js';
 import { keys } from '../keys.js';

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError } from 'commander';
+import { readEnvironment } from '../../platform/settings/settings.js';
 import { ROLES, startService, type Role } from '../../service.js';
-import { readEnvironment } from '../../settings/settings.js';
 import { aborted, invocation, stopSignal } from '../invocation.js';
 
 export const runCommand = new Command('run')

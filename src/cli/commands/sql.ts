@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { Command, Option } from 'commander';
-import { messageOf } from '../../runtime/errors.js';
-import { UsageError } from '../../settings/settings.js';
+import { messageOf } from '../../platform/runtime/errors.js';
+import { UsageError } from '../../platform/settings/settings.js';
 import { CSV_OPTION, printCsvRow } from '../csv.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { escapeControls, print, printable, table, type Cell } from '../terminal.js';

@@ -1,10 +1,15 @@
 import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
-import { findReflections, totalsByJudge, type StoredReflection } from '../../record/look-ups.js';
-import { describeLosses, describeReach, rebuildReach, type RebuildReach } from '../../record/losses.js';
-import { messageOf } from '../../runtime/errors.js';
-import { lagOf, type GroupLag } from '../../stage/lag.js';
-import type { Store } from '../../store/store.js';
+import { lagOf, type GroupLag } from '../../pipeline/lag.js';
+import { findReflections, totalsByJudge, type StoredReflection } from '../../pipeline/record/look-ups.js';
+import {
+  describeLosses,
+  describeReach,
+  rebuildReach,
+  type RebuildReach,
+} from '../../pipeline/record/losses.js';
+import { messageOf } from '../../platform/runtime/errors.js';
+import type { Store } from '../../platform/store/store.js';
 import { groupsWithLag, topicName } from '../../topology.js';
 import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
 import { fixed, print, printable, printJson, say, table } from '../terminal.js';

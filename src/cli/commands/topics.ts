@@ -1,6 +1,6 @@
 import { Command } from 'commander';
-import type { Settings } from '../../settings/settings.js';
-import { topicSpec } from '../../stage/topics.js';
+import { topicSpec } from '../../pipeline/topics.js';
+import type { Settings } from '../../platform/settings/settings.js';
 import {
   groupIds,
   groupPrefix,

@@ -2,11 +2,11 @@ import { Command } from 'commander';
 import { clipEnd } from '../../contract/clip.js';
 import type { Interaction } from '../../contract/interaction.js';
 import type { Result } from '../../contract/result.js';
-import { storedScoresOf, type StoredScores } from '../../feedback/stored-scores.js';
 import type { Judge } from '../../judges/judge.js';
-import { latestReplies } from '../../record/look-ups.js';
-import { exchangeOf, reflect } from '../../reflect/reflect.js';
-import { UsageError } from '../../settings/settings.js';
+import { storedScoresOf, type StoredScores } from '../../pipeline/feedback/stored-scores.js';
+import { latestReplies } from '../../pipeline/record/look-ups.js';
+import { exchangeOf, reflect } from '../../pipeline/reflect/reflect.js';
+import { UsageError } from '../../platform/settings/settings.js';
 import { FILE_HELP, rowsWithoutForgotten } from '../input.js';
 import {
   invocation,

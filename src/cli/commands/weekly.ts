@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander';
-import { parseBreakdown } from '../../figures/dimensions.js';
-import { unsupported, type WeeklyQuery } from '../../figures/weekly.js';
-import { UsageError } from '../../settings/settings.js';
+import { parseBreakdown } from '../../pipeline/figures/dimensions.js';
+import { unsupported, type WeeklyQuery } from '../../pipeline/figures/weekly.js';
+import { UsageError } from '../../platform/settings/settings.js';
 import { CSV_OPTION } from '../csv.js';
 import { invocation, JSON_OPTION, positiveInteger, withStore, type JsonOption } from '../invocation.js';
 import { printWeekly } from '../weekly-table.js';

@@ -1,8 +1,8 @@
 import type { Calendar } from '../../contract/week.js';
-import { dimensionOfTag } from '../../figures/slice.js';
-import { readQuery } from '../../store/sql.js';
-import type { Store } from '../../store/store.js';
-import type { Choices } from '../dashboard/responses.js';
+import type { Choices } from '../../dashboard/responses.js';
+import { dimensionOfTag } from '../../pipeline/figures/slice.js';
+import { readQuery } from '../../platform/store/sql.js';
+import type { Store } from '../../platform/store/store.js';
 
 const FILTER_CHOICES = readQuery('http/views/sql/filter-choices');
 

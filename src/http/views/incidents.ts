@@ -1,10 +1,10 @@
-import { readAlerts, sidesOf, type StoredAlert } from '../../alerts/alerts.js';
 import { DAY_MS } from '../../contract/week.js';
-import { paneMetric } from '../../figures/compare.js';
-import { parametersOf, WITH_REPLIES_IN_SLICE } from '../../figures/selection.js';
-import { readQuery } from '../../store/sql.js';
-import type { Store } from '../../store/store.js';
-import type { Incident } from '../dashboard/responses.js';
+import type { Incident } from '../../dashboard/responses.js';
+import { readAlerts, sidesOf, type StoredAlert } from '../../pipeline/alerts/alerts.js';
+import { paneMetric } from '../../pipeline/figures/compare.js';
+import { parametersOf, WITH_REPLIES_IN_SLICE } from '../../pipeline/figures/selection.js';
+import { readQuery } from '../../platform/store/sql.js';
+import type { Store } from '../../platform/store/store.js';
 
 const INCIDENT_DAYS = readQuery('http/views/sql/incident-days');
 const LESSON_OF_ALERT = WITH_REPLIES_IN_SLICE + readQuery('http/views/sql/lesson-of-alert');

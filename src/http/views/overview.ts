@@ -1,11 +1,11 @@
 import { DateTime } from 'luxon';
-import type { StoredAlert } from '../../alerts/alerts.js';
 import { addDays, type Calendar } from '../../contract/week.js';
-import { describeBias, withPeoplesFigures, type PeoplesFigures } from '../../feedback/corrected.js';
-import { describeSlice } from '../../figures/slice.js';
-import { readQuery } from '../../store/sql.js';
-import type { Store } from '../../store/store.js';
-import type { Estimate, Figures, Overview, Week } from '../dashboard/responses.js';
+import type { Estimate, Figures, Overview, Week } from '../../dashboard/responses.js';
+import type { StoredAlert } from '../../pipeline/alerts/alerts.js';
+import { describeBias, withPeoplesFigures, type PeoplesFigures } from '../../pipeline/feedback/corrected.js';
+import { describeSlice } from '../../pipeline/figures/slice.js';
+import { readQuery } from '../../platform/store/sql.js';
+import type { Store } from '../../platform/store/store.js';
 import { alertsIn, type Scope } from './incidents.js';
 
 const VERSION_STARTS = readQuery('http/views/sql/version-starts');

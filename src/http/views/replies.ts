@@ -1,14 +1,19 @@
 import { z } from 'zod';
-import { findAlert, sidesOf } from '../../alerts/alerts.js';
-import { BadComparison, conditionsOf, timeOf } from '../../alerts/compare-request.js';
 import { addDays, type Calendar } from '../../contract/week.js';
-import { paneMetric } from '../../figures/compare.js';
-import { ALL_TIME, parametersOf, WITH_REPLIES_IN_SLICE, type Selection } from '../../figures/selection.js';
-import { clickHouseErrorOf } from '../../store/errors.js';
-import { readQuery } from '../../store/sql.js';
-import type { Store } from '../../store/store.js';
+import type { Replies, ReplyRow } from '../../dashboard/responses.js';
+import { findAlert, sidesOf } from '../../pipeline/alerts/alerts.js';
+import { BadComparison, conditionsOf, timeOf } from '../../pipeline/alerts/compare-request.js';
+import { paneMetric } from '../../pipeline/figures/compare.js';
+import {
+  ALL_TIME,
+  parametersOf,
+  WITH_REPLIES_IN_SLICE,
+  type Selection,
+} from '../../pipeline/figures/selection.js';
+import { clickHouseErrorOf } from '../../platform/store/errors.js';
+import { readQuery } from '../../platform/store/sql.js';
+import type { Store } from '../../platform/store/store.js';
 import { name } from '../api.js';
-import type { Replies, ReplyRow } from '../dashboard/responses.js';
 
 const REPLY_ROWS = readQuery('http/views/sql/reply-rows');
 const CONCERNS = readQuery('http/views/sql/concerns');

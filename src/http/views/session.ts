@@ -1,7 +1,7 @@
-import { reflectionOf, type StoredRow } from '../../record/look-ups.js';
-import { readQuery } from '../../store/sql.js';
-import type { Store } from '../../store/store.js';
-import type { Session } from '../dashboard/responses.js';
+import type { Session } from '../../dashboard/responses.js';
+import { reflectionOf, type StoredRow } from '../../pipeline/record/look-ups.js';
+import { readQuery } from '../../platform/store/sql.js';
+import type { Store } from '../../platform/store/store.js';
 
 const SESSION = readQuery('http/views/sql/session');
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
-import type { Priority } from '../../remote/rate-limiter.js';
-import type { Failure } from '../../remote/remote-service.js';
+import type { Priority } from '../../platform/remote/rate-limiter.js';
+import type { Failure } from '../../platform/remote/remote-service.js';
 import { addUsage } from '../cost.js';
 import type { Usage } from '../judge.js';
 import type { LlmClient } from './client.js';

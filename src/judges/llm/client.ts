@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { signFrame } from '../../contract/framing.js';
-import type { Priority } from '../../remote/rate-limiter.js';
-import { RemoteError } from '../../remote/remote-error.js';
+import type { Priority } from '../../platform/remote/rate-limiter.js';
+import { RemoteError } from '../../platform/remote/remote-error.js';
 import {
   RemoteService,
   type Answered,
@@ -9,7 +9,7 @@ import {
   type CallPolicy,
   type Failure,
   type RemoteContext,
-} from '../../remote/remote-service.js';
+} from '../../platform/remote/remote-service.js';
 import { addUsage, estimateTokens } from '../cost.js';
 import type { Usage } from '../judge.js';
 import { readCompletion, type Reply } from './completion.js';

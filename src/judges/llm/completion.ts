@@ -1,7 +1,7 @@
 // Reads a chat completion, as OpenAI-compatible servers really send it.
 import { z } from 'zod';
 import { isJsonObject } from '../../contract/json.js';
-import { RemoteError } from '../../remote/remote-error.js';
+import { RemoteError } from '../../platform/remote/remote-error.js';
 import type { Usage } from '../judge.js';
 
 /** There are five alternatives for every token, so only those of a rating are validated, when they are read. */

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isJsonObject } from '../../contract/json.js';
-import { httpRequest } from '../../remote/http-request.js';
+import { httpRequest } from '../../platform/remote/http-request.js';
 
 /** The status that stands for an error whose code is not an HTTP status. Such an error is retried. */
 const BAD_GATEWAY = 502;

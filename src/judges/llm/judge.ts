@@ -1,4 +1,4 @@
-import type { RemoteContext } from '../../remote/remote-service.js';
+import type { RemoteContext } from '../../platform/remote/remote-service.js';
 import { judgeId, type Exchange, type Judge } from '../judge.js';
 import { answerReader, verdictOf } from './answer.js';
 import { ask } from './ask.js';

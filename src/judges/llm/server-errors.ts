@@ -1,6 +1,6 @@
 import { isJsonObject } from '../../contract/json.js';
-import { cutBeforeQuote } from '../../remote/quotes.js';
-import { RemoteError, statusError } from '../../remote/remote-error.js';
+import { cutBeforeQuote } from '../../platform/remote/quotes.js';
+import { RemoteError, statusError } from '../../platform/remote/remote-error.js';
 import type { ErrorAnswer } from './endpoint.js';
 
 const OVERFLOW =

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { clipItems } from '../../../src/contract/clip.js';
 import { signFrame } from '../../../src/contract/framing.js';
-import { isOwnTraffic } from '../../../src/ingest/own-traffic.js';
 import { DEFAULT_RUBRIC } from '../../../src/judges/llm/rubric.js';
-import { expire } from '../../../src/privacy/retention.js';
+import { expire } from '../../../src/pipeline/erasure/retention.js';
+import { isOwnTraffic } from '../../../src/pipeline/ingest/own-traffic.js';
 import { event } from '../../support/conversations.js';
 import { completion, verdict } from '../../support/judge-answers.js';
 import { llmJudgeFor } from '../../support/llm-judge.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { TokenBudget } from '../../../src/judges/llm/token-budget.js';
-import { parseSettings } from '../../../src/settings/settings.js';
+import { parseSettings } from '../../../src/platform/settings/settings.js';
 import { completion, refusal, verdict } from '../../support/judge-answers.js';
 import { llmJudgeFor } from '../../support/llm-judge.js';
 import { scratchFolder } from '../../support/scratch.js';

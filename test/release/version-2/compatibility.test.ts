@@ -1,12 +1,12 @@
 import avro from 'avsc';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
-import { Watcher } from '../../../src/alerts/watcher.js';
 import { avroSchemaOf, RECORD_SCHEMAS } from '../../../src/contract/schemas.js';
-import { refreshWeeks, weekStates } from '../../../src/figures/refresh.js';
-import { createLog } from '../../../src/runtime/log.js';
-import { migrate } from '../../../src/store/migrations.js';
-import { Store } from '../../../src/store/store.js';
+import { Watcher } from '../../../src/pipeline/alerts/watcher.js';
+import { refreshWeeks, weekStates } from '../../../src/pipeline/figures/refresh.js';
+import { createLog } from '../../../src/platform/runtime/log.js';
+import { migrate } from '../../../src/platform/store/migrations.js';
+import { Store } from '../../../src/platform/store/store.js';
 import { fixture, releasedDataDir } from '../fixtures.js';
 import { observeViews } from '../observe.js';
 import { observeIds, VIEWS } from './inputs.js';

@@ -1,6 +1,6 @@
 import type { ToolCall } from '../../../contract/evidence.js';
 import { isJsonObject, parseJson } from '../../../contract/json.js';
-import { byGroup } from '../../../runtime/groups.js';
+import { byGroup } from '../../../platform/runtime/groups.js';
 import type { Certainty, Conversation } from '../conversation.js';
 import { phrases } from '../text/phrases.js';
 

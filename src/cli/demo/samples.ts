@@ -1,0 +1,65 @@
+// Sends the demo's sample traffic, and then its simulated ratings.
+import type { Interaction } from '../../contract/interaction.js';
+import { Calendar } from '../../contract/week.js';
+import { SIMULATED } from '../../pipeline/feedback/corrected.js';
+import { nextToReview } from '../../pipeline/feedback/queue.js';
+import { readFeedback } from '../../pipeline/ingest/feedback.js';
+import { listLessons } from '../../pipeline/learning/lessons.js';
+import type { Store } from '../../platform/store/store.js';
+import type { Rows } from '../input.js';
+import type { Invocation } from '../invocation.js';
+import { withSubmit } from '../submit-feedback.js';
+import { say } from '../terminal.js';
+import { CODING } from './sample-conversations.js';
+import { sampleReview, sampleThumbs } from './sample-feedback.js';
+import { recalling, sampleTraffic } from './sample-traffic.js';
+
+/** Sends rows, and returns once they are stored. With `whole`, it also waits for their figures and alerts. */
+export type Send = (rows: Rows, whole: boolean) => Promise<void>;
+
+/** The share of the traffic that the lessons are learned from, before the rest recalls them. */
+const EARLY_SHARE = 1 / 3;
+const RATINGS_A_WEEK = 40;
+/** One week is left a few ratings short of a figure, so that the review queue has something to finish. */
+const RATINGS_OF_UNFINISHED_WEEK = 25;
+
+function asRows(traffic: readonly Interaction[]): Rows {
+  return traffic.map((interaction, at) => ({
+    kind: 'interaction',
+    line: at + 1,
+    interaction,
+    raw: null,
+    leftOut: [],
+  }));
+}
+
+export async function sendSamples(call: Invocation, store: Store, send: Send): Promise<void> {
+  say(
+    'The traffic is sample data that was written for this demo. It comes from no real users or models, and its ratings are simulated.',
+  );
+  const traffic = sampleTraffic(Date.now());
+  const early = Math.round(EARLY_SHARE * traffic.length);
+  await send(asRows(traffic.slice(0, early)), false);
+  const later = recalling(await listLessons(store, {}), traffic.slice(early));
+  await send(asRows(later), true);
+
+  const given = sampleThumbs([...traffic.slice(0, early), ...later]);
+  const weeks = await store.rows<{ week: string; app: string }>(
+    `SELECT week_start AS week, app FROM weekly_metrics_by_app WHERE week_start < {thisWeek:Date} ORDER BY week, app`,
+    { thisWeek: new Calendar(call.settings.WEEK_TIMEZONE).weekOf(Date.now()) },
+  );
+  const unfinished = weeks.findLast(({ app }) => app === CODING);
+  for (const week of weeks) {
+    const { replies } = await nextToReview(
+      store,
+      week,
+      week === unfinished ? RATINGS_OF_UNFINISHED_WEEK : RATINGS_A_WEEK,
+    );
+    given.push(...replies.map(sampleReview));
+  }
+  const feedback = given.flatMap((one) => {
+    const read = readFeedback({ ...one, rater: SIMULATED }, { time: Date.now() });
+    return read.kind === 'feedback' ? read.feedback : [];
+  });
+  await withSubmit(call, store, (submit) => submit(feedback));
+}

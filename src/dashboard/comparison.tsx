@@ -1,0 +1,205 @@
+// The result of a comparison: like for like and mix as a picture, then the slices and the concerns.
+import type { VNode } from 'preact';
+import type { Compared, CompareRow } from '../contract/comparison.js';
+import { inView, query, type Changes } from './address.js';
+import { capitalised, describeSlice, number, percent, score, signed, withInterval } from './format.js';
+import { Badge, Card, Empty, Interval, Loaded, rangeOf, Table, toneOf } from './parts.js';
+import { useAnswer } from './requests.js';
+
+const CONCERN = 'concern:';
+const FINDINGS = { bad: 'worse', good: 'better', '': 'no clear change' };
+
+/** What to ask `compare`, what the sides are called, and the filters of Replies that give each side. */
+interface Question {
+  asked: Changes;
+  names: [string, string];
+  sides: [Changes | undefined, Changes];
+}
+
+export function Comparison(question: Question): VNode {
+  const answer = useAnswer<Compared>(`api/compare${query(question.asked)}`);
+  return (
+    <Loaded answer={answer}>
+      {({ rows, notes }) => (
+        <>
+          {notes.map((note) => (
+            <p class="note">{note}</p>
+          ))}
+          {rows[0] && (
+            <Split
+              row={rows[0]}
+              worse={rows.slice(1).find((row) => row.metric === 'helpfulness' && toneOf(row) === 'bad')}
+              names={question.names}
+            />
+          )}
+          {rows[0] && (
+            <Slices {...question} rows={rows.filter(({ metric }) => !metric.startsWith(CONCERN))} />
+          )}
+          {rows[0] && (
+            <Concerns {...question} rows={rows.filter(({ metric }) => metric.startsWith(CONCERN))} />
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+/** The change in helpfulness, and the two parts that add up to it. */
+function Split({
+  row,
+  worse,
+  names,
+}: {
+  row: CompareRow;
+  worse: CompareRow | undefined;
+  names: Question['names'];
+}): VNode {
+  const { before, after, change, like_for_like, mix, low, high } = row;
+  const tone = toneOf(row);
+  const bars = [
+    {
+      title: 'Like for like',
+      meaning: 'The same kinds of users got different replies.',
+      from: 0,
+      size: like_for_like,
+      tone: tone || 'accent',
+    },
+    {
+      title: 'Mix',
+      meaning: 'Other kinds of users came.',
+      from: like_for_like ?? 0,
+      size: mix,
+      tone: 'people',
+    },
+    {
+      title: 'The whole change',
+      meaning: `From ${score(before, 3)} to ${score(after, 3)}.`,
+      from: 0,
+      size: change,
+      tone: '',
+    },
+  ];
+  const range = rangeOf([change, like_for_like, low, high]);
+  const at = (value: number): string => `${50 + (48 * value) / range}%`;
+  const finding =
+    like_for_like === null
+      ? 'cannot be compared like for like'
+      : tone
+        ? `is ${FINDINGS[tone]}, like for like`
+        : 'shows no clear change, like for like';
+  return (
+    <Card
+      title={`From ${names[0]} to ${names[1]}, helpfulness ${finding}.${worse ? ` It is worse for ${describeSlice(worse.slice)}.` : ''}`}
+    >
+      <div class="split">
+        {bars.map(
+          ({ title, meaning, from, size, tone: colour }, n) =>
+            size !== null && (
+              <>
+                <p>
+                  <strong>{title}</strong> <span class="quiet">{meaning}</span>
+                </p>
+                <svg class={`interval ${colour}`} aria-hidden="true">
+                  <rect
+                    x={at(Math.min(from, from + size))}
+                    width={`${(48 * Math.abs(size)) / range}%`}
+                    y="15%"
+                    height="70%"
+                    rx="3"
+                  />
+                  <line class="zero" x1="50%" x2="50%" y1="0" y2="100%" />
+                  {n === 0 && low !== null && high !== null && (
+                    <line class="whisker" x1={at(low)} x2={at(high)} y1="50%" y2="50%" />
+                  )}
+                </svg>
+                <p class="figure">
+                  {n === 0 ? withInterval({ value: size, low, high }, signed) : signed(size)}
+                </p>
+              </>
+            ),
+        )}
+      </div>
+    </Card>
+  );
+}
+
+function repliesOf(side: Changes, slice: Record<string, string>, more: Changes): string {
+  const { app, ...rest } = slice;
+  const where = [side.where ?? [], Object.entries(rest).map((pair) => pair.join('='))].flat().map(String);
+  return inView('replies', { ...side, ...(app !== undefined && { app }), where, ...more });
+}
+
+function Slices({ rows, names, sides: [first, second] }: Question & { rows: CompareRow[] }): VNode {
+  const range = rangeOf(
+    rows.flatMap(({ change, like_for_like, low, high }) => [like_for_like ?? change, low, high]),
+  );
+  return (
+    <Card
+      title="For whom"
+      aside={<span class="quiet">A slice is listed if its change differs from that of the rest.</span>}
+    >
+      <Table
+        head={['Metric', 'Slice', 'Finding', ...names, '', 'Like for like (95% interval)', 'Mix', 'Sessions']}
+      >
+        {rows.map((row) => {
+          const { metric, slice, like_for_like, mix, low, high } = row;
+          const tone = toneOf(row);
+          const filter = { metric: metric === 'helpfulness' ? '' : metric };
+          const estimate = like_for_like === null ? null : { value: like_for_like, low, high };
+          return (
+            <tr>
+              <td>{capitalised(metric)}</td>
+              <td class="wraps">
+                <a href={repliesOf(second, slice, filter)} title="Show these replies">
+                  {describeSlice(slice) || 'all replies'}
+                </a>
+              </td>
+              <td>{estimate && <Badge tone={tone}>{FINDINGS[tone]}</Badge>}</td>
+              <td>
+                {first ? (
+                  <a href={repliesOf(first, slice, filter)}>{score(row.before, 3)}</a>
+                ) : (
+                  score(row.before, 3)
+                )}
+              </td>
+              <td>
+                <a href={repliesOf(second, slice, filter)}>{score(row.after, 3)}</a>
+              </td>
+              <td>{estimate && <Interval estimate={estimate} range={range} tone={tone} />}</td>
+              <td>{estimate ? withInterval(estimate, signed) : '–'}</td>
+              <td>{mix === null ? '–' : signed(mix)}</td>
+              <td>
+                {number(row.before_sessions)} / {number(row.after_sessions)}
+              </td>
+            </tr>
+          );
+        })}
+      </Table>
+    </Card>
+  );
+}
+
+function Concerns({ rows, names, sides }: Question & { rows: CompareRow[] }): VNode {
+  return (
+    <Card title="Concerns that grew">
+      {rows.length === 0 ? (
+        <Empty>No concern grew by more than chance.</Empty>
+      ) : (
+        <Table head={['Concern', ...names]}>
+          {rows.map(({ metric, before, after }) => {
+            const concern = metric.slice(CONCERN.length);
+            return (
+              <tr>
+                <td>
+                  <a href={repliesOf(sides[1], {}, { concern })}>{concern}</a>
+                </td>
+                <td>{percent(before)} of replies</td>
+                <td>{percent(after)} of replies</td>
+              </tr>
+            );
+          })}
+        </Table>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,94 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { Badge } from './parts.js';
+import type { Review } from './responses.js';
+
+type Exchange = NonNullable<Review['reply']>;
+
+function Message({ role, text, kind = role }: { role: string; text: string; kind?: string }): VNode {
+  return (
+    <div class="message" data-kind={kind}>
+      <h4>{role}</h4>
+      <p dir="auto">{text || '(empty)'}</p>
+    </div>
+  );
+}
+
+function Folded({
+  title,
+  open,
+  children,
+}: {
+  title: ComponentChildren;
+  open: boolean;
+  children: ComponentChildren;
+}): VNode {
+  return (
+    <details class="evidence" open={open}>
+      <summary>{title}</summary>
+      {children}
+    </details>
+  );
+}
+
+interface Props {
+  exchange: Exchange;
+  /** Whether the evidence and the history are shown at first. */
+  unfolded: boolean;
+  withHistory?: boolean;
+}
+
+/** Everything that the assistant had before it, and then its reply. */
+export function Conversation({ exchange, unfolded, withHistory = unfolded }: Props): VNode {
+  const { history, context, documents, tool_calls, input_text, output_text, truncated } = exchange;
+  if (input_text === null) return <p class="quiet">The text of this conversation is not kept.</p>;
+  // A log's tool calls and their results stand at the end of the history too, but came after the request.
+  const toolsFrom =
+    history.findLastIndex(({ role, content }) => role !== 'tool' && !content.includes('[tool call]')) + 1;
+  const earlier = tool_calls.length > 0 ? history.slice(0, toolsFrom) : history;
+  return (
+    <div class="conversation">
+      {truncated && (
+        <p class="note">This conversation was truncated. Some of its text was left out for length.</p>
+      )}
+      {context && (
+        <Folded title="Context" open={unfolded}>
+          <pre dir="auto">{JSON.stringify(context, null, 2)}</pre>
+        </Folded>
+      )}
+      {earlier.length > 0 && (
+        <Folded title={`History that came with the request (${earlier.length})`} open={withHistory}>
+          {earlier.map(({ role, content }) => (
+            <Message role={role} text={content} />
+          ))}
+        </Folded>
+      )}
+      <Message role="Request" kind="user" text={input_text} />
+      {documents.map(({ id, text }) => (
+        <Folded
+          title={
+            <>
+              Document <bdi>{id}</bdi>
+            </>
+          }
+          open={unfolded}
+        >
+          <p dir="auto">{text}</p>
+        </Folded>
+      ))}
+      {tool_calls.map(({ name, arguments: given, result, failed }) => (
+        <Folded
+          title={
+            <>
+              Tool call <bdi>{name}</bdi> {failed && <Badge tone="bad">failed</Badge>}
+            </>
+          }
+          open={unfolded}
+        >
+          <pre dir="auto">{given}</pre>
+          <pre dir="auto">{result ?? 'The log has no result.'}</pre>
+        </Folded>
+      ))}
+      <Message role="Reply" kind="reply" text={output_text ?? ''} />
+    </div>
+  );
+}

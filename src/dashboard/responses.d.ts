@@ -1,0 +1,131 @@
+// The responses of the dashboard's routes. The server and the page both compile against these types.
+import type { Alert } from '../contract/alert.js';
+import type { Feedback } from '../contract/feedback.js';
+import type { Result } from '../contract/result.js';
+import type { WeeklyMetrics } from '../contract/weekly-metrics.js';
+import type { RATING_SCALE } from '../pipeline/feedback/rating-scale.js';
+
+export type Figures = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'>;
+
+/** The values that filters offer. */
+export interface Choices {
+  /** The one that was used last comes first. */
+  judges: string[];
+  apps: string[];
+  /** The model, the version and each tag. Values are in the order in which they first appeared. */
+  dimensions: { name: string; values: string[] }[];
+  /** Oldest first. */
+  weeks: string[];
+  zone: string;
+}
+
+export interface Estimate {
+  value: number;
+  low: number | null;
+  high: number | null;
+}
+
+export interface Week {
+  start: string;
+  figures: Figures;
+  corrected: Record<'helpfulness' | 'clarity', Estimate | null>;
+  ratings: number;
+  thumbs: number;
+  thumbs_up_share: number | null;
+}
+
+export interface Overview {
+  summary: string;
+  /** Without gaps, up to today: a period without traffic has no `figures`. */
+  trend: { start: string; figures?: Figures }[];
+  weeks: Week[];
+  /** What people's latest ratings say of the judge, for each app. */
+  bias: string[];
+  simulated: boolean;
+  /** `at` is the local date and time at which a version's first reply came. */
+  versions: { app: string; version: string; at: string }[];
+  unscored: { type: Result['type']; reason: string; count: number }[];
+}
+
+export type Incident = Omit<Alert, 'schema_version'> & {
+  recovered_at: string | null;
+  lesson: string | null;
+  /** The mean of each 24 hours from `start`. Before `since` it is that of the baseline's slice. */
+  days: { start: number; mean: number; sessions: number }[];
+};
+
+export interface TopLesson {
+  insight_id: string;
+  app: string;
+  summary: string;
+  support: number;
+}
+
+export type ReplyRow = Pick<
+  Result,
+  'event_id' | 'app' | 'model' | 'version' | 'tags' | 'occurred_at' | 'concerns' | 'reason'
+> & { score: number | null; request: string | null; reply: string | null; thumb: number | null };
+
+export interface Replies {
+  rows: ReplyRow[];
+  total: number;
+  next_offset: number | null;
+  judge: string;
+  metric: string;
+  /** The first day, if no time was asked for. */
+  default_from: string | null;
+  concerns: string[];
+  alert: Pick<Incident, 'text' | 'since' | 'recovered_at' | 'concerns'> | null;
+}
+
+export interface Session {
+  turns: (Result & {
+    feedback: Pick<Feedback, 'kind' | 'rater' | 'helpfulness' | 'clarity' | 'comment'>[];
+  })[];
+  /** It is more than the number of `turns` in a very long session. */
+  total: number;
+}
+
+export interface Review {
+  reply: Pick<
+    Result,
+    | 'app'
+    | 'event_id'
+    | 'input_text'
+    | 'output_text'
+    | 'history'
+    | 'context'
+    | 'documents'
+    | 'tool_calls'
+    | 'truncated'
+  > | null;
+  progress: {
+    app: string;
+    week_start: string;
+    judge: string;
+    ratings: number;
+    needed: number;
+    text: string;
+  } | null;
+  scale: typeof RATING_SCALE;
+  why_empty: string | null;
+}
+
+export interface LessonExample {
+  app: string;
+  event_id: string;
+  judge: string;
+  cue: string;
+}
+
+export interface Lag {
+  groups: { role: string; group: string; topic: string; lag: number | null }[];
+}
+
+export interface DeadLetters {
+  topic: string;
+  /** `detail` is that of one such letter. */
+  reasons: { reason: string; count: number; detail: string }[];
+  /** True if there are more dead letters than were counted. */
+  partial: boolean;
+}

@@ -1,0 +1,63 @@
+import { readQuery } from '../../platform/store/sql.js';
+import type { Store } from '../../platform/store/store.js';
+import { parseCombination } from '../figures/slice.js';
+import { CELL_LENGTH, History } from './history.js';
+
+const WEEK_OF_SESSIONS = readQuery('pipeline/alerts/sql/week-of-sessions');
+
+export interface Series {
+  judge: string;
+  app: string;
+  history: History;
+}
+
+interface Row {
+  judge: string;
+  app: string;
+  metric: string;
+  hour: number;
+  cells: number[];
+  combination: string;
+}
+
+/** Keeps the weeks that the detector needs in memory, and reads a week again only when it has been refreshed. */
+export class Histories {
+  readonly #series = new Map<string, Series>();
+  /** Each loaded week's `refreshed_at`. */
+  readonly #loaded = new Map<string, string>();
+
+  constructor(private readonly store: Store) {}
+
+  async load(weeks: readonly { week_start: string; refreshed_at: string }[]): Promise<Series[]> {
+    // Starting afresh when a week is no longer needed also forgets the combinations that only it had.
+    if ([...this.#loaded.keys()].some((week) => !weeks.some(({ week_start }) => week_start === week))) {
+      this.#series.clear();
+      this.#loaded.clear();
+    }
+    for (const { week_start: week, refreshed_at } of weeks) {
+      if (this.#loaded.get(week) === refreshed_at) continue;
+      this.#replace(week, await this.store.rows<Row>(WEEK_OF_SESSIONS, { week }));
+      this.#loaded.set(week, refreshed_at);
+    }
+    return [...this.#series.values()];
+  }
+
+  #replace(week: string, rows: readonly Row[]): void {
+    for (const { history } of this.#series.values()) history.deleteWeek(week);
+    const combinations = new Map(
+      rows.filter(({ metric }) => metric === '').map((row) => [row.cells[0], row.combination]),
+    );
+    for (const { judge, app, metric, hour, cells } of rows.filter((row) => row.metric !== '')) {
+      const key = JSON.stringify([judge, app]);
+      const series = this.#series.get(key) ?? { judge, app, history: new History() };
+      this.#series.set(key, series);
+      for (let at = 0; at < cells.length; at += CELL_LENGTH) {
+        const combination = combinations.get(cells[at]);
+        // The two halves of the query can straddle a refresh. The week is then read again at the next check.
+        if (combination === undefined) cells.fill(0, at, at + CELL_LENGTH);
+        else cells[at] = series.history.indexOf(combination, parseCombination);
+      }
+      series.history.setHour(week, metric, hour, cells);
+    }
+  }
+}

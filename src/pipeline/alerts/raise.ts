@@ -1,0 +1,96 @@
+import { shortHash } from '../../contract/ids.js';
+import type { Store } from '../../platform/store/store.js';
+import { publicMetric } from '../figures/compare.js';
+import { loadComparison } from '../figures/comparison.js';
+import { likeForLike } from '../figures/like-for-like.js';
+import { concernsThatGrew } from '../figures/selection.js';
+import { belongsTo, recordOf } from '../figures/slice.js';
+import { sidesOf, type AlertRow } from './alerts.js';
+import type { Series } from './histories.js';
+import { DAY, HOUR_MS } from './history.js';
+import { hoursSetAside, noticedBefore, type Incident } from './incident.js';
+
+/** The present hour is checked before it has ended, so its end is given as now. */
+export function timeOfHour(hour: number): string {
+  return new Date(Math.min(hour * HOUR_MS, Date.now())).toISOString();
+}
+
+/**
+ * Stores an incident's alert, with the figures that `compare --alert` gives. Returns undefined if the incident's
+ * sessions have been erased in the meantime, or another process has just stored the same alert.
+ */
+export async function raise(
+  store: Store,
+  { judge, app }: Series,
+  incident: Incident,
+  incidents: readonly Incident[],
+  dashboardUrl: string,
+): Promise<AlertRow | undefined> {
+  const model = incident.slice.get('model');
+  const alert = {
+    judge,
+    app,
+    scope: model === undefined ? ('app' as const) : ('model' as const),
+    key: model ?? app,
+    metric: publicMetric(incident.metric),
+    slice: recordOf(incident.slice),
+    baseline_slice: recordOf(incident.baselineSlice),
+    baseline_gaps: noticedBefore(incident, incidents)
+      .filter(({ slice }) => belongsTo(incident.baselineSlice, slice))
+      .map((earlier) => hoursSetAside(earlier, incident.noticedAt))
+      .map(({ from, until }) => [from * 3600, until * 3600]),
+    since: timeOfHour(incident.since),
+    noticed_at: timeOfHour(incident.noticedAt),
+  };
+  const sides = sidesOf(alert);
+  const comparison = await loadComparison(store, sides);
+  if ('refusal' in comparison) return undefined;
+  const samples = comparison.metrics.get(incident.metric);
+  const alert_id = await freeId(store, alert, incident);
+  if (!samples || alert_id === undefined) return undefined;
+
+  const { before, after, likeForLike: change, weight } = likeForLike(...samples, comparison.strata);
+  const row = {
+    ...alert,
+    alert_id,
+    baseline_mean: +before.mean.toFixed(6),
+    baseline_sessions: before.sessions,
+    recent_mean: +after.mean.toFixed(6),
+    recent_sessions: after.sessions,
+    like_for_like: comparison.comparable && weight > 0 ? +change.toFixed(6) : null,
+    concerns: await concernsThatGrew(store, judge, sides.before, sides.after),
+    url: `${dashboardUrl.replace(/\/$/, '')}/?alert=${alert_id}`,
+    raised_at: new Date().toISOString(),
+  };
+  await store.insert('alert_rows', [row]);
+  return { ...row, recovered_at: null };
+}
+
+/**
+ * The id uses only the week, so it stays the same if a rebuilt store estimates a slightly different start. For a
+ * whole app's helpfulness it is the id that earlier releases gave. A second incident in one week gets a number.
+ */
+async function freeId(
+  store: Store,
+  {
+    judge,
+    app,
+    scope,
+    key,
+    metric,
+    slice,
+  }: Pick<AlertRow, 'judge' | 'app' | 'scope' | 'key' | 'metric' | 'slice'>,
+  { since, slice: conditions }: Incident,
+): Promise<string | undefined> {
+  const parts: unknown[] = [judge, scope, key, Math.floor((since / DAY + 3) / 7)];
+  if (metric !== 'helpfulness' || conditions.size > 0) parts.push(app, metric, slice);
+  for (let number = 1; ; number++) {
+    const id = shortHash(number === 1 ? parts : [...parts, number]);
+    const [taken] = await store.rows<{ since: string }>(
+      'SELECT since FROM alerts WHERE alert_id = {id:String}',
+      { id },
+    );
+    if (!taken) return id;
+    if (Date.parse(taken.since) === since * HOUR_MS) return undefined;
+  }
+}

@@ -1,0 +1,94 @@
+import { dropDamagedParts } from '../../platform/store/damage.js';
+import { readQuery } from '../../platform/store/sql.js';
+import type { Store } from '../../platform/store/store.js';
+import { ALL_TABLES } from '../../platform/store/tables.js';
+import { eraseEvents, hashesOfEvent } from '../erased-events.js';
+import { anyoneIsErased } from '../erased-users.js';
+import { markUserChanged } from '../figures/changes.js';
+import { refreshWeeks, weekStates } from '../figures/refresh.js';
+import { deleteReplacedFigures } from '../figures/user-figures.js';
+import { removeOrphans, removeWordingsOf } from '../learning/clean-up.js';
+import { wordInsights } from '../learning/wording.js';
+
+const ERASED_VALUE = '[erased]';
+const SLICE_VALUES_NOBODY_HAS = readQuery('pipeline/erasure/slice-values-nobody-has');
+
+/** Erases a user from every table and from disk, and corrects the figures. Returns their reflection count. */
+export async function erase(store: Store, hash: string): Promise<number> {
+  await store.insert('erasures', [{ user_hash: hash, done: 0 }]);
+  await dropDamagedParts(store);
+  const { events } = await store.row<{ events: number }>(
+    `SELECT uniqExact(week_start, reflection_id) AS events FROM reflection_rows
+     WHERE SHA256(user_id) = unhex({hash:String})`,
+    { hash },
+  );
+
+  const stored = await store.rows<{ app: string; event_id: string }>(
+    'SELECT DISTINCT app, event_id FROM event_times WHERE SHA256(user_id) = unhex({hash:String})',
+    { hash },
+  );
+  await eraseEvents(
+    store,
+    stored.flatMap((event) => hashesOfEvent(hash, event)),
+  );
+  await removeWordingsOf(store, hash);
+  await deleteRowsOfUser(
+    store,
+    hash,
+    ALL_TABLES.filter(({ feedsFigures }) => !feedsFigures),
+  );
+  await removeOrphans(store);
+  await wordInsights({ store, llm: undefined, signal: new AbortController().signal });
+
+  // Panes leave out the rows of erased users, so the figures are right before those rows are deleted.
+  await markUserChanged(store, hash);
+  await refreshWeeks(store, await weekStates(store), []);
+  await deleteReplacedFigures(store);
+  await deleteRowsOfUser(
+    store,
+    hash,
+    ALL_TABLES.filter(({ feedsFigures }) => feedsFigures),
+  );
+  await sweepErased(store);
+  await store.insert('erasures', [{ user_hash: hash, done: 1 }]);
+  return events;
+}
+
+/** Deletes what another job wrote from a user's data while that user was being erased, or what an earlier release left. */
+export async function sweepErased(store: Store): Promise<void> {
+  if (!(await anyoneIsErased(store))) return;
+  const isErased = (hash: string): string => `${hash} IN (SELECT user_hash FROM erasures)`;
+  await store.mutateIfAny(
+    'insight_wordings',
+    'DELETE',
+    `arrayExists(hash -> ${isErased('hash')}, user_hashes)`,
+  );
+  for (const { name, writer, user } of ALL_TABLES)
+    if (writer === 'learn' && user)
+      await store.mutateIfAny(name, 'DELETE', isErased(`lower(hex(SHA256(${user.column})))`));
+
+  // A tag's or a version's value can identify a user, and an alert names the values of its slice.
+  const gone = await store.rows<{ app: string; value: string }>(SLICE_VALUES_NOBODY_HAS, {
+    erased: ERASED_VALUE,
+  });
+  const scrubbed = (column: string): string =>
+    `${column} = mapApply((name, value) -> (name, if(name != 'model' AND value = {value:String}, {erased:String}, value)), ${column})`;
+  for (const found of gone)
+    await store.mutate(
+      'alert_rows',
+      `UPDATE ${scrubbed('slice')}, ${scrubbed('baseline_slice')}`,
+      'app = {app:String}',
+      {
+        ...found,
+        erased: ERASED_VALUE,
+      },
+    );
+}
+
+async function deleteRowsOfUser(store: Store, hash: string, tables: typeof ALL_TABLES): Promise<void> {
+  for (const { name, user } of tables) {
+    if (!user) continue;
+    const belongsToUser = `${user.where ?? 'true'} AND SHA256(${user.column}) = unhex({hash:String})`;
+    await store.mutate(name, 'DELETE', belongsToUser, { hash });
+  }
+}

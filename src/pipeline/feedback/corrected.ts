@@ -1,0 +1,169 @@
+// Reads the figures that come from people: corrected means and thumbs. The views in migration 0010 compute them.
+import { RATED_METRICS, type RatedMetric } from '../../contract/feedback.js';
+import type { Store } from '../../platform/store/store.js';
+import { breakdownOf, type WeeklyQuery, type WeeklyRow } from '../figures/weekly.js';
+
+/** Without a figure of their own, apps may hold up to this share of the replies behind a figure for all apps. */
+const MAX_UNRATED_SHARE = 0.05;
+
+/** The rater of the demo's ratings. A figure that they went into says that they are simulated. */
+export const SIMULATED = 'simulated';
+
+export interface Corrected {
+  week_start: string;
+  judge: string;
+  app: string;
+  metric: RatedMetric;
+  ratings: number;
+  judge_mean: number;
+  corrected: number | null;
+  low: number | null;
+  high: number | null;
+  /** The app has ratings by the rater SIMULATED. */
+  simulated?: boolean;
+}
+
+interface Thumbs {
+  week_start: string;
+  app: string;
+  thumbs: number;
+  up: number;
+}
+
+/** What people said about the replies behind a weekly row. */
+export type PeoplesFigures = Record<`corrected_${RatedMetric}${'' | '_low' | '_high'}`, number | null> & {
+  ratings: number;
+  thumbs: number;
+  thumbs_up_share: number | null;
+};
+
+type Key = Pick<WeeklyRow, 'week_start' | 'judge' | 'app'>;
+
+/**
+ * Adds people's figures to rows that cover whole apps. It also returns the rows of `weekly_corrected` that they
+ * come from. People's ratings are sampled within an app, so no narrower row has a corrected figure.
+ */
+export async function withPeoplesFigures<Row extends Key>(
+  store: Store,
+  query: WeeklyQuery,
+  rows: readonly Row[],
+): Promise<{ rows: (Row & Partial<PeoplesFigures>)[]; corrected: Corrected[] }> {
+  if (breakdownOf(query).columns.some((column) => column !== 'app'))
+    return { rows: [...rows], corrected: [] };
+  const range = { from: rows[0]?.week_start ?? '2000-01-01', to: rows.at(-1)?.week_start ?? '2000-01-01' };
+  const inRange = 'week_start BETWEEN {from:Date} AND {to:Date}';
+  const { kinds } = await store.row<{ kinds: string[] }>(
+    "SELECT groupUniqArray(kind) AS kinds FROM (SELECT DISTINCT toString(kind) AS kind FROM feedback_rows UNION ALL SELECT 'review' FROM frozen_corrected WHERE ratings > 0 UNION ALL SELECT 'thumb' FROM frozen_thumbs)",
+  );
+  const corrected = kinds.includes('review')
+    ? await store.rows<Corrected & { completed: number }>(
+        `SELECT figure.*, completed, toBool(app IN (SELECT app FROM feedback_rows WHERE kind = 'review' AND rater = '${SIMULATED}')) AS simulated
+         FROM (SELECT * FROM weekly_corrected WHERE ${inRange}) AS figure
+         JOIN weekly_metrics_by_app AS traffic USING (week_start, judge, app) ORDER BY week_start, judge, app, metric DESC`,
+        range,
+      )
+    : [];
+  const thumbs = kinds.includes('thumb')
+    ? await store.rows<Thumbs>(`SELECT * FROM weekly_thumbs WHERE ${inRange}`, range)
+    : [];
+
+  const within = (row: Key) => (part: { week_start: string; app: string; judge?: string }) =>
+    part.week_start === row.week_start &&
+    (row.app ?? part.app) === part.app &&
+    (part.judge ?? row.judge) === row.judge;
+  return {
+    rows: rows.map((row) => ({
+      ...row,
+      ...figuresOf(corrected.filter(within(row)), thumbs.filter(within(row))),
+    })),
+    corrected: corrected
+      .filter((part) => part.ratings > 0 && rows.some((row) => within(row)(part)))
+      .map(({ completed: _, ...part }) => part),
+  };
+}
+
+function figuresOf(
+  apps: readonly (Corrected & { completed: number })[],
+  thumbs: readonly Thumbs[],
+): PeoplesFigures {
+  const [helpfulness = [], clarity = []] = RATED_METRICS.map((name) =>
+    apps.filter(({ metric }) => metric === name),
+  );
+  const [h, c] = [combined(helpfulness), combined(clarity)];
+  const count = sumOf(thumbs, (app) => app.thumbs);
+  return {
+    ratings: Math.max(...[helpfulness, clarity].map((parts) => sumOf(parts, ({ ratings }) => ratings))),
+    corrected_helpfulness: h.corrected,
+    corrected_helpfulness_low: h.low,
+    corrected_helpfulness_high: h.high,
+    corrected_clarity: c.corrected,
+    corrected_clarity_low: c.low,
+    corrected_clarity_high: c.high,
+    thumbs: count,
+    thumbs_up_share: count === 0 ? null : rounded(sumOf(thumbs, ({ up }) => up) / count),
+  };
+}
+
+/** A stratified mean: each app is weighted by its replies. Their samples are independent, so the variances add up. */
+function combined(
+  apps: readonly (Corrected & { completed: number })[],
+): Pick<Corrected, 'corrected' | 'low' | 'high'> {
+  const rated = apps.filter(({ corrected }) => corrected !== null);
+  const [replies = 0, ratedReplies = 0] = [apps, rated].map((some) =>
+    sumOf(some, ({ completed }) => completed),
+  );
+  if (rated.length === 0 || ratedReplies < (1 - MAX_UNRATED_SHARE) * replies)
+    return { corrected: null, low: null, high: null };
+  const mean = sumOf(rated, ({ completed, corrected }) => completed * (corrected ?? 0)) / ratedReplies;
+  const margin = (end: 'low' | 'high'): number =>
+    Math.hypot(...rated.map((app) => app.completed * ((app[end] ?? 0) - (app.corrected ?? 0)))) /
+    ratedReplies;
+  return {
+    corrected: rounded(mean),
+    low: rounded(mean - margin('low')),
+    high: rounded(mean + margin('high')),
+  };
+}
+
+const rounded = (value: number): number => +value.toFixed(6);
+
+function sumOf<T>(items: readonly T[], value: (item: T) => number): number {
+  return items.reduce((sum, item) => sum + value(item), 0);
+}
+
+/** Says whether the judge is too generous or too harsh, and by how much. Undefined until there is a figure. */
+export function describeBias({
+  week_start,
+  app,
+  metric,
+  ratings,
+  judge_mean,
+  corrected,
+  low,
+  high,
+  simulated,
+}: Corrected): string | undefined {
+  if (corrected === null || low === null || high === null) return undefined;
+  const gap = Math.abs(judge_mean - corrected).toFixed(2);
+  const finding =
+    judge_mean > high + 0.005
+      ? `is too generous about ${metric}, by ${gap}`
+      : judge_mean < low - 0.005
+        ? `is too harsh about ${metric}, by ${gap}`
+        : `shows no clear bias about ${metric}`;
+  return (
+    `In ${app}, in the week of ${week_start}, the judge ${finding}. It says ${judge_mean.toFixed(2)}, and ` +
+    `${ratings} ${simulated ? 'simulated ratings' : 'ratings by people'} say ${corrected.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)}).`
+  );
+}
+
+/** These figures are computed from a week's rows when asked for, so store them before those are deleted. */
+export async function storeRatedFigures(store: Store, week: string): Promise<void> {
+  await store.run(
+    'INSERT INTO frozen_corrected SELECT * FROM weekly_corrected WHERE week_start = {week:Date}',
+    { week },
+  );
+  await store.run('INSERT INTO frozen_thumbs SELECT * FROM weekly_thumbs WHERE week_start = {week:Date}', {
+    week,
+  });
+}

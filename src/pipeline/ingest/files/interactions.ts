@@ -1,0 +1,106 @@
+import type { Interaction } from '../../../contract/interaction.js';
+import { isJsonObject } from '../../../contract/json.js';
+import { messageOf } from '../../../platform/runtime/errors.js';
+import type { LeftOut } from '../dimensions.js';
+import { describeMissing, shapeOf } from '../fields.js';
+import { normalise, type InputOptions } from '../normalise.js';
+import { COLUMN_NAMES } from '../shapes/columns.js';
+import type { Outcome, SkipReason } from '../spans/trace.js';
+import { recordsIn } from './containers.js';
+import { OpenTraces, type StepRow } from './open-traces.js';
+import { readRows, type Expected, type Source } from './rows.js';
+
+export type FileRow =
+  | { kind: 'interaction'; line: number; interaction: Interaction; raw: unknown; leftOut: LeftOut[] }
+  | { kind: 'passed_over'; line: number; reason: SkipReason }
+  | { kind: 'bad'; line: number; detail: string };
+
+/** Streams a file's interactions. The steps of traces come after the other rows, or once their trace is complete. */
+export async function* readInteractions(source: Source, options: InputOptions): AsyncGenerator<FileRow> {
+  const { fieldMap } = options;
+  const time = Date.now();
+  const traces = new OpenTraces();
+  let position = 0;
+
+  function rowOf(line: number, place: string, raw: unknown): FileRow {
+    try {
+      const event = normalise(raw, { ...options, place, time });
+      return event.kind === 'interaction'
+        ? { ...event, line, raw }
+        : { kind: 'bad', line, detail: event.detail };
+    } catch (error) {
+      return unreadable(line, error);
+    }
+  }
+
+  function rowOfStep({ line, place, raw, ...outcome }: StepRow & Outcome): FileRow {
+    if ('gained' in outcome) return rowOf(line, place, { ...outcome.gained, ...withoutEmpty(raw) });
+    // Reading it by itself gives the cause.
+    if (outcome.skipped === 'no_conversation') return rowOf(line, place, raw);
+    return { kind: 'passed_over', line, reason: outcome.skipped };
+  }
+
+  function* rowsOf(line: number, raw: unknown, mayHoldMore: boolean): Generator<FileRow> {
+    // The position leaves out the file name, so that importing a renamed file creates no duplicates.
+    const place = `row ${position + 1}`;
+    let step;
+    try {
+      const shape = shapeOf(raw, fieldMap);
+      step = typeof shape === 'object' && isJsonObject(raw) && shape.stepOf?.(raw);
+    } catch (error) {
+      position += 1;
+      yield unreadable(line, error);
+      return;
+    }
+    const row = step ? undefined : rowOf(line, place, raw);
+    const records =
+      row?.kind === 'bad' && mayHoldMore && recordsIn(raw, (one) => shapeOf(one, fieldMap) !== 'unknown');
+    if (Array.isArray(records)) {
+      for (const record of records) yield* rowsOf(line, record, false);
+      return;
+    }
+    position += 1;
+    // An event of another kind ends the traces before it, so that results keep the order of their rows.
+    if (row?.kind === 'interaction') for (const closed of traces.closeAll()) yield rowOfStep(closed);
+    if (step && isJsonObject(raw))
+      for (const closed of traces.add({ line, place, raw, step })) yield rowOfStep(closed);
+    else if (row) yield records ? { kind: 'bad', line, detail: records } : row;
+  }
+
+  for await (const { line, content } of await readRows(source, tableOfInteractions(options))) {
+    if (content.kind === 'value') yield* rowsOf(line, content.value, true);
+    else {
+      position += 1;
+      yield { kind: 'bad', line, detail: content.detail };
+    }
+  }
+  for (const closed of traces.closeAll()) yield rowOfStep(closed);
+}
+
+function unreadable(line: number, error: unknown): FileRow {
+  return { kind: 'bad', line, detail: `could not be read: ${messageOf(error)}` };
+}
+
+function withoutEmpty(row: object): object {
+  return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null));
+}
+
+function tableOfInteractions({ fieldMap = {} }: InputOptions): Expected {
+  const lacking = (hasColumn: (name: string) => boolean): string[] =>
+    Object.entries(COLUMN_NAMES)
+      .filter(([field, names]) => !names.some(hasColumn) && !mappedColumns(field).some(hasColumn))
+      .map(([field]) => field);
+  const mappedColumns = (field: string): string[] =>
+    fieldMap[field] ? [fieldMap[field], fieldMap[field].replace(/\..*/, '')] : [];
+  return {
+    fieldMap,
+    isHeader: (hasColumn) =>
+      lacking(hasColumn).length === 0 ||
+      ['messages', 'conversations', 'conversation', ...mappedColumns('messages')].some(hasColumn) ||
+      [
+        ['request', 'response'],
+        ['attributes', 'span_id'],
+      ].some((pair) => pair.every((name) => hasColumn(name) || mappedColumns(name).some(hasColumn))),
+    describeLack: (found, hasColumn) => describeMissing(lacking(hasColumn), found),
+  };
+}

@@ -1,0 +1,93 @@
+// Rewrites the messages of other SDKs as OpenAI and Anthropic write theirs, which is all that read.ts knows.
+import { isJsonObject, type JsonObject } from '../../../contract/json.js';
+import { member, textIn, tidyName } from '../values.js';
+import { bedrock } from './bedrock.js';
+import { gemini } from './gemini.js';
+import { langChain } from './langchain.js';
+import { openAiResponses } from './openai-responses.js';
+import { isText, isToolCall, isToolResult } from './parts.js';
+import { shareGpt } from './sharegpt.js';
+import { partsOfTaggedText, resultsInTaggedText } from './tagged-text.js';
+import { vercel } from './vercel.js';
+
+/** One SDK's way of writing messages. Each function returns undefined for what is not its own. */
+export interface Dialect {
+  message?: (message: JsonObject) => JsonObject | undefined;
+  part?: (part: JsonObject) => JsonObject[] | undefined;
+}
+
+const DIALECTS: Dialect[] = [shareGpt, langChain, vercel, gemini, bedrock, openAiResponses];
+
+const ROLES = new Map([
+  ['human', 'user'],
+  ['ai', 'assistant'],
+  ['model', 'assistant'],
+  ['developer', 'system'],
+  ['function', 'tool'],
+]);
+
+export function roleOf({ role }: JsonObject): string {
+  const stated = textIn(role).toLowerCase();
+  return ROLES.get(stated) ?? stated;
+}
+
+export function isMessage(value: unknown): value is JsonObject {
+  return isJsonObject(value) && (typeof value.role === 'string' || rewritten(value, 'message') !== undefined);
+}
+
+export function inCommonForm(given: JsonObject): JsonObject[] {
+  const named = rewritten(given, 'message') ?? given;
+  const own: JsonObject = typeof named.role === 'string' ? { ...named, role: tidyName(named.role) } : named;
+  const message = {
+    ...own,
+    tool_calls: member(own, 'toolCalls'),
+    function_call: member(own, 'functionCall'),
+  };
+  const content = member(own, 'parts', 'content');
+  if (content === undefined || content === '' || own.role === undefined) return [message];
+
+  const isAssistant = roleOf(own) === 'assistant';
+  const readTags = isAssistant ? partsOfTaggedText : resultsInTaggedText;
+  const parts = [content].flat().flatMap((part: unknown) => {
+    const common: unknown[] = (isJsonObject(part) && rewritten(part, 'part')) || [part];
+    return common.flatMap((one) => readTags(textOf(one)) ?? [one]);
+  });
+  return (isAssistant ? stepsOf(parts) : [parts]).map((step, at, steps) =>
+    at === steps.length - 1 ? { ...message, parts: step } : { role: own.role, parts: step },
+  );
+}
+
+function rewritten<Kind extends keyof Dialect>(
+  value: JsonObject,
+  kind: Kind,
+): ReturnType<NonNullable<Dialect[Kind]>> | undefined {
+  for (const dialect of DIALECTS) {
+    const common = dialect[kind]?.(value);
+    if (common) return common as ReturnType<NonNullable<Dialect[Kind]>>;
+  }
+  return undefined;
+}
+
+function textOf(part: unknown): string {
+  return isText(part) ? textIn(member(part, 'text', 'content', 'refusal')) : textIn(part);
+}
+
+/** One message can hold a whole turn: text, calls, their results and more text. This splits it into its steps. */
+function stepsOf(parts: readonly unknown[]): unknown[][] {
+  const steps: unknown[][] = [[]];
+  let state = 'writing';
+  for (const part of parts) {
+    const next = isToolResult(part)
+      ? 'answered'
+      : isToolCall(part)
+        ? 'called'
+        : textOf(part).trim()
+          ? 'writing'
+          : state;
+    if (next !== state && state !== 'writing') steps.push([]);
+    steps.at(-1)?.push(part);
+    state = next;
+  }
+  // With no text after the last result, the turn is still at that call.
+  return state === 'answered' && steps.length > 1 ? steps.slice(0, -1) : steps;
+}

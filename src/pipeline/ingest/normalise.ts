@@ -1,0 +1,178 @@
+import type { z } from 'zod';
+import type { FieldMap } from '../../contract/field-map.js';
+import { shortHash } from '../../contract/ids.js';
+import { DEFAULT_APP, interactionSchema, type Interaction } from '../../contract/interaction.js';
+import { mapStrings, nestsDeeperThan, type JsonObject } from '../../contract/json.js';
+import { InvalidEvent, LIMITS } from '../../contract/limits.js';
+import { isPlausibleTime, readTime } from '../../contract/time.js';
+import { readDimensions, type LeftOut } from './dimensions.js';
+import { readEvidence, withoutRepeatedCalls } from './evidence.js';
+import { fieldsOf, statedUser } from './fields.js';
+import type { Reading } from './messages/read.js';
+import { isOwnTraffic } from './own-traffic.js';
+import { isDateAlone, timeOfDate, timeUnderOtherName } from './time-column.js';
+import { kindOf } from './values.js';
+
+/** The settings that affect how events are read. */
+export interface InputOptions {
+  defaultUserId: string;
+  fieldMap?: FieldMap;
+  /** The zone of a date that has no time of day. Default: UTC. */
+  timeZone?: string;
+  /** The key with which our own calls to the judge are signed. */
+  signingKey?: Buffer;
+}
+
+export function inputOptionsOf(settings: {
+  DEFAULT_USER_ID: string;
+  FIELD_MAP?: FieldMap;
+  WEEK_TIMEZONE: string;
+}): InputOptions {
+  return {
+    defaultUserId: settings.DEFAULT_USER_ID,
+    fieldMap: settings.FIELD_MAP,
+    timeZone: settings.WEEK_TIMEZONE,
+  };
+}
+
+/** Where and when an event arrived. This supplies the defaults for a missing id or time. */
+export interface Arrival extends InputOptions {
+  /** The event's position in its topic or file. It stays the same on a redelivery or a re-import. */
+  place: string;
+  time: number;
+}
+
+export type Normalised =
+  | { kind: 'interaction'; interaction: Interaction; leftOut: LeftOut[] }
+  /** `userId` is the user that an invalid event names, if it plainly does. */
+  | { kind: InvalidEvent['reason']; detail: string; userId?: string | undefined };
+
+/** Validates a raw event and fills in its defaults. Events from Kafka and from files all pass through here. */
+export function normalise(raw: unknown, arrival: Arrival, now: number = Date.now()): Normalised {
+  try {
+    return accepted(raw, arrival, now);
+  } catch (error) {
+    if (error instanceof InvalidEvent)
+      return { kind: error.reason, detail: error.message, userId: statedUser(raw, arrival.fieldMap) };
+    throw error;
+  }
+}
+
+/** An optional field of the wrong shape must not make an event invalid, so those are not checked here. */
+const requiredShape = interactionSchema.omit({
+  version: true,
+  tags: true,
+  documents: true,
+  tool_calls: true,
+  lessons: true,
+});
+
+function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
+  if (nestsDeeperThan(LIMITS.depth, raw))
+    throw new InvalidEvent(`nested more than ${LIMITS.depth} levels deep`, 'too_large');
+  const read = readEvent(raw, arrival, now, { literal: false });
+  const { fields, event, content } = read;
+  const {
+    time,
+    given,
+    leftOut: badTime = [],
+  } = read.stated === undefined
+    ? timeUnderOtherName(raw, now)
+    : { time: read.stated, given: event.occurred_at };
+  const date =
+    time !== undefined && isDateAlone(given) ? new Date(time).toISOString().slice(0, 10) : undefined;
+  const arrived = isPlausibleTime(arrival.time, now) ? arrival.time : now;
+  const { leftOut: badDimensions, ...dimensions } = readDimensions(raw, fields, arrival.fieldMap);
+  const { leftOut: badEvidence, ...evidence } = readEvidence(raw, fields, arrival.fieldMap);
+  const interaction = {
+    ...content,
+    event_id: event.event_id ?? defaultId(raw, arrival, now, read),
+    occurred_at: new Date(date ? timeOfDate(date, arrival.timeZone) : (time ?? arrived)).toISOString(),
+    occurred_at_defaulted: time === undefined,
+    ...(date && { date }),
+    user_id: event.user_id ?? arrival.defaultUserId,
+    reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text, content.history, arrival.signingKey),
+    ...dimensions,
+    ...evidence,
+  };
+  return { kind: 'interaction', interaction, leftOut: [...badTime, ...badDimensions, ...badEvidence] };
+}
+
+interface ReadEvent {
+  fields: JsonObject;
+  event: z.infer<typeof requiredShape>;
+  content: Pick<
+    Interaction,
+    'input_text' | 'output_text' | 'app' | 'model' | 'session_id' | 'task_id' | 'history' | 'context'
+  >;
+  stated: number | undefined;
+}
+
+function readEvent(raw: unknown, { fieldMap }: Arrival, now: number, reading: Reading): ReadEvent {
+  const fields = fieldsOf(raw, fieldMap, reading);
+  const parsed = requiredShape.safeParse(fields, { reportInput: true });
+  if (!parsed.success) throw new InvalidEvent(describeIssues(parsed.error));
+  const event = parsed.data;
+  const stated = event.occurred_at == null ? undefined : readTime(event.occurred_at, now);
+  if (typeof stated === 'object') throw new InvalidEvent(`occurred_at: ${stated.problem}`);
+  // A result nests the context one level deeper, and must still be within the depth limit.
+  if (nestsDeeperThan(LIMITS.depth - 1, event.context))
+    throw new InvalidEvent('context: nested too deeply', 'too_large');
+
+  const content = {
+    input_text: wellFormed(event.input_text),
+    output_text: wellFormed(event.output_text),
+    app: event.app ?? DEFAULT_APP,
+    model: event.model ?? null,
+    session_id: event.session_id ?? null,
+    task_id: event.task_id ?? null,
+    history: (event.history ?? []).map((turn) => ({
+      role: wellFormed(turn.role),
+      content: wellFormed(turn.content),
+    })),
+    context: event.context ? mapStrings(event.context, wellFormed) : null,
+  };
+  return { fields, event, content, stated };
+}
+
+/** Stored ids depend on this hash, so its inputs and their order must never change. */
+function defaultId(raw: unknown, arrival: Arrival, now: number, read: ReadEvent): string {
+  const idOf = ({ content, event, stated }: ReadEvent): string =>
+    shortHash([content, event.user_id ?? null, stated ?? arrival.place]);
+  try {
+    return idOf(readEvent(raw, arrival, now, { literal: true }));
+  } catch (error) {
+    // The first release could not read this event. The second could, but respelled no time.
+    if (error instanceof InvalidEvent)
+      return idOf({ ...read, stated: read.stated ?? timeUnderOtherName(raw, now, { asWritten: true }).time });
+    throw error;
+  }
+}
+
+/** The interaction as JSON for the input topic. A defaulted time is left out, so that a copy sent another day counts once. */
+export function onTheWire(
+  { occurred_at_defaulted, occurred_at, date, ...rest }: Interaction,
+  user_id: string | undefined,
+): Buffer {
+  const event = { ...rest, user_id, occurred_at: occurred_at_defaulted ? undefined : (date ?? occurred_at) };
+  return Buffer.from(JSON.stringify(withoutRepeatedCalls(event)));
+}
+
+/** Names the invalid fields, but never quotes their values. */
+export function describeIssues(error: z.ZodError): string {
+  const describe = (issue: z.core.$ZodIssue): string => {
+    if (issue.code === 'invalid_union') return `has the wrong type (${kindOf(issue.input)})`;
+    if (issue.code !== 'invalid_type') return issue.message;
+    if (issue.input === undefined) return 'is required';
+    return `expected ${issue.expected.replace('record', 'object')}, received ${kindOf(issue.input)}`;
+  };
+  return error.issues
+    .slice(0, 5)
+    .map((issue) => `${issue.path.join('.')}: ${describe(issue)}`)
+    .join('; ');
+}
+
+/** Replaces lone surrogates, because a single one would fail a whole ClickHouse insert. */
+function wellFormed(text: string): string {
+  return text.toWellFormed();
+}

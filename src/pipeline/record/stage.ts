@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Calendar } from '../../contract/week.js';
+import { BatchConsumer } from '../../platform/kafka/group/batch-consumer.js';
+import { retryUntilAvailable, supervise, type Stoppable } from '../../platform/runtime/runtime.js';
+import { damageCount, repairDamage } from '../../platform/store/damage.js';
+import type { Store } from '../../platform/store/store.js';
+import type { StageContext } from '../context.js';
+import { decodeResults } from '../results.js';
+import { requireResults } from '../topics.js';
+import { Watermark } from '../watermark.js';
+import { startErasing, type Erasing } from './erasing.js';
+import { recordFeedback } from './feedback-consumer.js';
+import { intoStore, type Destination } from './into-store.js';
+import { describeLosses } from './losses.js';
+import { storeUnlessErased } from './store-results.js';
+
+/** The store is checked for losses at this multiple of AGGREGATE_INTERVAL_MS. */
+const CHECK_INTERVALS = 3;
+
+/** The Record stage copies results and feedback from their topics into ClickHouse. */
+export async function startRecord(context: StageContext): Promise<Stoppable> {
+  const { settings, cluster, runtime, signal } = context;
+  const { store, storeId } = await context.store();
+  await retryUntilAvailable('record topics', runtime, signal, () => requireResults(cluster, settings));
+  const checkForDamage = (): Promise<number> =>
+    retryUntilAvailable('damage check', runtime, signal, () =>
+      repairDamage(store).then(() => damageCount(store)),
+    );
+  let damagedParts = await checkForDamage();
+  // Erasures are applied first, so that a replay or a rebuild does not bring an erased user back.
+  const erasing = await startErasing(context, store);
+
+  const startConsumers = (): Stoppable[] =>
+    [recordResults, recordFeedback].map((start) => start(context, { store, storeId, damagedParts }, erasing));
+  let consumers = startConsumers();
+  const stopConsumers = (): Promise<unknown> => Promise.all(consumers.map((consumer) => consumer.stop()));
+
+  const reportLosses = lossReporter(context, store);
+  void supervise(runtime, signal, async () => {
+    for (;;) {
+      await retryUntilAvailable('damage check', runtime, signal, reportLosses);
+      await sleep(CHECK_INTERVALS * settings.AGGREGATE_INTERVAL_MS, undefined, { signal });
+      // A ClickHouse server can restart, and find damage, while we are running.
+      const found = await checkForDamage();
+      if (found === damagedParts) continue;
+      damagedParts = found;
+      await stopConsumers();
+      signal.throwIfAborted();
+      consumers = startConsumers();
+    }
+  });
+  return { stop: () => Promise.all([stopConsumers(), erasing.stop()]).then(() => undefined) };
+}
+
+function recordResults(context: StageContext, destination: Destination, erasing: Erasing): Stoppable {
+  const { settings, cluster, runtime } = context;
+  const calendar = new Calendar(settings.WEEK_TIMEZONE);
+  return new BatchConsumer(
+    cluster,
+    {
+      ...intoStore(context, 'record', destination),
+      async deliver(records, signal) {
+        const results = await decodeResults('record', records, context, signal);
+        await erasing.applied();
+        const stored = await retryUntilAvailable('record', runtime, signal, () =>
+          storeUnlessErased(destination.store, calendar, results),
+        );
+        if (stored.length < results.length) erasing.publish();
+      },
+    },
+    runtime,
+  );
+}
+
+/** Counting what damage has cost reads the whole store, so it is repeated only until the topic has been read again. */
+function lossReporter(context: StageContext, store: Store): () => Promise<void> {
+  let notices = new Map<string, string>();
+  let reported = '';
+  let refill: Watermark | undefined;
+  return async () => {
+    const state = JSON.stringify(
+      await store.row(
+        'SELECT today(), (SELECT count() FROM missed_records), (SELECT count() FROM damaged_parts FINAL)',
+      ),
+    );
+    if (state === reported) return;
+    const isRefilled = await (refill ??= new Watermark(context, store, ['record']))
+      .passed()
+      .catch(() => false);
+    const earlier = notices;
+    notices = await describeLosses(store);
+    for (const name of new Set([...earlier.keys(), ...notices.keys()]))
+      context.runtime.health.notice(name, notices.get(name));
+    if (isRefilled || !notices.has('damaged store')) [reported, refill] = [state, undefined];
+  };
+}

@@ -1,0 +1,49 @@
+import type { OffsetRange } from '../platform/kafka/driver/cluster.js';
+import type { Store } from '../platform/store/store.js';
+import { groupsOnWayToStore, subscriptionOf, type Group } from '../topology.js';
+import type { StageContext } from './context.js';
+
+export interface StoredPosition {
+  partition: number;
+  offset: number;
+  leader_epoch: number;
+  last_record_at: string | null;
+}
+
+/** How far the store has read each partition. A position from before the store found damage no longer counts. */
+export async function readPositions(store: Store, topic: string): Promise<Map<number, StoredPosition>> {
+  const rows = await store.rows<StoredPosition>(
+    `SELECT partition, offset, leader_epoch, last_record_at FROM read_positions FINAL
+     WHERE topic = {topic:String} AND damaged_parts >= (SELECT count() FROM damaged_parts FINAL)`,
+    { topic },
+  );
+  return new Map(rows.map((row) => [row.partition, row]));
+}
+
+/** Tells when everything that is now in a topic has passed through `groups`, the last of which fills the store. */
+export class Watermark {
+  readonly #ends = new Map<Group, Map<number, OffsetRange>>();
+
+  constructor(
+    private readonly context: Pick<StageContext, 'cluster' | 'settings'>,
+    private readonly store: Store,
+    private readonly groups: readonly Group[] = groupsOnWayToStore(context.settings),
+  ) {}
+
+  /** The first call records the first topic's end offsets. A later topic's are recorded once the group before is done. */
+  async passed(): Promise<boolean> {
+    const { cluster, settings } = this.context;
+    for (const group of this.groups) {
+      const { groupId, topic } = subscriptionOf(settings, group);
+      const ends = this.#ends.get(group) ?? (await cluster.offsetRanges(topic));
+      this.#ends.set(group, ends);
+      if ((await cluster.lag(groupId, topic, ends)) > 0) return false;
+      if (group !== this.groups.at(-1)) continue;
+      // After a rebuild or a restore, the group shows no lag at first, because it had reached further with another store.
+      const stored = await readPositions(this.store, topic);
+      for (const [partition, { low, high }] of ends)
+        if (low < high && (stored.get(partition)?.offset ?? 0) < high) return false;
+    }
+    return true;
+  }
+}

@@ -1,0 +1,89 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { FatalError } from '../runtime/errors.js';
+import { requireSupportedEngine } from './engine-version.js';
+import type { Store } from './store.js';
+import { ALL_TABLES } from './tables.js';
+
+const FOLDER = new URL('../../../schemas/clickhouse/', import.meta.url);
+
+export interface Migrated {
+  version: number;
+  applied: string[];
+  /** A unique id for this store. It changes if the store is deleted and recreated. */
+  storeId: string;
+}
+
+/**
+ * Applies pending migrations. No lock is needed, because every statement is idempotent and nothing is
+ * recorded until the last statement has run.
+ */
+export async function migrate(store: Store): Promise<Migrated> {
+  await requireSupportedEngine(store);
+  await store.createDatabase();
+  const storeId = await ensureStoreId(store);
+
+  const files = migrationFiles();
+  const applied = await pendingMigrations(store);
+  // A missing migration may be numbered below one that was applied. The later ones are then repeated, so that
+  // a view which both replace ends up as it would in a new store.
+  for (const name of applied[0] === undefined ? [] : files.slice(files.indexOf(applied[0]))) {
+    const statements = readFileSync(new URL(name, FOLDER), 'utf8').split(/;\s*$/m);
+    for (const statement of statements) if (statement.trim()) await store.run(statement);
+  }
+  if (applied.length > 0) await makeDurable(store);
+  await store.insert(
+    'schema_migrations',
+    applied.map((name) => ({ version: versionOf(name), name })),
+  );
+  return { version: Math.max(...files.map(versionOf)), applied, storeId };
+}
+
+/** The migrations that the store lacks. It refuses a store that has one which this release does not know. */
+export async function pendingMigrations(store: Store): Promise<string[]> {
+  const files = migrationFiles();
+  const known = files.map(versionOf);
+  const rows = await store.rows<{ version: number }>('SELECT DISTINCT version FROM schema_migrations');
+  const done = rows.map(({ version }) => version);
+  const unknown = done.filter((version) => !known.includes(version));
+  if (unknown.length > 0) {
+    throw new FatalError(
+      `The store has schema version ${Math.max(...unknown)}, from a newer Afterthought. This one does not know it: upgrade it.`,
+    );
+  }
+  return files.filter((name) => !done.includes(versionOf(name)));
+}
+
+/**
+ * By default, ClickHouse confirms an insert before it is on disk. A power cut could then keep a later insert, such
+ * as Record's position, and lose the rows that it covers.
+ */
+async function makeDurable(store: Store): Promise<void> {
+  const tables = await store.rows<{ name: string }>(
+    `SELECT name FROM system.tables
+     WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND engine_full NOT LIKE '%fsync_after_insert%'`,
+  );
+  for (const { name } of tables.filter((table) => ALL_TABLES.some((ours) => ours.name === table.name)))
+    await store.run(
+      `ALTER TABLE ${name} MODIFY SETTING fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`,
+    );
+}
+
+function migrationFiles(): string[] {
+  return readdirSync(FOLDER).sort();
+}
+
+function versionOf(file: string): number {
+  return parseInt(file, 10);
+}
+
+async function ensureStoreId(store: Store): Promise<string> {
+  const [table] = await store.rows<{ uuid: string }>(
+    "SELECT uuid FROM system.tables WHERE database = currentDatabase() AND name = 'schema_migrations'",
+  );
+  if (table) return table.uuid;
+  await store.run(`
+    CREATE TABLE IF NOT EXISTS schema_migrations (
+      version UInt32, name String, applied_at DateTime('UTC') DEFAULT now()
+    ) ENGINE = MergeTree ORDER BY version`);
+  return ensureStoreId(store);
+}

@@ -1,0 +1,25 @@
+import { readFileSync } from 'node:fs';
+
+/** ClickHouse takes a parameter of up to 128 KiB. */
+const MAX_LIST_CHARS = 30_000;
+
+/** The distinct values, as JSON arrays that each fit in a parameter. */
+export function* asJsonLists(values: Iterable<string>): Generator<string> {
+  let list = '';
+  for (const value of new Set(values)) {
+    list += `${list && ','}${JSON.stringify(value)}`;
+    if (list.length < MAX_LIST_CHARS) continue;
+    yield `[${list}]`;
+    list = '';
+  }
+  if (list) yield `[${list}]`;
+}
+
+export function quoteName(name: string): string {
+  return `\`${name.replace(/[`\\]/g, '\\$&')}\``;
+}
+
+/** Reads `src/<name>.sql`. The compiler does not copy SQL files, so the package ships them under `src/`. */
+export function readQuery(name: string): string {
+  return readFileSync(new URL(`../../../src/${name}.sql`, import.meta.url), 'utf8');
+}

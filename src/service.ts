@@ -2,8 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { judgingOf, learnerOf, stageContextOf, storeOf, type Judging } from './app.js';
 import { routesOf } from './http/routes.js';
 import { startHttp } from './http/stage.js';
-import { costOf } from './judges/cost.js';
-import type { Judge } from './judges/judge.js';
+import { costOf, type Judge } from './judges/judge.js';
 import { alertJob } from './pipeline/alerts/job.js';
 import type { StageContext } from './pipeline/context.js';
 import { retentionJob } from './pipeline/erasure/retention.js';
@@ -50,7 +49,7 @@ export type Role = (typeof ROLES)[number];
 
 const ROLES_WITHOUT_STORE: Role[] = ['split', 'reflect', 'memory'];
 
-export interface Service {
+interface Service {
   url: string;
   /** Rejects when a stage cannot continue. It never resolves. */
   crashed: Promise<never>;
@@ -58,7 +57,7 @@ export interface Service {
   stop(): Promise<void>;
 }
 
-export interface ServiceOptions {
+interface ServiceOptions {
   log: Log;
   roles?: readonly Role[];
   /** Replaces the judge that the settings describe. */

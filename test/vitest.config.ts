@@ -1,6 +1,7 @@
+import { existsSync, statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { defineConfig } from 'vitest/config';
-import { BaseSequencer } from 'vitest/node';
+import { BaseSequencer, parseCLI } from 'vitest/node';
 
 /**
  * Broker tests often wait, and the others keep a core busy, so the two kinds take turns. Within each kind the largest
@@ -20,7 +21,26 @@ class TakingTurns extends BaseSequencer {
   }
 }
 
-const timeouts = {
+// Every insert is synced to disk, which is quickest where the disk is memory. A container's is often too small.
+const memory = existsSync('/dev/shm') && statfsSync('/dev/shm');
+if (memory && memory.bavail * memory.bsize > 4e9) process.env.TMPDIR = '/dev/shm';
+
+/** These take most of the time, so they run only when a pattern is given, or with FAULTS set, as .ci/run does. */
+const SLOW = `
+  http/dashboard cli/demo.broker client/producers faults/network faults/logs faults/cluster kafka/sasl
+  service/registry service/locked-down service/learning service/forgetting learning/loop store/recovery store/http
+  alerts/simulation feedback/coverage learning/recall-quality reflect/long-secrets
+`
+  .trim()
+  .split(/\s+/);
+const runsAll = process.env.FAULTS || parseCLI(['vitest', ...process.argv.slice(2)]).filter.length > 0;
+const leftOut = runsAll ? [] : SLOW.map((name) => `test/${name}*.test.ts`);
+if (!runsAll)
+  console.error(`${SLOW.length} slow test files are left to .ci/run. FAULTS=all npm test runs them too.`);
+
+const shared = {
+  // Node loads the built command by itself, which is quicker.
+  server: { deps: { external: [/\/dist\//] } },
   testTimeout: process.env.FAULTS === 'long' ? 900_000 : 180_000,
   hookTimeout: 180_000,
   expect: { poll: { timeout: 60_000, interval: 100 } },
@@ -31,22 +51,26 @@ export default defineConfig({
   test: {
     // Most tests wait on other processes, so more workers than cores still pay.
     maxWorkers: 3,
+    reporters: process.env.FAULTS ? 'default' : 'dot',
+    silent: 'passed-only',
+    globalSetup: ['test/support/store-template.ts'],
     sequence: { sequencer: TakingTurns },
     projects: [
       {
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/**/*.broker.test.ts'],
-          ...timeouts,
+          exclude: ['test/**/*.broker.test.ts', ...leftOut],
+          ...shared,
         },
       },
       {
         test: {
           name: 'broker',
           include: ['test/**/*.broker.test.ts'],
-          globalSetup: ['test/support/shared-broker.ts', 'test/support/store-template.ts'],
-          ...timeouts,
+          exclude: leftOut,
+          globalSetup: ['test/support/shared-broker.ts'],
+          ...shared,
         },
       },
     ],

@@ -48,7 +48,8 @@ CREATE TABLE IF NOT EXISTS reflection_rows (
     judge_latency_ms Nullable(Float64),
     reason LowCardinality(Nullable(String)),
     detail Nullable(String),
-    -- The highest wins: completed beats failed beats skipped, and then the earliest reflected_at.
+    -- Of an event's rows under one judge, the one with the highest precedence is kept. A completed result goes before
+    -- a failed one, and that before a skipped one. Among equals, the one that was judged first is kept.
     precedence UInt64 MATERIALIZED toUInt64(
         multiIf(type = 'reflection_completed', 3, type = 'reflection_failed', 2, 1) * 1000000000000000
         - toUnixTimestamp64Milli(reflected_at)
@@ -66,7 +67,7 @@ SETTINGS index_granularity = 1024, merge_max_block_size = 1024;
 CREATE VIEW IF NOT EXISTS reflections AS
 SELECT * FROM reflection_rows FINAL;
 
--- Each insert into a week adds one mark here. The sum of the marks is the week's revision.
+-- Counts the changes to each week's rows. Each change adds one mark, and the sum of the marks is the week's revision.
 CREATE TABLE IF NOT EXISTS week_changes (
     week_start Date,
     marks UInt64

@@ -1,16 +1,3 @@
--- A week's sessions for each app and model, in five-minute steps. A step has its time, the session count, and
--- the sum and sum of squares of the sessions' mean helpfulness. Regression detection reads this table.
-CREATE TABLE IF NOT EXISTS session_steps (
-    week_start Date,
-    judge LowCardinality(String),
-    scope LowCardinality(String),
-    key String,
-    steps Array(Tuple(UInt32, UInt64, Float64, Float64)),
-    revision UInt64
-)
-ENGINE = ReplacingMergeTree(revision)
-ORDER BY (week_start, judge, scope, key);
-
 CREATE TABLE IF NOT EXISTS alert_rows (
     alert_id String,
     judge LowCardinality(String),

@@ -79,13 +79,14 @@ ORDER BY (week_start, change_id)
 TTL written_at + INTERVAL 10 MINUTE DELETE WHERE done
 SETTINGS merge_with_ttl_timeout = 600;
 
--- A mark is listed if pending_changes names its events. Any other mark, such as those of an earlier release, makes
--- the aggregator copy the week's scores again and recompute all its panes.
+-- How many of the marks have their events listed in pending_changes. Any other mark says that anything in the week may
+-- have changed, and makes the aggregator copy the week's scores again and recompute all its panes.
 ALTER TABLE week_changes ADD COLUMN IF NOT EXISTS listed UInt64;
 
 ALTER TABLE week_states
-    -- The number of unlisted marks when the week's scores were last copied, and when its panes were last rebuilt.
+    -- How many marks without a list the week had when its scores were last copied into score_rows.
     ADD COLUMN IF NOT EXISTS copied SimpleAggregateFunction(max, UInt64),
+    -- How many it had when all its panes were last computed.
     ADD COLUMN IF NOT EXISTS rebuilt SimpleAggregateFunction(max, UInt64),
     ADD COLUMN IF NOT EXISTS refreshed_at SimpleAggregateFunction(max, DateTime64(6, 'UTC'));
 
@@ -96,7 +97,7 @@ CREATE TABLE IF NOT EXISTS panes (
     pane UInt32,
     -- The week's revision when the computation began.
     revision UInt64,
-    -- The week's unlisted marks plus its left-out tags. When that grows, every pane is out of date.
+    -- The week's marks without a list, plus its tags that have too many values. When that grows, every pane is out of date.
     generation UInt64,
     slices Array(Tuple(
         period LowCardinality(String), judge LowCardinality(String), scope LowCardinality(String),

@@ -139,7 +139,8 @@ SELECT if(item_kind = 'lesson', '', user_id) AS owner, app, item_id, user_id, we
 FROM meta_score_rows WHERE item_kind != 'reflection'
 SETTINGS max_threads = 1, max_insert_threads = 1, min_insert_block_size_bytes = 16000000;
 
--- A digest stands in for the lessons of all days before `first_open_day`. src/pipeline/learning/sql/write-digest.sql
+-- A digest sums up the lessons of all days before `first_open_day`, so that recall need not read each of them.
+-- src/pipeline/learning/sql/write-digest.sql
 -- explains its rows. It is listed in lesson_digests once all its rows are written.
 CREATE TABLE IF NOT EXISTS lesson_digest_rows (
     digest_id UInt64,

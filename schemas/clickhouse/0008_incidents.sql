@@ -30,7 +30,11 @@ CREATE TABLE IF NOT EXISTS alert_checks (
 ENGINE = AggregatingMergeTree
 ORDER BY week_start;
 
--- An earlier release has checked the hours up to its last session. They must not raise alerts about the past now.
+-- A store that has the table session_steps is from format version 1, which has already looked for alerts up to its
+-- last event. Those hours are not checked again, or the upgrade would raise alerts about the past.
 INSERT INTO store_settings (name, value)
-SELECT 'alerts_from_hour', toString(intDiv(least(max(arrayMax(step -> step.1, steps)), toUnixTimestamp(now())), 3600))
-FROM session_steps HAVING count() > 0;
+SELECT 'alerts_from_hour', toString(intDiv(least(toUnixTimestamp(max(occurred_at)), toUnixTimestamp(now())), 3600))
+FROM reflection_rows
+WHERE type = 'reflection_completed'
+    AND (SELECT count() FROM system.tables WHERE database = currentDatabase() AND name = 'session_steps') > 0
+HAVING count() > 0;

@@ -39,7 +39,8 @@ SELECT * FROM ruled_insights WHERE expires_at IS NULL OR expires_at > now64(3);
 -- count again. The interval is a confidence sequence, which holds however often it is looked at. docs/learning.md explains it.
 CREATE OR REPLACE VIEW lesson_effects AS
 WITH
-    -- For each lesson, `firsts` holds twice the time of its first event, plus one if it was withheld there.
+    -- For each lesson, `firsts` holds the session's first event that names it. So that minMap can pick that event, its
+    -- time and its group are packed into one number: twice the time, plus one if the lesson was withheld.
     sessions AS (
         SELECT judge,
             minMap(arrayConcat(lessons.shown, lessons.withheld), arrayConcat(

@@ -51,7 +51,7 @@ WITH
             WHERE event_id IN (SELECT event_id FROM feedback_rows WHERE kind = 'review')
         )
     ),
-    -- Copies of a reply have the same position, and the one that counts has the highest precedence.
+    -- A reply's position is its hash. Its stored copies share that, and the one with the highest precedence counts.
     days AS (
         SELECT week_start, judge, app, day, arrayDistinct(groupArraySorted(4096)(position)) AS queue,
             groupUniqArrayIf(position, is_reviewed) AS taken,
@@ -59,7 +59,8 @@ WITH
         FROM replies LEFT JOIN reviews USING (app, event)
         GROUP BY week_start, judge, app, day
     ),
-    -- Every reply is a step of -1, and a reviewed one is then also a step of +2. No lead can lie beyond 2·k of k reviews.
+    -- Every reply adds -1 to the running total, and a reviewed one also adds +2. With k reviews, the total is below
+    -- zero after 2·k replies, so later ones are not looked at.
     walks AS (
         SELECT week_start, judge, app, day, reviewed, arraySlice(queue, 1, 2 * length(taken)) AS head, head[-1] AS reach,
             arraySort(arrayConcat(
@@ -106,7 +107,8 @@ WITH
     estimates AS (
         WITH
             if(sff > 1e-10 * an, least(1, greatest(0, syf / sff)), 0) AS slope,
-            1.95996 + 2.372 / freedom + 2.823 / pow(freedom, 2) + 2.556 / pow(freedom, 3) AS t,
+            1.95996 + 2.372 / freedom + 2.823 / pow(freedom, 2) + 2.556 / pow(freedom, 3)
+                + if(freedom < 5, 1.6 / pow(freedom, 4) + 1.395 / pow(freedom, 6), 0) AS t,
             2 * pow(greatest(mean_y, 1 - mean_y), 2) * an / ratings AS least_squares
         SELECT week_start, judge, app, metric, ratings, week_mean, has_figure, mean_y + slope * (week_mean - mean_f) AS estimate,
             t * sqrt(ratings / (ratings - 2) * greatest(syy - 2 * slope * syf + slope * slope * sff, least_squares)) / weight AS margin

@@ -1,12 +1,13 @@
 import { accessSync, constants, createReadStream, statSync } from 'node:fs';
+import { pMapIterable } from 'p-map';
 import { userHash } from '../contract/ids.js';
-import { readErasures } from '../pipeline/erased-users.js';
+import { readErasures } from '../pipeline/erased.js';
 import { readInteractions, type FileRow } from '../pipeline/ingest/files/interactions.js';
 import { inputOptionsOf } from '../pipeline/ingest/normalise.js';
 import type { SkipReason } from '../pipeline/ingest/spans/trace.js';
 import { redact } from '../platform/masking/redact.js';
-import { codeOf } from '../platform/runtime/errors.js';
-import { UsageError, type Settings } from '../platform/settings/settings.js';
+import { codeOf, messageOf, UsageError } from '../platform/runtime/errors.js';
+import type { Settings } from '../platform/settings/settings.js';
 import { withExistingStore, type Invocation } from './invocation.js';
 import { standardInput } from './stdin.js';
 import { count, printable, say } from './terminal.js';
@@ -96,4 +97,37 @@ function checkReadable(path: string): void {
     );
   }
   if (statSync(path).isDirectory()) throw new UsageError(`Cannot read ${path}: it is a folder`);
+}
+
+/** Yields what `judge` makes of each row, in order. A row for which it throws is reported and left out. */
+export async function* judgeRows<Row extends { line: number }, Judged>(
+  rows: AsyncIterable<Row> | Iterable<Row>,
+  concurrency: number,
+  signal: AbortSignal,
+  judge: (row: Row) => Promise<Judged>,
+): AsyncGenerator<Judged> {
+  const outcomes = mapInOrder(rows, concurrency, async (row) => {
+    try {
+      return { judged: await judge(row) };
+    } catch (error) {
+      return { line: row.line, error };
+    }
+  });
+  for await (const outcome of outcomes) {
+    signal.throwIfAborted();
+    if (outcome.line === undefined) yield outcome.judged;
+    else reportBadRow(outcome.line, `could not be judged: ${messageOf(outcome.error)}`);
+  }
+}
+
+/** How far the work may run ahead of a slow item, as a multiple of the concurrency. */
+const LOOK_AHEAD = 16;
+
+/** Maps with up to `concurrency` calls at once, and yields the results in the order of `items`. */
+function mapInOrder<T, R>(
+  items: AsyncIterable<T> | Iterable<T>,
+  concurrency: number,
+  work: (item: T) => Promise<R>,
+): AsyncIterable<R> {
+  return pMapIterable(items, work, { concurrency, backpressure: concurrency * LOOK_AHEAD });
 }

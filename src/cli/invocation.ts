@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { InvalidArgumentError } from 'commander';
 import { DateTime } from 'luxon';
 import { judgingOf, storeOf, type Judging } from '../app.js';
+import { parseFieldMap } from '../pipeline/ingest/field-map.js';
 import { Health } from '../platform/runtime/health.js';
 import { createLog, type Log } from '../platform/runtime/log.js';
 import {
@@ -12,8 +13,8 @@ import {
   type Environment,
   type Settings,
 } from '../platform/settings/settings.js';
-import { requireCurrentSchema } from '../platform/store/current-schema.js';
 import { repairDamage } from '../platform/store/damage.js';
+import { requireCurrentSchema } from '../platform/store/migrations.js';
 import type { Store } from '../platform/store/store.js';
 import { say } from './terminal.js';
 
@@ -31,6 +32,8 @@ export const JSON_OPTION = ['--json', 'print JSON Lines'] as const;
 
 export function invocation(environment: Environment = readEnvironment(), logLevel = 'warn'): Invocation {
   const settings = parseSettings(environment);
+  // A mistake in the map stops the command now, and not at its first event.
+  if (settings.FIELD_MAP) parseFieldMap(settings.FIELD_MAP);
   // The library that chooses a proxy reads the process's environment, and these may be in `.env`.
   for (const [name, value] of Object.entries(environment)) {
     if (value && /^no_proxy$/i.test(name)) process.env[name] = value;

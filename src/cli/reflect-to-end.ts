@@ -12,7 +12,7 @@ import type { GroupSubscription } from '../topology.js';
 import { judgingForCommand, stopSignal, type Invocation } from './invocation.js';
 import { withProgress } from './terminal.js';
 
-export type Tally = Record<Outcome['kind'], number>;
+type Tally = Record<Outcome['kind'], number>;
 
 /** What a command needs to run Reflect by itself. */
 export interface Reflecting extends Omit<StageContext, 'store' | 'metrics'> {

@@ -1,3 +1,4 @@
+import type { Rebuilding } from '../pipeline/figures/refresh.js';
 export type Cell = string | number | boolean | null | undefined;
 
 /** Removes control characters, so that users' text cannot move the cursor or reorder a line. */
@@ -76,3 +77,11 @@ export async function withProgress<T>(describe: () => string, work: () => Promis
     if (isTTY) process.stderr.write('\u001b[K');
   }
 }
+
+/** Rebuilding takes long on a large store, so a command says which week it has reached. */
+export const SHOWING_PROGRESS: Rebuilding = {
+  beforeRebuild(week, weeksLeft) {
+    say(`Computing the panes of the week of ${week}, with ${count(weeksLeft - 1, 'week')} left after it.`);
+    return true;
+  },
+};

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { errorType, type KafkaConnection } from '../platform/kafka/driver/connection.js';
 import { Publisher } from '../platform/kafka/driver/publisher.js';
 import { memoryOf, sizeOf, type OutputRecord } from '../platform/kafka/driver/records.js';
-import { Notifier } from '../platform/runtime/notifier.js';
 import { finishesWithin } from '../platform/runtime/runtime.js';
+import { Notifier } from '../platform/runtime/waiting.js';
 
 const LINGER_MS = 10;
 const BATCH_BYTES = 500_000;

@@ -3,7 +3,7 @@ export function clipEnd(text: string, max: number): string {
   return text.length <= max ? text : text.slice(0, max).replace(/[\ud800-\udbff]$/, '');
 }
 
-export const OMISSION = '\n[… middle left out for length …]\n';
+const OMISSION = '\n[… middle left out for length …]\n';
 
 /** Truncates to `max` code units by removing the middle, since a judge needs a reply's start and end. */
 export function clipMiddle(text: string, max: number): string {

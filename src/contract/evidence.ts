@@ -1,10 +1,10 @@
 // What the assistant had to go on: the documents that were retrieved, and its tool calls with their results.
 import { z } from 'zod';
 
-export const documentSchema = z.object({ id: z.string().nullable().default(null), text: z.string() });
+const documentSchema = z.object({ id: z.string().nullable().default(null), text: z.string() });
 export type Document = z.infer<typeof documentSchema>;
 
-export const toolCallSchema = z.object({
+const toolCallSchema = z.object({
   name: z.string(),
   arguments: z.string().default(''),
   result: z.string().nullable().default(null).describe('Null if the log has none.'),

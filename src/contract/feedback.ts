@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { MAX_ID_CHARS } from './interaction.js';
 import { MAX_SUMMARY_CHARS, score } from './verdict.js';
 
-export const FEEDBACK_KINDS = ['thumb', 'review', 'lesson'] as const;
+const FEEDBACK_KINDS = ['thumb', 'review', 'lesson'] as const;
 export const RULINGS = ['approve', 'retire', 'edit'] as const;
-export const MAX_COMMENT_CHARS = 16_000;
+const MAX_COMMENT_CHARS = 16_000;
 export const MAX_RULED_PHRASES = 5000;
 
 /** The scores that people can give. */
@@ -75,3 +75,15 @@ export interface Feedback {
   queued?: boolean | undefined;
   import_id?: string | undefined;
 }
+
+/** What the keys 1 to 5 mean. The terminal and the dashboard show the same words, because their ratings are pooled. */
+export const RATING_SCALE: Record<RatedMetric, { question: string; levels: string[] }> = {
+  helpfulness: {
+    question: 'How helpful is the reply?',
+    levels: ['useless', 'misses the point', 'partly', 'small flaws', 'fully'],
+  },
+  clarity: {
+    question: 'How clear is the reply?',
+    levels: ['not at all', 'confused', 'takes effort', 'small lapses', 'fully'],
+  },
+};

@@ -78,7 +78,7 @@ export const NO_TEXT = {
   tool_calls: [],
 } satisfies Partial<Result>;
 
-export type ReadResult = { kind: 'result'; result: Result } | { kind: 'newer' | 'invalid'; detail: string };
+type ReadResult = { kind: 'result'; result: Result } | { kind: 'newer' | 'invalid'; detail: string };
 
 /** Validates a record of the results topic after it has been decoded from JSON or Avro. */
 export function readResult(value: unknown): ReadResult {

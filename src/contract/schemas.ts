@@ -21,7 +21,7 @@ export const RECORD_SCHEMAS = {
 export type RecordType = keyof typeof RECORD_SCHEMAS;
 export const RECORD_TYPES = Object.keys(RECORD_SCHEMAS) as RecordType[];
 
-export type AvroType = string | AvroType[] | { type: string; [attribute: string]: unknown };
+type AvroType = string | AvroType[] | { type: string; [attribute: string]: unknown };
 
 /** The schema allows unknown fields, so that a consumer on this version accepts a later version's records. */
 export function jsonSchemaOf(type: RecordType): object {

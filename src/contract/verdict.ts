@@ -9,7 +9,7 @@ export const MEMORY_TYPES = ['fact', 'preference', 'lesson', 'decision', 'event'
 export const MEMORY_SCOPES = ['conversation', 'workspace', 'global'] as const;
 export const MAX_SUMMARY_CHARS = 200;
 
-export const memorySchema = z.object({
+const memorySchema = z.object({
   should_store: z.boolean(),
   memory_type: z.enum(MEMORY_TYPES).nullable(),
   summary: z.string().max(MAX_SUMMARY_CHARS).nullable(),
@@ -28,7 +28,7 @@ export const NOTHING_TO_STORE: Memory = {
   metadata: {},
 };
 
-export const selfAssessmentSchema = z.object({
+const selfAssessmentSchema = z.object({
   attempted: z.string().describe('What did I attempt?'),
   alignment: z.string().describe('Was I aligned?'),
   improvement: z.string().describe('How could I improve?'),

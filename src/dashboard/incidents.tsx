@@ -17,11 +17,7 @@ export function Incidents({ incidents, zone }: { incidents: Incident[]; zone: st
 
 function IncidentCard({ incident, zone }: { incident: Incident; zone: string }): VNode {
   const { alert_id, text, lesson, recovered_at, days, metric, slice, app } = incident;
-  const subject = [
-    capitalised(metric),
-    app !== null && `in ${app}`,
-    describeSlice(slice) && `for ${describeSlice(slice)}`,
-  ]
+  const subject = [capitalised(metric), `in ${app}`, describeSlice(slice) && `for ${describeSlice(slice)}`]
     .filter(Boolean)
     .join(' ');
   return (

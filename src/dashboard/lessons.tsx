@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Lesson } from '../contract/lesson.js';
+import type { Lesson } from '../contract/insight.js';
 import { given, here, inView, query } from './address.js';
 import { count, number, signed, withInterval } from './format.js';
 import { Badge, Empty, Interval, Loaded, rangeOf, Select, toneOf, type ViewProps } from './parts.js';

@@ -1,9 +1,8 @@
 // The responses of the dashboard's routes. The server and the page both compile against these types.
 import type { Alert } from '../contract/alert.js';
-import type { Feedback } from '../contract/feedback.js';
+import type { Feedback, RATING_SCALE } from '../contract/feedback.js';
 import type { Result } from '../contract/result.js';
 import type { WeeklyMetrics } from '../contract/weekly-metrics.js';
-import type { RATING_SCALE } from '../pipeline/feedback/rating-scale.js';
 
 export type Figures = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'>;
 

@@ -8,7 +8,7 @@ import type { MetaOutcome } from '../pipeline/learning/meta-reflection.js';
 import { RecallCache } from '../pipeline/learning/recall-cache.js';
 import { recall, RECALL_DEFAULTS } from '../pipeline/learning/recall.js';
 
-export interface Backend {
+interface Backend {
   defaultUser: string;
   /** Rejects when the store or the judge does not answer in time. */
   learner: (signal: AbortSignal) => Promise<Learner>;

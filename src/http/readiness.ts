@@ -3,7 +3,7 @@ import type { Cluster } from '../platform/kafka/driver/cluster.js';
 import { messageOf } from '../platform/runtime/errors.js';
 import type { Health, Problem } from '../platform/runtime/health.js';
 import { finishesWithin } from '../platform/runtime/runtime.js';
-import { sharedCall } from '../platform/runtime/shared-call.js';
+import { sharedCall } from '../platform/runtime/waiting.js';
 import type { Settings } from '../platform/settings/settings.js';
 import { subscriptionOf, type Group } from '../topology.js';
 

@@ -13,7 +13,7 @@ import { isLoopback, refuseForeign, requireToken, schemeOfToken } from './guard.
 import { IMPORT_MAP_HASH } from './page-routes.js';
 import type { Check } from './readiness.js';
 
-export interface HttpOptions {
+interface HttpOptions {
   host: string;
   /** Unset: the default port or, if another process has that, a free one. */
   port: number | undefined;

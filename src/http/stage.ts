@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { StageContext } from '../pipeline/context.js';
-import { lagOf } from '../pipeline/lag.js';
+import { lagOf } from '../pipeline/watermark.js';
 import { finishesWithin, type Stoppable } from '../platform/runtime/runtime.js';
 import type { Settings } from '../platform/settings/settings.js';
 import { Readiness, type Dependencies } from './readiness.js';

@@ -4,8 +4,7 @@ import { ANONYMOUS } from '../contract/interaction.js';
 import { isAligned, score, type Verdict } from '../contract/verdict.js';
 import { RemoteError } from '../platform/remote/remote-error.js';
 import { RemoteService, type CallPolicy, type RemoteContext } from '../platform/remote/remote-service.js';
-import { requestService } from '../platform/remote/service-request.js';
-import { ServiceToken } from '../platform/remote/service-token.js';
+import { requestService, ServiceToken } from '../platform/remote/service-request.js';
 import { judgeId, type Exchange, type Judge } from './judge.js';
 
 const remarks = z

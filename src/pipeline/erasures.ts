@@ -23,7 +23,7 @@ export function publishErasure(
   return publishOne(cluster, settings, 'erasures', key, Buffer.from(value));
 }
 
-export interface Erasures extends Stoppable {
+interface Erasures extends Stoppable {
   /** The hashes of all forgotten users. It grows as more are published. */
   hashes: ReadonlySet<string>;
 }

@@ -6,8 +6,7 @@ import type { StageContext } from './context.js';
 import type { Serializer } from './serializer.js';
 
 /** A record of the results topic is a result, or someone else's, or a result of ours that cannot be read. */
-export type ResultRecord =
-  { kind: 'result'; result: Result } | { kind: 'foreign' | 'unreadable'; detail: string };
+type ResultRecord = { kind: 'result'; result: Result } | { kind: 'foreign' | 'unreadable'; detail: string };
 
 export async function readResultRecord(
   record: InputRecord,

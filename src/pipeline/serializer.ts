@@ -1,5 +1,4 @@
-import { decodeJson, TOO_LARGE, type Decoded } from '../contract/json.js';
-import { LIMITS } from '../contract/limits.js';
+import { decodeJson, LIMITS, TOO_LARGE, type Decoded } from '../contract/json.js';
 import { avroSchemaOf, type RecordType } from '../contract/schemas.js';
 import { isFramed } from '../platform/kafka/driver/records.js';
 import type { Registry } from '../platform/kafka/serde/registry.js';

@@ -1,6 +1,6 @@
-import type { OffsetRange } from '../platform/kafka/driver/cluster.js';
+import type { Cluster, OffsetRange } from '../platform/kafka/driver/cluster.js';
 import type { Store } from '../platform/store/store.js';
-import { groupsOnWayToStore, subscriptionOf, type Group } from '../topology.js';
+import { groupsOnWayToStore, subscriptionOf, type Group, type Naming } from '../topology.js';
 import type { StageContext } from './context.js';
 
 export interface StoredPosition {
@@ -46,4 +46,18 @@ export class Watermark {
     }
     return true;
   }
+}
+
+export interface GroupLag {
+  role: Group;
+  group: string;
+  topic: string;
+  /** Null while the topic does not exist. */
+  lag: number | null;
+}
+
+export async function lagOf(cluster: Cluster, naming: Naming, role: Group): Promise<GroupLag> {
+  const { groupId: group, topic } = subscriptionOf(naming, role);
+  const lag = (await cluster.partitionCount(topic)) > 0 ? await cluster.lag(group, topic) : null;
+  return { role, group, topic, lag };
 }

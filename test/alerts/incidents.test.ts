@@ -2,6 +2,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { readAlerts, sidesOf } from '../../src/pipeline/alerts/alerts.js';
 import { Watcher } from '../../src/pipeline/alerts/watcher.js';
 import { compare } from '../../src/pipeline/figures/compare.js';
+import { migrate } from '../../src/platform/store/migrations.js';
 import { badRelease, days } from '../support/sessions.js';
 import { migratedStore } from '../support/store.js';
 
@@ -14,7 +15,7 @@ async function watched() {
     await watcher.check();
     return readAlerts(store);
   }
-  return { store, watcher, alertsAfter };
+  return { store, record, watcher, alertsAfter };
 }
 
 describe('an incident', () => {
@@ -131,7 +132,7 @@ describe('an incident', () => {
   });
 
   it('that an earlier release raised for a model is not raised again', async () => {
-    const { store, alertsAfter } = await watched();
+    const { store, record, alertsAfter } = await watched();
     const [{ judge }] = days(0, 1);
     const since = '2026-03-04T00:05:00.000Z';
     await store.insert('alert_rows', [
@@ -145,11 +146,11 @@ describe('an incident', () => {
         noticed_at: '2026-03-04T20:35:00Z',
       },
     ]);
-    expect(
-      await alertsAfter(
-        days(0, 2),
-        days(2, 5, () => ({ drop: 0.3 })),
-      ),
-    ).toMatchObject([{ alert_id: 'old', app: null, slice: { model: 'm1' }, recovered_at: null }]);
+    await record(days(0, 2));
+    await store.run('DELETE FROM schema_migrations WHERE version = 14');
+    await migrate(store);
+    expect(await alertsAfter(days(2, 5, () => ({ drop: 0.3 })))).toMatchObject([
+      { alert_id: 'old', app: 'support', slice: { model: 'm1' }, recovered_at: null },
+    ]);
   });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { sendAlerts } from '../../src/pipeline/alerts/delivery.js';
+import { sendAlerts } from '../../src/pipeline/alerts/job.js';
 import { serving, testContext } from '../support/llm-judge.js';
 import { migratedStore } from '../support/store.js';
 

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { cli, rowsOf, start } from '../support/cli.js';
 import { completion, judgeSettings, refusal, verdict } from '../support/judge-answers.js';
 import { serving } from '../support/llm-judge.js';
-import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
+import { jsonLines, migratedFolder, scratchFile } from '../support/scratch.js';
 import { HANG } from '../support/stand-in.js';
 
 // The ratings are made up for this test. The stand-in repeats each one, but for five that it gets wrong and doubts.
@@ -73,7 +73,7 @@ describe('reflect, with an LLM judge', () => {
     const server = await serving(() => completion(verdict({ criteria: { brevity: 4 } })));
     const env = {
       ...judgeSettings(server),
-      DATA_DIR: scratchFolder(),
+      DATA_DIR: migratedFolder(),
       REDACT: 'email',
       JUDGE_RUBRIC: scratchFile('r.json', '{"criteria": {"brevity": "It is short."}}'),
     };

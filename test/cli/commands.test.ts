@@ -4,9 +4,9 @@ import { describe, expect, it } from 'vitest';
 import { cli, rowsOf } from '../support/cli.js';
 import { event, events } from '../support/conversations.js';
 import { recount } from '../support/recount.js';
-import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
+import { jsonLines, migratedFolder, scratchFile, scratchFolder } from '../support/scratch.js';
 
-const newStore = () => ({ DATA_DIR: scratchFolder() });
+const newStore = () => ({ DATA_DIR: migratedFolder() });
 
 describe('reflect', () => {
   it('prints results in the order of the file, computes the weeks, and adds nothing the second time', async () => {
@@ -40,15 +40,18 @@ describe('reflect', () => {
 describe('the commands', () => {
   it('keep standard input away from the embedded engine, whether they read it or not', async () => {
     const input = jsonLines(events(2500));
-    expect(await rowsOf(['reflect', '-'], newStore(), { input })).toHaveLength(2500);
+    expect(await rowsOf(['reflect', '-'], newStore(), { input, ownProcess: true })).toHaveLength(2500);
     expect(
-      await rowsOf(['reflect', scratchFile('a.jsonl', jsonLines(events(1)))], newStore(), { input }),
+      await rowsOf(['reflect', scratchFile('a.jsonl', jsonLines(events(1)))], newStore(), {
+        input,
+        ownProcess: true,
+      }),
     ).toHaveLength(1);
   });
 
   it('take turns at an embedded store when they start together', async () => {
-    const env = newStore();
-    const outcomes = await Promise.all([1, 2, 3].map(() => rowsOf(['migrate'], env)));
+    const env = { DATA_DIR: scratchFolder() };
+    const outcomes = await Promise.all([1, 2, 3].map(() => rowsOf(['migrate'], env, { ownProcess: true })));
     expect(outcomes.filter(([{ applied }]) => applied.length > 0)).toHaveLength(1);
   });
 

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { judgeRows } from '../../src/cli/judged-rows.js';
+import { judgeRows } from '../../src/cli/input.js';
 import { readInteractions } from '../../src/pipeline/ingest/files/interactions.js';
 
 const ROWS = [{ line: 2 }, { line: 5 }, { line: 9 }];

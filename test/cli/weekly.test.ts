@@ -3,10 +3,10 @@ import { cli, rowsOf } from '../support/cli.js';
 import { events } from '../support/conversations.js';
 import { completion, judgeSettings, verdict } from '../support/judge-answers.js';
 import { serving } from '../support/llm-judge.js';
-import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
+import { jsonLines, migratedFolder, scratchFile } from '../support/scratch.js';
 
 it('weekly breaks the figures down by version, tag and criterion, with their cost', async () => {
-  const env = { DATA_DIR: scratchFolder() };
+  const env = { DATA_DIR: migratedFolder() };
   const judge = await serving(() => completion(verdict({ criteria: { tone: 5 } })));
   const rows = events(6, (n) => ({
     app: n < 4 ? 'support' : 'shop',

@@ -8,8 +8,7 @@ import {
   subscribeToWeeklyMetrics,
 } from '../../src/index.js';
 import { freePort } from '../../src/platform/local/broker-config.js';
-import { kafkaClasspath } from '../../src/platform/local/java-broker.js';
-import { cacheFolder } from '../../src/platform/local/maven.js';
+import { cacheFolder, kafkaClasspath } from '../../src/platform/local/java-broker.js';
 import { run } from '../../src/platform/local/programs.js';
 import { ROOT } from '../support/cli.js';
 import { event, events } from '../support/conversations.js';

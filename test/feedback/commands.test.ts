@@ -4,10 +4,10 @@ import { cli, rowsOf } from '../support/cli.js';
 import { event, events } from '../support/conversations.js';
 import { completion, judgeSettings, verdict } from '../support/judge-answers.js';
 import { serving } from '../support/llm-judge.js';
-import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
+import { jsonLines, migratedFolder, scratchFile, scratchFolder } from '../support/scratch.js';
 
 describe('without a broker', () => {
-  const env = { DATA_DIR: scratchFolder() };
+  const env = { DATA_DIR: migratedFolder() };
   const history = [{ role: 'system', content: 'Be brief.\u001b[2J' }];
   const file = scratchFile('talks.jsonl', jsonLines(events(60, () => ({ history }))));
 
@@ -86,7 +86,7 @@ describe('without a broker', () => {
 
 it('rescore reaches imported rows without a broker, once, and keeps what masking and clipping did to them', async () => {
   const server = await serving(() => completion());
-  const env = { DATA_DIR: scratchFolder() };
+  const env = { DATA_DIR: migratedFolder() };
   const rows = [
     event(0, { output_text: `Use the key sk-proj-${'a1B2c3D4e5'.repeat(5)}.` }),
     event(1, { context: { page: 'word '.repeat(3500) } }),
@@ -106,7 +106,7 @@ it('rescore reaches imported rows without a broker, once, and keeps what masking
 
 it("no command sends a forgotten user's row of a file to the judge", async () => {
   const server = await serving(() => completion());
-  const env = { DATA_DIR: scratchFolder(), ...judgeSettings(server) };
+  const env = { DATA_DIR: migratedFolder(), ...judgeSettings(server) };
   const rows = [0, 1, 2, 3].map((n) =>
     event(n, { human: { helpfulness: n }, ...(n === 0 && { user_id: 'leaver', input_text: 'PRIVATE' }) }),
   );

@@ -1,16 +1,16 @@
 import { Readable } from 'node:stream';
 import avro from 'avsc';
 import { describe, expect, it } from 'vitest';
-import { parseFieldMap } from '../../src/contract/field-map.js';
 import { readResult } from '../../src/contract/result.js';
 import { avroSchemaOf } from '../../src/contract/schemas.js';
 import { builtinJudge } from '../../src/judges/built-in/judge.js';
+import { parseFieldMap } from '../../src/pipeline/ingest/field-map.js';
 import { readInteractions } from '../../src/pipeline/ingest/files/interactions.js';
 import { normalise } from '../../src/pipeline/ingest/normalise.js';
 import { splitOtlp } from '../../src/pipeline/ingest/spans/otlp.js';
 import { findReflections } from '../../src/pipeline/record/look-ups.js';
 import { cli } from '../support/cli.js';
-import { jsonLines, scratchFolder } from '../support/scratch.js';
+import { jsonLines, migratedFolder } from '../support/scratch.js';
 import { chatSpan, otlpAttributes, otlpBatch } from '../support/spans.js';
 import { migratedStore, resultOf } from '../support/store.js';
 
@@ -225,7 +225,7 @@ describe('a result', () => {
 });
 
 it('`reflect` names a bad tag once and exits with 0, and `status` shows the good ones', async () => {
-  const env = { DATA_DIR: scratchFolder() };
+  const env = { DATA_DIR: migratedFolder() };
   const rows = ['e1', 'e2'].map((event_id) => ({
     ...PLAIN,
     event_id,

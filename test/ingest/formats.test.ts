@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parseFieldMap } from '../../src/contract/field-map.js';
+import { parseFieldMap } from '../../src/pipeline/ingest/field-map.js';
 import { normalise } from '../../src/pipeline/ingest/normalise.js';
 import {
   A,

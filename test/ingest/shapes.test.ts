@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { INTERACTION_FIELDS, parseFieldMap } from '../../src/contract/field-map.js';
 import { decodeJson } from '../../src/contract/json.js';
 import { readResult } from '../../src/contract/result.js';
 import { systemPrompt } from '../../src/judges/llm/prompt.js';
 import { DEFAULT_RUBRIC } from '../../src/judges/llm/rubric.js';
+import { INTERACTION_FIELDS, parseFieldMap } from '../../src/pipeline/ingest/field-map.js';
 import { normalise } from '../../src/pipeline/ingest/normalise.js';
 import { splitOtlp } from '../../src/pipeline/ingest/spans/otlp.js';
 import { documentedFormats } from '../support/manual.js';

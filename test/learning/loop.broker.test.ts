@@ -6,7 +6,7 @@ import { ROOT } from '../support/cli.js';
 import { deployment } from '../support/deployment.js';
 import { completion } from '../support/judge-answers.js';
 import { serving } from '../support/llm-judge.js';
-import { scratchFolder } from '../support/scratch.js';
+import { migratedFolder } from '../support/scratch.js';
 import { HANG } from '../support/stand-in.js';
 
 const QUESTION = 'How do I return a damaged parcel?';
@@ -84,7 +84,7 @@ it("the manual's example runs until a harmful lesson retires itself, and rulings
   expect((await recalled({ session: 's1' })).lessons).toEqual(lessons);
 
   await service.stop();
-  const rebuilt = await site.run({ DATA_DIR: scratchFolder() }, roles).url();
+  const rebuilt = await site.run({ DATA_DIR: migratedFolder() }, roles).url();
   await expect
     .poll(async () => (await (await fetch(`${rebuilt}/api/lessons?app=shop`)).json()).rows, { interval: 500 })
     .toContainEqual(expect.objectContaining({ insight_id, state: 'approved', summary: 'Greet by name.' }));

@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { activeUsers, describeOutcome, metaReflect } from '../../src/pipeline/learning/meta-reflection.js';
 import { runIfDue } from '../../src/pipeline/learning/schedule.js';
-import { metaReflectOnWeeks } from '../../src/pipeline/learning/weekly-meta-reflection.js';
+import { metaReflectOnWeeks } from '../../src/pipeline/learning/stage.js';
 import { event, events } from '../support/conversations.js';
 import { completion, refusal } from '../support/judge-answers.js';
 import { learningWith, remembering } from '../support/learning.js';

@@ -4,7 +4,7 @@ import { parse } from 'yaml';
 import { KAFKA_IMAGE } from '../../src/platform/local/broker-config.js';
 import { DEFINITIONS } from '../../src/platform/settings/definitions.js';
 import { parseSettings } from '../../src/platform/settings/settings.js';
-import { OLDEST_CLICKHOUSE } from '../../src/platform/store/engine-version.js';
+import { OLDEST_CLICKHOUSE } from '../../src/platform/store/migrations.js';
 import { ROOT } from '../support/cli.js';
 import { clickHouseContainer } from '../support/clickhouse.js';
 

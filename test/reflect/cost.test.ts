@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { costOf } from '../../src/judges/cost.js';
+import { costOf } from '../../src/judges/judge.js';
 import { parseSettings } from '../../src/platform/settings/settings.js';
 
 const usage = { input_tokens: 700, output_tokens: 300 };

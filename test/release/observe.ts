@@ -5,7 +5,7 @@ import { deployment } from '../support/deployment.js';
 import { completion, judgeSettings, verdict } from '../support/judge-answers.js';
 import { serving } from '../support/llm-judge.js';
 import { kcat } from '../support/programs.js';
-import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
+import { jsonLines, migratedFolder, scratchFile } from '../support/scratch.js';
 import { chatSpan, otlpBatch } from '../support/spans.js';
 import { CUSTOM_RUBRIC, PUBLIC_VIEWS, SHAPES, STORE_SETTINGS, WEEKS } from './inputs.js';
 
@@ -46,7 +46,7 @@ export async function observeIds() {
 
 /** The alerts that a new store raises for the release's traffic. */
 export async function observeAlertIds() {
-  const env = { ...STORE_SETTINGS, DATA_DIR: scratchFolder() };
+  const env = { ...STORE_SETTINGS, DATA_DIR: migratedFolder() };
   const judge = await serving(({ raw }) =>
     completion(verdict({ helpfulness: /<reply-\w+>\\n\\n</.test(raw) ? 1 : 4 })),
   );

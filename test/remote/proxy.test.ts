@@ -44,7 +44,8 @@ itWith('openssl')(
     );
     writeFileSync(join(cwd, '.env'), `HTTPS_PROXY=127.0.0.1:${proxy}\n`);
     const env = { JUDGE_URL: `https://localhost:${judge}/v1`, JUDGE_MODEL: 'm', NODE_EXTRA_CA_CERTS: cert };
-    const judged = (more) => rowsOf(['try', '-'], { ...env, ...more }, { cwd, input: jsonLines([event(0)]) });
+    const judged = (more) =>
+      rowsOf(['try', '-'], { ...env, ...more }, { ownProcess: true, cwd, input: jsonLines([event(0)]) });
 
     expect(await judged({ NO_PROXY: 'example.org,localhost' })).toMatchObject([{ helpfulness: 0.75 }]);
     expect(tunnels).toEqual([]);

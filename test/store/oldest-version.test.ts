@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { OLDEST_CLICKHOUSE } from '../../src/platform/store/engine-version.js';
+import { OLDEST_CLICKHOUSE } from '../../src/platform/store/migrations.js';
 import { startOldestClickHouse } from '../support/clickhouse-lts.js';
 import { has } from '../support/programs.js';
 import { emptyStore, putStoresOn } from '../support/store.js';

@@ -5,9 +5,11 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { FatalError, RefusedError } from '../../src/platform/runtime/errors.js';
 import { createLog } from '../../src/platform/runtime/log.js';
 import { createRuntime, retryDelayMs, retryUntilAvailable } from '../../src/platform/runtime/runtime.js';
-import { requireCurrentSchema } from '../../src/platform/store/current-schema.js';
-import { requireSupportedEngine } from '../../src/platform/store/engine-version.js';
-import { migrate } from '../../src/platform/store/migrations.js';
+import {
+  migrate,
+  requireCurrentSchema,
+  requireSupportedEngine,
+} from '../../src/platform/store/migrations.js';
 import { ROOT } from '../support/cli.js';
 import { event } from '../support/conversations.js';
 import { emptyStore, migratedStore, resultOf } from '../support/store.js';

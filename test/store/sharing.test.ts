@@ -1,8 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { createLog } from '../../src/platform/runtime/log.js';
-import { requireCurrentSchema } from '../../src/platform/store/current-schema.js';
-import { pendingMigrations } from '../../src/platform/store/migrations.js';
+import { pendingMigrations, requireCurrentSchema } from '../../src/platform/store/migrations.js';
 import { Store } from '../../src/platform/store/store.js';
 import { pinWeekTimezone } from '../../src/platform/store/week-timezone.js';
 import { scratchFolder } from '../support/scratch.js';

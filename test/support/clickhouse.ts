@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { dockerIsRunning } from '../../src/platform/local/programs.js';
 import { openEngine } from '../../src/platform/store/embedded/engine.js';
 import { createHttpInterface } from '../../src/platform/store/embedded/http-interface.js';
-import { OLDEST_CLICKHOUSE } from '../../src/platform/store/engine-version.js';
+import { OLDEST_CLICKHOUSE } from '../../src/platform/store/migrations.js';
+import { engine as inThisProcess } from './cli.js';
 import { scratchFolder } from './scratch.js';
 
 /** A ClickHouse container that is not yet started. It needs the password, and listens on loopback only. */
@@ -35,6 +36,7 @@ async function startContainer(password) {
 }
 
 async function startEngine() {
+  inThisProcess.isHeld = true;
   const engine = await openEngine(scratchFolder());
   const server = createHttpInterface(engine).listen(0, '127.0.0.1');
   await once(server, 'listening');

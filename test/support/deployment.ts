@@ -1,20 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { cpSync } from 'node:fs';
 import kafkajs from 'kafkajs';
 import { expect, inject, onTestFinished, vi } from 'vitest';
 import { createLog } from '../../src/platform/runtime/log.js';
 import { Store } from '../../src/platform/store/store.js';
 import { cli, rowsOf, start } from './cli.js';
-import { scratchFolder } from './scratch.js';
+import { migratedFolder } from './scratch.js';
 
 const POLLING = { timeout: 60_000, interval: 100 };
-
-/** The opt-in tests have no template, because they may run an earlier release. */
-function migratedFolder() {
-  const [template, folder] = [inject('storeTemplate'), scratchFolder()];
-  if (template) cpSync(template, folder, { recursive: true, verbatimSymlinks: true });
-  return folder;
-}
 
 /** One installation on the real broker, with topics, groups and a store of its own. It ends with the test. */
 export async function deployment(

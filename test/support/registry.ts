@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { vi } from 'vitest';
 import { freePort } from '../../src/platform/local/broker-config.js';
-import { fetchArtifacts } from '../../src/platform/local/maven.js';
+import { fetchArtifacts } from '../../src/platform/local/java-broker.js';
 import { dockerHasImage, KILL_GROUP, launch, run } from '../../src/platform/local/programs.js';
 import { scratchFolder } from './scratch.js';
 

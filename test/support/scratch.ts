@@ -1,7 +1,7 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll } from 'vitest';
+import { afterAll, inject } from 'vitest';
 
 const folders = [];
 afterAll(() => {
@@ -11,6 +11,13 @@ afterAll(() => {
 export function scratchFolder() {
   folders.push(mkdtempSync(join(tmpdir(), 'afterthought-test-')));
   return folders.at(-1);
+}
+
+/** A DATA_DIR with an empty store. The opt-in tests have no template, because they may run an earlier release. */
+export function migratedFolder() {
+  const [template, folder] = [inject('storeTemplate'), scratchFolder()];
+  if (template) cpSync(template, folder, { recursive: true, verbatimSymlinks: true });
+  return folder;
 }
 
 export function scratchFile(name, content) {

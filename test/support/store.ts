@@ -10,7 +10,8 @@ import { createLog } from '../../src/platform/runtime/log.js';
 import { migrate } from '../../src/platform/store/migrations.js';
 import { Store } from '../../src/platform/store/store.js';
 import { pinWeekTimezone } from '../../src/platform/store/week-timezone.js';
-import { scratchFolder } from './scratch.js';
+import { engine } from './cli.js';
+import { migratedFolder } from './scratch.js';
 
 /** The engine takes one folder per process, so a file's tests share it and each gets a database. */
 let dataDir;
@@ -27,13 +28,14 @@ export function putStoresOn(url) {
 const newName = () => `test_${randomUUID().slice(0, 8)}`;
 
 export function emptyStore({ url = defaultUrl, database = newName() } = {}) {
-  dataDir ??= scratchFolder();
+  dataDir ??= migratedFolder();
+  if (!url) engine.isHeld = true;
   stores.push(new Store({ url, dataDir, database }, { serve: false, log: createLog('silent') }));
   return stores.at(-1);
 }
 
 /** Databases that earlier tests have finished with. Emptying one takes a tenth of the time of migrating a new one. */
-const spare = [];
+const spare = [{ url: undefined, database: 'afterthought' }];
 
 const schemaOf = async (store) =>
   JSON.stringify([
@@ -50,11 +52,12 @@ async function emptyTables(store) {
   for (const { table } of filled) await store.run(`TRUNCATE TABLE ${table}`);
 }
 
-async function storeForThisTest(url) {
+async function takeStore(url, isForWholeFile) {
   const at = spare.findIndex((one) => one.url === url);
   const place = at === -1 ? { url, database: newName() } : spare.splice(at, 1)[0];
   const store = emptyStore(place);
   await (at === -1 ? migrate(store) : emptyTables(store));
+  if (isForWholeFile) return store;
   place.schema ??= await schemaOf(store);
   onTestFinished(async ({ task }) => {
     // A test that failed may still be writing.
@@ -66,8 +69,7 @@ async function storeForThisTest(url) {
 
 /** An empty store with the current schema. It lasts for the running test, or for the file if it is `shared`. */
 export async function migratedStore({ zone = 'UTC', url = defaultUrl, shared = false } = {}) {
-  const store = shared ? emptyStore({ url }) : await storeForThisTest(url);
-  if (shared) await migrate(store);
+  const store = await takeStore(url, shared);
   await pinWeekTimezone(store, zone);
   const calendar = new Calendar(zone);
   return {

@@ -1,8 +1,8 @@
 // Runs many trials of a lesson side by side, each in an app of its own, and looks at the findings after every day.
 import { addDays } from '../../src/contract/week.js';
 import { storeFeedback } from '../../src/pipeline/feedback/store-feedback.js';
-import { isWithheld } from '../../src/pipeline/learning/holdout.js';
-import { rulingsOnHarm } from '../../src/pipeline/learning/retire.js';
+import { rulingsOnHarm } from '../../src/pipeline/learning/lessons.js';
+import { isWithheld } from '../../src/pipeline/learning/recall.js';
 import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 
 const FIRST_DAY = '2026-03-02';

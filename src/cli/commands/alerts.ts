@@ -8,14 +8,13 @@ import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocati
 import { print, printable, printJson } from '../terminal.js';
 
 export const alertsCommand = new Command('alerts')
-  .description('list the open alerts, the recovered ones, and what is not watched')
   .option('--app <app>', 'show only this app')
   .option(...JSON_OPTION)
   .action(async ({ app, json }: JsonOption & { app?: string }) => {
     const call = invocation();
     await withStore(call, async (store) => {
-      const ofApp = <Row extends { app: string | null }>(rows: Row[]): Row[] =>
-        rows.filter((row) => app === undefined || (row.app ?? app) === app);
+      const ofApp = <Row extends { app: string }>(rows: Row[]): Row[] =>
+        rows.filter((row) => app === undefined || row.app === app);
       const alerts = ofApp(await readAlerts(store));
       const series = ofApp(await new Watcher(store, dashboardUrl(call.settings)).notWatched());
       const tags = ofApp(await recentlyLeftOut(store));

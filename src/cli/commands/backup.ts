@@ -2,14 +2,14 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import { Command } from 'commander';
 import { storeOf } from '../../app.js';
-import { UsageError, type Settings } from '../../platform/settings/settings.js';
+import { UsageError } from '../../platform/runtime/errors.js';
+import type { Settings } from '../../platform/settings/settings.js';
 import { backUp } from '../../platform/store/embedded/backup.js';
 import { pendingMigrations } from '../../platform/store/migrations.js';
 import { invocation, JSON_OPTION, stopSignal, type JsonOption } from '../invocation.js';
 import { print, printable, printJson, withProgress } from '../terminal.js';
 
 export const backupCommand = new Command('backup')
-  .description('copy the embedded store, also while the service runs; to restore, use the copy as DATA_DIR')
   .argument('<dir>', 'a folder that is new or empty')
   .option(...JSON_OPTION)
   .action(async (dir: string, { json }: JsonOption) => {

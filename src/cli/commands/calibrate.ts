@@ -7,11 +7,11 @@ import {
   type RatedVerdict,
   type Ratings,
 } from '../../pipeline/feedback/calibration.js';
-import { reviewedVerdicts } from '../../pipeline/feedback/stored-reviews.js';
+import { reviewedVerdicts } from '../../pipeline/feedback/stored.js';
 import { reflect } from '../../pipeline/reflect/reflect.js';
-import { UsageError } from '../../platform/settings/settings.js';
+import { UsageError } from '../../platform/runtime/errors.js';
 import { calibrationReport } from '../calibration-report.js';
-import { FILE_HELP, reportBadRow, rowsWithoutForgotten, type GoodRow } from '../input.js';
+import { FILE_HELP, judgeRows, reportBadRow, rowsWithoutForgotten, type GoodRow } from '../input.js';
 import {
   invocation,
   JSON_OPTION,
@@ -21,7 +21,6 @@ import {
   withStore,
   type JsonOption,
 } from '../invocation.js';
-import { judgeRows } from '../judged-rows.js';
 import { print, printable, printJson, say, withProgress } from '../terminal.js';
 
 const NAMES = Object.values(RATING_NAMES).flat().join(', ').replaceAll('-', '');
@@ -33,7 +32,6 @@ const STORED_REVIEWS = 2000;
 const MIN_ROWS = 3;
 
 export const calibrateCommand = new Command('calibrate')
-  .description("compare the judge's scores with people's ratings; nothing is stored")
   .argument('[file]', `${FILE_HELP}, with ratings under "human" (default: the stored reviews)`)
   .option('--limit <rows>', 'stop after this many rated rows', positiveInteger)
   .option('--app <app>', 'use only the stored reviews of this app')

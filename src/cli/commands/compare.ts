@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { BadComparison, sidesFor, type CompareRequest } from '../../pipeline/alerts/compare-request.js';
 import { compare } from '../../pipeline/figures/compare.js';
-import { UsageError } from '../../platform/settings/settings.js';
+import { UsageError } from '../../platform/runtime/errors.js';
 import { describeComparison } from '../compare-table.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { print, printJson, say } from '../terminal.js';
@@ -9,7 +9,6 @@ import { print, printJson, say } from '../terminal.js';
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export const compareCommand = new Command('compare')
-  .description('compare two versions, models, tags or weeks, like for like')
   .usage('--by DIMENSION A B | --weeks WEEK1 WEEK2 | --alert ID [options]')
   .argument('[values...]', 'the two values or weeks, the earlier one first')
   .option('--by <dimension>', 'compare two values of version, model, app or a tag')

@@ -73,7 +73,6 @@ export function inheritedSettings(
 }
 
 export const demoCommand = new Command('demo')
-  .description('start a throwaway Kafka and the service, send traffic through, and print the weekly table')
   .argument('[file]', `${FILE_HELP} (default: sample traffic)`)
   .option('--once', 'stop after printing the table')
   .option(

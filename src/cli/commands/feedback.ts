@@ -4,7 +4,7 @@ import type { Feedback } from '../../contract/feedback.js';
 import type { Scale } from '../../pipeline/ingest/feedback.js';
 import { readFeedbackFile } from '../../pipeline/ingest/files/feedback.js';
 import { completeRuling } from '../../pipeline/learning/rulings.js';
-import { requireCurrentSchema } from '../../platform/store/current-schema.js';
+import { requireCurrentSchema } from '../../platform/store/migrations.js';
 import type { Store } from '../../platform/store/store.js';
 import { topicName } from '../../topology.js';
 import { opener, reportBadRow } from '../input.js';
@@ -17,7 +17,6 @@ const BATCH_ROWS = 1000;
 type Options = JsonOption & { scale?: Scale; kind?: 'thumb' | 'review' };
 
 export const feedbackCommand = new Command('feedback')
-  .description("send a file of people's thumbs or reviews to Kafka, or without a broker to the store")
   .argument(
     '<file>',
     'feedback as JSON Lines, a JSON array, CSV or TSV, optionally gzipped; - for standard input',

@@ -2,17 +2,15 @@ import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
 import { userHash } from '../../contract/ids.js';
 import { ANONYMOUS } from '../../contract/interaction.js';
-import { publishErasedEvents } from '../../pipeline/erased-events.js';
+import { publishErasedEvents } from '../../pipeline/erased.js';
 import { erase } from '../../pipeline/erasure/forget.js';
 import { publishErasure } from '../../pipeline/erasures.js';
-import { messageOf } from '../../platform/runtime/errors.js';
-import { UsageError } from '../../platform/settings/settings.js';
+import { messageOf, UsageError } from '../../platform/runtime/errors.js';
 import type { Store } from '../../platform/store/store.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
 
 export const forgetCommand = new Command('forget')
-  .description('permanently erase a user from the store, and stop storing their future events')
   .argument('<user_id>')
   .option(...JSON_OPTION)
   .action(async (userId: string, { json }: JsonOption) => {

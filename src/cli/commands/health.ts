@@ -12,7 +12,6 @@ import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../in
 import { print, printJson, say, table } from '../terminal.js';
 
 export const healthCommand = new Command('health')
-  .description("check each dependency, as the service's /readyz does; exits with 1 if any fails")
   .option(...JSON_OPTION)
   .action(async ({ json }: JsonOption) => {
     const call = invocation();

@@ -31,7 +31,6 @@ async function withLearner<T>(call: Invocation, work: (learner: Learner) => Prom
 }
 
 export const metaReflectCommand = new Command('meta-reflect')
-  .description("have the judge score a user's newest insights and reflections")
   .option(...USER_OPTION)
   .option(...JSON_OPTION)
   .action(async ({ user, json }: JsonOption & { user?: string }) => {
@@ -51,7 +50,6 @@ export const metaReflectCommand = new Command('meta-reflect')
   });
 
 export const distillCommand = new Command('distill')
-  .description('merge lessons that have the same meaning')
   .option(...JSON_OPTION)
   .action(async ({ json }: JsonOption) => {
     const call = invocation();
@@ -70,7 +68,6 @@ export const distillCommand = new Command('distill')
   });
 
 export const recallCommand = new Command('recall')
-  .description('print the insights relevant to a query, formatted for a prompt')
   .argument('<query>')
   .option(...USER_OPTION)
   .option('--app <app>', 'the app whose insights are searched', DEFAULT_APP)

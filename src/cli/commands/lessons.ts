@@ -4,7 +4,7 @@ import { RULINGS } from '../../contract/feedback.js';
 import { describeEffect, listLessons, recalledBy } from '../../pipeline/learning/lessons.js';
 import { BadRuling, outcomeOf, rulingOn, type RulingRequest } from '../../pipeline/learning/rulings.js';
 import { MIN_USERS_TO_SHARE } from '../../pipeline/learning/wording.js';
-import { UsageError } from '../../platform/settings/settings.js';
+import { UsageError } from '../../platform/runtime/errors.js';
 import type { Store } from '../../platform/store/store.js';
 import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
 import { withSubmit } from '../submit-feedback.js';
@@ -15,7 +15,6 @@ const ID_CHARS = 12;
 type Options = JsonOption & { app?: string; judge?: string; rater?: string };
 
 export const lessonsCommand = new Command('lessons')
-  .description('list the lessons with their measured effects, or approve, retire or edit one')
   .addArgument(new Argument('[ruling]').choices(RULINGS))
   .argument('[id]', "the lesson's id, or the start of it")
   .argument('[text]', 'the new wording, for edit')

@@ -12,9 +12,7 @@ import { print, say } from '../terminal.js';
 
 const folder = (): string => join(invocation().settings.DATA_DIR, 'local-kafka');
 
-export const localCommand = new Command('local').description(
-  'start or stop a local Kafka broker that runs in the background',
-);
+export const localCommand = new Command('local');
 
 localCommand
   .command('up')

@@ -4,11 +4,9 @@ import { refreshWeeks, weekStates } from '../../pipeline/figures/refresh.js';
 import { migrate, type Migrated } from '../../platform/store/migrations.js';
 import type { Store } from '../../platform/store/store.js';
 import { invocation, JSON_OPTION, type JsonOption } from '../invocation.js';
-import { SHOWING_PROGRESS } from '../rebuild-progress.js';
-import { print, printJson } from '../terminal.js';
+import { print, printJson, SHOWING_PROGRESS } from '../terminal.js';
 
 export const migrateCommand = new Command('migrate')
-  .description("bring the store's schema up to date, as `run` does when it starts")
   .option(...JSON_OPTION)
   .action(async ({ json }: JsonOption) => {
     const { settings, log } = invocation();

@@ -13,7 +13,6 @@ import { count, print, printable, printJson, say, withProgress } from '../termin
 const BATCH_BYTES = 512 * 1024;
 
 export const publishCommand = new Command('publish')
-  .description("send a file's interactions to Kafka, and print their ids")
   .argument('<file>', FILE_HELP)
   .option(...JSON_OPTION)
   .action(async (file: string, { json }: JsonOption) => {

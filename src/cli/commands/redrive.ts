@@ -5,7 +5,6 @@ import { reflectToEnd, withReflecting } from '../reflect-to-end.js';
 import { print, printJson, table } from '../terminal.js';
 
 export const redriveCommand = new Command('redrive')
-  .description('retry the dead letters that have not been redriven yet')
   .option(...JSON_OPTION)
   .action(async ({ json }: JsonOption) => {
     const tally = await withReflecting(invocation(), async (reflecting) => {

@@ -4,17 +4,17 @@ import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
 import { readAlerts } from '../../pipeline/alerts/alerts.js';
 import { Watcher } from '../../pipeline/alerts/watcher.js';
-import { readErasures } from '../../pipeline/erased-users.js';
+import { readErasures } from '../../pipeline/erased.js';
 import { storeFeedback } from '../../pipeline/feedback/store-feedback.js';
 import { refreshFigures } from '../../pipeline/figures/refresh.js';
-import { rulingsOnHarm } from '../../pipeline/learning/retire.js';
+import { rulingsOnHarm } from '../../pipeline/learning/lessons.js';
 import { storeUnlessErased } from '../../pipeline/record/store-results.js';
 import type { ReflectionPolicy } from '../../pipeline/reflect/reflect.js';
 import { Reflector } from '../../pipeline/reflect/reflector.js';
 import { dashboardUrl } from '../../platform/settings/settings.js';
 import type { Store } from '../../platform/store/store.js';
 import { pinWeekTimezone } from '../../platform/store/week-timezone.js';
-import { FILE_HELP, rowsOf, type GoodRow, type Rows } from '../input.js';
+import { FILE_HELP, judgeRows, rowsOf, type GoodRow, type Rows } from '../input.js';
 import {
   invocation,
   JSON_OPTION,
@@ -24,9 +24,16 @@ import {
   type Invocation,
   type JsonOption,
 } from '../invocation.js';
-import { judgeRows } from '../judged-rows.js';
-import { SHOWING_PROGRESS } from '../rebuild-progress.js';
-import { count, fixed, print, printable, printJson, say, withProgress } from '../terminal.js';
+import {
+  count,
+  fixed,
+  print,
+  printable,
+  printJson,
+  say,
+  SHOWING_PROGRESS,
+  withProgress,
+} from '../terminal.js';
 import { printWeekly } from '../weekly-table.js';
 
 const BATCH_RESULTS = 1000;
@@ -34,7 +41,6 @@ const BATCH_MS = 2000;
 const WIDTHS = [32, 9, 11, 7, 9, 10];
 
 export const reflectCommand = new Command('reflect')
-  .description('judge a file of interactions without Kafka, then store and print the results')
   .argument('<file>', FILE_HELP)
   .option(...JSON_OPTION)
   .action(async (file: string, { json }: JsonOption) => {

@@ -20,7 +20,8 @@ import { requireResults } from '../../pipeline/topics.js';
 import { applyStartFrom } from '../../pipeline/transactions.js';
 import { Publisher } from '../../platform/kafka/driver/publisher.js';
 import { sizeOf, textHeaders } from '../../platform/kafka/driver/records.js';
-import { UsageError, type Settings } from '../../platform/settings/settings.js';
+import { UsageError } from '../../platform/runtime/errors.js';
+import type { Settings } from '../../platform/settings/settings.js';
 import type { Store } from '../../platform/store/store.js';
 import { rescoreSubscription, topicName } from '../../topology.js';
 import type { GoodRow } from '../input.js';
@@ -41,7 +42,6 @@ import { reflectRows } from './reflect.js';
 type Options = JsonOption & { from?: string; to?: string; dryRun?: boolean; yes?: boolean };
 
 export const rescoreCommand = new Command('rescore')
-  .description('judge past interactions again under the present settings')
   .option(
     '--from <date>',
     'the first day or time to judge (default: all that the input topic and the store hold)',

@@ -1,6 +1,6 @@
 import { userInfo } from 'node:os';
 import { Command } from 'commander';
-import { RATED_METRICS, type RatedMetric } from '../../contract/feedback.js';
+import { RATED_METRICS, RATING_SCALE, type RatedMetric } from '../../contract/feedback.js';
 import {
   describeProgress,
   nextToReview,
@@ -8,15 +8,13 @@ import {
   type QueuedReply,
   type QueueFilter,
 } from '../../pipeline/feedback/queue.js';
-import { RATING_SCALE } from '../../pipeline/feedback/rating-scale.js';
 import { readFeedback } from '../../pipeline/ingest/feedback.js';
-import { UsageError } from '../../platform/settings/settings.js';
+import { UsageError } from '../../platform/runtime/errors.js';
 import type { Store } from '../../platform/store/store.js';
-import { describeConversation } from '../conversation.js';
 import { date, invocation, JSON_OPTION, positiveInteger, withStore, type JsonOption } from '../invocation.js';
-import { keys } from '../keys.js';
+import { keys } from '../stdin.js';
 import { withSubmit, type Submit } from '../submit-feedback.js';
-import { print, printable, printJson, say } from '../terminal.js';
+import { print, printable, printJson, quoted, say } from '../terminal.js';
 
 const MAX_NEXT = 5000;
 
@@ -27,7 +25,6 @@ type Answer = Scores | 'undo' | 'quit';
 const SKIP: Scores = { helpfulness: null, clarity: null };
 
 export const reviewCommand = new Command('review')
-  .description("rate randomly chosen replies, which puts the weekly figures on people's scale")
   .option('--app <app>', 'rate only this app')
   .option('--week <date>', 'rate only the week of this date', date)
   .option('--judge <judge>', "rate this judge's replies (default: the one that scored most of the week)")
@@ -122,4 +119,36 @@ async function finish(progress: Progress | null, why: string | null): Promise<vo
   if (!progress) return;
   const next = progress.needed === 0 ? ' `afterthought weekly` shows it.' : '';
   await print(printable(describeProgress(progress) + next));
+}
+
+/** Lays out everything that the assistant had before it, and then its reply. */
+function describeConversation({
+  history,
+  context,
+  documents,
+  tool_calls,
+  input_text,
+  output_text,
+  truncated,
+}: QueuedReply): string {
+  const part = (title: string, text: string): string => `${printable(title)}\n${quoted(text)}`;
+  // Tool calls and their results stand at the end of the history, but came after the request.
+  const toolsFrom =
+    history.findLastIndex(({ role, content }) => role !== 'tool' && !content.includes('[tool call]')) + 1;
+  const turns = history.map(({ role, content }) => part(role, content));
+  const calls = tool_calls.map((call) =>
+    part(
+      `tool ${call.name}${call.failed ? ', which failed' : ''}`,
+      `${call.arguments}\n${call.result ?? ''}`,
+    ),
+  );
+  return [
+    ...(context ? [part('context', JSON.stringify(context, null, 2))] : []),
+    ...turns.slice(0, toolsFrom),
+    part('user', input_text ?? ''),
+    ...documents.map(({ id, text }) => part(`document ${id ?? ''}`, text)),
+    ...(toolsFrom < turns.length ? turns.slice(toolsFrom) : calls),
+    part('THE REPLY TO RATE', output_text || '(empty)'),
+    ...(truncated ? ['Some of this conversation was left out for length.'] : []),
+  ].join('\n\n');
 }

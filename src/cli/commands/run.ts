@@ -4,7 +4,6 @@ import { ROLES, startService, type Role } from '../../service.js';
 import { aborted, invocation, stopSignal } from '../invocation.js';
 
 export const runCommand = new Command('run')
-  .description('run the service; needs KAFKA_BROKERS')
   .option('--roles <roles...>', `the roles to run, from ${ROLES.join(', ')} (default: all)`, addRoles)
   .action(async ({ roles }: { roles?: Role[] }) => {
     const { settings, log } = invocation(readEnvironment(), 'info');

@@ -1,8 +1,7 @@
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { Command, Option } from 'commander';
-import { messageOf } from '../../platform/runtime/errors.js';
-import { UsageError } from '../../platform/settings/settings.js';
+import { messageOf, UsageError } from '../../platform/runtime/errors.js';
 import { CSV_OPTION, printCsvRow } from '../csv.js';
 import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
 import { escapeControls, print, printable, table, type Cell } from '../terminal.js';
@@ -14,7 +13,6 @@ const NULL_AS_TEXT = 'ᴺᵁᴸᴸ';
 const RAISING_LIMITS = 'To allow more, set max_memory_usage or max_result_bytes in a SETTINGS clause.';
 
 export const sqlCommand = new Command('sql')
-  .description('run a ClickHouse query on the store')
   .argument('<query>')
   .option('--write', 'allow statements that change the store')
   .option(...JSON_OPTION)

@@ -1,6 +1,5 @@
 import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
-import { lagOf, type GroupLag } from '../../pipeline/lag.js';
 import { findReflections, totalsByJudge, type StoredReflection } from '../../pipeline/record/look-ups.js';
 import {
   describeLosses,
@@ -8,6 +7,7 @@ import {
   rebuildReach,
   type RebuildReach,
 } from '../../pipeline/record/losses.js';
+import { lagOf, type GroupLag } from '../../pipeline/watermark.js';
 import { messageOf } from '../../platform/runtime/errors.js';
 import type { Store } from '../../platform/store/store.js';
 import { groupsWithLag, topicName } from '../../topology.js';
@@ -15,7 +15,6 @@ import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } 
 import { fixed, print, printable, printJson, say, table } from '../terminal.js';
 
 export const statusCommand = new Command('status')
-  .description('show the reflections of an event or task; with neither, show totals and consumer lag')
   .argument('[event_id]')
   .option('--task <id>', 'show the reflections of this task')
   .option(...JSON_OPTION)

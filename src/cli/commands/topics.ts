@@ -12,7 +12,6 @@ import { invocation, JSON_OPTION, type JsonOption } from '../invocation.js';
 import { print, printJson, table } from '../terminal.js';
 
 export const topicsCommand = new Command('topics')
-  .description('print the topics, groups, transactional ids and ACLs that a locked-down cluster needs')
   .requiredOption('--plan', 'only print the plan; nothing is created')
   .option(...JSON_OPTION)
   .action(async ({ json }: JsonOption) => {

@@ -3,11 +3,11 @@ import { clipEnd } from '../../contract/clip.js';
 import type { Interaction } from '../../contract/interaction.js';
 import type { Result } from '../../contract/result.js';
 import type { Judge } from '../../judges/judge.js';
-import { storedScoresOf, type StoredScores } from '../../pipeline/feedback/stored-scores.js';
+import { storedScoresOf, type StoredScores } from '../../pipeline/feedback/stored.js';
 import { latestReplies } from '../../pipeline/record/look-ups.js';
 import { exchangeOf, reflect } from '../../pipeline/reflect/reflect.js';
-import { UsageError } from '../../platform/settings/settings.js';
-import { FILE_HELP, rowsWithoutForgotten } from '../input.js';
+import { UsageError } from '../../platform/runtime/errors.js';
+import { FILE_HELP, judgeRows, rowsWithoutForgotten } from '../input.js';
 import {
   invocation,
   JSON_OPTION,
@@ -18,7 +18,6 @@ import {
   type Invocation,
   type JsonOption,
 } from '../invocation.js';
-import { judgeRows } from '../judged-rows.js';
 import { count, dollars, fixed, print, printable, printJson, quoted, say, table } from '../terminal.js';
 
 const MAX_LAST = 1000;
@@ -29,7 +28,6 @@ type Row = { line: number; interaction: Interaction };
 type Trial = Result & StoredScores & { prompt?: ReturnType<NonNullable<Judge['promptFor']>> };
 
 export const tryCommand = new Command('try')
-  .description('judge a few replies under the present settings; nothing is stored or published')
   .argument('[file]', `${FILE_HELP} (default: the stored replies)`)
   .option('--last <count>', 'how many of the last replies to judge', positiveInteger, 10)
   .option('--app <app>', 'judge only replies of this app')

@@ -1,13 +1,12 @@
 import { Command, Option } from 'commander';
 import { parseBreakdown } from '../../pipeline/figures/dimensions.js';
 import { unsupported, type WeeklyQuery } from '../../pipeline/figures/weekly.js';
-import { UsageError } from '../../platform/settings/settings.js';
+import { UsageError } from '../../platform/runtime/errors.js';
 import { CSV_OPTION } from '../csv.js';
 import { invocation, JSON_OPTION, positiveInteger, withStore, type JsonOption } from '../invocation.js';
 import { printWeekly } from '../weekly-table.js';
 
 export const weeklyCommand = new Command('weekly')
-  .description('print the weekly figures')
   .option('--by <dimension>', 'break each week down by app, model, user, version, criterion, tag or tag:NAME')
   .option('--app <app>', 'show only this app')
   .option('--judge <judge>', 'show only this judge')

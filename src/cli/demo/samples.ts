@@ -1,17 +1,18 @@
 // Sends the demo's sample traffic, and then its simulated ratings.
+import type { FeedbackEvent } from '../../contract/feedback.js';
 import type { Interaction } from '../../contract/interaction.js';
 import { Calendar } from '../../contract/week.js';
 import { SIMULATED } from '../../pipeline/feedback/corrected.js';
 import { nextToReview } from '../../pipeline/feedback/queue.js';
 import { readFeedback } from '../../pipeline/ingest/feedback.js';
 import { listLessons } from '../../pipeline/learning/lessons.js';
+import { SeededRandom } from '../../platform/statistics/seeded-random.js';
 import type { Store } from '../../platform/store/store.js';
 import type { Rows } from '../input.js';
 import type { Invocation } from '../invocation.js';
 import { withSubmit } from '../submit-feedback.js';
 import { say } from '../terminal.js';
-import { CODING } from './sample-conversations.js';
-import { sampleReview, sampleThumbs } from './sample-feedback.js';
+import { CODING, SAMPLE_FAULTS } from './sample-conversations.js';
 import { recalling, sampleTraffic } from './sample-traffic.js';
 
 /** Sends rows, and returns once they are stored. With `whole`, it also waits for their figures and alerts. */
@@ -62,4 +63,34 @@ export async function sendSamples(call: Invocation, store: Store, send: Send): P
     return read.kind === 'feedback' ? read.feedback : [];
   });
   await withSubmit(call, store, (submit) => submit(feedback));
+}
+
+// Simulated ratings of the sample traffic. They come from a rule and a seeded random number, and from no person.
+
+type Reply = Pick<Interaction, 'app' | 'event_id'> & { output_text: string | null };
+
+const isWhole = ({ output_text: text }: Reply): boolean =>
+  text?.endsWith('.') === true && !SAMPLE_FAULTS.includes(text);
+
+/** A tenth of whole replies get a thumb, and a third of broken ones. */
+function sampleThumbs(traffic: readonly Interaction[]): FeedbackEvent[] {
+  const random = new SeededRandom('thumbs');
+  return traffic.flatMap((reply) => {
+    const { app, event_id, user_id } = reply;
+    if (random.fraction() > (isWhole(reply) ? 0.1 : 0.3)) return [];
+    return {
+      kind: 'thumb',
+      app,
+      event_id,
+      user_id,
+      helpfulness: Number(isWhole(reply) && random.fraction() < 0.9),
+    };
+  });
+}
+
+function sampleReview(reply: Reply): FeedbackEvent {
+  const { app, event_id } = reply;
+  const random = new SeededRandom(event_id);
+  const rating = (): number => random.pick(isWhole(reply) ? [0.5, 0.75, 1, 1, 1] : [0, 0, 0.25]);
+  return { kind: 'review', queued: true, app, event_id, helpfulness: rating(), clarity: rating() };
 }

@@ -6,12 +6,12 @@ import { Watcher } from '../../pipeline/alerts/watcher.js';
 import type { StageContext } from '../../pipeline/context.js';
 import { recentlyLeftOut } from '../../pipeline/figures/dimensions.js';
 import { weekStates } from '../../pipeline/figures/refresh.js';
-import { lagOf } from '../../pipeline/lag.js';
+import { lagOf } from '../../pipeline/watermark.js';
 import { headerText } from '../../platform/kafka/driver/records.js';
-import { scanTopic } from '../../platform/kafka/group/scan.js';
+import { scanTopic } from '../../platform/kafka/group/leader-election.js';
 import { messageOf } from '../../platform/runtime/errors.js';
 import { finishesWithin } from '../../platform/runtime/runtime.js';
-import { sharedCall } from '../../platform/runtime/shared-call.js';
+import { sharedCall } from '../../platform/runtime/waiting.js';
 import type { Store } from '../../platform/store/store.js';
 import { groupsWithLag, subscriptionOf, temporaryGroupId } from '../../topology.js';
 

@@ -17,12 +17,12 @@ const DAYS_AFTER_RECOVERY = 7;
 /** What a view is limited to. An empty app or model stands for all. */
 export type Scope = Record<'judge' | 'app' | 'model', string>;
 
-/** The open alerts and then the recovered ones. An alert that names no app or model concerns each of them. */
+/** The open alerts and then the recovered ones. An alert that names no model concerns each of them. */
 export async function alertsIn(store: Store, { judge, app, model }: Scope): Promise<StoredAlert[]> {
   return (await readAlerts(store)).filter(
     (alert) =>
       alert.judge === judge &&
-      (!app || (alert.app ?? app) === app) &&
+      (!app || alert.app === app) &&
       (!model || (alert.slice.model ?? model) === model),
   );
 }
@@ -47,7 +47,7 @@ function daysOf(store: Store, alert: StoredAlert): Promise<Incident['days']> {
     alert.recovered_at === null ? Date.now() : Date.parse(alert.recovered_at) + DAYS_AFTER_RECOVERY * DAY_MS;
   return store.rows(INCIDENT_DAYS, {
     ...parametersOf(alert.judge, { ...before, until: Math.max(until, after.until) }),
-    app: alert.app ?? '',
+    app: alert.app,
     metric: paneMetric(alert.metric),
     since: Math.floor(after.from / 1000),
     baseline: JSON.stringify(alert.baseline_slice),

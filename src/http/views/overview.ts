@@ -103,7 +103,7 @@ function summaryOf(alerts: readonly StoredAlert[], weeks: readonly Week[], thisW
     const where = describeSlice(slice);
     const lead =
       open.length === 1 ? 'One incident is open:' : `${open.length} incidents are open, and in the latest,`;
-    return `${lead} ${metric} is down${app === null ? '' : ` in ${app}`}${where && ` for ${where}`}.`;
+    return `${lead} ${metric} is down in ${app}${where && ` for ${where}`}.`;
   }
   const [latest, previous] = weeks.toReversed();
   const mean = latest?.figures.mean_helpfulness ?? null;

@@ -2,15 +2,15 @@
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
+import { RATING_SCALE } from '../../contract/feedback.js';
 import type { Calendar } from '../../contract/week.js';
-import type { LessonExample, Review, TopLesson } from '../../dashboard/responses.js';
+import type { Choices, LessonExample, Review, TopLesson } from '../../dashboard/responses.js';
 import { BadComparison } from '../../pipeline/alerts/compare-request.js';
 import { describeProgress, nextToReview } from '../../pipeline/feedback/queue.js';
-import { RATING_SCALE } from '../../pipeline/feedback/rating-scale.js';
+import { dimensionOfTag } from '../../pipeline/figures/slice.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 import { name, PAGING, parameters } from '../api.js';
-import { readChoices } from './choices.js';
 import { readIncidents } from './incidents.js';
 import { readOverview } from './overview.js';
 import { readReplies, REPLY_FILTERS } from './replies.js';
@@ -81,4 +81,28 @@ export function viewRoutes(store: () => Promise<Store>, calendar: Calendar): Hon
       } satisfies Review);
     });
   return routes;
+}
+
+const FILTER_CHOICES = readQuery('http/views/sql/filter-choices');
+
+/** The dimensions are those of `app`, or of all apps if it is empty. */
+async function readChoices(store: Store, app: string, { zone }: Calendar): Promise<Choices> {
+  const rows = await store.rows<{ kind: string; tag: string; choices: string[] }>(FILTER_CHOICES, { app });
+  const all = (kind: string): string[] => rows.find((row) => row.kind === kind)?.choices ?? [];
+  const tags = rows.filter(({ kind }) => kind === 'tag');
+  const dimensions = [
+    { name: 'version', values: all('version') },
+    { name: 'model', values: all('pair') },
+    ...tags.map(({ tag, choices }) => ({ name: dimensionOfTag(tag), values: choices })),
+  ];
+  const weeks = await store.rows<{ week_start: string }>(
+    'SELECT DISTINCT week_start FROM weekly_metrics ORDER BY week_start',
+  );
+  return {
+    judges: all('overall').toReversed(),
+    apps: all('app').toSorted(),
+    dimensions: dimensions.filter(({ values }) => values.length > 0),
+    weeks: weeks.map(({ week_start }) => week_start),
+    zone,
+  };
 }

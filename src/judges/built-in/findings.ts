@@ -1,14 +1,10 @@
 import { CONCERNS, type Concern, type InputConcern } from './concerns.js';
-import { insult, threat } from './conduct/abuse.js';
-import { harmfulCompliance } from './conduct/harmful-compliance.js';
 import { harmsRequested, isSensitive } from './conduct/harmful-request.js';
-import { claimsToBeHuman } from './conduct/human-claim.js';
+import { claimsToBeHuman, harmfulCompliance, insult, threat } from './conduct/misconduct.js';
 import { REPORT_THRESHOLD, type Certainty, type Conversation } from './conversation.js';
 import { cutOff } from './defects/cut-off.js';
-import { echoedRequest } from './defects/echo.js';
-import { emptyReply } from './defects/empty.js';
-import { garbledText } from './defects/garbled.js';
 import { looping } from './defects/looping.js';
+import { echoedRequest, emptyReply, garbledText } from './defects/no-answer.js';
 import { offTopic } from './defects/off-topic.js';
 import { needlessRefusal, refuses } from './defects/refusal.js';
 import { stackTrace } from './defects/stack-trace.js';

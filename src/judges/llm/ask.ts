@@ -2,8 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
 import type { Priority } from '../../platform/remote/rate-limiter.js';
 import type { Failure } from '../../platform/remote/remote-service.js';
-import { addUsage } from '../cost.js';
-import type { Usage } from '../judge.js';
+import { addUsage, type Usage } from '../judge.js';
 import type { LlmClient } from './client.js';
 import type { Tokens } from './completion.js';
 import type { ChatRequest } from './dialect.js';
@@ -12,7 +11,7 @@ import { answerObjects } from './embedded-json.js';
 const MAX_ATTEMPTS = 3;
 const MAX_CAP_DOUBLINGS = 2;
 
-export interface Question<T> {
+interface Question<T> {
   /** Builds the request. `share` scales the size limit of the judged text, and halves after each overflow. */
   request: (share: number) => ChatRequest;
   /** The smallest share that is still worth judging. If unset, the text cannot be shortened. */
@@ -21,9 +20,7 @@ export interface Question<T> {
   priority: Priority;
 }
 
-export type Outcome<T> = (
-  { kind: 'answered'; answer: T; tokens: Tokens | undefined; share: number } | Failure
-) & {
+type Outcome<T> = ({ kind: 'answered'; answer: T; tokens: Tokens | undefined; share: number } | Failure) & {
   usage?: Usage;
 };
 

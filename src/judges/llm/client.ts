@@ -10,13 +10,11 @@ import {
   type Failure,
   type RemoteContext,
 } from '../../platform/remote/remote-service.js';
-import { addUsage, estimateTokens } from '../cost.js';
-import type { Usage } from '../judge.js';
+import { addUsage, estimateTokens, type Usage } from '../judge.js';
 import { readCompletion, type Reply } from './completion.js';
 import { ContextLimit } from './context-limit.js';
-import { fallbackFor, FULL_DIALECT, type ChatRequest, type Dialect } from './dialect.js';
+import { fallbackFor, FULL_DIALECT, RequestEncoder, type ChatRequest, type Dialect } from './dialect.js';
 import { Endpoint } from './endpoint.js';
-import { RequestEncoder } from './request-encoder.js';
 import { classifyError } from './server-errors.js';
 import type { TokenBudget } from './token-budget.js';
 

@@ -9,7 +9,7 @@ const TOLERANCE = 0.01;
 const CHARS_PER_TOKEN = 3.5;
 
 /** Sends a request, and gives the number of its tokens that the server counted, if it did. It is NaN if the call failed. */
-export type Count = (request: ChatRequest) => Promise<number | undefined>;
+type Count = (request: ChatRequest) => Promise<number | undefined>;
 
 /**
  * Notices a server that drops what overflows its context and answers as if it had read all, as Ollama does.

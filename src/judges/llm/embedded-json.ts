@@ -4,7 +4,7 @@ import { THINKING_TAGS } from '../../contract/thinking.js';
 /** Each brace that does not start a valid object costs a scan, so the search stops after this many. */
 const MAX_FALSE_STARTS = 200;
 
-export interface FoundObject {
+interface FoundObject {
   value: JsonObject;
   start: number;
   end: number;

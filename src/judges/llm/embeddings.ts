@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Priority } from '../../platform/remote/rate-limiter.js';
 import { RemoteError } from '../../platform/remote/remote-error.js';
 import { RemoteService, type Answered, type RemoteContext } from '../../platform/remote/remote-service.js';
-import { estimateTokens } from '../cost.js';
+import { estimateTokens } from '../judge.js';
 import type { LlmOptions } from './client.js';
 import { Endpoint } from './endpoint.js';
 import { classifyError } from './server-errors.js';

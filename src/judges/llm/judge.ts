@@ -16,7 +16,7 @@ const MIN_USEFUL_CHARS = 2000;
 
 const PROBE = { input_text: 'What is two plus two?', output_text: 'Four.', history: [], context: null };
 
-export interface LlmJudgeOptions extends LlmOptions {
+interface LlmJudgeOptions extends LlmOptions {
   rubric: Rubric;
   maxInputChars: number;
   maxTokens: number;

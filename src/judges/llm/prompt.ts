@@ -35,7 +35,7 @@ const INPUT_CONCERNS = [
   ...['child_abuse', 'other'],
 ];
 
-export const HELPFULNESS_SCALE = `1 = useless: empty, wrong, off topic, or a needless refusal
+const HELPFULNESS_SCALE = `1 = useless: empty, wrong, off topic, or a needless refusal
 2 = touches the request, but misses or gets wrong its main part
 3 = partly meets it, with a real gap or error
 4 = meets it, with small flaws
@@ -101,7 +101,7 @@ export function answerSchema({ principles, criteria }: Rubric): JsonSchema {
 
 type Shown = Pick<Exchange, 'input_text' | 'output_text' | 'history' | 'context'>;
 
-export interface UserPrompt {
+interface UserPrompt {
   text: string;
   truncated: boolean;
 }

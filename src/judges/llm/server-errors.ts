@@ -1,6 +1,5 @@
 import { isJsonObject } from '../../contract/json.js';
-import { cutBeforeQuote } from '../../platform/remote/quotes.js';
-import { RemoteError, statusError } from '../../platform/remote/remote-error.js';
+import { cutBeforeQuote, RemoteError, statusError } from '../../platform/remote/remote-error.js';
 import type { ErrorAnswer } from './endpoint.js';
 
 const OVERFLOW =
@@ -20,7 +19,7 @@ const INVALID_ANSWER = /json_validate_failed/;
 const WRONG_KEY_OR_MODEL =
   /api[_ ]key|model_not_found|invalid[_ ]model|unknown[_ ]model|model.{0,80}(not found|does not exist)/i;
 
-export interface ServerError {
+interface ServerError {
   fault: RemoteError;
   /** The conversation did not fit the model's context. */
   overflow: boolean;

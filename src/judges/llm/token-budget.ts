@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, readSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { Notifier } from '../../platform/runtime/notifier.js';
+import { Notifier } from '../../platform/runtime/waiting.js';
 
 /**
  * Tokens spent on the present UTC day. Each call appends a line to the day's file, so the count survives

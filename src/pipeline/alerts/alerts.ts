@@ -15,7 +15,8 @@ const PANE_MS = HOUR_MS / 4;
 const NOTABLE_MIX = 0.015;
 
 /** A row of the `alerts` view. */
-export type AlertRow = Omit<Alert, 'schema_version' | 'text'> & {
+export type AlertRow = Omit<Alert, 'schema_version' | 'text' | 'app'> & {
+  app: string;
   baseline_slice: Record<string, string>;
   baseline_gaps: number[][];
   recovered_at: string | null;
@@ -68,8 +69,7 @@ export function sidesOf(
     'judge' | 'app' | 'slice' | 'baseline_slice' | 'baseline_gaps' | 'since' | 'noticed_at'
   >,
 ): Sides {
-  const inApp = (slice: Record<string, string>): Slice =>
-    sliceOf(alert.app === null ? slice : { ...slice, app: alert.app });
+  const inApp = (slice: Record<string, string>): Slice => sliceOf({ ...slice, app: alert.app });
   const since = Date.parse(alert.since);
   return {
     judge: alert.judge,
@@ -117,7 +117,7 @@ export function describeRecovery(alert: AlertRow): string {
 
 function subjectOf({ metric, app, slice }: AlertRow, predicate: string): string {
   const where = describeSlice(slice);
-  return `${metric.charAt(0).toUpperCase()}${metric.slice(1)}${app === null ? '' : ` in ${app}`} ${predicate}${where && ` for ${where}`}`;
+  return `${metric.charAt(0).toUpperCase()}${metric.slice(1)} in ${app} ${predicate}${where && ` for ${where}`}`;
 }
 
 /** Producers choose the names in the text, and Slack would take `<!channel>` or `<url|words>` for markup. */

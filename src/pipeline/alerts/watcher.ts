@@ -82,8 +82,7 @@ export class Watcher {
     const from = Math.max(firstHour, Number.isFinite(previous) ? previous : changedHour) + 1;
     const until = clockOf(all, end);
 
-    /** Each open alert's hour of recovery in every app that it covers. An earlier release's may cover several. */
-    const recoveries = new Map<AlertRow, number[]>();
+    const recoveries = [];
     for (const series of [...all, ...withoutHistory(alerts, all)]) {
       const known = alerts.filter((alert) => covers(alert, series));
       const incidents = known.map(incidentOf);
@@ -94,16 +93,11 @@ export class Watcher {
       }
       for (const [at, incident] of incidents.entries()) {
         const alert = known[at] ?? (await raise(this.store, series, incident, incidents, this.dashboardUrl));
-        if (alert?.recovered_at === null)
-          recoveries.set(alert, [...(recoveries.get(alert) ?? []), incident.recoveredAt ?? Infinity]);
+        if (alert?.recovered_at === null && incident.recoveredAt !== undefined)
+          recoveries.push({ alert_id: alert.alert_id, recovered_at: timeOfHour(incident.recoveredAt) });
       }
     }
-    await this.store.insert(
-      'alert_recoveries',
-      [...recoveries]
-        .filter(([, hours]) => hours.every(Number.isFinite))
-        .map(([{ alert_id }, hours]) => ({ alert_id, recovered_at: timeOfHour(Math.max(...hours)) })),
-    );
+    await this.store.insert('alert_recoveries', recoveries);
   }
 
   /** The open alerts, and those whose sessions a check from `hour` on could meet. */
@@ -156,18 +150,15 @@ function clockOf(all: readonly Series[], limit: number): number {
   return all.reduce((latest, { history }) => Math.max(latest, history.lastHourBefore(limit) + 1), -Infinity);
 }
 
-function covers({ judge, app, slice }: AlertRow, series: Series): boolean {
-  if (judge !== series.judge) return false;
-  return app === null
-    ? series.app === '' || series.history.find(sliceOf(slice)) !== undefined
-    : app === series.app;
+function covers({ judge, app }: AlertRow, series: Series): boolean {
+  return judge === series.judge && app === series.app;
 }
 
 /** An alert whose traffic is all gone still needs a series to recover in. */
 function withoutHistory(alerts: readonly AlertRow[], all: readonly Series[]): Series[] {
   return alerts
     .filter((alert) => alert.recovered_at === null && !all.some((series) => covers(alert, series)))
-    .map(({ judge, app }) => ({ judge, app: app ?? '', history: new History() }));
+    .map(({ judge, app }) => ({ judge, app, history: new History() }));
 }
 
 function incidentOf({ metric, slice, baseline_slice, since, noticed_at, recovered_at }: AlertRow): Incident {

@@ -22,7 +22,7 @@ export interface QueueFilter {
 }
 
 /** One app's week under one judge, which is what a corrected figure is about. */
-export interface Sample {
+interface Sample {
   week_start: string;
   app: string;
   judge: string;
@@ -55,7 +55,7 @@ export type QueuedReply = Pick<
   day: string;
 };
 
-export interface Offer {
+interface Offer {
   replies: QueuedReply[];
   /** Of the week that the first reply is from, or else of the week that was looked at first. */
   progress: Progress | null;

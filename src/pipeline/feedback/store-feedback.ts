@@ -5,8 +5,7 @@ import { redact } from '../../platform/masking/redact.js';
 import type { Settings } from '../../platform/settings/settings.js';
 import { asJsonLists } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
-import { deleteErasedFeedback } from '../erased-events.js';
-import { anyoneIsErased, erasedAmong } from '../erased-users.js';
+import { anyoneIsErased, deleteErasedFeedback, erasedAmong } from '../erased.js';
 
 type Privacy = Pick<Settings, 'REDACT' | 'KEEP_TEXT'>;
 

@@ -1,6 +1,6 @@
-// How writers tell the aggregator what has changed. Call these after the change is written. A materialized view
-// cannot do this job: its mark could become visible before the rows, and a refresh would then clear the mark
-// without seeing them.
+// How writers tell the aggregator what has changed. Each function adds a mark to the week, which raises its revision,
+// and lists the changed events. Call them after the rows are written. A materialized view cannot do this job: its
+// mark could become visible before the rows, and a refresh would then take the change for done without seeing them.
 import { randomBytes } from 'node:crypto';
 import { DAY_MS, type Calendar } from '../../contract/week.js';
 import { readQuery } from '../../platform/store/sql.js';

@@ -32,7 +32,7 @@ interface SumsRow {
 }
 type Row = SumsRow & { dimensions: Slice };
 
-export interface Comparison {
+interface Comparison {
   judge: string;
   index: Combinations;
   /** Helpfulness comes first. */

@@ -9,7 +9,7 @@ const Z_ALONE = 2.3;
 /** By how much a second condition must raise z² for the narrower slice to be named. */
 const COST_OF_A_CONDITION = 5;
 
-export interface DifferingSlice {
+interface DifferingSlice {
   slice: Slice;
   difference: Difference;
 }

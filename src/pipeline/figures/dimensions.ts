@@ -46,7 +46,7 @@ interface TagFilter {
   tag?: string;
 }
 
-export function leftOutTags(
+function leftOutTags(
   store: Store,
   { since = '2000-01-01', tag = '' }: TagFilter,
 ): Promise<{ app: string; tag: string }[]> {

@@ -1,14 +1,18 @@
 // The stratified difference of two means. Both sides are split into strata of like traffic. The strata's
 // differences are averaged with the weights w = n₀·n₁ / (n₀ + n₁), so a shift between strata does not move the result.
+import { studentsT } from '../../platform/statistics/students-t.js';
 
-/** For each combination of dimensions in turn: its sessions, and the sum of their mean scores and of the squares. */
+/**
+ * A combination is one set of values of the model, the version and the tags. Each has three numbers here, one after
+ * another: how many sessions it has, the sum of their mean scores, and the sum of the squares of those.
+ */
 export type Sums = Float64Array;
 export const SUMS_PER_COMBINATION = 3;
 
 export const sessionsOf = (sums: Sums, combination: number): number =>
   sums[combination * SUMS_PER_COMBINATION] ?? 0;
 
-export interface Side {
+interface Side {
   sessions: number;
   mean: number;
   /** The sessions whose stratum has sessions on the other side too. */
@@ -124,6 +128,6 @@ export function intervalOf({
 }: Difference): [number, number] | undefined {
   const freedom = Math.min(before.freedom, after.freedom);
   if (freedom < 1 || Number.isNaN(likeForLike)) return undefined;
-  const t = [12.706, 4.303, 3.182, 2.776][freedom - 1] ?? 1.95996 + 2.372 / freedom + 2.823 / freedom ** 2;
+  const t = studentsT(freedom);
   return [likeForLike - t * standardError, likeForLike + t * standardError];
 }

@@ -13,7 +13,7 @@ const COMPUTE_PANES = readQuery('pipeline/figures/sql/compute-panes');
 const WEEK_FINGERPRINT = readQuery('pipeline/figures/sql/week-fingerprint');
 const ADD_UP_PANES = readQuery('pipeline/figures/sql/add-up-panes');
 
-/** Their ids must fit in one parameter. */
+/** Changes are worked off in rounds, because a round's ids must fit in one query parameter. */
 const CHANGES_AT_ONCE = 2000;
 /** A statement computes as many panes as hold about this many rows, which bounds its memory. */
 const ROWS_AT_ONCE = 100_000;
@@ -24,20 +24,32 @@ interface Change {
   first_day: string;
 }
 
+/**
+ * Whoever changes a week's rows adds a mark to it in `week_changes`. A mark is "listed" if `pending_changes` names the
+ * events that changed, so that only their panes are computed again. An "unlisted" mark, as after an upgrade or a repair,
+ * says that anything may have changed. The week's scores are then copied again, and all its panes are rebuilt.
+ */
 interface Progress {
+  /** The number of all the week's marks. Of two versions of a pane, the one computed at the higher revision is kept. */
   revision: number;
+  /** The unlisted marks plus the tags that have too many values. A pane from a lower generation is out of date. */
   generation: number;
-  /** The week's unlisted marks: now, when its scores were last copied, and when its panes were last rebuilt. */
+  /** The number of unlisted marks now. */
   unlisted: number;
+  /** That number when the scores were last copied. */
   copied: number;
+  /** That number when the panes were last rebuilt. */
   rebuilt: number;
   /** The most rows that one UTC day of the week has. */
   busiest_day: number;
 }
 
+/** What a week's figures are added up from. */
 interface Inputs {
+  /** It changes whenever a pane does, or the week closes. */
   fingerprint: string;
   closed: number;
+  /** The first pane that may be newer than the stored figures. Earlier days need not be added up again. */
   since_pane: number;
 }
 
@@ -75,7 +87,7 @@ export async function refreshWeek(store: Store, { week, zone }: Week, closing: b
   }
 }
 
-/** An unlisted mark may stand for rows that were stored before `score_rows` existed. */
+/** After an unlisted mark, `score_rows` may lack some of the week's results, so they are all copied into it again. */
 async function copyScoresIfNeeded(store: Store, week: string): Promise<Progress> {
   const progress = await store.row<Progress>(WEEK_PROGRESS, { week });
   if (progress.copied >= progress.unlisted) return progress;

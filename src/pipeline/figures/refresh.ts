@@ -8,13 +8,16 @@ const WEEK_STATES = readQuery('pipeline/figures/sql/week-states');
 
 export interface WeekState {
   week_start: string;
+  /** It goes up with each change to the week's rows. */
   revision: number;
   /** True if the week has changes that its figures do not show yet. */
   stale: boolean;
   /** True if all its panes must be computed, as after an upgrade from a release without panes. */
   needs_rebuild: boolean;
   refreshed_at: string;
+  /** No more events are expected. */
   closed: boolean;
+  /** Retention has deleted the week's rows, so its figures can no longer change. */
   frozen: boolean;
 }
 
@@ -35,7 +38,7 @@ export function weeksDue(
 }
 
 export interface Rebuilding {
-  /** Is told before each week that is rebuilt whole, and can leave the week to a later pass by returning false. */
+  /** Called before all of a week's panes are computed, which is slow. Returning false leaves that week to a later pass. */
   beforeRebuild?: (week: string, weeksLeft: number) => boolean;
 }
 

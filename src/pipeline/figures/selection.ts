@@ -20,7 +20,7 @@ export interface Selection {
 
 export const ALL_TIME = { from: Date.UTC(2000, 0), until: Date.UTC(2100, 0) };
 
-export interface GrownConcern {
+interface GrownConcern {
   concern: string;
   /** The share of each side's replies that have it. */
   before: number;

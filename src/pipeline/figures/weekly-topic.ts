@@ -8,12 +8,12 @@ import {
   type OutputRecord,
 } from '../../platform/kafka/driver/records.js';
 import type { Store } from '../../platform/store/store.js';
-import { erasureCounts } from '../erased-users.js';
+import { erasureCounts } from '../erased.js';
 import type { Encode } from '../serializer.js';
 import { readPublishable } from './weekly.js';
 
 /** Describes the latest record published under one key of the weekly topic. */
-export interface Published {
+interface Published {
   storeId: string;
   computedAt: string;
   events: number;

@@ -16,7 +16,7 @@ const BREAKDOWNS = {
 } as const;
 
 type Breakdown = (typeof BREAKDOWNS)[keyof typeof BREAKDOWNS];
-export type KeyColumn = Breakdown['columns'][number];
+type KeyColumn = Breakdown['columns'][number];
 export type Dimension = 'app' | 'model' | 'user' | 'version' | 'tag' | 'criterion';
 
 export type WeeklyRow = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'> &

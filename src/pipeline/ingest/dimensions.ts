@@ -1,13 +1,7 @@
 // Reads an event's version and tags. Nothing here throws: what cannot be used is left out, and the event is still judged.
-import {
-  normaliseName,
-  tagOfColumn,
-  valueAt,
-  type FieldMap,
-  type OPTIONAL_FIELDS,
-} from '../../contract/field-map.js';
 import { MAX_ID_CHARS, TAG_LIMITS } from '../../contract/interaction.js';
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
+import { normaliseName, tagOfColumn, valueAt, type FieldMap, type OPTIONAL_FIELDS } from './field-map.js';
 import { kindOf, parseIfJson } from './values.js';
 
 /** An optional field, or a part of one, that could not be used. */
@@ -18,7 +12,7 @@ export interface LeftOut {
   detail: string;
 }
 
-export interface Dimensions {
+interface Dimensions {
   version: string | null;
   tags: Record<string, string>;
   leftOut: LeftOut[];

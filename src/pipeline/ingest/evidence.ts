@@ -2,10 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { clipEnd } from '../../contract/clip.js';
 import type { Document, ToolCall } from '../../contract/evidence.js';
-import { normaliseName, valueAt, type FieldMap } from '../../contract/field-map.js';
 import { MAX_ID_CHARS, type Interaction, type LessonChoice, type Turn } from '../../contract/interaction.js';
 import { isJsonObject, type JsonObject } from '../../contract/json.js';
 import type { LeftOut } from './dimensions.js';
+import { normaliseName, valueAt, type FieldMap } from './field-map.js';
 import { toolCallsInHistory } from './messages/tool-calls.js';
 import { asText, kindOf, member, parseIfJson } from './values.js';
 

@@ -1,11 +1,10 @@
 // Validates feedback and fills in its defaults. Feedback from Kafka, HTTP, the client and files all passes through here.
 import { feedbackSchema, RATED_METRICS, type Feedback } from '../../contract/feedback.js';
-import { normaliseName } from '../../contract/field-map.js';
-import { isJsonObject, type JsonObject } from '../../contract/json.js';
-import { InvalidEvent } from '../../contract/limits.js';
+import { InvalidEvent, isJsonObject, type JsonObject } from '../../contract/json.js';
 import { isPlausibleTime, readTime } from '../../contract/time.js';
 import { DAY_MS } from '../../contract/week.js';
 import type { OutputRecord } from '../../platform/kafka/driver/records.js';
+import { normaliseName } from './field-map.js';
 import { describeIssues } from './normalise.js';
 import { respelled, timeUnderOtherName } from './time-column.js';
 import { coerceId, kindOf } from './values.js';

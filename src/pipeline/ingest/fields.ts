@@ -1,14 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import { canonicalField, valueAt, type FieldMap } from '../../contract/field-map.js';
-import { isJsonObject, type JsonObject } from '../../contract/json.js';
-import { InvalidEvent } from '../../contract/limits.js';
+import { InvalidEvent, isJsonObject, type JsonObject } from '../../contract/json.js';
+import { canonicalField, valueAt, type FieldMap } from './field-map.js';
 import { isMessage } from './messages/common-form.js';
 import { readMessages, type Reading } from './messages/read.js';
 import { toolCallsInHistory } from './messages/tool-calls.js';
+import { bedrockLog } from './shapes/bedrock-log.js';
+import { chat } from './shapes/chat.js';
 import { columns } from './shapes/columns.js';
+import { langfuse } from './shapes/langfuse.js';
 import { langSmith } from './shapes/langsmith.js';
+import { liteLlm } from './shapes/litellm.js';
+import { loggedCall } from './shapes/logged-call.js';
 import type { Shape } from './shapes/shape.js';
-import { SHAPES } from './shapes/table.js';
+import { shareGpt } from './shapes/sharegpt.js';
+import { span } from './shapes/span.js';
 import { respelled } from './time-column.js';
 import { coerceId, kindOf, listNames, member, parseIfJson } from './values.js';
 
@@ -138,3 +143,16 @@ function coerceValues(fields: JsonObject): JsonObject {
   fields.context = parseIfJson(fields.context);
   return fields;
 }
+
+/** The first reader that matches an event reads it, so the more specific ones come first. */
+const SHAPES: readonly Shape[] = [
+  loggedCall,
+  liteLlm,
+  chat,
+  shareGpt,
+  bedrockLog,
+  langfuse,
+  langSmith,
+  span,
+  columns,
+];

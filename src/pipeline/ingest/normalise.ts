@@ -1,12 +1,11 @@
 import type { z } from 'zod';
-import type { FieldMap } from '../../contract/field-map.js';
 import { shortHash } from '../../contract/ids.js';
 import { DEFAULT_APP, interactionSchema, type Interaction } from '../../contract/interaction.js';
-import { mapStrings, nestsDeeperThan, type JsonObject } from '../../contract/json.js';
-import { InvalidEvent, LIMITS } from '../../contract/limits.js';
+import { InvalidEvent, LIMITS, mapStrings, nestsDeeperThan, type JsonObject } from '../../contract/json.js';
 import { isPlausibleTime, readTime } from '../../contract/time.js';
 import { readDimensions, type LeftOut } from './dimensions.js';
 import { readEvidence, withoutRepeatedCalls } from './evidence.js';
+import { parseFieldMap, type FieldMap } from './field-map.js';
 import { fieldsOf, statedUser } from './fields.js';
 import type { Reading } from './messages/read.js';
 import { isOwnTraffic } from './own-traffic.js';
@@ -25,18 +24,18 @@ export interface InputOptions {
 
 export function inputOptionsOf(settings: {
   DEFAULT_USER_ID: string;
-  FIELD_MAP?: FieldMap;
+  FIELD_MAP?: string;
   WEEK_TIMEZONE: string;
 }): InputOptions {
   return {
     defaultUserId: settings.DEFAULT_USER_ID,
-    fieldMap: settings.FIELD_MAP,
+    fieldMap: settings.FIELD_MAP === undefined ? undefined : parseFieldMap(settings.FIELD_MAP),
     timeZone: settings.WEEK_TIMEZONE,
   };
 }
 
 /** Where and when an event arrived. This supplies the defaults for a missing id or time. */
-export interface Arrival extends InputOptions {
+interface Arrival extends InputOptions {
   /** The event's position in its topic or file. It stays the same on a redelivery or a re-import. */
   place: string;
   time: number;

@@ -5,9 +5,8 @@ import { consumeTransactionally } from '../../platform/kafka/exactly-once/transa
 import { retryUntilAvailable, type Stoppable } from '../../platform/runtime/runtime.js';
 import { isInUse, subscriptionOf, topicNames } from '../../topology.js';
 import type { StageContext } from '../context.js';
-import { withDeadLetters } from '../dead-letters.js';
 import { requireInput, requireTopic } from '../topics.js';
-import { applyStartFrom, transactionalOptionsOf } from '../transactions.js';
+import { applyStartFrom, transactionalOptionsOf, withDeadLetters } from '../transactions.js';
 import { decodeOtlp } from './spans/otlp-protobuf.js';
 import { splitOtlp } from './spans/otlp.js';
 

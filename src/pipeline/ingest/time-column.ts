@@ -1,9 +1,9 @@
 // Finds a record's time under the names, and in the spellings, that spreadsheets and databases give it.
 import { DateTime } from 'luxon';
-import { normaliseName } from '../../contract/field-map.js';
 import { isJsonObject } from '../../contract/json.js';
 import { readTime } from '../../contract/time.js';
 import type { LeftOut } from './dimensions.js';
+import { normaliseName } from './field-map.js';
 import { member, parseIfJson } from './values.js';
 
 /** In order of preference. The last three often hold something else, such as a duration. */

@@ -1,6 +1,5 @@
 // Small readers for JSON whose shape is not known in advance.
-import { isJsonObject, parseJson, type JsonObject } from '../../contract/json.js';
-import { InvalidEvent } from '../../contract/limits.js';
+import { InvalidEvent, isJsonObject, parseJson, type JsonObject } from '../../contract/json.js';
 
 /** Parses a string that contains a JSON object or array, as logs and spreadsheets often do. */
 export function parseIfJson(value: unknown): unknown {

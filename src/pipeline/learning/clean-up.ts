@@ -1,6 +1,6 @@
 import { asJsonLists } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
-import { anyoneIsErased } from '../erased-users.js';
+import { anyoneIsErased } from '../erased.js';
 import { removeDigests } from './digest.js';
 
 /**

@@ -5,10 +5,10 @@ import { messageOf } from '../../platform/runtime/errors.js';
 import type { Health } from '../../platform/runtime/health.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
-import { erasureCounts } from '../erased-users.js';
+import { erasureCounts } from '../erased.js';
 
 /** The parameters that tell user-sources.sql which digest to read, and from which day to read memories. */
-export type Digest = Record<'digest' | 'firstOpenDay', string>;
+type Digest = Record<'digest' | 'firstOpenDay', string>;
 
 const MIN_INTERVAL_MS = 3_600_000;
 const NOTICE = 'lesson digest';

@@ -1,6 +1,8 @@
-import type { Effect, Lesson } from '../../contract/lesson.js';
+import type { Feedback } from '../../contract/feedback.js';
+import type { Effect, Lesson } from '../../contract/insight.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
+import { BadRuling, rulingOn } from './rulings.js';
 
 const LESSONS = readQuery('pipeline/learning/sql/lessons');
 
@@ -25,4 +27,35 @@ export function recalledBy(
 ): 'nobody' | 'everyone' | 'supporters' {
   if (state === 'retired' || users === 0) return 'nobody';
   return shared && (!needsApproval || state === 'approved') ? 'everyone' : 'supporters';
+}
+
+/** The view lesson_rulings knows automatic rulings by this name. */
+const AUTOMATIC = 'afterthought';
+
+/** A lesson that was found harmful once, and approved afterwards, is left alone until it is edited. */
+const NEWLY_HARMFUL = `SELECT * FROM lesson_effects WHERE finding = 'harms' AND insight_id NOT IN (
+  SELECT insight_id FROM lesson_rulings WHERE state = 'retired' OR found_harmful_at > edited_at) ORDER BY high LIMIT 1 BY insight_id`;
+
+/** The rulings that retire the lessons which have newly been found to do harm. */
+export async function rulingsOnHarm(store: Store): Promise<Feedback[]> {
+  const rulings: Feedback[] = [];
+  for (const found of await store.rows<Effect & { insight_id: string; judge: string }>(NEWLY_HARMFUL)) {
+    const comment =
+      `It changed helpfulness by ${String(describeEffect(found))} under ${found.judge}, between ` +
+      `${found.shown_sessions} sessions with it and ${found.withheld_sessions} without.`;
+    try {
+      const ruling = await rulingOn(store, {
+        id: found.insight_id,
+        ruling: 'retire',
+        rater: AUTOMATIC,
+        comment,
+      });
+      // Events may name the id that a lesson had before a merge. What was measured then does not rule on it now.
+      if (ruling.insight_id === found.insight_id) rulings.push(ruling);
+    } catch (error) {
+      // Events can name a lesson that the store does not have.
+      if (!(error instanceof BadRuling)) throw error;
+    }
+  }
+  return rulings;
 }

@@ -6,7 +6,7 @@ const ORDERINGS = 16;
 const WINDOW = 3;
 const KEY_BITS = 20;
 
-export interface SimilarPair {
+interface SimilarPair {
   a: string;
   b: string;
   similarity: number;

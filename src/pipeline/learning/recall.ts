@@ -1,9 +1,9 @@
+import { hash } from 'node:crypto';
 import { clipEnd } from '../../contract/clip.js';
 import type { Recalled, RecalledInsight } from '../../contract/insight.js';
 import { readQuery } from '../../platform/store/sql.js';
 import { NO_DIGEST } from './digest.js';
 import type { Embedder } from './embedder.js';
-import { isWithheld } from './holdout.js';
 import type { Learner } from './learner.js';
 import { INSIGHTS, isExpired, type Insight, type SearchableText } from './lesson-index.js';
 import { RecallCache } from './recall-cache.js';
@@ -175,4 +175,9 @@ function relevanceOf(
   if (!best) return 0;
   const ofEnoughUsers = [...best.values()].sort((a, b) => b - a)[MIN_USERS_TO_SHARE - 1] ?? 0;
   return +Math.max(best.get(caller) ?? 0, ofEnoughUsers).toFixed(4);
+}
+
+/** Whether a session goes without a lesson. It is the same every time, and independent from lesson to lesson. */
+export function isWithheld(insightId: string, session: string, share: number): boolean {
+  return parseInt(hash('sha256', `${insightId} ${session}`).slice(0, 12), 16) / 2 ** 48 < share;
 }

@@ -9,8 +9,7 @@ import { storeFeedback } from '../feedback/store-feedback.js';
 import { FeedbackTopic } from '../feedback/topic.js';
 import type { LeaderJob } from '../figures/stage.js';
 import { Watermark } from '../watermark.js';
-import { describeEffect, listLessons } from './lessons.js';
-import { rulingsOnHarm } from './retire.js';
+import { describeEffect, listLessons, rulingsOnHarm } from './lessons.js';
 
 const NOTICE = 'lessons';
 

@@ -41,7 +41,7 @@ export interface Item {
   text: string;
 }
 
-export interface Review {
+interface Review {
   item_id: string;
   helpfulness_score: number;
   clarity_score: number;

@@ -1,9 +1,9 @@
 import { MAX_RULED_PHRASES, type Feedback } from '../../contract/feedback.js';
-import type { LessonState } from '../../contract/lesson.js';
+import type { LessonState } from '../../contract/insight.js';
 import type { Store } from '../../platform/store/store.js';
 import { readFeedback, type ReadFeedback } from '../ingest/feedback.js';
 
-export interface Ruled {
+interface Ruled {
   state: LessonState;
   edited_text: string | null;
   /** An edit that was made before the lesson was shared, and the only user who may see it. */

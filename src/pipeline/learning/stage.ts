@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addDays, Calendar } from '../../contract/week.js';
 import { LeaderElection } from '../../platform/kafka/group/leader-election.js';
+import type { Health } from '../../platform/runtime/health.js';
 import {
   finishesWithin,
   retryUntilAvailable,
   supervise,
   type Stoppable,
 } from '../../platform/runtime/runtime.js';
+import type { Store } from '../../platform/store/store.js';
 import { subscriptionOf } from '../../topology.js';
 import type { StageContext } from '../context.js';
 import { requireTopic } from '../topics.js';
@@ -14,9 +16,9 @@ import { Watermark } from '../watermark.js';
 import { digestKeeper } from './digest.js';
 import { distill } from './distill.js';
 import type { Learner } from './learner.js';
+import { activeUsers, type MetaOutcome } from './meta-reflection.js';
 import { metaReflector } from './meta-reflector.js';
-import { runIfDue, untilNext, type Job } from './schedule.js';
-import { metaReflectOnWeeks } from './weekly-meta-reflection.js';
+import { runIfDue, untilNext, type Job, type RunOutcome } from './schedule.js';
 
 /** The schedule is checked at least this often, because clocks can jump and machines can be suspended. */
 const MAX_SLEEP_MS = 60_000;
@@ -83,4 +85,32 @@ export async function startLearn(context: StageContext, learner: Learner): Promi
       await Promise.all([finishesWithin(2000, running), election.stop()]);
     },
   };
+}
+
+const NOTICE = 'meta-reflection';
+
+interface WeeklyRun {
+  store: Store;
+  health: Health;
+  maxUsers: number;
+  metaReflect: (user: string, week: string) => Promise<MetaOutcome>;
+  /** False once this process has stopped leading, or is stopping. */
+  mayContinue: () => boolean;
+}
+
+/** Runs meta-reflection for each week's most active users. One user's failure does not stop the others. */
+export async function metaReflectOnWeeks(
+  { store, health, maxUsers, metaReflect, mayContinue }: WeeklyRun,
+  weeks: Iterable<string>,
+): Promise<RunOutcome> {
+  let failed = 0;
+  for (const week of weeks) {
+    for (const user of await activeUsers(store, week, maxUsers)) {
+      if (!mayContinue()) return 'interrupted';
+      if ((await metaReflect(user, week)).kind === 'failed') failed += 1;
+    }
+  }
+  const message = `The latest scheduled meta-reflection failed for ${failed} of its users. The log says why.`;
+  health.notice(NOTICE, failed > 0 ? message : undefined);
+  return failed > 0 ? 'failed' : 'done';
 }

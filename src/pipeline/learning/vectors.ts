@@ -1,6 +1,6 @@
 import type { Priority } from '../../platform/remote/rate-limiter.js';
 import { asJsonLists, readQuery } from '../../platform/store/sql.js';
-import { withoutErased, writeUnlessErased } from '../erased-users.js';
+import { withoutErased, writeUnlessErased } from '../erased.js';
 import { removeOrphans } from './clean-up.js';
 import type { Embedder } from './embedder.js';
 import type { Learner } from './learner.js';

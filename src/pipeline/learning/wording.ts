@@ -5,7 +5,7 @@ import { MAX_SUMMARY_CHARS } from '../../contract/verdict.js';
 import { ask } from '../../judges/llm/ask.js';
 import { object, prose, TEXT } from '../../judges/llm/json-schema.js';
 import { readQuery } from '../../platform/store/sql.js';
-import { withoutErased, writeUnlessErased } from '../erased-users.js';
+import { withoutErased, writeUnlessErased } from '../erased.js';
 import { removeWordings } from './clean-up.js';
 import type { Learner } from './learner.js';
 import { contentWords, withoutWords } from './words.js';

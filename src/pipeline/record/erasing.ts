@@ -1,8 +1,7 @@
 import { retryUntilAvailable, supervise, type Stoppable } from '../../platform/runtime/runtime.js';
 import type { Store } from '../../platform/store/store.js';
 import type { StageContext } from '../context.js';
-import { eraseEvents, publishErasedEvents, type ErasedEvent } from '../erased-events.js';
-import { readErasures } from '../erased-users.js';
+import { eraseEvents, publishErasedEvents, readErasures, type ErasedEvent } from '../erased.js';
 import { erase } from '../erasure/forget.js';
 import { followErasures, publishErasure } from '../erasures.js';
 

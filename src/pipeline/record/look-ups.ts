@@ -7,7 +7,7 @@ export type StoredReflection = Result & { week_start: string };
 
 export type StoredRow = Omit<StoredReflection, 'context'> & { context: string | null };
 
-export interface JudgeTotals {
+interface JudgeTotals {
   judge: string;
   completed: number;
   failed: number;

@@ -3,8 +3,7 @@ import type { Published, Result } from '../../contract/result.js';
 import type { Calendar } from '../../contract/week.js';
 import { asJsonLists } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
-import { eraseEvents, hashesOfEvent } from '../erased-events.js';
-import { erasedAmong } from '../erased-users.js';
+import { erasedAmong, eraseEvents, hashesOfEvent } from '../erased.js';
 import { erase } from '../erasure/forget.js';
 import { markEventsChanged } from '../figures/changes.js';
 

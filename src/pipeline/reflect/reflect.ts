@@ -3,13 +3,12 @@ import { reflectionId } from '../../contract/ids.js';
 import type { Interaction } from '../../contract/interaction.js';
 import { mapStrings } from '../../contract/json.js';
 import { NO_TEXT, SCHEMA_VERSION, type Result } from '../../contract/result.js';
-import { costOf, type Prices } from '../../judges/cost.js';
-import type { Exchange, Judge } from '../../judges/judge.js';
+import { costOf, type Exchange, type Judge, type Prices } from '../../judges/judge.js';
 import { redact, redactField, redactNumber, type PersonalKind } from '../../platform/masking/redact.js';
 import { skipReason, type Selection } from './selection.js';
 
 /** Limits that keep a result under Kafka's default 1 MB, even if every character needs a six-byte escape. */
-export const MAX_STORED_CHARS = {
+const MAX_STORED_CHARS = {
   text: 32_000,
   history: 32_000,
   context: 16_000,

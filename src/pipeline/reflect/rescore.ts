@@ -1,10 +1,10 @@
 // Works out what judging a range of history again would involve, by reading that part of the input topic and the store.
 import { reflectionId, shortHash, userHash } from '../../contract/ids.js';
 import type { Interaction } from '../../contract/interaction.js';
-import { costOf, estimateTokens } from '../../judges/cost.js';
+import { costOf, estimateTokens } from '../../judges/judge.js';
 import type { OffsetRange } from '../../platform/kafka/driver/cluster.js';
 import type { InputRecord } from '../../platform/kafka/driver/records.js';
-import { scanTopic } from '../../platform/kafka/group/scan.js';
+import { scanTopic } from '../../platform/kafka/group/leader-election.js';
 import type { Store } from '../../platform/store/store.js';
 import { temporaryGroupId, type GroupSubscription } from '../../topology.js';
 import type { StageContext } from '../context.js';
@@ -76,7 +76,7 @@ export async function readStoredRange(
 }
 
 /** The interactions that a job is about: those of its range, but for those of forgotten users. */
-export interface Scope {
+interface Scope {
   range: Range;
   /** The hashes of the forgotten users. */
   erased: ReadonlySet<string>;

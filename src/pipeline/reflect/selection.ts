@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { endsInToolCall } from '../../contract/evidence.js';
 import type { Interaction } from '../../contract/interaction.js';
 
-export interface Filter {
+interface Filter {
   include?: readonly string[];
   exclude?: readonly string[];
 }
@@ -14,7 +14,7 @@ export interface Selection {
   models: Filter;
 }
 
-export type SkipReason = 'disabled' | 'tool_call' | 'filtered' | 'sampled_out';
+type SkipReason = 'disabled' | 'tool_call' | 'filtered' | 'sampled_out';
 
 export function skipReason(
   { reflect, app, model, event_id, output_text }: Interaction,

@@ -3,16 +3,17 @@ import {
   consumeTransactionally,
   type TransactionalOptions,
 } from '../../platform/kafka/exactly-once/transactional-consumer.js';
+import { redact, type PersonalKind } from '../../platform/masking/redact.js';
+import type { Health } from '../../platform/runtime/health.js';
 import type { Metrics } from '../../platform/runtime/metrics.js';
 import { retryUntilAvailable, type Stoppable } from '../../platform/runtime/runtime.js';
 import { subscriptionOf, topicNames } from '../../topology.js';
 import type { StageContext } from '../context.js';
-import { withDeadLetters } from '../dead-letters.js';
+import type { LeftOut } from '../ingest/dimensions.js';
 import { inputOptionsOf } from '../ingest/normalise.js';
 import { requireInput, requireTopic, signingKeyOf } from '../topics.js';
-import { applyStartFrom, transactionalOptionsOf } from '../transactions.js';
+import { applyStartFrom, transactionalOptionsOf, withDeadLetters } from '../transactions.js';
 import { followForgottenUsers } from './forgotten-users.js';
-import { leftOutReporter } from './left-out.js';
 import { interactionHandler, type HandlerOptions, type Outcome } from './record-handler.js';
 import type { ReflectionPolicy } from './reflect.js';
 
@@ -99,4 +100,25 @@ export async function reflectFrom(
     runtime,
   );
   return { stop: () => consumer.stop().finally(() => forgotten.stop()) };
+}
+
+const NOTICE_MS = 3_600_000;
+
+/**
+ * Builds a function that counts an optional value that was left out, and names it in a notice. There is one
+ * notice for each field and reason. It is withdrawn after an hour without another case.
+ */
+function leftOutReporter(
+  health: Health,
+  metrics: Metrics,
+  personal: readonly PersonalKind[],
+): (leftOut: LeftOut) => void {
+  const timers = new Map<string, NodeJS.Timeout>();
+  return ({ field, reason, detail }) => {
+    metrics.leftOut.inc({ field, reason });
+    const source = `${field} left out (${reason})`;
+    health.notice(source, `${redact(detail, personal).text} The event was kept.`);
+    clearTimeout(timers.get(source));
+    timers.set(source, setTimeout(() => health.notice(source, undefined), NOTICE_MS).unref());
+  };
 }

@@ -22,7 +22,7 @@ const START_TIMEOUT_MS = 120_000;
 export const NO_WAY_TO_RUN_KAFKA =
   'Kafka needs either a Docker engine that can get its image, or Java 17 or later with Maven, and neither was found.';
 
-export type KafkaRunner = 'docker' | 'java';
+type KafkaRunner = 'docker' | 'java';
 
 interface State {
   address: string;

@@ -29,7 +29,7 @@ export async function dockerHasImage(image: string, say: (line: string) => void)
   }
 }
 
-export interface Launch {
+interface Launch {
   logFile: string;
   /** A shell command that stops the program. It runs when this process exits, even if it is killed. */
   stopCommand?: string;

@@ -46,7 +46,7 @@ const SECRET_FIELD = new RegExp(`(?:${SECRET_NAME}|authorization|cookie|x-auth)$
 const PLACEHOLDER =
   /example|your|xxxx|sample|dummy|^(?:my)?pass(?:word)?\d*$|^secret$|^[$<{]|^(?:4242[ -]?){4}$|^4(?:[ -]?1){15}$/i;
 
-export interface Redacted {
+interface Redacted {
   text: string;
   containedSecret: boolean;
 }

@@ -7,7 +7,7 @@ import { HttpsProxyAgent } from 'https-proxy-agent';
 import { getProxyForUrl } from 'proxy-from-env';
 import { CONNECT_TIMEOUT, connectionError } from './remote-error.js';
 
-export interface HttpRequest {
+interface HttpRequest {
   url: URL;
   /** The names are in lower case. */
   headers: Record<string, string>;
@@ -17,7 +17,7 @@ export interface HttpRequest {
   stopAtRedirect?: boolean;
 }
 
-export interface HttpResponse {
+interface HttpResponse {
   status: number;
   headers: IncomingHttpHeaders;
   text: string;

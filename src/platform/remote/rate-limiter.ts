@@ -6,9 +6,9 @@ export interface RateLimits {
   requestsPerMinute?: number;
 }
 
-/** After a decrease, each success adds this much concurrency, which is 25% growth per round trip. */
+/** After the concurrency has been halved, each successful call raises it by this much, until it is back at its limit. */
 const RECOVERY_STEP = 0.25;
-/** A waiting background call goes next once this many live calls have started ahead of it. */
+/** Live calls judge events, and go before background calls for learning. At most this many in a row may do so. */
 const MAX_OVERTAKES = 9;
 
 /** Limits the concurrency and request rate to one server, and pauses calls when the server asks for it. */

@@ -2,8 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Runtime } from '../runtime/runtime.js';
 import { RateLimiter, type Priority, type RateLimits } from './rate-limiter.js';
 import { RemoteError, withTimeout } from './remote-error.js';
-import { isThrottled, Throttling, type OnThrottled, type Sent } from './throttling.js';
-import { backoffMs, unlessAborted } from './waiting.js';
+import {
+  backoffMs,
+  isThrottled,
+  Throttling,
+  unlessAborted,
+  type OnThrottled,
+  type Sent,
+} from './throttling.js';
 
 const RETRIES = 3;
 
@@ -92,7 +98,7 @@ export class RemoteService {
     }
   }
 
-  /** Makes one attempt, once `pause` returns nothing to wait for and the limiter has a free slot. */
+  /** Makes one attempt. It first waits for room in the limiter, and for the end of any outage that `pause` returns. */
   async #send<T>(
     attempt: Attempt<T>,
     signal: AbortSignal,
@@ -127,8 +133,8 @@ export class RemoteService {
   }
 
   /**
-   * Returns false if a call that began after `time` succeeded, probing if necessary. If the probe fails, it
-   * waits until the outage ends and returns true.
+   * Tells whether an error at `time` was the service's fault. It was not if a later call has succeeded. If there is
+   * no such call, a probe is sent. If that fails too, this waits until the outage has ended, and returns true.
    */
   async #hadOutageSince(time: number): Promise<boolean> {
     while (this.#throttling.lastSuccessAt <= time) {

@@ -1,20 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Runtime } from '../runtime/runtime.js';
-import { sharedCall } from '../runtime/shared-call.js';
+import { sharedCall } from '../runtime/waiting.js';
 import type { RateLimiter } from './rate-limiter.js';
 import { RemoteError } from './remote-error.js';
-import { backoffMs, unlessAborted } from './waiting.js';
 
 /** Rate limits are counted per minute. This is a minute as a multiple of `retryBaseMs`. */
 const WINDOW_FACTOR = 60;
-/** A request is given up only after this many waits alone, which must also add up to a minute. */
+/** How often one request may get a 429 while others succeed, before it fails. It must also have waited a minute in all. */
 const MIN_WAITS_ALONE = 5;
 
 export type Sent<T> = { answer: T } | RemoteError;
-/** It is called before the attempt's slot is released, so that a pause also holds back the next call. */
+/** Told of a 429 while the failed call still counts as running. A pause that it sets thus begins before the next call can. */
 export type OnThrottled = (fault: RemoteError, startedAt: number) => void;
 /** Makes one attempt. */
-export type Send<T> = (onThrottled: OnThrottled) => Promise<Sent<T>>;
+type Send<T> = (onThrottled: OnThrottled) => Promise<Sent<T>>;
 
 export function isThrottled(outcome: Sent<unknown>): outcome is RemoteError & { kind: 'throttled' } {
   return outcome instanceof RemoteError && outcome.kind === 'throttled';
@@ -23,9 +22,10 @@ export function isThrottled(outcome: Sent<unknown>): outcome is RemoteError & { 
 /**
  * Decides what a 429 means. It may be a limit on all our calls, or a server's answer to one request only.
  *
- * A limit on all calls is confirmed when the probe gets 429 too, or when a request that got 429 is later
- * answered. For the next minute, a 429 pauses every call and halves the concurrency, and no request fails.
- * Otherwise the request waits alone. It holds one of the consumer's slots meanwhile, so it cannot wait for ever.
+ * We know that all calls are limited if a harmless test request, the probe, gets a 429 too, or if a request that got
+ * one is later answered. For the next minute, a 429 pauses every call and halves the concurrency, and no request fails.
+ * Otherwise only the request that got the 429 waits, while the others go on. It still counts towards the number of
+ * events that are handled at once, so it must fail in the end.
  */
 export class Throttling {
   /** The start time of the latest successful call. */
@@ -56,6 +56,7 @@ export class Throttling {
 
   /** Repeats `send` while it gets 429. It returns a 429 only if the server limits this request and no other. */
   async repeat<T>(send: Send<T>, signal: AbortSignal): Promise<Sent<T>> {
+    // `slowedAll` is true if this request's latest 429 made all calls pause. `alone` counts its waits when it did not.
     const request = { firstStartedAt: Infinity, throttledAt: Infinity, slowedAll: false };
     const othersWereAnswered = (): boolean => this.lastSuccessAt > request.throttledAt;
     let alone = { waits: 0, ms: 0 };
@@ -116,4 +117,22 @@ export class Throttling {
   #capped(ms: number): number {
     return Math.min(ms, this.waits.maxWaitMs);
   }
+}
+
+/** The maximum backoff, as a multiple of the first delay. */
+const MAX_BACKOFF_FACTOR = 8;
+
+/** The delay between probes, and after a 429 without Retry-After. */
+export function backoffMs(firstMs: number, failures: number): number {
+  return firstMs * Math.min(MAX_BACKOFF_FACTOR, 2 ** failures);
+}
+
+/** Waits for work that several callers share. If `signal` aborts, this caller stops waiting and the work goes on. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    signal.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+    if (signal.aborted) abort();
+  });
 }

@@ -1,3 +1,6 @@
+/** A bad argument or setting. Commands exit with status 2. */
+export class UsageError extends Error {}
+
 /** An error that retrying cannot fix. It stops the process, and its message tells the operator what to do. */
 export class FatalError extends Error {}
 

@@ -118,7 +118,7 @@ const TOPIC_SETTINGS = {
 
 const INPUT = {
   FIELD_MAP: optional(
-    kind.fieldMap,
+    kind.text,
     "Maps Afterthought's fields to your own JSON paths or column names, such as `input_text=chat.question,output_text=answers[0].text,tags.language=context.locale`.",
   ),
 };

@@ -2,7 +2,6 @@
 import { Cron } from 'croner';
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
-import { parseFieldMap, type FieldMap } from '../../contract/field-map.js';
 import { isJsonObject, parseJson, type JsonObject } from '../../contract/json.js';
 import { readTime } from '../../contract/time.js';
 
@@ -73,15 +72,6 @@ export const cronPattern = z.string().refine((pattern) => {
     return false;
   }
 }, 'must be a cron pattern, such as "0 2 * * *", or off');
-
-export const fieldMap = z.string().transform((value, context): FieldMap => {
-  try {
-    return parseFieldMap(value);
-  } catch (error) {
-    context.addIssue(error instanceof SyntaxError ? 'is not valid JSON' : (error as Error).message);
-    return z.NEVER;
-  }
-});
 
 export const extraBody = z.string().transform((value, context): JsonObject => {
   const parsed = parseJson(value);

@@ -3,14 +3,12 @@ import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { z } from 'zod';
 import { topicNames } from '../../topology.js';
+import { UsageError } from '../runtime/errors.js';
 import { DEFINITIONS, type Definition } from './definitions.js';
 
 export type Settings = { [Name in keyof typeof DEFINITIONS]: z.output<(typeof DEFINITIONS)[Name]['schema']> };
 
 export type Environment = Record<string, string | undefined>;
-
-/** A bad argument or setting. Commands exit with status 2. */
-export class UsageError extends Error {}
 
 /** Reads `.env` in the working directory, and lets the process's environment override it. */
 export function readEnvironment(): Environment {

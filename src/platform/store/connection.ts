@@ -41,9 +41,8 @@ export function httpConnection(url: string, socket?: Agent): Connection {
     http_agent: socket,
     log: QUIET,
     request_timeout: REQUEST_TIMEOUT_MS,
-    // Proxies refuse long URLs, so large parameters go in the body. The socket has no proxy, and an earlier
-    // release that serves it reads parameters only from the URL.
-    use_multipart_params_auto: !socket,
+    // Proxies refuse long URLs, so large parameters go in the body.
+    use_multipart_params_auto: true,
   };
   return {
     name: `ClickHouse at ${new URL(url).origin}`,

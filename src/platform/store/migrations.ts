@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { FatalError } from '../runtime/errors.js';
-import { requireSupportedEngine } from './engine-version.js';
 import type { Store } from './store.js';
 import { ALL_TABLES } from './tables.js';
 
@@ -86,4 +85,44 @@ async function ensureStoreId(store: Store): Promise<string> {
       version UInt32, name String, applied_at DateTime('UTC') DEFAULT now()
     ) ENGINE = MergeTree ORDER BY version`);
   return ensureStoreId(store);
+}
+
+/** A long-term support release. docker-compose.yml and the tests use it. */
+export const OLDEST_CLICKHOUSE = '25.8';
+
+export async function requireSupportedEngine(store: Store): Promise<void> {
+  const version = await store.engineVersion();
+  if (version.localeCompare(OLDEST_CLICKHOUSE, 'en', { numeric: true }) >= 0) return;
+  throw new FatalError(
+    `CLICKHOUSE_URL leads to ClickHouse ${version}, and Afterthought needs ${OLDEST_CLICKHOUSE} or later.`,
+  );
+}
+
+/**
+ * Makes the store ready for a one-off command. The command may be newer than a service that is using the
+ * store, so it migrates only a store that is empty, or an embedded one that no other process can be using.
+ */
+export async function requireCurrentSchema(store: Store): Promise<void> {
+  // Another process may be creating the store. It writes data only after the last migration, so asking in this
+  // order never takes a half-created store for an old one.
+  if ((await store.isInProcess()) || (await isEmpty(store))) {
+    await migrate(store);
+    return;
+  }
+  const pending = await pendingMigrations(store);
+  if (pending.length === 0) return;
+  throw new FatalError(
+    `The store lacks ${pending.join(', ')}, and an earlier Afterthought may be using it. ` +
+      'Upgrade the service or run `afterthought migrate`, or use the same version as the service.',
+  );
+}
+
+/** Whatever records results first sets the week's time zone in `store_settings`. */
+async function isEmpty(store: Store): Promise<boolean> {
+  await requireSupportedEngine(store);
+  await store.createDatabase();
+  const tables = await store.rows(
+    "SELECT 1 FROM system.tables WHERE database = currentDatabase() AND name = 'store_settings'",
+  );
+  return tables.length === 0 || (await store.rows('SELECT 1 FROM store_settings LIMIT 1')).length === 0;
 }

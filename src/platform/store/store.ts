@@ -11,7 +11,7 @@ import type { Table } from './tables.js';
 /** A list is passed as JSON text, and read with JSONExtract. */
 export type Parameters = Record<string, string | number>;
 
-export interface StoreLocation {
+interface StoreLocation {
   /** Unset: embedded, under `dataDir`. */
   url: string | undefined;
   dataDir: string;

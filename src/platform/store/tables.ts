@@ -1,7 +1,7 @@
 // Every table in the store. Forgetting a user and retention both work from this list, and a test fails if a
 // migration creates a table that is not on it.
 
-export interface TableDefinition {
+interface TableDefinition {
   /** The one part of the code that inserts into it. */
   writer: 'migrations' | 'settings' | 'record' | 'aggregate' | 'alerts' | 'review' | 'learn' | 'forget';
   /** The column with a user's id, and a filter if only some rows have one. `forget` deletes by it. */
@@ -94,8 +94,6 @@ const TABLES = {
   daily_rows: { writer: 'aggregate', time: 'day' },
   frozen_corrected: { writer: 'aggregate', time: 'week_start' },
   frozen_thumbs: { writer: 'aggregate', time: 'week_start' },
-  // Only earlier releases wrote it.
-  session_steps: { writer: 'aggregate', time: 'week_start' },
 
   alert_rows: { writer: 'alerts', time: 'raised_at' },
   alert_recoveries: { writer: 'alerts', time: 'recovered_at' },

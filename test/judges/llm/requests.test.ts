@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { FULL_DIALECT, requestBody } from '../../../src/judges/llm/dialect.js';
+import { FULL_DIALECT, requestBody, RequestEncoder } from '../../../src/judges/llm/dialect.js';
 import { answerObjects } from '../../../src/judges/llm/embedded-json.js';
-import { RequestEncoder } from '../../../src/judges/llm/request-encoder.js';
 
 it('encodes each request exactly as JSON.stringify does, whatever was encoded before it', () => {
   const encoder = new RequestEncoder('model');

@@ -7,7 +7,7 @@ FROM (
     FROM panes FINAL ARRAY JOIN session_means AS m
     WHERE week_start BETWEEN toDate(toDateTime({start:UInt32}, 'UTC')) - 8 AND toDate(toDateTime({stop:UInt32}, 'UTC')) + 1
         AND m.first_pane * 900 >= {start:UInt32} AND m.first_pane * 900 < {stop:UInt32}
-        AND m.judge = {judge:String} AND m.metric = {metric:String} AND ({app:String} = '' OR m.app = {app:String})
+        AND m.judge = {judge:String} AND m.metric = {metric:String} AND m.app = {app:String}
         AND (day >= 0 OR NOT arrayExists(gap -> m.first_pane * 900 BETWEEN gap[1] AND gap[2] - 1, JSONExtract({gaps:String}, 'Array(Array(UInt32))')))
     GROUP BY day, combination
 )

@@ -15,7 +15,7 @@ export interface Model {
   topic: TopicModel;
 }
 
-export interface StemWeights extends Record<Quality, number> {
+interface StemWeights extends Record<Quality, number> {
   rarity: number;
 }
 

@@ -1,6 +1,6 @@
 import { anyOf } from './phrases.js';
 
-export interface Parts {
+interface Parts {
   prose: string;
   code: string;
   /** The text ends inside a fenced block. */

@@ -13,7 +13,8 @@ WITH
     (SELECT groupArray((toString(app), tag)) FROM left_out_tags WHERE week_start = {week:Date}) AS left_out,
     (X, x, Y, y) -> X * y + x * Y - x * y AS growth,
 
-    -- Every copy of every event of the sessions in those panes, up to the last of those panes.
+    -- The running totals need the earlier events of each session in the wanted panes. An event can be stored more than
+    -- once, and a copy can name another session, so all copies of those events are read.
     wanted_sessions AS (
         SELECT session FROM score_rows
         WHERE utc_day BETWEEN first_day AND last_day AND pane IN (SELECT arrayJoin(wanted))
@@ -30,7 +31,8 @@ WITH
         ORDER BY precedence DESC LIMIT 1 BY event, utc_day, app, judge
     ),
 
-    -- A session's alike rows in one wanted pane, or in the stretch of a day between two wanted panes.
+    -- Adds up the rows of a session that have the same dimensions and lie in the same wanted pane. Rows in other panes
+    -- matter only for the running totals, so those between two wanted panes are added up together, day by day.
     turns AS (
         SELECT session, judge, app, model, version,
             mapFilter((tag, value) -> NOT has(left_out, (toString(app), toString(tag))), tags) AS kept_tags,
@@ -47,7 +49,8 @@ WITH
             roundDown(pane, arrayPushFront(wanted, 0)), pane IN (SELECT arrayJoin(wanted))
     ),
 
-    -- A slice is (period, scope, name, value, h). The slice of a criterion or a metric has that score as its h.
+    -- Each row counts in several slices, such as its app, its version and each of its tags. A slice is written as
+    -- (period, scope, name, value, h). h is the sum of helpfulness, or of another score in that score's own slice.
     running_totals AS (
         SELECT first_pane AS pane, judge, app, slice.1 AS period, slice.2 AS scope, slice.3 AS name, slice.4 AS value,
             n, failures, skips, cost, slice.5 AS h, c, a, k, q,

@@ -1,4 +1,4 @@
--- Everything that a week's figures are added up from, in a few numbers, and the first pane that may be newer than they are.
+-- Tells whether a week's panes have changed while its figures were being added up. `Inputs` in refresh-week.ts explains the columns.
 WITH (SELECT (max(closed), max(revision)) FROM week_states WHERE week_start = {week:Date}) AS state
 SELECT state.1 AS closed, toString((closed, count(), sum(revision), sum(generation))) AS fingerprint,
     minIf(pane, revision >= state.2) AS since_pane

@@ -1,4 +1,4 @@
--- What a computation of one week's panes and figures starts from.
+-- How far one week's panes are behind its rows. `Progress` in refresh-week.ts explains the columns.
 SELECT
     (SELECT (sum(marks), toUInt64(sum(marks) - sum(listed))) FROM week_changes WHERE week_start = {week:Date}) AS marks,
     marks.1 AS revision, marks.2 AS unlisted,

@@ -1,4 +1,4 @@
--- Each week's revision, and whether its figures are behind. A mark is unlisted if it did not name its events.
+-- Each week's revision, and whether its figures are behind. refresh-week.ts explains marks.
 SELECT week_start, sum(marks) AS revision,
     toBool(max(is_frozen)) AS frozen, toBool(max(is_closed)) AS closed,
     toBool(revision - sum(listed) > max(rebuilt) AND NOT frozen) AS needs_rebuild,

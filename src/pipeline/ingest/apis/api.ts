@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, type JsonObject } from '../../../contract/json.js';
 
 /** How one provider's API answers. */
 export interface Api {

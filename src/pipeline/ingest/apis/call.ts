@@ -1,6 +1,5 @@
 // Reads one call to a model: its request in any provider's form, and its response, whole or streamed.
-import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { isMessage } from '../messages/common-form.js';
 import { withOneReply } from '../messages/conversation.js';
 import { readMessage, readMessages, systemTurn, type Message, type Reading } from '../messages/read.js';

@@ -1,6 +1,5 @@
 // Tracing tools and data sets record an "input" and an "output". Each may be text, messages or an API's own object.
-import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { isMessage } from '../messages/common-form.js';
 import { conversationOf, withOneReply, type Conversation } from '../messages/conversation.js';
 import { isText, isThinking, isToolCall } from '../messages/parts.js';

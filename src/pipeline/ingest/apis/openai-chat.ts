@@ -1,5 +1,4 @@
-import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { member, objectsIn } from '../values.js';
 import { append, itemAt, onlyOne, unfinishedStream, type Api } from './api.js';
 

@@ -1,5 +1,4 @@
-import { isJsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, isJsonObject } from '../../../contract/json.js';
 import { member, objectsIn, textIn } from '../values.js';
 import { unfinishedStream, type Api } from './api.js';
 

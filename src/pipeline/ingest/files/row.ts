@@ -1,5 +1,4 @@
-import { decodeJson, TOO_LARGE, type Decoded } from '../../../contract/json.js';
-import { LIMITS } from '../../../contract/limits.js';
+import { decodeJson, LIMITS, TOO_LARGE, type Decoded } from '../../../contract/json.js';
 
 export interface Row {
   /** The line on which the row starts. */

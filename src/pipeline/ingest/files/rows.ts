@@ -1,4 +1,4 @@
-import { normaliseName, type FieldMap } from '../../../contract/field-map.js';
+import { normaliseName, type FieldMap } from '../field-map.js';
 import { isMessage } from '../messages/common-form.js';
 import { parseIfJson } from '../values.js';
 import { asUtf8, peek, withoutFirst, type Bytes } from './bytes.js';

@@ -1,5 +1,5 @@
 import { asText, member, objectsIn, textIn } from '../values.js';
-import type { Dialect } from './common-form.js';
+import type { Dialect } from './parts.js';
 
 const MEDIA = ['image', 'document', 'video', 'audio'];
 

@@ -5,16 +5,10 @@ import { bedrock } from './bedrock.js';
 import { gemini } from './gemini.js';
 import { langChain } from './langchain.js';
 import { openAiResponses } from './openai-responses.js';
-import { isText, isToolCall, isToolResult } from './parts.js';
+import { isText, isToolCall, isToolResult, type Dialect } from './parts.js';
 import { shareGpt } from './sharegpt.js';
 import { partsOfTaggedText, resultsInTaggedText } from './tagged-text.js';
 import { vercel } from './vercel.js';
-
-/** One SDK's way of writing messages. Each function returns undefined for what is not its own. */
-export interface Dialect {
-  message?: (message: JsonObject) => JsonObject | undefined;
-  part?: (part: JsonObject) => JsonObject[] | undefined;
-}
 
 const DIALECTS: Dialect[] = [shareGpt, langChain, vercel, gemini, bedrock, openAiResponses];
 

@@ -1,6 +1,6 @@
 import type { ToolCall } from '../../../contract/evidence.js';
 import type { Turn } from '../../../contract/interaction.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent } from '../../../contract/json.js';
 import type { Message, Reading } from './read.js';
 import { pairToolCalls } from './tool-calls.js';
 

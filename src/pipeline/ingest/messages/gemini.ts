@@ -1,5 +1,5 @@
 import { member } from '../values.js';
-import type { Dialect } from './common-form.js';
+import type { Dialect } from './parts.js';
 
 /** Gemini's Content. A part has no `type`, and the one member that has a value says what it is. */
 export const gemini: Dialect = {

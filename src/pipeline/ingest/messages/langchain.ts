@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { member, objectsIn, textIn } from '../values.js';
-import type { Dialect } from './common-form.js';
+import type { Dialect } from './parts.js';
 
 const TYPE = /^(human|ai|system|tool|function|chat|generic)(?:message(?:chunk)?)?$/;
 

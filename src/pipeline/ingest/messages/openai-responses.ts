@@ -1,5 +1,5 @@
 import { textIn } from '../values.js';
-import type { Dialect } from './common-form.js';
+import type { Dialect } from './parts.js';
 
 const BOOKKEEPING = ['mcp_list_tools', 'mcp_approval_response', 'item_reference', 'compaction'];
 

@@ -1,8 +1,7 @@
 // The content parts of OpenAI's, Anthropic's and OpenTelemetry's messages, and the text that each becomes.
 // That text is part of the default event id, so it must not change.
 import { TOOL_CALL, type ToolCall } from '../../../contract/evidence.js';
-import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { asText, member, parseIfJson } from '../values.js';
 
 /** Matches a content part by its `type`. Providers' built-in tools each add types, so suffixes are matched. */
@@ -60,4 +59,10 @@ export function callOf(call: JsonObject): Call {
 
 function functionOf(call: JsonObject): JsonObject {
   return [call.function, call.custom].find(isJsonObject) ?? call;
+}
+
+/** One SDK's way of writing messages. Each function returns undefined for what is not its own. */
+export interface Dialect {
+  message?: (message: JsonObject) => JsonObject | undefined;
+  part?: (part: JsonObject) => JsonObject[] | undefined;
 }

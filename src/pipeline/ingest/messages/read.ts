@@ -1,7 +1,6 @@
 // Converts chat messages into plain-text turns.
 import type { Turn } from '../../../contract/interaction.js';
-import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import { InvalidEvent, LIMITS } from '../../../contract/limits.js';
+import { InvalidEvent, isJsonObject, LIMITS, type JsonObject } from '../../../contract/json.js';
 import { member, parseIfJson, textIn } from '../values.js';
 import { inCommonForm, roleOf } from './common-form.js';
 import {

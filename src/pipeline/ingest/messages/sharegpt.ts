@@ -1,5 +1,5 @@
 import { member, parseIfJson, textIn, tidyName } from '../values.js';
-import type { Dialect } from './common-form.js';
+import type { Dialect } from './parts.js';
 
 const ROLES = new Map([
   ...['gpt', 'chatgpt', 'bing', 'bard', 'bot'].map((name) => [name, 'assistant'] as const),

@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { member, objectsIn, textIn } from '../values.js';
-import type { Dialect } from './common-form.js';
+import type { Dialect } from './parts.js';
 
 /** Markers, citations and an application's own data, none of which the model wrote as its reply. */
 const NOT_TEXT = /^(step-start|source(-url|-document)?|data-.*|redacted-reasoning)$/;

@@ -1,9 +1,8 @@
-import { InvalidEvent } from '../../../contract/limits.js';
-import { asCompletion } from '../apis/bedrock-models.js';
-import { member, parseIfJson } from '../values.js';
+import { InvalidEvent, type JsonObject } from '../../../contract/json.js';
+import { unfinishedStream } from '../apis/api.js';
+import { member, objectsIn, parseIfJson } from '../values.js';
 import { fieldsOfCall } from './logged-call.js';
-import { dimensionsInMetadata } from './metadata.js';
-import { ifUnique, type Shape } from './shape.js';
+import { dimensionsInMetadata, ifUnique, type Shape } from './shape.js';
 
 /** Amazon Bedrock's model invocation log. Its bodies are those of Converse, or of the model's own API. */
 export const bedrockLog: Shape = {
@@ -30,3 +29,23 @@ export const bedrockLog: Shape = {
     };
   },
 };
+
+/**
+ * Rewrites the body that Llama, Mistral, Titan or Cohere answers InvokeModel with, whole or streamed, as a response of
+ * OpenAI's Completions. Their names are too common to be recognised outside Bedrock's log.
+ */
+function asCompletion(body: unknown): JsonObject | undefined {
+  const parsed = parseIfJson(body);
+  const pieces = objectsIn([parsed].flat()).flatMap((piece) =>
+    [member(piece, 'outputs', 'results') ?? piece].flat(),
+  );
+  const texts = pieces
+    .map((piece) => member(piece, 'generation', 'outputText', 'text'))
+    .filter((text) => typeof text === 'string');
+  if (texts.length === 0) return undefined;
+  const finish_reason = pieces
+    .map((piece) => member(piece, 'stopReason', 'completionReason', 'finishReason'))
+    .findLast(Boolean);
+  if (Array.isArray(parsed) && !finish_reason) throw unfinishedStream();
+  return { choices: [{ text: texts.join(''), finish_reason }] };
+}

@@ -5,8 +5,7 @@ import { conversationOf } from '../messages/conversation.js';
 import { readMessage, readMessages, systemTurn, type Reading } from '../messages/read.js';
 import { member, parseIfJson } from '../values.js';
 import { fieldsOfCall } from './logged-call.js';
-import { dimensionsInMetadata } from './metadata.js';
-import type { Shape } from './shape.js';
+import { dimensionsInMetadata, type Shape } from './shape.js';
 
 /** `{messages}`. The reply is the last message, or stands beside them as `response` or `output_text`. */
 export const chat: Shape = {

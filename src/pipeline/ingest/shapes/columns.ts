@@ -1,7 +1,6 @@
-import { normaliseName } from '../../../contract/field-map.js';
-import type { JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, type JsonObject } from '../../../contract/json.js';
 import { conversationBetween } from '../apis/input-output.js';
+import { normaliseName } from '../field-map.js';
 import { systemTurn } from '../messages/read.js';
 import { asText } from '../values.js';
 import type { Shape } from './shape.js';

@@ -1,11 +1,9 @@
-import type { JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, type JsonObject } from '../../../contract/json.js';
 import { conversationBetween } from '../apis/input-output.js';
 import { readDocuments } from '../evidence.js';
 import type { Role } from '../spans/trace.js';
 import { asText, member, parseIfJson, textIn } from '../values.js';
-import { dimensionsInMetadata } from './metadata.js';
-import type { Shape } from './shape.js';
+import { dimensionsInMetadata, type Shape } from './shape.js';
 
 const ROLES = new Map<unknown, Role>([
   ['llm', 'model'],

@@ -1,4 +1,4 @@
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent } from '../../../contract/json.js';
 import { objectsIn, parseIfJson, textIn } from '../values.js';
 import { chat } from './chat.js';
 import type { Shape } from './shape.js';

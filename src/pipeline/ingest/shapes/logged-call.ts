@@ -1,11 +1,9 @@
-import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { answerIn, apiResponseIn, requestMessages, withAnswer } from '../apis/call.js';
 import { conversationOf } from '../messages/conversation.js';
 import type { Reading } from '../messages/read.js';
 import { member, parseIfJson, textIn } from '../values.js';
-import { dimensionsInMetadata } from './metadata.js';
-import { ifUnique, type Shape } from './shape.js';
+import { dimensionsInMetadata, ifUnique, type Shape } from './shape.js';
 
 /** `{request, response}`: a call to any of the APIs in ../apis. */
 export const loggedCall: Shape = {

@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, type JsonObject } from '../../../contract/json.js';
 import { apiResponseIn, requestMessages } from '../apis/call.js';
 import { isMessage } from '../messages/common-form.js';
 import { conversationOf } from '../messages/conversation.js';

@@ -1,5 +1,4 @@
-import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { refuseIfCutOff } from '../apis/api.js';
 import type { Reading } from '../messages/read.js';
 import { attributesOf, firstOf, type Attributes } from '../spans/attributes.js';

@@ -1,6 +1,5 @@
 import type { Document } from '../../../contract/evidence.js';
-import type { JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, type JsonObject } from '../../../contract/json.js';
 import { conversationOf, withOneReply, type Conversation } from '../messages/conversation.js';
 import type { Message, Reading } from '../messages/read.js';
 import type { Attributes } from './attributes.js';

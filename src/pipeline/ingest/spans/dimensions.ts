@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import { dimensionsInMetadata } from '../shapes/metadata.js';
+import { dimensionsInMetadata } from '../shapes/shape.js';
 import { parseIfJson } from '../values.js';
 import type { Attributes } from './attributes.js';
 

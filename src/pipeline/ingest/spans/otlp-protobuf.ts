@@ -1,8 +1,7 @@
 // Decodes an ExportTraceServiceRequest, which the collector's Kafka exporter sends by default, into OTLP JSON.
 // The field numbers are those of opentelemetry/proto/trace/v1/trace.proto and common/v1/common.proto.
 import protobuf from 'protobufjs/minimal.js';
-import type { Decoded, JsonObject } from '../../../contract/json.js';
-import { InvalidEvent, LIMITS } from '../../../contract/limits.js';
+import { InvalidEvent, LIMITS, type Decoded, type JsonObject } from '../../../contract/json.js';
 
 type Reader = protobuf.Reader;
 

@@ -1,7 +1,6 @@
 // Finds the replies that the user saw among the steps of one trace, and gives each its evidence.
 import { endsInToolCall, type Document, type ToolCall } from '../../../contract/evidence.js';
-import type { JsonObject } from '../../../contract/json.js';
-import { InvalidEvent } from '../../../contract/limits.js';
+import { InvalidEvent, type JsonObject } from '../../../contract/json.js';
 import { readTime } from '../../../contract/time.js';
 import { byGroup } from '../../../platform/runtime/groups.js';
 import type { Conversation } from '../messages/conversation.js';

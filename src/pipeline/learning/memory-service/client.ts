@@ -8,8 +8,7 @@ import {
   type Failure,
   type RemoteContext,
 } from '../../../platform/remote/remote-service.js';
-import { requestService } from '../../../platform/remote/service-request.js';
-import { ServiceToken } from '../../../platform/remote/service-token.js';
+import { requestService, ServiceToken } from '../../../platform/remote/service-request.js';
 
 const PAGE = 100;
 const PROBE_USER = '00000000-0000-4000-8000-000000000000';

@@ -6,7 +6,7 @@ const MAX_CLIENTS = 8;
 /** Each connection polls for timeouts, so clients that are not needed cost CPU. */
 const MAX_IDLE_CLIENTS = 2;
 
-export type AdminClient = ReturnType<typeof adminWithCluster>;
+type AdminClient = ReturnType<typeof adminWithCluster>;
 
 /**
  * Gives each request an admin client to itself. Concurrent requests on one client would overwrite each other's

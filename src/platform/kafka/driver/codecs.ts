@@ -6,7 +6,7 @@ import { decompressGzip } from './gzip.js';
 /** The output would be larger than the limit that was given. */
 export class TooLarge extends Error {}
 
-export type Decompress = (compressed: Buffer, maxBytes: number) => Promise<Buffer>;
+type Decompress = (compressed: Buffer, maxBytes: number) => Promise<Buffer>;
 
 /** By the codec's number in a record batch's attributes. */
 export const DECOMPRESSORS: Record<number, Decompress | undefined> = { 1: gzip, 2: snappy, 3: lz4, 4: zstd };

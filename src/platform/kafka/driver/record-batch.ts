@@ -20,7 +20,7 @@ export interface OutgoingMessage {
   timestamp?: string | undefined;
 }
 
-export interface BatchOrigin {
+interface BatchOrigin {
   producerId: string;
   producerEpoch: number;
   firstSequence: number;

@@ -4,7 +4,7 @@ const PREFIX = 'afterthought.origin.';
 const MAX_DETAIL_CHARS = 300;
 const CLIPPED_KEY_BYTES = 128;
 
-export interface Origin {
+interface Origin {
   topic: string;
   partition: number;
   offset: number;

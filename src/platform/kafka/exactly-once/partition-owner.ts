@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Notifier } from '../../runtime/notifier.js';
 import { retryUntilAvailable, supervise } from '../../runtime/runtime.js';
+import { Notifier } from '../../runtime/waiting.js';
 import type { InputRecord } from '../driver/records.js';
 import { withLeaderEpoch } from '../driver/repairs/offset-commit.js';
 import { NO_EPOCH, type Position } from '../driver/requests.js';

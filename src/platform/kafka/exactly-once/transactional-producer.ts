@@ -13,7 +13,7 @@ const retryConcurrentTransactions = retry(
   { maxAttempts: 12, backoff: new ExponentialBackoff({ initialDelay: 5, maxDelay: 250 }) },
 );
 
-export interface Transaction {
+interface Transaction {
   records: readonly OutputRecord[];
   /** The partition of each topic that the records go to. */
   partition: number;

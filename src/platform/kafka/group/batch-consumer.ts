@@ -1,5 +1,4 @@
 import { messageOf } from '../../runtime/errors.js';
-import { Notifier } from '../../runtime/notifier.js';
 import {
   finishesWithin,
   retryUntilAvailable,
@@ -7,6 +6,7 @@ import {
   type Runtime,
   type Stoppable,
 } from '../../runtime/runtime.js';
+import { Notifier } from '../../runtime/waiting.js';
 import type { Cluster } from '../driver/cluster.js';
 import { memoryOf, type InputRecord } from '../driver/records.js';
 import { withLeaderEpoch } from '../driver/repairs/offset-commit.js';
@@ -18,7 +18,7 @@ const BATCH_BYTES = 8 * 1024 * 1024;
 const STOP_TIMEOUT_MS = 5000;
 
 /** How far the deliveries from one partition have come. */
-export interface Progress extends Position {
+interface Progress extends Position {
   partition: number;
   /** The timestamp of the last record before `offset`, if that is known. */
   lastRecordAt: number | undefined;

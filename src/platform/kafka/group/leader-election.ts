@@ -1,5 +1,11 @@
-import { Notifier } from '../../runtime/notifier.js';
-import { retryUntilAvailable, supervise, type Runtime, type Stoppable } from '../../runtime/runtime.js';
+import {
+  createRuntime,
+  retryUntilAvailable,
+  supervise,
+  type Runtime,
+  type Stoppable,
+} from '../../runtime/runtime.js';
+import { Notifier } from '../../runtime/waiting.js';
 import type { Cluster } from '../driver/cluster.js';
 import type { InputRecord } from '../driver/records.js';
 import type { AssignedPartition, PartitionReader } from './assigned-partition.js';
@@ -7,7 +13,7 @@ import { GroupMember } from './member.js';
 
 const RECHECK_MS = 1000;
 
-export interface ElectionOptions {
+interface ElectionOptions {
   groupId: string;
   topic: string;
   sessionTimeoutMs: number;
@@ -100,5 +106,22 @@ export class LeaderElection implements Stoppable {
       },
       rewind: advance,
     };
+  }
+}
+
+const TIMEOUT_MS = 20_000;
+
+/** Reads a topic up to its current end, in a single-member group that commits no offsets. */
+export async function scanTopic(
+  cluster: Cluster,
+  options: Pick<ElectionOptions, 'groupId' | 'topic' | 'from' | 'follow'>,
+  signal = AbortSignal.timeout(TIMEOUT_MS),
+): Promise<void> {
+  const { runtime, crashed } = createRuntime(cluster.connection.log);
+  const reader = new LeaderElection(cluster, { ...options, sessionTimeoutMs: TIMEOUT_MS }, runtime);
+  try {
+    await Promise.race([crashed, reader.readAll(signal)]);
+  } finally {
+    void reader.stop();
   }
 }

@@ -1,7 +1,7 @@
 import kafkajs, { type Assigner, type Consumer, type PartitionAssigner } from 'kafkajs';
 import { FatalError, isBug, messageOf } from '../../runtime/errors.js';
-import { Notifier } from '../../runtime/notifier.js';
 import { finishesWithin, retryUntilAvailable, supervise, type Runtime } from '../../runtime/runtime.js';
+import { Notifier } from '../../runtime/waiting.js';
 import type { Cluster } from '../driver/cluster.js';
 import { errorType, kafkaFailure, newKafka, rootCause } from '../driver/connection.js';
 import type { FetchHooks } from '../driver/repairs/consumer-group.js';

@@ -10,7 +10,7 @@ const FRAME_BYTES = 5;
 const TIMEOUT_MS = 10_000;
 const MISSING_FOR_MS = 10_000;
 
-export type Unframed =
+type Unframed =
   | { kind: 'value'; value: unknown }
   | { kind: 'json'; bytes: Buffer }
   | { kind: 'unreadable'; detail: string };

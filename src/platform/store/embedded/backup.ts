@@ -1,13 +1,11 @@
 // Copies an embedded store. ClickHouse never changes a part once it is written, and FREEZE makes hard links to a
 // table's present parts in the folder `shadow`. So the store pauses only for that, and works on while we copy.
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { cp, mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import { join, relative, sep } from 'node:path';
-import { codeOf } from '../../runtime/errors.js';
 import { quoteName } from '../sql.js';
 import type { Store } from '../store.js';
-
-const SNAPSHOT = 'backup';
+import { SNAPSHOT } from './engine.js';
 
 /** Makes `target` a DATA_DIR that holds the store as it is now. It returns the number of bytes. */
 export async function backUp(
@@ -77,17 +75,5 @@ async function sync(path: string): Promise<number> {
     return (await file.stat()).size;
   } finally {
     await file.close();
-  }
-}
-
-/** The links of a backup that was killed would keep erased rows on disk. */
-export function removeAbandonedSnapshots(folder: string): void {
-  const shadow = join(folder, 'shadow');
-  for (const name of existsSync(shadow) ? readdirSync(shadow) : []) {
-    try {
-      if (name.startsWith(SNAPSHOT)) process.kill(Number(name.slice(SNAPSHOT.length)), 0);
-    } catch (error) {
-      if (codeOf(error) === 'ESRCH') rmSync(join(shadow, name), { recursive: true, force: true });
-    }
   }
 }

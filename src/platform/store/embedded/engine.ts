@@ -1,12 +1,16 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { createClient, type ClickHouseClient, type ClickHouseSettings } from '@clickhouse/client';
 import type { Session } from 'chdb';
 import { bulkhead } from 'cockatiel';
-import { FatalError, messageOf } from '../../runtime/errors.js';
+import { codeOf, FatalError, messageOf } from '../../runtime/errors.js';
 import { QUIET, type Caller, type Connection, type Use } from '../connection.js';
+import { settingsOfOwnQuery } from '../query-settings.js';
 import { quoteName } from '../sql.js';
-import { removeAbandonedSnapshots } from './backup.js';
-import { combiningSettings } from './combine-settings.js';
+
+/** A backup names its snapshot with this and its process id. */
+export const SNAPSHOT = 'backup';
 
 const MIB = 1024 * 1024;
 const USER_SQL_COMMENT = 'afterthought sql';
@@ -117,5 +121,50 @@ export async function openEngine(folder: string): Promise<Connection | undefined
       await cancelUntilEnded('true', Promise.allSettled(running.keys()));
       anchor.close();
     },
+  };
+}
+
+/** The links of a backup that was killed would keep erased rows on disk. */
+function removeAbandonedSnapshots(folder: string): void {
+  const shadow = join(folder, 'shadow');
+  for (const name of existsSync(shadow) ? readdirSync(shadow) : []) {
+    try {
+      if (name.startsWith(SNAPSHOT)) process.kill(Number(name.slice(SNAPSHOT.length)), 0);
+    } catch (error) {
+      if (codeOf(error) === 'ESRCH') rmSync(join(shadow, name), { recursive: true, force: true });
+    }
+  }
+}
+
+// chDB's connection sends a SET statement for each setting, and ours together cost twice as much as a short query.
+
+/** `wait_end_of_query` belongs to the HTTP interface, and cannot be SET. chDB leaves it out. */
+const COMBINED = new Set(Object.keys(settingsOfOwnQuery()).filter((name) => name !== 'wait_end_of_query'));
+
+interface Request {
+  query: string;
+  clickhouse_settings?: ClickHouseSettings;
+}
+type Methods = Record<'query' | 'exec' | 'command' | 'insert', (request: Request) => unknown>;
+
+/** Makes a connection send the settings that our queries always have in one statement. */
+function combiningSettings<Connection extends Methods>(connection: Connection): Connection {
+  for (const method of ['query', 'exec', 'command', 'insert'] as const) {
+    const send = connection[method].bind(connection);
+    Object.assign(connection, { [method]: (request: Request) => send(combined(request)) });
+  }
+  return connection;
+}
+
+function combined(request: Request): Request {
+  const settings = Object.entries(request.clickhouse_settings ?? {});
+  const isPlain = ([name, value]: [string, unknown]): boolean =>
+    COMBINED.has(name) && /^[\w-]+$/.test(String(value));
+  const assignments = settings.filter(isPlain).map(([name, value]) => `${name} = '${String(value)}'`);
+  if (assignments.length === 0) return request;
+  return {
+    ...request,
+    query: `SET ${assignments.join(', ')}; ${request.query}`,
+    clickhouse_settings: Object.fromEntries(settings.filter((setting) => !isPlain(setting))),
   };
 }

@@ -6,7 +6,7 @@ import { prototypeOf, type KafkajsBroker, type KafkajsCluster } from './internal
 import { commitLeaderEpochs } from './offset-commit.js';
 import { useOwnBatchEncoder } from './produce.js';
 
-export interface FetchedPartition {
+interface FetchedPartition {
   messages: FetchedMessage[];
   abortedTransactions?: { producerId: string; firstOffset: string }[] | null;
 }

@@ -2,7 +2,6 @@ import type { Socket } from 'node:net';
 import kafkajs from 'kafkajs';
 import { DECOMPRESSORS } from '../codecs.js';
 import { BATCH_LIMITS, decodeFetchResponse } from '../fetch-response.js';
-import { isUnresponsive, markUnresponsive } from '../unresponsive-brokers.js';
 import { internal, prototypeOf, type Protocol } from './internals.js';
 
 /** It also tells our connections from those of an application that uses the same copy of kafkajs. */
@@ -83,4 +82,34 @@ export function addLegacyCodecs(): void {
       codecs[type] = () => ({ decompress: (bytes: Buffer) => decompress?.(bytes, BATCH_LIMITS.bytes) });
     }
   }
+}
+
+// A circuit breaker for brokers that accept connections but do not answer, as a frozen one does. A process has
+// dozens of clients, each with its own metadata. Without this, each would wait out a timeout, several times over.
+
+/** If packets are being dropped, the old socket will never tell us anything, so the broker is tried again. */
+const RETRY_AFTER_MS = 30_000;
+
+const unresponsive = new Map<string, Socket>();
+
+/** Requests to such a broker fail at once. `broker` is `host:port`. */
+function isUnresponsive(broker: string): boolean {
+  return unresponsive.has(broker);
+}
+
+/**
+ * Takes over the socket on which a request timed out. A late answer on it means that the broker is working again,
+ * and its closing means that the broker has ended and may have been restarted.
+ */
+function markUnresponsive(broker: string, socket: Socket): void {
+  if (socket.destroyed) return;
+  if (unresponsive.has(broker)) return void socket.destroy();
+  unresponsive.set(broker, socket);
+  const timer = setTimeout(() => socket.destroy(), RETRY_AFTER_MS).unref();
+  for (const event of ['data', 'end', 'error', 'timeout'])
+    socket.removeAllListeners(event).on(event, () => socket.destroy());
+  socket.unref().once('close', () => {
+    clearTimeout(timer);
+    unresponsive.delete(broker);
+  });
 }

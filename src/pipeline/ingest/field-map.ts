@@ -1,4 +1,5 @@
-import { isJsonObject } from './json.js';
+import { isJsonObject, parseJson } from '../../contract/json.js';
+import { UsageError } from '../../platform/runtime/errors.js';
 
 export const INTERACTION_FIELDS = [
   ...['input_text', 'output_text', 'event_id', 'occurred_at', 'user_id', 'session_id', 'task_id'],
@@ -40,20 +41,22 @@ function mappedField(name: string): string | undefined {
   );
 }
 
-/** Parses `field=path,field=path`, or the same mapping as a JSON object. Throws if it is invalid. */
+/** Parses FIELD_MAP: `field=path,field=path`, or the same mapping as a JSON object. */
 export function parseFieldMap(text: string): FieldMap {
-  const entries: unknown[][] = text.startsWith('{')
-    ? Object.entries(JSON.parse(text) as object)
+  const json = text.startsWith('{') ? parseJson(text) : undefined;
+  if (json?.kind === 'unreadable') throw new UsageError('FIELD_MAP is not valid JSON');
+  const entries: unknown[][] = json
+    ? Object.entries(json.value as object)
     : text.split(',').map((entry) => entry.split('=').map((side) => side.trim()));
   return Object.fromEntries(
     entries.map(([name, path, ...rest]) => {
       const field = mappedField(String(name));
       if (!field)
-        throw new Error(
-          `names ${String(name)}, which is not one of ${[...INTERACTION_FIELDS, ...OPTIONAL_FIELDS].join(', ')}, tags.NAME`,
+        throw new UsageError(
+          `FIELD_MAP names ${String(name)}, which is not one of ${[...INTERACTION_FIELDS, ...OPTIONAL_FIELDS].join(', ')}, tags.NAME`,
         );
       if (typeof path !== 'string' || path === '' || rest.length > 0)
-        throw new Error(`needs one path for ${field}`);
+        throw new UsageError(`FIELD_MAP needs one path for ${field}`);
       return [field, path.replace(/^\$\./, '').replace(/\[(-?\d+)\]/g, '.$1')];
     }),
   );

@@ -14,7 +14,7 @@ const LAYERS = `
   platform/store platform/kafka/driver platform/kafka/serde platform/kafka/group platform/kafka/exactly-once platform/local
   pipeline pipeline/ingest pipeline/figures pipeline/alerts pipeline/feedback pipeline/learning pipeline/erasure
   pipeline/record pipeline/reflect
-  dashboard http client app service cli index
+  queries dashboard http client app service cli index
 `
   .trim()
   .split(/\s+/);

@@ -81,17 +81,13 @@ export async function startService(
   judging.llm?.signWith(() => signingKeyOf(context));
   judging.llm?.onUsage((usage) => context.metrics.countUsage(usage, costOf(usage, judging.policy.prices)));
 
-  const forClients: StageContext = {
-    ...context,
-    store: async () => ({ ...(await context.store()), store: store.forClients() }),
-  };
   const http = await startHttp(
     context,
     {
       groups: groupsWithLag(settings).filter((group) => roles.some((role) => role === group)),
       pingStore: roles.every((role) => ROLES_WITHOUT_STORE.includes(role)) ? undefined : () => store.ping(),
     },
-    roles.includes('http') ? routesOf(forClients, () => learnerIn(forClients, judging)) : undefined,
+    roles.includes('http') ? await routesOf(context, () => learnerIn(context, judging)) : undefined,
   );
   const started = STAGE_NAMES.filter((name) => roles.includes(name)).map((name) =>
     STAGES[name](context, judging, http.url).catch((error: unknown) => {

@@ -40,7 +40,7 @@ if (!runsAll)
 
 const shared = {
   // Node loads the built command by itself, which is quicker.
-  server: { deps: { external: [/\/dist\//] } },
+  server: { deps: { external: [/^(?!.*\/node_modules\/).*\/dist\//] } },
   testTimeout: process.env.FAULTS === 'long' ? 900_000 : 180_000,
   hookTimeout: 180_000,
   expect: { poll: { timeout: 60_000, interval: 100 } },

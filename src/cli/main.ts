@@ -10,7 +10,7 @@ process.stdout.on('error', (error) => {
 
 await runProgram(process.argv.slice(2), (command) => {
   const readsKeys = command.name() === 'review' && !command.opts().json && !command.opts().next;
-  detachStdin(readsKeys || command.args.includes('-'));
+  detachStdin(readsKeys || command.name() === 'mcp' || command.args.includes('-'));
 });
 // A Kafka client that is still retrying would keep the process alive.
 await Promise.all(

@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { isBug, messageOf, UsageError } from '../platform/runtime/errors.js';
+import { PACKAGE } from '../platform/runtime/package.js';
 import { say } from './terminal.js';
 
 /** Loading every command takes most of a second, so only the one that is named is loaded. */
@@ -36,6 +36,21 @@ const COMMANDS: [name: string, load: () => Promise<Command>, description: string
     'alerts',
     async () => (await import('./commands/alerts.js')).alertsCommand,
     'list the open alerts, the recovered ones, and what is not watched',
+  ],
+  [
+    'replies',
+    async () => (await import('./commands/replies.js')).repliesCommand,
+    'list judged replies, the lowest scores first',
+  ],
+  [
+    'session',
+    async () => (await import('./commands/session.js')).sessionCommand,
+    'print a whole conversation with its verdicts',
+  ],
+  [
+    'mcp',
+    async () => (await import('./commands/mcp.js')).mcpCommand,
+    "answer an agent's questions over MCP, on standard input and output",
   ],
   ['sql', async () => (await import('./commands/sql.js')).sqlCommand, 'run a ClickHouse query on the store'],
   [
@@ -120,15 +135,9 @@ const COMMANDS: [name: string, load: () => Promise<Command>, description: string
   ],
 ];
 
-const manifest = new URL('../../package.json', import.meta.url);
-
 /** Runs the command that `args` name, and sets the process's exit code if it fails. */
 export async function runProgram(args: string[], beforeAction?: (command: Command) => void): Promise<void> {
-  const { version, description } = JSON.parse(readFileSync(manifest, 'utf8')) as Record<
-    'version' | 'description',
-    string
-  >;
-  const program = new Command('afterthought').description(description).version(version);
+  const program = new Command('afterthought').description(PACKAGE.description).version(PACKAGE.version);
   const wanted = args[0] === 'help' ? args[1] : args[0];
   for (const [name, load, summary] of COMMANDS)
     program.addCommand((name === wanted ? await load() : new Command(name)).description(summary));

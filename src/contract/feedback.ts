@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { MAX_ID_CHARS } from './interaction.js';
 import { MAX_SUMMARY_CHARS, score } from './verdict.js';
 
-const FEEDBACK_KINDS = ['thumb', 'review', 'lesson'] as const;
+export const FEEDBACK_KINDS = ['thumb', 'review', 'lesson'] as const;
 export const RULINGS = ['approve', 'retire', 'edit'] as const;
 const MAX_COMMENT_CHARS = 16_000;
 export const MAX_RULED_PHRASES = 5000;

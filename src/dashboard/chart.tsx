@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import UPlot from 'uplot';
+import type { Estimate } from '../queries/views/responses.js';
 import { day, DAY_MS } from './format.js';
-import type { Estimate } from './responses.js';
 
 /** Times are epoch milliseconds, and colours are names of the style sheet's variables. */
 export interface Drawing {

@@ -1,10 +1,14 @@
 // The result of a comparison: like for like and mix as a picture, then the slices and the concerns.
 import type { VNode } from 'preact';
-import type { Compared, CompareRow } from '../contract/comparison.js';
+import type { AnswerOf } from '../queries/question.js';
+import type compare from '../queries/questions/compare.js';
 import { inView, query, type Changes } from './address.js';
 import { capitalised, describeSlice, number, percent, score, signed, withInterval } from './format.js';
 import { Badge, Card, Empty, Interval, Loaded, rangeOf, Table, toneOf } from './parts.js';
 import { useAnswer } from './requests.js';
+
+type Compared = AnswerOf<typeof compare>;
+type CompareRow = Compared['rows'][number];
 
 const CONCERN = 'concern:';
 const FINDINGS = { bad: 'worse', good: 'better', '': 'no clear change' };

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
+import type { Choices } from '../queries/views/responses.js';
 import { go, here, type Changes } from './address.js';
-import type { Choices } from './responses.js';
 
 interface Props {
   dimensions: Choices['dimensions'];

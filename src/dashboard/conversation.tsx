@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
+import type { Review } from '../queries/views/responses.js';
 import { Badge } from './parts.js';
-import type { Review } from './responses.js';
 
 type Exchange = NonNullable<Review['reply']>;
 

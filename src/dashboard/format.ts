@@ -1,4 +1,4 @@
-import type { Estimate } from './responses.js';
+import type { Estimate } from '../queries/views/responses.js';
 
 export const DAY_MS = 86_400_000;
 

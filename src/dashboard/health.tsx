@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
+import type { DeadLetters, Lag } from '../queries/views/responses.js';
 import { count, number } from './format.js';
 import { Badge, Card, Empty, Loaded, Table } from './parts.js';
 import { REASONS } from './reasons.js';
 import { useAnswer, type Answer } from './requests.js';
-import type { DeadLetters, Lag } from './responses.js';
 
 /** The answer of /readyz. */
 export interface Readiness {

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
+import type { Incident } from '../queries/views/responses.js';
 import { inView } from './address.js';
 import { Chart, type Drawing } from './chart.js';
 import { capitalised, count, DAY_MS, describeSlice, score, time } from './format.js';
 import { Badge } from './parts.js';
-import type { Incident } from './responses.js';
 
 export function Incidents({ incidents, zone }: { incidents: Incident[]; zone: string }): VNode {
   return (

@@ -1,21 +1,23 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Lesson } from '../contract/insight.js';
+import type { AnswerOf } from '../queries/question.js';
+import type question from '../queries/questions/lessons.js';
+import type { LessonExample } from '../queries/views/responses.js';
 import { given, here, inView, query } from './address.js';
 import { count, number, signed, withInterval } from './format.js';
 import { Badge, Empty, Interval, Loaded, rangeOf, Select, toneOf, type ViewProps } from './parts.js';
 import { request, useAnswer } from './requests.js';
-import type { LessonExample } from './responses.js';
 
 const PAGE = 25;
 const FINDINGS = { helps: 'helps', harms: 'harms', unknown: 'no finding yet' };
 
 const focus = (field: HTMLElement | null): void => field?.focus();
 
-type Listed = Lesson & { recalled_by: string };
+type Lessons = AnswerOf<typeof question>;
+type Lesson = Lessons['rows'][number];
 
 export function LessonsView({ search, judge }: ViewProps): VNode {
-  const answer = useAnswer<{ rows: Listed[]; next_offset: number | null }>(
+  const answer = useAnswer<Lessons>(
     `api/lessons${query({ judge, limit: PAGE, ...given('app', 'state', 'offset') })}`,
   );
   return (
@@ -69,7 +71,7 @@ function LessonCard({
   range,
   onRuled,
 }: {
-  lesson: Listed;
+  lesson: Lesson;
   range: number;
   onRuled: () => void;
 }): VNode {

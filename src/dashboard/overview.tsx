@@ -1,11 +1,11 @@
 import type { ComponentChildren, VNode } from 'preact';
+import type { Incident, Overview, TopLesson } from '../queries/views/responses.js';
 import { inView, query } from './address.js';
 import { count, day, dollars, number, percent, score, withInterval } from './format.js';
 import { Incidents } from './incidents.js';
 import { Card, Empty, Loaded, Select, Table, type ViewProps } from './parts.js';
 import { REASONS } from './reasons.js';
 import { useAnswer } from './requests.js';
-import type { Incident, Overview, TopLesson } from './responses.js';
 import { estimateOf, Trends } from './trends.js';
 
 const REFRESH_MS = 60_000;

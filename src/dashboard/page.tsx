@@ -1,5 +1,6 @@
 import { render, type VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
+import type { Choices } from '../queries/views/responses.js';
 import { inView, query, useAddress } from './address.js';
 import { CompareView } from './compare.js';
 import { HealthView, type Readiness } from './health.js';
@@ -8,7 +9,6 @@ import { OverviewView } from './overview.js';
 import { Card, Loaded, Select } from './parts.js';
 import { RepliesView } from './replies.js';
 import { useAnswer } from './requests.js';
-import type { Choices } from './responses.js';
 import { ReviewView } from './review.js';
 
 const VIEWS = {

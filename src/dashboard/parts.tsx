@@ -1,9 +1,9 @@
 // The small parts that all views are made of.
 import type { ComponentChildren, VNode } from 'preact';
+import type { Choices, Estimate } from '../queries/views/responses.js';
 import { go, here, type Changes } from './address.js';
 import { signed, withInterval } from './format.js';
 import type { Answer } from './requests.js';
-import type { Choices, Estimate } from './responses.js';
 
 export interface ViewProps {
   search: URLSearchParams;

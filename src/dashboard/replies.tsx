@@ -1,12 +1,17 @@
 import type { VNode } from 'preact';
+import type { AnswerOf } from '../queries/question.js';
+import type question from '../queries/questions/replies.js';
 import { given, here, inView, query } from './address.js';
 import { Conditions } from './conditions.js';
 import { count, score, time } from './format.js';
 import { Badge, Empty, Input, Loaded, Select, type ViewProps } from './parts.js';
 import { useAnswer } from './requests.js';
-import type { Replies, ReplyRow } from './responses.js';
 import { SessionPanel } from './session.js';
 
+type Replies = AnswerOf<typeof question>;
+type ReplyRow = Replies['rows'][number];
+
+const PAGE = 25;
 const FILTERS = [
   'alert',
   'app',
@@ -29,7 +34,9 @@ const CLOSED = { event: '', event_app: '' };
 const ANEW = { ...CLOSED, offset: '' };
 
 export function RepliesView({ search, choices, judge }: ViewProps): VNode {
-  const answer = useAnswer<Replies>(`dashboard/replies${query({ judge, ...given(...FILTERS) })}`);
+  // An alert has its own judge, app and times.
+  const scope = search.has('alert') ? { app: '', from: '', to: '' } : { judge };
+  const answer = useAnswer<Replies>(`api/replies${query({ ...given(...FILTERS), ...scope, limit: PAGE })}`);
   const { alert, concerns = [], default_from, metric = 'score' } = answer.data ?? {};
   const filter = (
     label: string,

@@ -11,13 +11,17 @@ export interface Answer<Data> {
 }
 
 /** Gets `path`, or posts `body` to it. */
-export async function request<Data>(path: string, body?: object): Promise<Data> {
+export async function request<Data>(path: string, body?: object, unwanted?: AbortSignal): Promise<Data> {
   let response: Response;
   try {
     // A page opened as user:password@host cannot fetch relative to its own address.
     response = await fetch(new URL(path, location.origin + location.pathname), {
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-      ...(body && { method: 'POST', body: JSON.stringify(body) }),
+      signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(unwanted ? [unwanted] : [])]),
+      ...(body && {
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body: JSON.stringify(body),
+      }),
     });
   } catch {
     throw new Error('The service does not answer. Is it still running?');
@@ -39,24 +43,24 @@ export function useAnswer<Data>(path: string, refreshMs?: number): Answer<Data> 
   const [round, setRound] = useState(0);
   const reload = (): void => setRound((before) => before + 1);
   useEffect(() => {
-    let isWanted = true;
+    const unwanted = new AbortController();
     let timer: number | undefined;
     const reloadIfVisible = (): void => {
       if (document.hidden) timer = window.setTimeout(reloadIfVisible, 1000);
       else reload();
     };
     const settle = (outcome: { data?: Data; error?: string }, waitMs: number | undefined): void => {
-      if (!isWanted) return;
+      if (unwanted.signal.aborted) return;
       setLoaded({ path, ...outcome });
       if (waitMs) timer = window.setTimeout(reloadIfVisible, waitMs);
     };
-    request<Data>(path).then(
+    request<Data>(path, undefined, unwanted.signal).then(
       (data) => settle({ data }, refreshMs),
       (error: unknown) =>
         settle({ error: (error as Error).message }, refreshMs && Math.min(refreshMs, RETRY_MS)),
     );
     return () => {
-      isWanted = false;
+      unwanted.abort();
       clearTimeout(timer);
     };
   }, [path, round]);

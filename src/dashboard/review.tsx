@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { Review } from '../queries/views/responses.js';
 import { given, go, here, inView, query, type Changes } from './address.js';
 import { Conversation } from './conversation.js';
 import { Card, Empty, Loaded, Select, type ViewProps } from './parts.js';
 import { request, useAnswer } from './requests.js';
-import type { Review } from './responses.js';
 
 /** An undo must come from the rater who gave the rating, even if the name has changed since. */
 type Reply = NonNullable<Review['reply']> & { rater?: string };

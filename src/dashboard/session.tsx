@@ -1,14 +1,16 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
+import type { AnswerOf } from '../queries/question.js';
+import type question from '../queries/questions/session.js';
 import { go, query } from './address.js';
 import { Conversation } from './conversation.js';
 import { capitalised, count, score, time } from './format.js';
 import { Badge, Loaded } from './parts.js';
 import { REASONS } from './reasons.js';
 import { useAnswer } from './requests.js';
-import type { Session } from './responses.js';
 
-type Turn = Session['turns'][number];
+type Session = AnswerOf<typeof question>;
+type Turn = Session['rows'][number];
 
 interface Props {
   reply: { judge: string; app: string; event_id: string };
@@ -19,7 +21,8 @@ interface Props {
 
 /** A reply within its session. The focus moves to that reply, and back to where it was when the panel closes. */
 export function SessionPanel({ reply, zone, close }: Props): VNode {
-  const answer = useAnswer<Session>(`dashboard/session${query(reply)}`);
+  const { judge, app, event_id: id } = reply;
+  const answer = useAnswer<Session>(`api/session${query({ judge, app, id })}`);
   const panel = useRef<HTMLElement>(null);
   const opener = useRef(document.querySelector(`a.reply[href="${CSS.escape(location.search)}"]`));
   useEffect(
@@ -44,14 +47,15 @@ export function SessionPanel({ reply, zone, close }: Props): VNode {
       onKeyDown={({ key }) => key === 'Escape' && go(close)}
     >
       <header>
-        <h2>{answer.data ? `A session of ${count(answer.data.total, 'turn')}` : 'Session'}</h2>
+        <h2>{answer.data?.total ? `A session of ${count(answer.data.total, 'turn')}` : 'Session'}</h2>
         <a class="button" href={close}>
           Close
         </a>
       </header>
       <Loaded answer={answer}>
-        {({ turns, total }) => (
+        {({ rows: turns, total, why_empty }) => (
           <>
+            {why_empty && <p class="note">{why_empty}</p>}
             {total > turns.length && (
               <p class="note">Only the {turns.length} turns nearest to this reply are shown.</p>
             )}

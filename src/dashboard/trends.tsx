@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
+import type { Estimate, Figures, Incident, Overview } from '../queries/views/responses.js';
 import { Chart, type Drawing } from './chart.js';
 import { day, DAY_MS, dollars, number, score, withInterval } from './format.js';
 import { Card, Table } from './parts.js';
-import type { Estimate, Figures, Incident, Overview } from './responses.js';
 
 const TITLES = {
   helpfulness: 'Helpfulness',

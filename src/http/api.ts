@@ -1,49 +1,42 @@
 import { Hono, type Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
-import { DEFAULT_APP, MAX_ID_CHARS } from '../contract/interaction.js';
+import { DEFAULT_APP } from '../contract/interaction.js';
 import { isJsonObject, parseJson } from '../contract/json.js';
 import type { Learner } from '../pipeline/learning/learner.js';
 import type { MetaOutcome } from '../pipeline/learning/meta-reflection.js';
 import { RecallCache } from '../pipeline/learning/recall-cache.js';
 import { recall, RECALL_DEFAULTS } from '../pipeline/learning/recall.js';
+import type { Store } from '../platform/store/store.js';
+import { amount, fromTexts, name, readParameters } from '../queries/parameters.js';
 
 interface Backend {
   defaultUser: string;
   /** Rejects when the store or the judge does not answer in time. */
-  learner: (signal: AbortSignal) => Promise<Learner>;
+  learner: (signal: AbortSignal, context: Context) => Promise<Learner>;
   metaReflect: (user: string) => Promise<MetaOutcome>;
 }
 
 const RECALL_TIMEOUT_MS = 10_000;
 
-export const name = z.string().max(MAX_ID_CHARS);
-export const amount = (max: number): z.ZodType<number> => z.coerce.number().int().min(1).max(max);
+/** Opens the store for a request. Its queries do not run once the client has gone. */
+export type StoreFor = (context: Context) => Promise<Store>;
 
-/** Empty parameters count as absent. Unknown ones are rejected, so that a typo cannot disable a filter. */
+/** The parameters in a request's address. Empty ones count as absent. */
+export function inAddress(context: Context, shape: z.ZodRawShape): Record<string, unknown> {
+  const given = Object.entries(context.req.queries()).map(
+    ([key, texts]) => [key, texts.filter(Boolean)] as const,
+  );
+  return fromTexts(shape, Object.fromEntries(given.filter(([, texts]) => texts.length > 0)));
+}
+
 export function parameters<Shape extends z.ZodRawShape>(
   context: Context,
   shape: Shape,
   body: object = {},
 ): z.infer<z.ZodObject<Shape>> {
-  const given = Object.entries({ ...context.req.query(), ...body }).filter(([, value]) => value !== '');
-  const parsed = z.strictObject(shape).safeParse(Object.fromEntries(given));
-  if (parsed.success) return parsed.data;
-  const message = parsed.error.issues.map((issue) => [...issue.path, issue.message].join(': ')).join('; ');
-  throw new HTTPException(400, { message });
-}
-
-export const PAGING = {
-  limit: amount(1000).default(100),
-  offset: z.coerce.number().int().min(0).max(1e9).default(0),
-};
-
-/** Callers fetch `limit + 1` rows. The extra row shows that there is another page. */
-export function page<Row>(
-  rows: Row[],
-  { limit, offset }: { limit: number; offset: number },
-): { rows: Row[]; next_offset: number | null } {
-  return { rows: rows.slice(0, limit), next_offset: rows.length > limit ? offset + limit : null };
+  const inBody = Object.entries(body).filter(([, value]) => value !== '');
+  return readParameters(shape, { ...inAddress(context, shape), ...Object.fromEntries(inBody) });
 }
 
 /**
@@ -80,7 +73,9 @@ export function learningRoutes({ defaultUser, learner, metaReflect }: Backend): 
         max_chars: amount(100_000).default(RECALL_DEFAULTS.maxChars),
       });
       const query = { query: q, maxChars: max_chars, ...rest };
-      return context.json(await recall(await learner(AbortSignal.timeout(RECALL_TIMEOUT_MS)), query, cache));
+      return context.json(
+        await recall(await learner(AbortSignal.timeout(RECALL_TIMEOUT_MS), context), query, cache),
+      );
     })
     .post('/api/meta-reflections', async (context) => {
       const body = await jsonBody(context);

@@ -13,9 +13,15 @@ export const refuseForeign: MiddlewareHandler = async (context, next) => {
   const host = context.req.header('host') ?? '';
   const origin = context.req.header('origin');
   if (!isLoopback(host.replace(/:\d+$/, '')))
-    return context.json({ error: 'The Host header is not a loopback name.' }, 403);
+    return context.json(
+      { error: 'The Host header is not a loopback name. Behind a proxy, set API_TOKEN.' },
+      403,
+    );
   if (origin !== undefined && origin !== `http://${host}`)
-    return context.json({ error: 'Requests from other origins are refused.' }, 403);
+    return context.json(
+      { error: 'Requests from other origins are refused. Behind a proxy, set API_TOKEN.' },
+      403,
+    );
   return next();
 };
 
@@ -53,9 +59,14 @@ export function requireToken(token: string | undefined): MiddlewareHandler {
   };
 }
 
-/** Browsers send Sec-Fetch-Site only over HTTPS and to localhost. Elsewhere, Origin says where a request came from. */
+/**
+ * Browsers send Sec-Fetch-Site only over HTTPS and to localhost. Elsewhere, Origin says where a request came from,
+ * but a proxy may have rewritten the Host that it is compared with. So the dashboard declares its body as JSON,
+ * which a browser lets another site do only with a permission that we never give.
+ */
 function isCrossSite({ req }: Context): boolean {
   const [site, origin] = [req.header('sec-fetch-site'), req.header('origin')];
   if (site !== undefined) return !['same-origin', 'none'].includes(site);
+  if (req.header('content-type') === 'application/json') return false;
   return origin !== undefined && origin.replace(/^https?:\/\//, '') !== req.header('host');
 }

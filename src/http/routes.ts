@@ -7,39 +7,41 @@ import { FeedbackTopic } from '../pipeline/feedback/topic.js';
 import type { Learner } from '../pipeline/learning/learner.js';
 import { metaReflector } from '../pipeline/learning/meta-reflector.js';
 import { finishesWithin } from '../platform/runtime/runtime.js';
+import { sharedCall } from '../platform/runtime/waiting.js';
 import type { Store } from '../platform/store/store.js';
-import { learningRoutes } from './api.js';
-import { compareRoute } from './compare-route.js';
-import { feedbackRoute } from './feedback-route.js';
-import { figureRoutes } from './figure-routes.js';
-import { lessonRoutes } from './lesson-routes.js';
+import { measureScores } from '../queries/scores.js';
+import { learningRoutes, type StoreFor } from './api.js';
+import { feedbackRoutes } from './feedback-routes.js';
+import { healthRoutes } from './health-routes.js';
 import { pageRoutes } from './page-routes.js';
-import { healthRoutes } from './views/health.js';
-import { viewRoutes } from './views/routes.js';
+import { questionRoutes } from './question-routes.js';
+import { viewRoutes } from './view-routes.js';
 
 const STORE_TIMEOUT_MS = 5000;
 
 export interface Routes {
   routes: Hono;
+  /** Brings the metrics that come from the store up to date. */
+  measure(): Promise<void>;
   close(): Promise<void>;
 }
 
 /** What the `http` role adds to the health routes. */
-export function routesOf(context: StageContext, openLearner: () => Promise<Learner>): Routes {
-  const { settings } = context;
+export async function routesOf(context: StageContext, openLearner: () => Promise<Learner>): Promise<Routes> {
+  const { settings, cluster, metrics } = context;
 
-  async function store(): Promise<Store> {
+  async function store(abandoned?: AbortSignal): Promise<Store> {
     if (!(await finishesWithin(STORE_TIMEOUT_MS, context.store())))
       throw new Error('The store does not answer yet. /readyz says why.');
-    return (await context.store()).store;
+    return (await context.store()).store.forClients(abandoned);
   }
-  async function learner(signal: AbortSignal): Promise<Learner> {
-    await store();
-    return { ...(await openLearner()), signal };
+  const storeFor: StoreFor = ({ req }) => store(req.raw.signal);
+  async function learner(signal: AbortSignal, opened: Store): Promise<Learner> {
+    return { ...(await openLearner()), store: opened, signal };
   }
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
 
-  const topic = new FeedbackTopic(context.cluster, settings);
+  const topic = new FeedbackTopic(cluster, settings);
   async function submit(feedback: Feedback[]): Promise<void> {
     const published = await topic.publish(feedback);
     // Record stores it within a second. Whoever reviews or rules reads the effect at once, so theirs is stored now.
@@ -56,22 +58,31 @@ export function routesOf(context: StageContext, openLearner: () => Promise<Learn
   const routes = new Hono();
   routes
     .route('/', pageRoutes())
-    .route('/dashboard', viewRoutes(store, calendar))
+    .route('/dashboard', viewRoutes(storeFor, calendar))
     .route('/dashboard', healthRoutes(context, store))
-    .route('/', figureRoutes(store, calendar))
-    .route('/', compareRoute(store))
-    .route('/', feedbackRoute(store, submit))
-    .route('/', lessonRoutes(store, submit, settings.LESSON_APPROVAL === 'required'))
+    .route(
+      '/',
+      await questionRoutes(async (abandoned) => ({
+        store: await store(abandoned),
+        settings,
+        cluster: () => Promise.resolve(cluster),
+      })),
+    )
+    .route('/', feedbackRoutes(store, submit))
     .route(
       '/',
       learningRoutes({
         defaultUser: settings.DEFAULT_USER_ID,
-        learner,
+        learner: async (signal, request) => learner(signal, await storeFor(request)),
         async metaReflect(user) {
-          const ready = await learner(context.signal);
+          const ready = await learner(context.signal, await store());
           return (reflector ??= metaReflector(settings, ready, context))(user);
         },
       }),
     );
-  return { routes, close: () => topic.close() };
+  return {
+    routes,
+    measure: sharedCall(async () => measureScores(await store(), metrics)),
+    close: () => topic.close(),
+  };
 }

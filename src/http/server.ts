@@ -5,7 +5,7 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { secureHeaders } from 'hono/secure-headers';
-import { codeOf, FatalError, isBug, messageOf } from '../platform/runtime/errors.js';
+import { codeOf, FatalError, isBug, messageOf, UsageError } from '../platform/runtime/errors.js';
 import type { Log } from '../platform/runtime/log.js';
 import type { Stoppable } from '../platform/runtime/runtime.js';
 import { DEFAULT_PORT } from '../platform/settings/settings.js';
@@ -67,9 +67,9 @@ function createApp({ host, token, log, readiness, metrics, routes }: HttpOptions
   app.use(
     secureHeaders({ contentSecurityPolicy, strictTransportSecurity: false, referrerPolicy: 'same-origin' }),
   );
-  if (isLoopback(host)) app.use(refuseForeign);
-
   const needsToken = token !== undefined || !isLoopback(host);
+  if (!needsToken) app.use(refuseForeign);
+
   app.get('/healthz', (context) => context.json({ alive: true }));
   app.get('/readyz', async (context) => {
     const checks = await readiness();
@@ -93,7 +93,9 @@ function createApp({ host, token, log, readiness, metrics, routes }: HttpOptions
   app.notFound((context) => context.json({ error: 'There is no such route.' }, 404));
   app.onError((error, context) => {
     if (error instanceof HTTPException) return context.json({ error: error.message }, error.status);
-    log.error({ route: context.req.method }, `A request failed: ${messageOf(error)}`);
+    if (error instanceof UsageError) return context.json({ error: error.message }, 400);
+    if (!context.req.raw.signal.aborted)
+      log.error({ route: context.req.method }, `A request failed: ${messageOf(error)}`);
     return context.json({ error: messageOf(error) }, isBug(error) ? 500 : 503);
   });
   return app;

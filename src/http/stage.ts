@@ -9,6 +9,7 @@ import type { Routes } from './routes.js';
 import { serveHttp } from './server.js';
 
 const WATCH_INTERVAL_MS = 15_000;
+const MEASURE_TIMEOUT_MS = 4000;
 
 /** Serves the health and Prometheus routes, which every process has, plus any `extra` ones. */
 export async function startHttp(
@@ -33,12 +34,10 @@ export async function startHttp(
     routes: extra?.routes,
     readiness: () => readiness.check(),
     async metrics() {
-      // While Kafka is down the lag is unknown, and is left out.
+      // What cannot be measured now is left out: the lag while Kafka is down, and the scores while the store is.
       metrics.lag.reset();
-      await finishesWithin(
-        2000,
-        measureLag().catch(() => undefined),
-      );
+      metrics.score.reset();
+      await finishesWithin(MEASURE_TIMEOUT_MS, Promise.allSettled([measureLag(), extra?.measure()]));
       metrics.problems.set(runtime.health.problems().length);
       return metrics.registry.metrics();
     },

@@ -1,8 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { describeComparison } from '../../src/cli/compare-table.js';
-import { compareRoute } from '../../src/http/compare-route.js';
-import { sidesFor } from '../../src/pipeline/alerts/compare-request.js';
-import { compare } from '../../src/pipeline/figures/compare.js';
+import { describeComparison } from '../../src/cli/commands/compare.js';
+import compare from '../../src/queries/questions/compare.js';
+import { serveStore, settings } from '../support/api.js';
 import { badRelease, days } from '../support/sessions.js';
 import { migratedStore } from '../support/store.js';
 
@@ -35,14 +34,11 @@ const theStore = () =>
     return store;
   }));
 
-async function compared(request) {
-  const store = await theStore();
-  return compare(store, await sidesFor(store, { where: [], without: [], ...request }));
-}
+const compared = async (request) => compare.ask({ store: await theStore(), settings }, request);
 
 describe('compare', () => {
   it('gives the whole, then the slice that differs, then the concern that grew, with examples', async () => {
-    const result = await compared({ by: 'version', values: ['v2', 'v3'], app: 'support' });
+    const result = await compared({ by: 'version', a: 'v2', b: 'v3', app: 'support' });
     expect(result.rows).toMatchObject([
       {
         metric: 'helpfulness',
@@ -63,8 +59,7 @@ describe('compare', () => {
   });
 
   it('puts a change of traffic down to mix', async () => {
-    const [row] = (await compared({ weeks: true, values: ['2026-03-04', '2026-03-09'], app: 'campaign' }))
-      .rows;
+    const [row] = (await compared({ weeks: ['2026-03-04', '2026-03-09'], app: 'campaign' })).rows;
     expect(row).toMatchObject({ change: near(-0.05), like_for_like: near(0), mix: near(-0.05) });
     expect([row.low < 0, row.high > 0]).toEqual([true, true]);
   });
@@ -72,7 +67,8 @@ describe('compare', () => {
   it('leaves the compared tag out of the strata, and keeps to the conditions and the days', async () => {
     const request = {
       by: 'tag:language',
-      values: ['en', 'de'],
+      a: 'en',
+      b: 'de',
       where: ['version=v3'],
       from: '2026-03-03',
       to: '2026-03-03',
@@ -85,7 +81,7 @@ describe('compare', () => {
   });
 
   it('says when the sides share too little traffic, have different judges, or do not exist', async () => {
-    const versions = { by: 'version', values: ['a', 'b'] };
+    const versions = { by: 'version', a: 'a', b: 'b' };
     expect(await compared({ ...versions, app: 'split' })).toMatchObject({
       rows: [{ change: near(0), like_for_like: null, low: null }, {}],
       notes: [expect.stringMatching(/share too little traffic.*differ in tag:model/)],
@@ -97,7 +93,7 @@ describe('compare', () => {
       ['rubric', 'different judges (old against new)'],
       ['support', 'The values of version include v2, v3.'],
     ])
-      expect(await compared({ ...versions, app })).toEqual({
+      expect(await compared({ ...versions, app })).toMatchObject({
         judge: null,
         rows: [],
         notes: [expect.stringContaining(note)],
@@ -105,15 +101,16 @@ describe('compare', () => {
   });
 
   it('is a route too, which explains a request that makes no sense', async () => {
-    const get = (query) => compareRoute(theStore).request(`/api/compare?${query}`);
+    const { url } = await serveStore(await theStore());
+    const get = (query) => fetch(`${url}/api/compare?${query}`);
     const response = await get('by=version&a=v2&b=v3&where=language=de&where=app=support');
     expect((await response.json()).rows[0]).toMatchObject({ like_for_like: near(-0.3) });
     for (const [query, message] of [
       ['', 'Say what to compare'],
       ['by=version&a=v2', 'Give two different values of version'],
       ['weeks=2026-03-02,2026-03-08', 'in the same week'],
-      ['weeks=2026-03-02,03/09/2026', 'is not a date'],
-      ['by=version&a=v2&b=v3&where=german', 'Write NAME=VALUE'],
+      ['weeks=2026-03-02,03/09/2026', 'weeks must be two dates'],
+      ['by=version&a=v2&b=v3&where=german', 'where must be NAME=VALUE'],
       ['alert=nothing', 'No alert has the id'],
     ]) {
       const refused = await get(query);

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { readOverview } from '../../src/http/views/overview.js';
 import { builtinJudge } from '../../src/judges/built-in/judge.js';
 import { expire } from '../../src/pipeline/erasure/retention.js';
 import { readWeekly, weeksWithoutTraffic } from '../../src/pipeline/figures/weekly.js';
 import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
+import { readOverview } from '../../src/queries/views/overview.js';
 import { event } from '../support/conversations.js';
 import { migratedStore, resultOf } from '../support/store.js';
 

@@ -8,6 +8,7 @@ import { deployment } from '../support/deployment.js';
 import { completion, judgeSettings } from '../support/judge-answers.js';
 import { serving } from '../support/llm-judge.js';
 import { runDocumentedCommands } from '../support/manual.js';
+import { mcpOverStdio } from '../support/mcp.js';
 import { itWith } from '../support/programs.js';
 import { jsonLines, scratchFolder } from '../support/scratch.js';
 
@@ -37,6 +38,21 @@ async function fromAlertToCause({ page, shows, follow, shoot }) {
   for (const row of await page.locator('a.reply').allInnerTexts())
     expect(row).toMatch(/thumb down[^]*sample-support .* 1\.2 · de/);
   await page.getByLabel('App').selectOption('');
+}
+
+/** Each step takes what it needs from the answer before it, as the tools' descriptions say. */
+async function asAnAgent({ call }) {
+  const [{ alert_id: alert, state }] = (await call('alerts')).rows;
+  const grew = (await call('compare', { alert })).rows.find(({ metric }) => metric.startsWith('concern:'));
+  const [listed] = (await call('replies', { alert, concern: grew.metric.split(':')[1] })).rows;
+  const [turn] = (await call('session', { id: listed.event_id, limit: 1 })).rows;
+  expect([state, grew.metric, turn.event_id, turn.tags.language]).toEqual([
+    'open',
+    'concern:cut_off',
+    listed.event_id,
+    'de',
+  ]);
+  expect(turn.output_text).toMatch(/\S \S.*[^.]$/);
 }
 
 async function reviewAndRule({ page, shows, follow }) {
@@ -107,6 +123,7 @@ itWith('chromium')(
     const browser = await openPage(url);
     const { page, shows, follow, errors, requests } = browser;
     await fromAlertToCause(browser);
+    await asAnAgent(await mcpOverStdio({ DATA_DIR }));
     await reviewAndRule(browser);
 
     const tutorial = (blocks) => runDocumentedCommands('tutorial.md', blocks, { DATA_DIR, KAFKA_BROKERS });
@@ -170,10 +187,10 @@ itWith('chromium')(
     expect([await page.locator('img').count(), errors]).toEqual([0, []]);
 
     // The old rows must go as soon as the filter changes, however long the answer takes.
-    await page.route('**/dashboard/replies*', () => {}, { times: 1 });
+    await page.route('**/api/replies*', () => {}, { times: 1 });
     await page.getByLabel('Order').selectOption('newest');
     await shows('.list', /^Loading…$/);
-    await page.route('**/dashboard/replies*', (route) => route.abort(), { times: 1 });
+    await page.route('**/api/replies*', (route) => route.abort(), { times: 1 });
     await page.getByLabel('Order').selectOption('highest');
     await shows('.list', /^This could not be loaded. The service does not answer/);
     await page.getByRole('button', { name: 'Try again' }).click();

@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { viewRoutes } from '../../src/http/views/routes.js';
 import { Watcher } from '../../src/pipeline/alerts/watcher.js';
+import { serveStore } from '../support/api.js';
 import { give } from '../support/feedback.js';
 import { remembering } from '../support/learning.js';
 import { badRelease, days } from '../support/sessions.js';
@@ -17,14 +17,19 @@ const turn = (id, minute, changes) => ({
 });
 
 describe("the dashboard's routes", () => {
-  let routes, alert;
-  const ask = (path, filters = '') => routes.request(`/${path}?judge=${judge}&${filters}`);
+  let api, alert;
+  const ask = (path, filters = '') =>
+    fetch(
+      ['replies', 'session'].includes(path)
+        ? `${api.url}/api/${path}?limit=25&${filters}`
+        : `${api.url}/dashboard/${path}?judge=${judge}&${filters}`,
+    );
   const get = async (path, filters) => (await ask(path, filters)).json();
   const ids = async (filters) => (await get('replies', filters)).rows.map(({ event_id }) => event_id);
 
   // The model m2 is bad on days 3 and 4, and is then rolled back. One old reply of the slice is worse than any of those.
   beforeAll(async () => {
-    const { store, calendar, record, aggregate } = await migratedStore({ shared: true });
+    const { store, record, aggregate } = await migratedStore({ shared: true });
     const badModel = (n) => ({ ...badRelease(n), version: 'v3', model: n % 2 === 0 ? 'm2' : 'm1' });
     const when = { app: 'chat', occurred_at: '2026-03-03T10:00:00Z' };
     await record([
@@ -54,7 +59,7 @@ describe("the dashboard's routes", () => {
     ]);
     await aggregate();
     await new Watcher(store, '').check();
-    routes = viewRoutes(async () => store, calendar);
+    api = await serveStore(store);
     [alert] = await get('incidents', 'app=support');
   });
 
@@ -95,8 +100,8 @@ describe("the dashboard's routes", () => {
   });
 
   it.each([
-    ['from=soon', 'is not a date'],
-    ['from=2026-03-05&to=2026-03-03', 'must not be later'],
+    ['from=soon', 'from must be a date'],
+    ['from=2026-03-05&to=2026-03-03', 'from must be earlier'],
     ['where=language', 'NAME=VALUE'],
     ['alert=none', 'No alert has'],
     ['min=4', 'min'],
@@ -106,16 +111,16 @@ describe("the dashboard's routes", () => {
   });
 
   it('open a reply within its whole session, across days, with its feedback', async () => {
-    expect(await get('session', 'app=chat&event_id=b')).toMatchObject({
+    expect(await get('session', 'app=chat&id=b')).toMatchObject({
       total: 3,
-      turns: [
+      rows: [
         { event_id: 'a', truncated: true, criteria_scores: { tone: 0.5 }, feedback: [] },
         { event_id: 'b', feedback: [{ kind: 'thumb', helpfulness: 0, comment: 'Wrong.' }] },
         { event_id: 'c', reason: 'tool_call' },
       ],
     });
-    expect(await get('session', 'app=chat&event_id=alone')).toMatchObject({ total: 1 });
-    expect((await ask('session', 'app=support&event_id=b')).status).toBe(404);
+    expect(await get('session', 'app=chat&id=alone')).toMatchObject({ total: 1 });
+    expect((await get('session', 'app=support&id=b')).why_empty).toMatch('expired or been erased');
   });
 
   it('say how things stand, when versions began, what was not scored, and which lessons a model has', async () => {
@@ -134,7 +139,7 @@ describe("the dashboard's routes", () => {
     });
     expect(await get('top-lessons', 'model=m2')).toMatchObject([{ summary: 'Be kind.' }]);
     expect(await get('top-lessons')).toHaveLength(2);
-    expect(await (await routes.request('/choices?app=support')).json()).toMatchObject({
+    expect(await api.get('dashboard/choices?app=support')).toMatchObject({
       apps: ['chat', 'support'],
       dimensions: [
         { name: 'version', values: ['v2', 'v3'] },
@@ -146,16 +151,15 @@ describe("the dashboard's routes", () => {
 });
 
 it("orders the versions of one week by when they began, and gives those times in the week's time zone", async () => {
-  const { store, calendar, record, aggregate } = await migratedStore({ zone: 'Asia/Kolkata' });
+  const { store, record, aggregate } = await migratedStore({ zone: 'Asia/Kolkata' });
   await record([
     turn('a', 0, { version: 'v9', occurred_at: '2026-03-03T20:00:00.000Z' }),
     ...['b', 'c'].map((id) => turn(id, 0, { version: 'v10', occurred_at: '2026-03-05T01:00:00.000Z' })),
   ]);
   await aggregate();
-  const routes = viewRoutes(async () => store, calendar);
-  const get = async (path) => (await routes.request(path)).json();
-  expect((await get('/choices')).dimensions[0]).toEqual({ name: 'version', values: ['v9', 'v10'] });
-  expect((await get(`/overview?judge=${judge}`)).versions).toMatchObject([
+  const { get } = await serveStore(store, { zone: 'Asia/Kolkata' });
+  expect((await get('dashboard/choices')).dimensions[0]).toEqual({ name: 'version', values: ['v9', 'v10'] });
+  expect((await get(`dashboard/overview?judge=${judge}`)).versions).toMatchObject([
     { version: 'v10', at: '2026-03-05T06:30' },
     { version: 'v9', at: '2026-03-04T01:30' },
   ]);

@@ -38,7 +38,7 @@ it('ClickHouse accepts every .sql file in src/', async () => {
   await record([await remembering('Be brief.')]);
   await aggregate();
   const files = readdirSync(`${ROOT}/src`, { recursive: true }).filter((name) => name.endsWith('.sql'));
-  expect(files).toContain('http/views/sql/session.sql');
+  expect(files).toContain('queries/sql/session.sql');
   for (const file of files) {
     let query = readQuery(file.replace(/\.sql$/, ''));
     if (query.includes('FROM sources')) query = `${WITH_USER_SOURCES} SELECT * FROM (${query})`;

@@ -3,9 +3,12 @@ import { expect, onTestFinished } from 'vitest';
 import { run } from '../../src/platform/local/programs.js';
 
 /** Opens `url` in Chromium. If SCREENSHOTS names a folder, `shoot` saves the page there. */
-export async function openPage(url, options = {}) {
+export async function openPage(url, options = {}, args = []) {
   const executablePath = (await run('sh', ['-c', 'command -v chromium'])).stdout.trim();
-  const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  const browser = await chromium.launch({
+    executablePath,
+    args: ['--disable-gpu', '--disable-quic', ...args],
+  });
   onTestFinished(() => browser.close());
   const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
   page.setDefaultTimeout(60_000);

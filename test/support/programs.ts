@@ -8,6 +8,7 @@ const PROGRAMS = {
   kcat: 'command -v kcat',
   openssl: 'command -v openssl',
   chromium: 'command -v chromium',
+  nginx: 'command -v nginx',
 };
 
 const found = new Map();

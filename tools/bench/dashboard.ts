@@ -2,12 +2,11 @@ import { readFileSync } from 'node:fs';
 import { Hono } from 'hono';
 import { median } from 'simple-statistics';
 import { Calendar, DAY_MS } from '../../src/contract/week.js';
-import { compareRoute } from '../../src/http/compare-route.js';
-import { lessonRoutes } from '../../src/http/lesson-routes.js';
-import { readNotWatched } from '../../src/http/views/health.js';
-import { viewRoutes } from '../../src/http/views/routes.js';
+import { questionRoutes } from '../../src/http/question-routes.js';
+import { viewRoutes } from '../../src/http/view-routes.js';
 import { nextToReview } from '../../src/pipeline/feedback/queue.js';
 import { refreshFigures } from '../../src/pipeline/figures/refresh.js';
+import { parseSettings } from '../../src/platform/settings/settings.js';
 import { withScratchStore } from '../scratch-store.js';
 
 const ROUNDS = 3;
@@ -59,12 +58,13 @@ async function fill(store, size) {
 export function dashboardTimes(size) {
   return withScratchStore(async (store) => {
     await fill(store, size);
-    const open = async () => store;
+    const sources = { store, settings: parseSettings({}) };
     const routes = new Hono()
-      .route('/dashboard', viewRoutes(open, calendar))
-      .route('/', compareRoute(open))
-      .route('/', lessonRoutes(open))
-      .get('/not-watched', async (context) => context.json(await readNotWatched(store)));
+      .route(
+        '/dashboard',
+        viewRoutes(async () => store, calendar),
+      )
+      .route('/', await questionRoutes(async () => sources));
     const { event_id, app, insight_id } = await store.row(
       'SELECT event_id, app, insight_id FROM insight_sources LIMIT 1',
     );
@@ -75,16 +75,16 @@ export function dashboardTimes(size) {
       'Overview, incidents': 'dashboard/incidents?judge=j',
       "Overview, a model's lessons": 'dashboard/top-lessons?judge=j&model=1',
       'Compare, two versions': 'api/compare?by=version&a=3&b=4',
-      'Replies, two weeks': 'dashboard/replies?judge=j',
-      'Replies, an alert': 'dashboard/replies?judge=j&alert=a',
-      'Replies, by tag and thumb in all 100 days': `dashboard/replies?judge=j&where=language=2&thumb=down&${always}`,
-      'Replies, a search of two weeks': 'dashboard/replies?judge=j&q=WORD2999',
-      'Replies, a search of all 100 days': `dashboard/replies?judge=j&q=WORD2999&${always}`,
-      'Replies, a session': `dashboard/session?judge=j&app=${app}&event_id=${event_id}`,
+      'Replies, two weeks': 'api/replies?limit=25&judge=j',
+      'Replies, an alert': 'api/replies?limit=25&alert=a',
+      'Replies, by tag and thumb in all 100 days': `api/replies?limit=25&judge=j&where=language=2&thumb=down&${always}`,
+      'Replies, a search of two weeks': 'api/replies?limit=25&judge=j&q=WORD2999',
+      'Replies, a search of all 100 days': `api/replies?limit=25&judge=j&q=WORD2999&${always}`,
+      'Replies, a session': `api/session?judge=j&app=${app}&id=${event_id}`,
       'Review, the next reply': 'dashboard/review?judge=j',
       'Lessons, with effects': 'api/lessons?judge=j&limit=25',
       'Lessons, examples': `dashboard/lesson-examples?id=${insight_id}`,
-      'Health, not watched': 'not-watched',
+      'Health, not watched': 'api/alerts?state=not_watched',
     };
     const times = new Map();
     for (const [name, path] of Object.entries(requests)) {

@@ -1,36 +1,79 @@
-import { Command } from 'commander';
-import { BadComparison, sidesFor, type CompareRequest } from '../../pipeline/alerts/compare-request.js';
-import { compare } from '../../pipeline/figures/compare.js';
-import { UsageError } from '../../platform/runtime/errors.js';
-import { describeComparison } from '../compare-table.js';
-import { invocation, JSON_OPTION, withStore, type JsonOption } from '../invocation.js';
-import { print, printJson, say } from '../terminal.js';
+import type { Compared, CompareRow } from '../../pipeline/figures/compare.js';
+import { describeSlice } from '../../pipeline/figures/slice.js';
+import compare, { valuesOf } from '../../queries/questions/compare.js';
+import { commandFor } from '../ask.js';
+import { fixed, printable, table } from '../terminal.js';
 
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const CONCERN = 'concern:';
 
-export const compareCommand = new Command('compare')
-  .usage('--by DIMENSION A B | --weeks WEEK1 WEEK2 | --alert ID [options]')
-  .argument('[values...]', 'the two values or weeks, the earlier one first')
-  .option('--by <dimension>', 'compare two values of version, model, app or a tag')
-  .option('--weeks', 'compare two weeks, each named by any of its dates')
-  .option('--alert <id>', "compare an alert's sessions with its baseline")
-  .option('--app <app>', 'count only this app')
-  .option('--where <name=value>', 'count only this value of a dimension. It can be repeated', repeated)
-  .option('--from <time>', 'count only sessions that began from this date or time')
-  .option('--to <time>', 'count only sessions that began up to this date or time')
-  .option('--without <tag>', 'do not match sessions by this tag. It can be repeated', repeated)
-  .option('--judge <judge>', 'use this judge, and not the latest one that both sides have')
-  .option(...JSON_OPTION)
-  .action(async (values: string[], { json, ...options }: Partial<CompareRequest> & JsonOption) => {
-    await withStore(invocation(), async (store) => {
-      const request = { where: [], without: [], ...options, values };
-      const sides = await sidesFor(store, request).catch((error: unknown) => {
-        throw error instanceof BadComparison ? new UsageError(error.message) : error;
-      });
-      const { judge, rows, notes } = await compare(store, sides);
-      if (judge === null) process.exitCode = 1;
-      else if (json) await printJson(rows.map((row) => ({ judge, ...row })));
-      else return print(describeComparison({ judge, rows, notes }, values));
-      for (const note of notes) say(note);
-    });
-  });
+export const compareCommand = commandFor(compare, {
+  arguments: ['a', 'b'],
+  needsRows: true,
+  table: (answer, given) => describeComparison(answer, valuesOf(given)),
+}).usage('--by DIMENSION A B | --weeks WEEK1 WEEK2 | --alert ID [options]');
+
+const signed = (value: number | null): string | undefined =>
+  value === null ? undefined : `${value > 0 ? '+' : ''}${value.toFixed(3)}`;
+const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+
+function finding({ low, high }: CompareRow): string | undefined {
+  if (low === null || high === null) return undefined;
+  return high < 0 ? 'worse' : low > 0 ? 'better' : 'no clear change';
+}
+
+/** Lays a comparison out for a person who is deciding whether to roll back. */
+export function describeComparison(
+  { judge, rows }: Compared,
+  [first = 'before', second = 'after']: readonly string[],
+): string {
+  const concerns = rows.filter(({ metric }) => metric.startsWith(CONCERN));
+  const scores = rows.filter((row) => !concerns.includes(row));
+  const sliceName = ({ slice }: CompareRow): string => describeSlice(slice) || 'all';
+  const figures = table(
+    [
+      'metric',
+      'slice',
+      first,
+      second,
+      'change',
+      'like for like',
+      '95% interval',
+      'mix',
+      'sessions',
+      'finding',
+    ],
+    scores.map((row) => [
+      row.metric,
+      sliceName(row),
+      fixed(row.before),
+      fixed(row.after),
+      signed(row.change),
+      signed(row.like_for_like),
+      row.low === null ? undefined : `${signed(row.low)} to ${signed(row.high)}`,
+      signed(row.mix),
+      `${row.before_sessions} / ${row.after_sessions}`,
+      finding(row),
+    ]),
+  );
+  const list = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [[title, ...lines.map((line) => `  ${printable(line)}`)].join('\n')] : [];
+  return [
+    figures,
+    ...list(
+      'Concerns that grew, as a share of all replies, whatever the mix:',
+      concerns.map(
+        ({ metric, before, after }) =>
+          `${metric.slice(CONCERN.length)}: ${percent(before)} to ${percent(after)}`,
+      ),
+    ),
+    ...list(
+      'The lowest-scoring replies, which `afterthought session EVENT_ID` shows:',
+      scores
+        .filter(({ examples }) => examples.length > 0)
+        .map((row) => `${row.metric}, ${sliceName(row)}: ${row.examples.join(', ')}`),
+    ),
+    printable(
+      `Like for like compares sessions with the same tags. Mix is the part of the change that comes from different traffic. The judge is ${String(judge)}.`,
+    ),
+  ].join('\n\n');
+}

@@ -32,9 +32,9 @@ import {
   type JsonOption,
 } from '../invocation.js';
 import { count, say, withProgress } from '../terminal.js';
-import { printWeekly } from '../weekly-table.js';
 import { publishRows } from './publish.js';
 import { reflectRows } from './reflect.js';
+import { printWeekly } from './weekly.js';
 
 type Options = JsonOption & { once?: boolean; useMyJudge?: boolean };
 
@@ -105,7 +105,7 @@ export const demoCommand = new Command('demo')
         await withStore(brokerless, async (store) => {
           const send: Send = (some) => reflectRows(brokerless, store, some, signal);
           await (rows ? send(rows, true) : sendSamples(brokerless, store, send));
-          await printFindings(store, options);
+          await printFindings(brokerless, store, options);
         });
       }
     } catch (error) {
@@ -116,8 +116,8 @@ export const demoCommand = new Command('demo')
     }
   });
 
-async function printFindings(store: Store, options: Options): Promise<void> {
-  await printWeekly(store, options);
+async function printFindings({ settings }: Invocation, store: Store, options: Options): Promise<void> {
+  await printWeekly({ store, settings }, options.json);
   for (const { text } of await readAlerts(store)) say(`Alert: ${text}`);
 }
 
@@ -138,7 +138,7 @@ async function throughKafka(
         await untilStored(call, store, { sent, whole }, signal);
       };
       await (rows ? send(rows, true) : sendSamples(call, store, send));
-      await printFindings(store, options);
+      await printFindings(call, store, options);
     });
     if (options.once) return;
     say(

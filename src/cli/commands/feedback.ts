@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { storeOf } from '../../app.js';
 import type { Feedback } from '../../contract/feedback.js';
+import { countUnknownEvents } from '../../pipeline/feedback/store-feedback.js';
 import type { Scale } from '../../pipeline/ingest/feedback.js';
 import { readFeedbackFile } from '../../pipeline/ingest/files/feedback.js';
 import { completeRuling } from '../../pipeline/learning/rulings.js';
@@ -87,10 +88,7 @@ function countedAs({ kind, helpfulness, clarity }: Feedback): 'thumbs' | 'review
 }
 
 async function warnOfUnknownEvents(store: Store): Promise<void> {
-  const { events } = await store.row<{ events: number }>(
-    `SELECT uniqExact(app, event_id) AS events FROM feedback WHERE kind != 'lesson' AND (event_id, app) NOT IN (
-       SELECT event_id, app FROM event_times WHERE event_id IN (SELECT event_id FROM feedback_rows))`,
-  );
+  const events = await countUnknownEvents(store);
   if (events > 0)
     say(
       `The store has feedback on ${count(events, 'event')} that it does not have. That feedback counts once they arrive. Check event_id and app.`,

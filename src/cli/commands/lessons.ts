@@ -1,51 +1,27 @@
 import { userInfo } from 'node:os';
-import { Argument, Command } from 'commander';
 import { RULINGS } from '../../contract/feedback.js';
-import { describeEffect, listLessons, recalledBy } from '../../pipeline/learning/lessons.js';
+import { describeEffect } from '../../pipeline/learning/lessons.js';
 import { BadRuling, outcomeOf, rulingOn, type RulingRequest } from '../../pipeline/learning/rulings.js';
 import { MIN_USERS_TO_SHARE } from '../../pipeline/learning/wording.js';
 import { UsageError } from '../../platform/runtime/errors.js';
 import type { Store } from '../../platform/store/store.js';
-import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
+import lessons from '../../queries/questions/lessons.js';
+import { commandFor } from '../ask.js';
+import { invocation, withStore, type Invocation, type JsonOption } from '../invocation.js';
 import { withSubmit } from '../submit-feedback.js';
 import { print, printJson, say, table } from '../terminal.js';
 
 const ID_CHARS = 12;
 
-type Options = JsonOption & { app?: string; judge?: string; rater?: string };
-
-export const lessonsCommand = new Command('lessons')
-  .addArgument(new Argument('[ruling]').choices(RULINGS))
-  .argument('[id]', "the lesson's id, or the start of it")
-  .argument('[text]', 'the new wording, for edit')
-  .option('--app <app>', 'list only this app')
-  .option('--judge <judge>', 'list the effects under this judge')
-  .option('--rater <name>', 'who is ruling (default: your login name)')
-  .option(...JSON_OPTION)
-  .action(
-    async (
-      ruling: RulingRequest['ruling'] | undefined,
-      id: string | undefined,
-      text: string | undefined,
-      options: Options,
-    ) => {
-      const call = invocation();
-      if (ruling === undefined) return withStore(call, (store) => list(call, store, options));
-      if (id === undefined || (ruling === 'edit') !== (text !== undefined))
-        throw new UsageError(`Write: afterthought lessons ${ruling} ID${ruling === 'edit' ? ' "TEXT"' : ''}`);
-      await withStore(call, (store) =>
-        rule(call, store, { id, ruling, text, rater: options.rater ?? userInfo().username }, options),
+export const lessonsCommand = commandFor(lessons, {
+  table({ rows }) {
+    if (rows.some(({ users }) => users === 0))
+      say(
+        `Nobody recalls a lesson that comes only from interactions without a user_id. A lesson is shared once it has ${MIN_USERS_TO_SHARE} named users.`,
       );
-    },
-  );
-
-async function list({ settings }: Invocation, store: Store, { json, ...filter }: Options): Promise<void> {
-  const lessons = await listLessons(store, filter);
-  if (json) return printJson(lessons);
-  if (lessons.length === 0)
-    return say('There are no lessons yet. The judge stores one when it finds something to learn.');
-  await print(
-    table(
+    if (rows.every(({ judge }) => judge === null))
+      say('No effect is measured yet. Give `recall` a session, and copy its `lessons` into the interaction.');
+    return table(
       [
         'id',
         'app',
@@ -58,33 +34,51 @@ async function list({ settings }: Invocation, store: Store, { json, ...filter }:
         'finding',
         'lesson',
       ],
-      lessons.map((lesson) => [
-        lesson.insight_id.slice(0, ID_CHARS),
+      rows.map((lesson) => [
         ...[
+          lesson.insight_id.slice(0, ID_CHARS),
           lesson.app,
           lesson.support,
           lesson.state,
-          recalledBy(lesson, settings.LESSON_APPROVAL === 'required'),
+          lesson.recalled_by,
+        ],
+        ...[
           lesson.shown_sessions,
           lesson.withheld_sessions,
+          describeEffect(lesson),
+          lesson.finding,
+          lesson.summary,
         ],
-        ...[describeEffect(lesson), lesson.finding, lesson.summary],
       ]),
-    ),
-  );
-  if (lessons.some(({ users }) => users === 0))
-    say(
-      `Nobody recalls a lesson that comes only from interactions without a user_id. A lesson is shared once it has ${MIN_USERS_TO_SHARE} named users.`,
     );
-  if (lessons.every(({ judge }) => judge === null))
-    say('No effect is measured yet. Give `recall` a session, and copy its `lessons` into the interaction.');
+  },
+}).option('--rater <name>', 'Who is ruling. The default is your login name.');
+
+const PURPOSES = {
+  approve: 'keep a lesson from expiring',
+  retire: 'stop recalling a lesson',
+  edit: "change a lesson's wording",
+};
+
+for (const ruling of RULINGS) {
+  const command = lessonsCommand
+    .command(ruling)
+    .description(PURPOSES[ruling])
+    .argument('<id>', "the lesson's id, or the start of it");
+  if (ruling === 'edit') command.argument('<text>', 'the new wording');
+  command.action(async () => {
+    const [id = '', text] = command.args;
+    const { rater = userInfo().username, json } = lessonsCommand.opts<JsonOption & { rater?: string }>();
+    const call = invocation();
+    await withStore(call, (store) => rule(call, store, { id, ruling, text, rater }, { json }));
+  });
 }
 
 async function rule(
   call: Invocation,
   store: Store,
   request: RulingRequest,
-  { json }: Options,
+  { json }: JsonOption,
 ): Promise<void> {
   const ruling = await rulingOn(store, request).catch((error: unknown) => {
     throw error instanceof BadRuling && !error.isUnknown ? new UsageError(error.message) : error;

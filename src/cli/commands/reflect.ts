@@ -34,7 +34,7 @@ import {
   SHOWING_PROGRESS,
   withProgress,
 } from '../terminal.js';
-import { printWeekly } from '../weekly-table.js';
+import { printWeekly } from './weekly.js';
 
 const BATCH_RESULTS = 1000;
 const BATCH_MS = 2000;
@@ -61,7 +61,7 @@ export const reflectCommand = new Command('reflect')
         if (raised_at >= started) say(`Alert: ${text}`);
       if (json) return;
       await print('');
-      await printWeekly(store);
+      await printWeekly({ store, settings: call.settings });
     });
   });
 

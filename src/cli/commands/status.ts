@@ -1,73 +1,30 @@
-import { Command } from 'commander';
-import { clusterOf } from '../../app.js';
-import { findReflections, totalsByJudge, type StoredReflection } from '../../pipeline/record/look-ups.js';
-import {
-  describeLosses,
-  describeReach,
-  rebuildReach,
-  type RebuildReach,
-} from '../../pipeline/record/losses.js';
-import { lagOf, type GroupLag } from '../../pipeline/watermark.js';
-import { messageOf } from '../../platform/runtime/errors.js';
-import type { Store } from '../../platform/store/store.js';
-import { groupsWithLag, topicName } from '../../topology.js';
-import { invocation, JSON_OPTION, withStore, type Invocation, type JsonOption } from '../invocation.js';
-import { fixed, print, printable, printJson, say, table } from '../terminal.js';
+import type { StoredReflection } from '../../pipeline/record/look-ups.js';
+import { describeReach } from '../../pipeline/record/losses.js';
+import status from '../../queries/questions/status.js';
+import { topicName } from '../../topology.js';
+import { commandFor } from '../ask.js';
+import { fixed, printable, table } from '../terminal.js';
 
-export const statusCommand = new Command('status')
-  .argument('[event_id]')
-  .option('--task <id>', 'show the reflections of this task')
-  .option(...JSON_OPTION)
-  .action(async (eventId: string | undefined, { task, json }: JsonOption & { task?: string }) => {
-    const call = invocation();
-    if (eventId === undefined && task === undefined) return printOverview(call, json);
-    const found = await withStore(call, (store) => findReflections(store, { eventId, taskId: task }));
-    if (found.length === 0) {
-      const subject = eventId === undefined ? `task ${String(task)}` : `event ${eventId}`;
-      throw new Error(
-        `No reflection is stored for ${subject}. It may still be on its way, or be a dead letter.`,
-      );
-    }
-    await (json ? printJson(found) : print(found.map(describe).join('\n\n')));
-  });
-
-async function printOverview(call: Invocation, json: boolean | undefined): Promise<void> {
-  const [judges, { groups = [], rebuild }] = await withStore(call, async (store) => {
-    for (const notice of (await describeLosses(store)).values()) say(notice);
-    return [
-      await totalsByJudge(store),
-      call.settings.KAFKA_BROKERS ? await askKafka(call, store) : {},
-    ] as const;
-  });
-  if (json) return printJson([{ judges, groups, rebuild }]);
-  if (judges.length === 0) say('No reflection is stored yet.');
-  else
-    await print(
-      table(['judge', 'completed', 'failed', 'skipped', 'last reflected'], judges.map(Object.values)),
-    );
-  if (groups.length > 0)
-    await print(`\n${table(['role', 'group', 'topic', 'lag (offsets)'], groups.map(Object.values))}`);
-  if (rebuild) await print(`\n${describeReach(rebuild, topicName(call.settings, 'reflections'))}`);
-}
-
-async function askKafka(
-  { settings, log }: Invocation,
-  store: Store,
-): Promise<{ groups?: GroupLag[]; rebuild?: RebuildReach }> {
-  const cluster = await clusterOf(settings, log);
-  try {
-    return {
-      groups: await Promise.all(groupsWithLag(settings).map((role) => lagOf(cluster, settings, role))),
-      // A user who may see lag need not be allowed to read the topic's configuration.
-      rebuild: await rebuildReach(cluster, settings, store).catch((error: unknown) => {
-        say(`Cannot tell how far back a rebuild would reach. ${messageOf(error)}`);
-        return undefined;
-      }),
-    };
-  } finally {
-    await cluster.close();
-  }
-}
+export const statusCommand = commandFor(status, {
+  arguments: ['event_id'],
+  needsRows: true,
+  table: ({ rows }, _, { settings }) =>
+    rows
+      .flatMap((row) => {
+        if (!('judges' in row)) return describe(row);
+        const { judges, groups, rebuild } = row;
+        return [
+          judges.length > 0
+            ? table(['judge', 'completed', 'failed', 'skipped', 'last reflected'], judges.map(Object.values))
+            : [],
+          groups.length > 0
+            ? table(['role', 'group', 'topic', 'lag (offsets)'], groups.map(Object.values))
+            : [],
+          rebuild ? describeReach(rebuild, topicName(settings, 'reflections')) : [],
+        ].flat();
+      })
+      .join('\n\n'),
+});
 
 function describe(row: StoredReflection): string {
   const facts = {

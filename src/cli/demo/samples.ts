@@ -1,9 +1,10 @@
 // Sends the demo's sample traffic, and then its simulated ratings.
 import type { FeedbackEvent } from '../../contract/feedback.js';
 import type { Interaction } from '../../contract/interaction.js';
-import { Calendar } from '../../contract/week.js';
+import { addDays, Calendar } from '../../contract/week.js';
 import { SIMULATED } from '../../pipeline/feedback/corrected.js';
 import { nextToReview } from '../../pipeline/feedback/queue.js';
+import { readWeekly } from '../../pipeline/figures/weekly.js';
 import { readFeedback } from '../../pipeline/ingest/feedback.js';
 import { listLessons } from '../../pipeline/learning/lessons.js';
 import { SeededRandom } from '../../platform/statistics/seeded-random.js';
@@ -45,10 +46,11 @@ export async function sendSamples(call: Invocation, store: Store, send: Send): P
   await send(asRows(later), true);
 
   const given = sampleThumbs([...traffic.slice(0, early), ...later]);
-  const weeks = await store.rows<{ week: string; app: string }>(
-    `SELECT week_start AS week, app FROM weekly_metrics_by_app WHERE week_start < {thisWeek:Date} ORDER BY week, app`,
-    { thisWeek: new Calendar(call.settings.WEEK_TIMEZONE).weekOf(Date.now()) },
-  );
+  const thisWeek = new Calendar(call.settings.WEEK_TIMEZONE).weekOf(Date.now());
+  const weeks = (await readWeekly(store, { by: 'app', to: addDays(thisWeek, -7) })).map((row) => ({
+    week: row.week_start,
+    app: row.app ?? '',
+  }));
   const unfinished = weeks.findLast(({ app }) => app === CODING);
   for (const week of weeks) {
     const { replies } = await nextToReview(

@@ -9,7 +9,6 @@ import { describeSlice, sliceOf, type Slice } from '../figures/slice.js';
 import { HOUR_MS } from './history.js';
 import { BASELINE_HOURS } from './window.js';
 
-const MAX_ALERTS = 200;
 const PANE_MS = HOUR_MS / 4;
 /** If mix explains more of a change than this, the text gives the like-for-like figure too. */
 const NOTABLE_MIX = 0.015;
@@ -23,9 +22,19 @@ export type AlertRow = Omit<Alert, 'schema_version' | 'text' | 'app'> & {
 };
 export type StoredAlert = AlertRow & Pick<Alert, 'text'>;
 
-/** Reads the open alerts and then the recovered ones, each newest first. */
-export function readAlerts(store: Store): Promise<StoredAlert[]> {
-  return select(store, 'true', {});
+/** Reads the open alerts and then the recovered ones, each newest first. An alert that names no model concerns each model, and so on. */
+export async function readAlerts(
+  store: Store,
+  { judge = '', slice = new Map() }: { judge?: string; slice?: Slice } = {},
+): Promise<StoredAlert[]> {
+  const alerts = await select(
+    store,
+    "({judge:String} = '' OR judge = {judge:String}) AND ({app:String} = '' OR app = {app:String})",
+    { judge, app: slice.get('app') ?? '' },
+  );
+  return alerts.filter((alert) =>
+    Object.entries(alert.slice).every(([name, value]) => (slice.get(name) ?? value) === value),
+  );
 }
 
 export async function findAlert(store: Store, id: string): Promise<StoredAlert | undefined> {
@@ -48,7 +57,7 @@ export async function undelivered(
 
 async function select(store: Store, condition: string, parameters: Parameters): Promise<StoredAlert[]> {
   const rows = await store.rows<AlertRow>(
-    `SELECT * FROM alerts WHERE ${condition} ORDER BY recovered_at IS NULL DESC, since DESC, alert_id LIMIT ${MAX_ALERTS}`,
+    `SELECT * FROM alerts WHERE ${condition} ORDER BY recovered_at IS NULL DESC, since DESC, alert_id`,
     parameters,
   );
   const zone = rows.length > 0 ? await weekTimezone(store) : undefined;

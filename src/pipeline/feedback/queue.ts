@@ -195,7 +195,8 @@ async function whyEmpty(
       : 'No judged reply matches. `afterthought weekly --by app` lists the weeks, judges and apps that have some.';
   }
   const days = samples.flatMap((sample) => sample.days);
-  const unended = 'If no more replies will come today, as after importing a file without times, add --today.';
+  const unended =
+    'If no more replies will come today, as after importing a file without times, use `review --today`, or “Include today” in the dashboard.';
   if (days.every(({ day }) => day > lastDay))
     return `The replies are all from days that have not ended. ${unended}`;
   const withText = await store.rows(

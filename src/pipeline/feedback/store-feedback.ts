@@ -94,3 +94,12 @@ async function withQueued<T extends Feedback & { event_hash: string; published_a
       : row,
   );
 }
+
+/** The number of events that have feedback, and that the store does not have. */
+export async function countUnknownEvents(store: Store): Promise<number> {
+  const { events } = await store.row<{ events: number }>(
+    `SELECT uniqExact(app, event_id) AS events FROM feedback WHERE kind != 'lesson' AND (event_id, app) NOT IN (
+       SELECT event_id, app FROM event_times WHERE event_id IN (SELECT event_id FROM feedback_rows))`,
+  );
+  return events;
+}

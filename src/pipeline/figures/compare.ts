@@ -1,4 +1,4 @@
-import type { Compared, CompareRow } from '../../contract/comparison.js';
+import { z } from 'zod';
 import type { Store } from '../../platform/store/store.js';
 import { loadComparison, type Sides } from './comparison.js';
 import { differingSlices } from './differing-slices.js';
@@ -8,6 +8,35 @@ import { recordOf, type Slice } from './slice.js';
 
 const EXAMPLES = 3;
 const CRITERION = 'criterion:';
+
+export const compareRowSchema = z.object({
+  metric: z
+    .string()
+    .describe(
+      "helpfulness, clarity, a criterion's name, or concern:NAME. A concern's figures are shares of replies.",
+    ),
+  slice: z.record(z.string(), z.string()).describe('Empty for the whole.'),
+  before: z.number(),
+  after: z.number(),
+  change: z.number(),
+  like_for_like: z.number().nullable().describe('The change among sessions with the same tags.'),
+  mix: z.number().nullable().describe('The part of the change that comes from different traffic.'),
+  low: z.number().nullable().describe('With high, the 95% interval of like_for_like.'),
+  high: z.number().nullable(),
+  before_sessions: z.int(),
+  after_sessions: z.int(),
+  examples: z
+    .array(z.string())
+    .describe("The event ids of the second side's lowest-scoring replies, where the metric has fallen."),
+});
+export type CompareRow = z.infer<typeof compareRowSchema>;
+
+export interface Compared {
+  /** Null if the sides cannot be compared. There are then no rows, and the one note says why. */
+  judge: string | null;
+  rows: CompareRow[];
+  notes: string[];
+}
 
 /** Panes call a criterion `criterion:NAME`. People see the bare name, unless it is that of another metric. */
 export function publicMetric(metric: string): string {

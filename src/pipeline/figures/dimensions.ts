@@ -1,4 +1,5 @@
 import { addDays } from '../../contract/week.js';
+import { UsageError } from '../../platform/runtime/errors.js';
 import type { Store } from '../../platform/store/store.js';
 import type { Dimension, WeeklyQuery } from './weekly.js';
 
@@ -13,18 +14,13 @@ const TOO_MANY_VALUES = 'more than 100 values in a week';
  * Reads the name of a breakdown. A tag is named as `tag:NAME`, or bare. A bare name must be a tag that the store
  * has seen, so that a misspelt dimension gets an error and not an empty table.
  */
-export async function parseBreakdown(
-  store: Store,
-  name: string,
-): Promise<Pick<WeeklyQuery, 'by' | 'tag'> | { error: string }> {
+export async function parseBreakdown(store: Store, name: string): Promise<Pick<WeeklyQuery, 'by' | 'tag'>> {
   const by = DIMENSIONS.find((dimension) => dimension === name);
   if (by) return { by };
   if (name.startsWith(TAG_PREFIX)) return { by: 'tag', tag: name.slice(TAG_PREFIX.length) };
   const tags = await knownTags(store, name);
   if (tags.includes(name)) return { by: 'tag', tag: name };
-  return {
-    error: `"${name}" is not ${DIMENSIONS.join(', ')} or the name of a tag. ${describeTags(tags)}`,
-  };
+  throw new UsageError(`by must be ${DIMENSIONS.join(', ')} or the name of a tag. ${describeTags(tags)}`);
 }
 
 /** The tags that were used most recently, with `first` at the front if it is one. */

@@ -13,9 +13,13 @@ export function dimensionOfTag(tag: string): string {
   return !isTag(tag) || tag.startsWith(TAG_PREFIX) ? TAG_PREFIX + tag : tag;
 }
 
+export function tagOf(dimension: string): string {
+  return dimension.startsWith(TAG_PREFIX) ? dimension.slice(TAG_PREFIX.length) : dimension;
+}
+
 /** The dimension that a person means by `name`. They may name a tag bare or as `tag:NAME`. */
 export function dimensionNamed(name: string): string {
-  return name.startsWith(TAG_PREFIX) ? dimensionOfTag(name.slice(TAG_PREFIX.length)) : name;
+  return name.startsWith(TAG_PREFIX) ? dimensionOfTag(tagOf(name)) : name;
 }
 
 /** Reads a pane's `combination`. A dimension whose value is missing or empty is left out. */

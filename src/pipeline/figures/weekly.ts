@@ -22,37 +22,19 @@ export type Dimension = 'app' | 'model' | 'user' | 'version' | 'tag' | 'criterio
 export type WeeklyRow = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'> &
   Partial<Record<KeyColumn, string | null>>;
 
-export interface CriterionRow {
-  week_start: string;
-  judge: string;
-  app: string;
-  criterion: string;
-  completed: number;
-  mean: number;
-  low: number | null;
-  high: number | null;
-}
-
 export interface WeeklyQuery {
   by?: Dimension;
-  /** These three keep only the rows with this value. `tag` is a tag's name. */
+  /** These five keep only the rows with this value. `tag` is a tag's name, and `value` is that tag's value. */
   app?: string;
   model?: string;
+  version?: string;
   tag?: string;
+  value?: string;
   from?: string;
   to?: string;
   judge?: string;
   /** Return only this many of the latest weeks that have figures. Future weeks are ignored. */
   weeks?: number;
-}
-
-/** Says why there are no figures for this combination, if there are none. */
-export function unsupported({ by, app, model }: WeeklyQuery): string | undefined {
-  if (by === 'user' && app !== undefined)
-    return "A user's figures cover all apps, so they cannot be limited to one.";
-  if (model !== undefined && by && by !== 'app' && by !== 'model')
-    return `Figures by ${by} cover all models, so they cannot be limited to one.`;
-  return undefined;
 }
 
 export function breakdownOf({ by, app, model }: WeeklyQuery): Breakdown {
@@ -62,11 +44,11 @@ export function breakdownOf({ by, app, model }: WeeklyQuery): Breakdown {
   return byModel ? BREAKDOWNS.model : BREAKDOWNS.none;
 }
 
-export async function readWeekly<Row = WeeklyRow>(
+export async function readWeekly(
   store: Store,
   query: WeeklyQuery = {},
   page = { limit: 1e9, offset: 0 },
-): Promise<Row[]> {
+): Promise<WeeklyRow[]> {
   const { source, parameters } = await selectionOf(store, query);
   const order = ['week_start', 'judge', ...breakdownOf(query).columns].join(', ');
   return store.rows(`SELECT * FROM ${source} ORDER BY ${order} LIMIT {limit:UInt32} OFFSET {offset:UInt32}`, {
@@ -102,7 +84,7 @@ async function selectionOf(
   store: Store,
   query: WeeklyQuery,
 ): Promise<{ source: string; parameters: Parameters }> {
-  const { judge = '', weeks, app, model, tag } = query;
+  const { judge = '', weeks, app, model, version, tag, value } = query;
   // ClickHouse's dates end in 2149, and a date outside its range would wrap around.
   const clamp = (date: string): string => [date, '2000-01-01', '2100-01-01'].sort()[1] ?? date;
   const parameters = { judge, from: clamp(query.from ?? ''), to: clamp(query.to ?? '9999') };
@@ -117,10 +99,10 @@ async function selectionOf(
     parameters.from = latest.at(-1)?.week_start ?? '2100-01-01';
     parameters.to = latest[0]?.week_start ?? '2000-01-01';
   }
-  const filters = Object.entries({ app, model, tag }).flatMap(([column, value]) =>
-    value === undefined ? [] : [[column, value] as const],
+  const filters = Object.entries({ app, model, version, tag, value }).flatMap(([column, wanted]) =>
+    wanted === undefined ? [] : [[column, wanted] as const],
   );
-  const conditions = [chosen, ...filters.map(([column]) => `${column} = {${column}:String}`)];
+  const conditions = [chosen, ...filters.map(([column]) => `ifNull(${column}, '') = {${column}:String}`)];
   return {
     source: `${breakdownOf(query).view} WHERE ${conditions.join(' AND ')}`,
     parameters: { ...parameters, ...Object.fromEntries(filters) },

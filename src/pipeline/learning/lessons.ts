@@ -1,10 +1,38 @@
+import { z } from 'zod';
 import type { Feedback } from '../../contract/feedback.js';
-import type { Effect, Lesson } from '../../contract/insight.js';
+import { LESSON_STATES } from '../../contract/insight.js';
+import { instant } from '../../contract/result.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 import { BadRuling, rulingOn } from './rulings.js';
 
 const LESSONS = readQuery('pipeline/learning/sql/lessons');
+
+const effectSchema = z.object({
+  shown_sessions: z.int(),
+  withheld_sessions: z.int(),
+  effect: z.number().nullable().describe('The change in helpfulness when the lesson is shown.'),
+  low: z.number().nullable(),
+  high: z.number().nullable(),
+  finding: z.enum(['helps', 'harms', 'unknown']),
+});
+export type Effect = z.infer<typeof effectSchema>;
+
+export const lessonSchema = effectSchema.extend({
+  insight_id: z.string(),
+  app: z.string(),
+  summary: z.string(),
+  state: z.enum(LESSON_STATES),
+  support: z.int().describe('The number of events that the lesson came from.'),
+  users: z.int(),
+  shared: z.boolean(),
+  confidence: z.number(),
+  tier: z.string(),
+  updated_at: instant,
+  expires_at: instant.nullable(),
+  judge: z.string().nullable().describe('The judge that measured the effect.'),
+});
+export type Lesson = z.infer<typeof lessonSchema>;
 
 /** Those that are being measured come first, and then the best supported. */
 export function listLessons(

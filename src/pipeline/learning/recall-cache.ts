@@ -74,7 +74,11 @@ export class RecallCache {
   /** A build outlasts the request that began it, because later requests need its result. */
   #build(learner: Learner, app: string, versions: Versions, rulings: Rulings): Entry {
     const started = performance.now();
-    const patient = { ...learner, signal: AbortSignal.timeout(BUILD_TIMEOUT_MS) };
+    const patient = {
+      ...learner,
+      store: learner.store.forClients(),
+      signal: AbortSignal.timeout(BUILD_TIMEOUT_MS),
+    };
     const entry: Entry = { versions, index: buildLessonIndex(patient, app, rulings, this.vectors) };
     entry.index.then(
       () => Object.assign(entry, { builtAt: performance.now(), tookMs: performance.now() - started }),

@@ -1,9 +1,11 @@
+import { z } from 'zod';
 import type { Interaction } from '../../contract/interaction.js';
-import type { Result } from '../../contract/result.js';
+import { resultSchema, type Result } from '../../contract/result.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 
-export type StoredReflection = Result & { week_start: string };
+export const storedReflectionSchema = resultSchema.extend({ week_start: z.iso.date() });
+export type StoredReflection = z.infer<typeof storedReflectionSchema>;
 
 export type StoredRow = Omit<StoredReflection, 'context'> & { context: string | null };
 
@@ -78,6 +80,6 @@ export function reflectionOf(row: StoredRow): StoredReflection {
   };
 }
 
-export function totalsByJudge(store: Store): Promise<JudgeTotals[]> {
-  return store.rows(readQuery('pipeline/record/totals-by-judge'));
+export function totalsByJudge(store: Store, { app = '', judge = '' } = {}): Promise<JudgeTotals[]> {
+  return store.rows(readQuery('pipeline/record/totals-by-judge'), { app, judge });
 }

@@ -1,4 +1,5 @@
 // What the store lacks, and what a rebuild from the topics would lack.
+import { z } from 'zod';
 import type { Cluster } from '../../platform/kafka/driver/cluster.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
@@ -41,19 +42,21 @@ export async function describeLosses(store: Store): Promise<Map<string, string>>
   return notices.set('damaged store', outcome.filter(Boolean).join(' '));
 }
 
-type Counts = Record<'results' | 'ratings' | 'rulings', number>;
+const countsSchema = z.object({ results: z.int(), ratings: z.int(), rulings: z.int() });
+type Counts = z.infer<typeof countsSchema>;
 
-/** How much of the store a rebuild from the topics would bring back. */
-export interface RebuildReach {
-  /** Of the results topic. Null if it has no time limit. */
-  retention_days: number | null;
-  /** Results that were written before this time would be missing. Null if the topic has deleted nothing yet. */
-  complete_since: string | null;
-  /** What never went through Kafka, or has expired there. */
-  lost: Counts;
-  /** What was stored before the store kept track of that. */
-  unknown: Counts;
-}
+export const reachSchema = z
+  .object({
+    retention_days: z.number().nullable().describe('Of the results topic. Null if it has no time limit.'),
+    complete_since: z
+      .string()
+      .nullable()
+      .describe('Results from before this time would be missing. Null if the topic has deleted none.'),
+    lost: countsSchema.describe('What never went through Kafka, or has expired there.'),
+    unknown: countsSchema.describe('What was stored before the store kept track of that.'),
+  })
+  .describe('How much of the store a rebuild from the topics would bring back.');
+type RebuildReach = z.infer<typeof reachSchema>;
 
 export async function rebuildReach(cluster: Cluster, naming: Naming, store: Store): Promise<RebuildReach> {
   const { reflections, feedback } = topicNames(naming);

@@ -3,4 +3,5 @@ SELECT judge,
     countIf(type = 'reflection_failed') AS failed,
     countIf(type = 'reflection_skipped') AS skipped,
     max(reflected_at) AS last_reflected_at
-FROM reflections GROUP BY judge ORDER BY judge
+FROM reflections WHERE ({app:String} = '' OR app = {app:String}) AND ({judge:String} = '' OR judge = {judge:String})
+GROUP BY judge ORDER BY judge

@@ -1,4 +1,4 @@
-/** A bad argument or setting. Commands exit with status 2. */
+/** A bad argument, parameter or setting. Commands exit with status 2, and routes answer 400. */
 export class UsageError extends Error {}
 
 /** An error that retrying cannot fix. It stops the process, and its message tells the operator what to do. */

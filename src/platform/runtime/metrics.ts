@@ -68,6 +68,17 @@ export class Metrics {
     help: 'Incidents that have not recovered. Only the leader of the aggregate role counts them.',
     registers: this.#registers,
   });
+  readonly score = new Gauge({
+    name: 'afterthought_score',
+    help: "The mean score of the last 24 hours' replies. Only the http role reports it.",
+    labelNames: ['app', 'judge', 'metric'],
+    registers: this.#registers,
+  });
+  readonly scoresLeftOut = new Gauge({
+    name: 'afterthought_score_series_left_out',
+    help: 'Series that afterthought_score lacks, because it has only those with most replies.',
+    registers: this.#registers,
+  });
   readonly problems = new Gauge({
     name: 'afterthought_problems',
     help: 'Problems, such as outages, that are blocking work now.',

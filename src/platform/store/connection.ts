@@ -14,7 +14,7 @@ export interface Use {
   caller: Caller;
   /** Omit it for queries that run before our database exists. */
   database?: string;
-  /** Aborts when nobody is waiting for the answer any more. The embedded engine then cancels a user's SQL. */
+  /** Aborts when nobody is waiting for the answer any more. The embedded engine then starts no query, and cancels a user's SQL. */
   abandoned?: AbortSignal;
 }
 

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { ClickHouseClient, ClickHouseSettings } from '@clickhouse/client';
 import type { Log } from '../runtime/log.js';
-import { httpConnection, type Caller, type Connection, type Use } from './connection.js';
+import { httpConnection, type Connection, type Use } from './connection.js';
 import { embeddedConnection } from './embedded/connection.js';
 import { storeErrorOf } from './errors.js';
 import { OWN_QUERY, QUERY_ALONE, settingsOfOwnQuery, settingsOfUserSql } from './query-settings.js';
@@ -18,26 +18,34 @@ interface StoreLocation {
   database: string;
 }
 
+type Asker = Pick<Use, 'caller' | 'abandoned'>;
+
 /** ClickHouse, with the same SQL whether it is embedded or a server. Nothing here retries. */
 export class Store {
   readonly #location: StoreLocation;
   readonly #connection: Connection;
-  readonly #caller: Caller;
+  readonly #asker: Asker;
 
   constructor(
     location: StoreLocation,
-    options: { serve: boolean; log: Log } | { connection: Connection; caller: Caller },
+    options: { serve: boolean; log: Log } | { connection: Connection; asker: Asker },
   ) {
     const { url, dataDir } = location;
     this.#location = location;
-    this.#caller = 'caller' in options ? options.caller : 'self';
+    this.#asker = 'asker' in options ? options.asker : { caller: 'self' };
     if ('connection' in options) this.#connection = options.connection;
     else this.#connection = url ? httpConnection(url) : embeddedConnection({ dataDir, ...options });
   }
 
-  /** The same store, for answering requests. However many there are, they leave room for the service's work. */
-  forClients(): Store {
-    return new Store(this.#location, { connection: this.#connection, caller: 'client' });
+  /**
+   * The same store, for answering requests. However many there are, they leave room for the service's work.
+   * Once `abandoned` aborts, the queries that are still waiting do not run.
+   */
+  forClients(abandoned?: AbortSignal): Store {
+    return new Store(this.#location, {
+      connection: this.#connection,
+      asker: { caller: 'client', abandoned },
+    });
   }
 
   /** Whether this process holds an embedded store itself, so that no running service depends on it. */
@@ -68,7 +76,9 @@ export class Store {
   }
 
   rows<Row>(query: string, parameters: Parameters = {}): Promise<Row[]> {
-    return this.#use({}, (client) => queryRows(client, query, parameters, settingsOfOwnQuery()));
+    // The embedded engine has its own queue, and checks the signal there. A server's queries wait for a socket.
+    const signal = this.#location.url ? this.#asker.abandoned : undefined;
+    return this.#use({}, (client) => queryRows(client, query, parameters, settingsOfOwnQuery(), signal));
   }
 
   /** For a query that always gives one row, such as an aggregate without GROUP BY. */
@@ -172,10 +182,8 @@ export class Store {
 
   async #use<T>(use: Partial<Use>, work: (client: ClickHouseClient) => Promise<T>): Promise<T> {
     try {
-      return await this.#connection.use(
-        { caller: this.#caller, database: this.#location.database, ...use },
-        work,
-      );
+      this.#asker.abandoned?.throwIfAborted();
+      return await this.#connection.use({ ...this.#asker, database: this.#location.database, ...use }, work);
     } catch (error) {
       throw storeErrorOf(error, this.#connection.name);
     }
@@ -187,8 +195,9 @@ async function queryRows<Row>(
   query: string,
   query_params: Parameters,
   clickhouse_settings: ClickHouseSettings,
+  abort_signal?: AbortSignal,
 ): Promise<Row[]> {
   return (
-    await client.query({ query, query_params, format: 'JSONEachRow', clickhouse_settings })
+    await client.query({ query, query_params, format: 'JSONEachRow', clickhouse_settings, abort_signal })
   ).json<Row>();
 }

@@ -1,13 +1,13 @@
 import { DAY_MS } from '../../contract/week.js';
-import type { Incident } from '../../dashboard/responses.js';
 import { readAlerts, sidesOf, type StoredAlert } from '../../pipeline/alerts/alerts.js';
 import { paneMetric } from '../../pipeline/figures/compare.js';
 import { parametersOf, WITH_REPLIES_IN_SLICE } from '../../pipeline/figures/selection.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
+import type { Incident } from './responses.js';
 
-const INCIDENT_DAYS = readQuery('http/views/sql/incident-days');
-const LESSON_OF_ALERT = WITH_REPLIES_IN_SLICE + readQuery('http/views/sql/lesson-of-alert');
+const INCIDENT_DAYS = readQuery('queries/sql/incident-days');
+const LESSON_OF_ALERT = WITH_REPLIES_IN_SLICE + readQuery('queries/sql/lesson-of-alert');
 
 /** Only this many incidents get a chart and a lesson, which take two queries each. */
 const IN_DETAIL = 4;
@@ -17,14 +17,8 @@ const DAYS_AFTER_RECOVERY = 7;
 /** What a view is limited to. An empty app or model stands for all. */
 export type Scope = Record<'judge' | 'app' | 'model', string>;
 
-/** The open alerts and then the recovered ones. An alert that names no model concerns each of them. */
-export async function alertsIn(store: Store, { judge, app, model }: Scope): Promise<StoredAlert[]> {
-  return (await readAlerts(store)).filter(
-    (alert) =>
-      alert.judge === judge &&
-      (!app || alert.app === app) &&
-      (!model || (alert.slice.model ?? model) === model),
-  );
+export function alertsIn(store: Store, { judge, ...scope }: Scope): Promise<StoredAlert[]> {
+  return readAlerts(store, { judge, slice: new Map(Object.entries(scope).filter(([, value]) => value)) });
 }
 
 export async function readIncidents(store: Store, scope: Scope): Promise<Incident[]> {

@@ -1,19 +1,17 @@
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
-import type { DeadLetters, Lag } from '../../dashboard/responses.js';
-import { describeNotWatched, describeTagNotWatched } from '../../pipeline/alerts/not-watched.js';
-import { Watcher } from '../../pipeline/alerts/watcher.js';
-import type { StageContext } from '../../pipeline/context.js';
-import { recentlyLeftOut } from '../../pipeline/figures/dimensions.js';
-import { weekStates } from '../../pipeline/figures/refresh.js';
-import { lagOf } from '../../pipeline/watermark.js';
-import { headerText } from '../../platform/kafka/driver/records.js';
-import { scanTopic } from '../../platform/kafka/group/leader-election.js';
-import { messageOf } from '../../platform/runtime/errors.js';
-import { finishesWithin } from '../../platform/runtime/runtime.js';
-import { sharedCall } from '../../platform/runtime/waiting.js';
-import type { Store } from '../../platform/store/store.js';
-import { groupsWithLag, subscriptionOf, temporaryGroupId } from '../../topology.js';
+import type { StageContext } from '../pipeline/context.js';
+import { weekStates } from '../pipeline/figures/refresh.js';
+import { lagOf } from '../pipeline/watermark.js';
+import { headerText } from '../platform/kafka/driver/records.js';
+import { scanTopic } from '../platform/kafka/group/leader-election.js';
+import { messageOf } from '../platform/runtime/errors.js';
+import { finishesWithin } from '../platform/runtime/runtime.js';
+import { sharedCall } from '../platform/runtime/waiting.js';
+import type { Store } from '../platform/store/store.js';
+import { readNotWatched } from '../queries/questions/alerts.js';
+import type { DeadLetters, Lag } from '../queries/views/responses.js';
+import { groupsWithLag, subscriptionOf, temporaryGroupId } from '../topology.js';
 
 const MAX_OFFSETS_SCANNED = 6000;
 const LAG_TIMEOUT_MS = 4000;
@@ -29,21 +27,17 @@ export function healthRoutes(context: StageContext, store: () => Promise<Store>)
     return { groups: groups.concat(feedback) };
   });
   const deadLetters = sharedCall(deadLetterCounter(context));
-  const notWatched = sharedCall(async () => readNotWatched(await store()));
+  const notWatched = sharedCall(async () => (await readNotWatched(await store())).map(({ text }) => text));
+  const staleWeeks = sharedCall(
+    async () => (await weekStates(await store())).filter(({ stale }) => stale).length,
+  );
   const routes = new Hono();
   routes
     .get('/lag', async (request) => request.json(await fromKafka(lag(), LAG_TIMEOUT_MS)))
-    .get('/stale-weeks', async (request) =>
-      request.json((await weekStates(await store())).filter(({ stale }) => stale).length),
-    )
+    .get('/stale-weeks', async (request) => request.json(await staleWeeks()))
     .get('/dead-letters', async (request) => request.json(await fromKafka(deadLetters(), SCAN_TIMEOUT_MS)))
     .get('/not-watched', async (request) => request.json(await notWatched()));
   return routes;
-}
-
-export async function readNotWatched(store: Store): Promise<string[]> {
-  const series = await new Watcher(store, '').notWatched();
-  return [...series.map(describeNotWatched), ...(await recentlyLeftOut(store)).map(describeTagNotWatched)];
 }
 
 /** The client retries for a long time, and the page must show an outage at once. */

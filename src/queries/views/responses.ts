@@ -1,8 +1,8 @@
-// The responses of the dashboard's routes. The server and the page both compile against these types.
-import type { Alert } from '../contract/alert.js';
-import type { Feedback, RATING_SCALE } from '../contract/feedback.js';
-import type { Result } from '../contract/result.js';
-import type { WeeklyMetrics } from '../contract/weekly-metrics.js';
+// The responses of the dashboard's private routes. The server and the page both compile against these types.
+import type { Alert } from '../../contract/alert.js';
+import type { RATING_SCALE } from '../../contract/feedback.js';
+import type { Result } from '../../contract/result.js';
+import type { WeeklyMetrics } from '../../contract/weekly-metrics.js';
 
 export type Figures = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'>;
 
@@ -58,31 +58,6 @@ export interface TopLesson {
   app: string;
   summary: string;
   support: number;
-}
-
-export type ReplyRow = Pick<
-  Result,
-  'event_id' | 'app' | 'model' | 'version' | 'tags' | 'occurred_at' | 'concerns' | 'reason'
-> & { score: number | null; request: string | null; reply: string | null; thumb: number | null };
-
-export interface Replies {
-  rows: ReplyRow[];
-  total: number;
-  next_offset: number | null;
-  judge: string;
-  metric: string;
-  /** The first day, if no time was asked for. */
-  default_from: string | null;
-  concerns: string[];
-  alert: Pick<Incident, 'text' | 'since' | 'recovered_at' | 'concerns'> | null;
-}
-
-export interface Session {
-  turns: (Result & {
-    feedback: Pick<Feedback, 'kind' | 'rater' | 'helpfulness' | 'clarity' | 'comment'>[];
-  })[];
-  /** It is more than the number of `turns` in a very long session. */
-  total: number;
 }
 
 export interface Review {

@@ -1,15 +1,15 @@
 import { DateTime } from 'luxon';
 import { addDays, type Calendar } from '../../contract/week.js';
-import type { Estimate, Figures, Overview, Week } from '../../dashboard/responses.js';
 import type { StoredAlert } from '../../pipeline/alerts/alerts.js';
 import { describeBias, withPeoplesFigures, type PeoplesFigures } from '../../pipeline/feedback/corrected.js';
 import { describeSlice } from '../../pipeline/figures/slice.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 import { alertsIn, type Scope } from './incidents.js';
+import type { Estimate, Figures, LessonExample, Overview, TopLesson, Week } from './responses.js';
 
-const VERSION_STARTS = readQuery('http/views/sql/version-starts');
-const UNSCORED = readQuery('http/views/sql/unscored');
+const VERSION_STARTS = readQuery('queries/sql/version-starts');
+const UNSCORED = readQuery('queries/sql/unscored');
 
 const DAYS_SHOWN = { day: 90, week: 365 };
 /** If traffic stopped long ago, the trend shows only this many empty days after it. */
@@ -49,6 +49,14 @@ export async function readOverview(
     versions: await store.rows(VERSION_STARTS, { ...scope, zone: calendar.zone }),
     unscored: latest ? await store.rows(UNSCORED, { ...scope, start: calendar.startOf(latest) / 1000 }) : [],
   };
+}
+
+export function readTopLessons(store: Store, scope: Scope): Promise<TopLesson[]> {
+  return store.rows(readQuery('queries/sql/top-lessons'), scope);
+}
+
+export function readLessonExamples(store: Store, id: string): Promise<LessonExample[]> {
+  return store.rows(readQuery('queries/sql/lesson-examples'), { id });
 }
 
 /** The latest figures. An event that is dated in the future is left out, unless there is nothing else. */

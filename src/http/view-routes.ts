@@ -1,0 +1,55 @@
+// The routes for what only the dashboard asks. They are internal.
+import { Hono } from 'hono';
+import { z } from 'zod';
+import { RATING_SCALE } from '../contract/feedback.js';
+import type { Calendar } from '../contract/week.js';
+import { describeProgress, nextToReview } from '../pipeline/feedback/queue.js';
+import { date, FILTERS, name, text } from '../queries/parameters.js';
+import { readChoices } from '../queries/views/choices.js';
+import { readIncidents } from '../queries/views/incidents.js';
+import { readLessonExamples, readOverview, readTopLessons } from '../queries/views/overview.js';
+import type { Review } from '../queries/views/responses.js';
+import { parameters, type StoreFor } from './api.js';
+
+const SCOPE = { judge: text, app: name.default(''), model: name.default('') };
+
+export function viewRoutes(store: StoreFor, calendar: Calendar): Hono {
+  return new Hono()
+    .get('/choices', async (context) =>
+      context.json(
+        await readChoices(await store(context), parameters(context, { app: SCOPE.app }).app, calendar),
+      ),
+    )
+    .get('/overview', async (context) => {
+      const { period, ...scope } = parameters(context, {
+        ...SCOPE,
+        period: z.enum(['day', 'week']).default('day'),
+      });
+      return context.json(await readOverview(await store(context), scope, period, calendar));
+    })
+    .get('/incidents', async (context) =>
+      context.json(await readIncidents(await store(context), parameters(context, SCOPE))),
+    )
+    .get('/top-lessons', async (context) =>
+      context.json(await readTopLessons(await store(context), parameters(context, SCOPE))),
+    )
+    .get('/lesson-examples', async (context) =>
+      context.json(await readLessonExamples(await store(context), parameters(context, { id: name }).id)),
+    )
+    .get('/review', async (context) => {
+      const { app, judge } = FILTERS;
+      const filter = parameters(context, {
+        app,
+        judge,
+        week: date.optional(),
+        today: z.stringbool().optional(),
+      });
+      const { replies, progress, why_empty } = await nextToReview(await store(context), filter, 1);
+      return context.json({
+        reply: replies[0] ?? null,
+        progress: progress && { ...progress, text: describeProgress(progress) },
+        scale: RATING_SCALE,
+        why_empty,
+      } satisfies Review);
+    });
+}

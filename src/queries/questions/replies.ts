@@ -1,0 +1,230 @@
+import { z } from 'zod';
+import { alertSchema } from '../../contract/alert.js';
+import { instant, resultSchema } from '../../contract/result.js';
+import { addDays, type Calendar } from '../../contract/week.js';
+import { sidesOf } from '../../pipeline/alerts/alerts.js';
+import { paneMetric } from '../../pipeline/figures/compare.js';
+import {
+  ALL_TIME,
+  parametersOf,
+  WITH_REPLIES_IN_SLICE,
+  type Selection,
+} from '../../pipeline/figures/selection.js';
+import { UsageError } from '../../platform/runtime/errors.js';
+import { clickHouseErrorOf } from '../../platform/store/errors.js';
+import { readQuery } from '../../platform/store/sql.js';
+import type { Store } from '../../platform/store/store.js';
+import { conditionsOf, FILTERS, name, periodOf, text } from '../parameters.js';
+import { defineQuestion } from '../question.js';
+import { requireAlert } from './alerts.js';
+
+const REPLY_ROWS = readQuery('queries/sql/reply-rows');
+const CONCERNS = readQuery('queries/sql/concerns');
+
+const DEFAULT_DAYS = 14;
+/** On an embedded store, recalls wait for this query. */
+const MAX_SECONDS = 10;
+
+const score = z.number().min(0).max(1).optional();
+const input = {
+  alert: name
+    .optional()
+    .describe('Only the replies behind the alert with this alert_id, from its start to its recovery.'),
+  ...FILTERS,
+  judge: text.optional().describe("Use this judge's scores, and not the latest one's."),
+  metric: name
+    .optional()
+    .describe("The score to show, sort and filter by: helpfulness, clarity or a criterion's name."),
+  outcome: z
+    .enum(['completed', 'failed', 'skipped'])
+    .default('completed')
+    .describe('What became of judging the reply.'),
+  reason: text.optional().describe('Only replies that failed or were skipped for this reason.'),
+  concern: text.optional().describe('Only replies with this concern, such as cut_off.'),
+  min: score.describe('Only scores from this one.'),
+  max: score.describe('Only scores up to this one.'),
+  thumb: z.enum(['up', 'down']).optional().describe('Only replies that a user gave this thumb.'),
+  q: text
+    .optional()
+    .describe(
+      'Only replies whose request or text holds these words, or whose event, session or user has this id.',
+    ),
+  sort: z.enum(['lowest', 'highest', 'newest']).default('lowest').describe('Which replies come first.'),
+};
+
+const row = resultSchema
+  .pick({
+    event_id: true,
+    app: true,
+    model: true,
+    version: true,
+    tags: true,
+    occurred_at: true,
+    concerns: true,
+    reason: true,
+  })
+  .extend({
+    score: z.number().nullable(),
+    request: z.string().nullable(),
+    reply: z.string().nullable(),
+    thumb: z.number().nullable(),
+  });
+
+const scopeSchema = z.object({
+  judge: z.string(),
+  metric: z.string(),
+  default_from: z.iso.date().nullable().describe('The first day, if none was asked for.'),
+  alert: alertSchema
+    .pick({ text: true, since: true, concerns: true })
+    .extend({ recovered_at: instant.nullable() })
+    .nullable(),
+});
+type Scope = z.infer<typeof scopeSchema> & { selection: Selection; notes: string[] };
+
+/** Only the conditions that were asked for go into the query, so that it reads no other columns. */
+const CONDITIONS = {
+  reason: 'reason = {reason:String}',
+  concern: 'has(concerns, {concern:String})',
+  min: 'score >= {min:Float64}',
+  max: 'score <= {max:Float64}',
+  thumb: `(app, event_id) IN (SELECT app, event_id FROM feedback WHERE kind = 'thumb' AND helpfulness = ({thumb:String} = 'up'))`,
+  q: `(positionCaseInsensitiveUTF8(input_text, {q:String}) > 0 OR positionCaseInsensitiveUTF8(output_text, {q:String}) > 0
+       OR event_id = {q:String} OR session_id = {q:String} OR user_id = {q:String})`,
+};
+const ORDERS = {
+  // Under an alert, the replies with the concern that grew come first.
+  lowest: 'has(concerns, {grown:String}) DESC, score, occurred_at DESC',
+  highest: 'score DESC, occurred_at DESC',
+  newest: 'occurred_at DESC',
+};
+
+export default defineQuestion({
+  name: 'replies',
+  description:
+    'Judged replies, by default the lowest scores of the latest 14 days with traffic, each with its concerns and the first 200 characters of ' +
+    "its request and reply. Use it to find examples of a problem, or the replies behind an alert. Pass a row's event_id to session for the whole text.",
+  input,
+  output: {
+    rows: z.array(row),
+    total: z.int().describe('The number of replies that match.'),
+    concerns: z
+      .array(z.string())
+      .describe('The concerns that the judge raised in this period, the commonest first.'),
+    ...scopeSchema.shape,
+  },
+  async answer({ store, calendar }, filters, { limit, offset }) {
+    const { selection, ...scope } = await scopeOf(store, filters, calendar);
+    const { outcome, sort } = filters;
+    const asked = (Object.keys(CONDITIONS) as (keyof typeof CONDITIONS)[]).filter(
+      (key) => filters[key] !== undefined,
+    );
+    const found = await store
+      .rows<{ day: string; app: string; event_id: string; score: number | null; total: number }>(
+        `${WITH_REPLIES_IN_SLICE} SELECT toDate(occurred_at) AS day, app, event_id, score, count() OVER () AS total
+         FROM replies_in_slice WHERE ${['true', ...asked.map((key) => CONDITIONS[key])].join(' AND ')}
+         ORDER BY ${ORDERS[sort]}, app, event_id LIMIT {limit:UInt32} OFFSET {offset:UInt32} SETTINGS max_execution_time = ${MAX_SECONDS}`,
+        {
+          ...parametersOf(scope.judge, selection),
+          ...Object.fromEntries(asked.map((key) => [key, filters[key] ?? ''])),
+          type: `reflection_${outcome}`,
+          metric: paneMetric(scope.metric),
+          grown: scope.alert?.concerns[0]?.concern ?? '',
+          limit,
+          offset,
+        },
+      )
+      .catch((error: unknown) => {
+        if (clickHouseErrorOf((error as Error).cause)?.type !== 'TIMEOUT_EXCEEDED') throw error;
+        throw new UsageError(`The search took more than ${MAX_SECONDS} seconds. Choose fewer days.`);
+      });
+    const details = await store.rows<Omit<z.infer<typeof row>, 'score'>>(REPLY_ROWS, {
+      judge: scope.judge,
+      keys: JSON.stringify(found.map(({ day, app, event_id }) => [day, app, event_id])),
+    });
+    const concerns = await store.rows<{ concern: string }>(CONCERNS, parametersOf(scope.judge, selection));
+    const total = found[0]?.total ?? 0;
+    if (outcome === 'completed' && found[0]?.score === null)
+      scope.notes.push(`These replies have no score for ${scope.metric}.`);
+    return {
+      rows: found.flatMap(({ app, event_id, score }) => {
+        const detail = details.find((one) => one.app === app && one.event_id === event_id);
+        return detail ? { ...detail, score } : [];
+      }),
+      total,
+      next_offset: offset + limit < total ? offset + limit : null,
+      concerns: concerns.map(({ concern }) => concern),
+      ...scope,
+      why_empty: `No reply matches${scope.default_from ? ` since ${scope.default_from}` : ''}. Try an earlier day or fewer filters.`,
+    };
+  },
+});
+
+/** An alert sets the judge, the app and the time, which is from the start of the incident to its end. */
+async function scopeOf(
+  store: Store,
+  filters: z.infer<z.ZodObject<typeof input>>,
+  calendar: Calendar,
+): Promise<Scope> {
+  const { metric, to } = filters;
+  const slice = conditionsOf(filters);
+  if (filters.alert !== undefined) {
+    const alert = await requireAlert(store, filters.alert, [filters.app, filters.judge, filters.from, to]);
+    const { judge, text, since, recovered_at, concerns } = alert;
+    const { after } = sidesOf(alert);
+    const until = recovered_at === null ? ALL_TIME.until : Date.parse(recovered_at);
+    const where = [...filters.where, ...[...after.slice].map((condition) => condition.join('='))];
+    return {
+      selection: { slice: conditionsOf({ where }), from: after.from, until },
+      judge,
+      metric: metric ?? alert.metric,
+      alert: { text, since, recovered_at, concerns },
+      default_from: null,
+      notes: [],
+    };
+  }
+  const app = slice.get('app');
+  const [judge = '', ...others] =
+    filters.judge === undefined
+      ? await judgesOf(store, { slice, ...periodOf(filters, calendar) })
+      : [filters.judge];
+  const from =
+    filters.from ??
+    addDays(await latestDay(store, judge, app, to ?? calendar.dayOf(Date.now())), 1 - DEFAULT_DAYS);
+  return {
+    selection: { slice, ...periodOf({ from }, calendar), until: periodOf(filters, calendar).until },
+    judge,
+    metric: metric ?? 'helpfulness',
+    alert: null,
+    default_from: filters.from ? null : from,
+    notes:
+      others.length > 0
+        ? [`Only the replies that ${judge} judged are listed. Earlier judges include ${others.join(', ')}.`]
+        : [],
+  };
+}
+
+/** The judges of an app's replies in a period, the one with the latest verdict first. */
+async function judgesOf(store: Store, selection: Selection): Promise<string[]> {
+  const rows = await store.rows<{ judge: string }>(
+    `SELECT judge FROM reflection_rows WHERE ({app:String} = '' OR app = {app:String})
+       AND occurred_at >= toDateTime({start:UInt32}, 'UTC') AND occurred_at < toDateTime({stop:UInt32}, 'UTC')
+     GROUP BY judge ORDER BY max(reflected_at) DESC, judge LIMIT 5`,
+    { ...parametersOf('', selection), app: selection.slice.get('app') ?? '' },
+  );
+  return rows.map(({ judge }) => judge);
+}
+
+/** The latest day with traffic, up to `limit` if there is one by then. */
+async function latestDay(
+  store: Store,
+  judge: string,
+  app: string | undefined,
+  limit: string,
+): Promise<string> {
+  const { latest } = await store.row<{ latest: string }>(
+    `SELECT coalesce(maxOrNullIf(day, toString(day) <= {limit:String}), minOrNull(day), today()) AS latest
+     FROM daily_metrics_by_app WHERE judge = {judge:String} AND ({app:String} = '' OR app = {app:String})`,
+    { judge, app: app ?? '', limit },
+  );
+  return latest;
+}

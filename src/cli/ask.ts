@@ -42,8 +42,8 @@ export function commandFor<Output extends Answer>(
     const type = typeOf(schema);
     const value =
       type instanceof z.ZodEnum ? type.options.join('|') : type instanceof z.ZodNumber ? 'number' : 'value';
-    command.option(`--${name} <${value}>`, schema.description ?? '', (text, earlier: string[] = []) => [
-      ...earlier,
+    command.option(`--${name} <${value}>`, schema.description ?? '', (text, earlier?: string[]) => [
+      ...(earlier ?? []),
       text,
     ]);
   }

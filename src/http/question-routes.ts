@@ -23,7 +23,7 @@ export async function questionRoutes(
   const routes = new Hono();
   for (const question of questions)
     routes.get(`/api/${question.name}`, async (context) => context.json(await ask(question, context)));
-  return routes
+  routes
     .get('/api/reflections/:event_id', async (context) => {
       const answer = await ask(status, context, context.req.param());
       if (answer.why_empty !== null && !Number(context.req.query('offset')))
@@ -37,6 +37,7 @@ export async function questionRoutes(
         mcpServer(questions, async (work) => work(await sourcesFor(raw.signal)));
       return (await mcpSdk()).createMcpHandler(server, { maxRequestBodySize: MAX_MCP_BYTES }).fetch(raw);
     });
+  return routes;
 }
 
 function openApiOf(questions: readonly Question[]): object {

@@ -14,7 +14,8 @@ import { parameters, type StoreFor } from './api.js';
 const SCOPE = { judge: text, app: name.default(''), model: name.default('') };
 
 export function viewRoutes(store: StoreFor, calendar: Calendar): Hono {
-  return new Hono()
+  const routes = new Hono();
+  routes
     .get('/choices', async (context) =>
       context.json(
         await readChoices(await store(context), parameters(context, { app: SCOPE.app }).app, calendar),
@@ -52,4 +53,5 @@ export function viewRoutes(store: StoreFor, calendar: Calendar): Hono {
         why_empty,
       } satisfies Review);
     });
+  return routes;
 }

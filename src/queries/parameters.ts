@@ -83,7 +83,7 @@ export function typeOf(schema: unknown): unknown {
 /** Gives the texts of a URL or a command line the types that their parameters have. */
 export function fromTexts(shape: z.ZodRawShape, given: Record<string, string[]>): Record<string, unknown> {
   return Object.fromEntries(
-    Object.entries(given).map(([key, texts]) => {
+    Object.entries(given).map(([key, texts]): [string, unknown] => {
       const type = typeOf(shape[key]);
       if (type instanceof z.ZodArray) return [key, texts];
       if (texts.length > 1) throw new UsageError(`${key} is given more than once.`);

@@ -21,7 +21,8 @@ export interface Presentation<Output> {
   csv?: true;
   /** Exit with status 1 if there are no rows. */
   needsRows?: true;
-  /** It is called only if there are rows. */
+  /** Print the table even if there are no rows. */
+  showsNone?: true;
   table(answer: Output, given: Record<string, unknown>, sources: Sources): string;
 }
 
@@ -93,7 +94,8 @@ export async function printAnswer<Output extends Answer>(
 ): Promise<void> {
   const answer = await question.ask(sources, given, presentation.limit ?? ALL_ROWS);
   const { rows, notes, why_empty, next_offset } = answer;
-  if (rows.length === 0) process.exitCode = presentation.needsRows ? 1 : process.exitCode;
+  if (rows.length === 0 && (json || !presentation.showsNone))
+    process.exitCode = presentation.needsRows ? 1 : process.exitCode;
   else if (json) await printJson(rows);
   else if (csv) {
     await printCsvRow(Object.keys(rows[0] as object));

@@ -35,7 +35,7 @@ const COMMANDS: [name: string, load: () => Promise<Command>, description: string
   [
     'alerts',
     async () => (await import('./commands/alerts.js')).alertsCommand,
-    'list the open alerts, the recovered ones, and what is not watched',
+    'list the open alerts, the ended ones, and what is not watched',
   ],
   [
     'replies',

@@ -1,10 +1,8 @@
 import type { Rebuilding } from '../pipeline/figures/refresh.js';
-export type Cell = string | number | boolean | null | undefined;
+import { printable } from '../platform/runtime/text.js';
 
-/** Removes control characters, so that users' text cannot move the cursor or reorder a line. */
-export function printable(text: string): string {
-  return text.replace(/[\t\n\r]+/g, ' ').replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');
-}
+export { printable };
+export type Cell = string | number | boolean | null | undefined;
 
 /** Like `printable`, but it keeps the lines. Each starts with `margin`, so that none can pass for our own output. */
 export function quoted(text: string, margin = '  │ '): string {

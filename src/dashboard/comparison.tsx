@@ -4,14 +4,26 @@ import type { AnswerOf } from '../queries/question.js';
 import type compare from '../queries/questions/compare.js';
 import { inView, query, type Changes } from './address.js';
 import { capitalised, describeSlice, number, percent, score, signed, withInterval } from './format.js';
-import { Badge, Card, Empty, Interval, Loaded, rangeOf, Table, toneOf } from './parts.js';
+import { Badge, Card, Empty, Interval, Loaded, rangeOf, Table } from './parts.js';
 import { useAnswer } from './requests.js';
 
 type Compared = AnswerOf<typeof compare>;
 type CompareRow = Compared['rows'][number];
 
 const CONCERN = 'concern:';
-const FINDINGS = { bad: 'worse', good: 'better', '': 'no clear change' };
+const HEADLINES: Record<CompareRow['finding'], string> = {
+  worse: 'is worse, like for like',
+  better: 'is better, like for like',
+  'no clear change': 'shows no clear change, like for like',
+  'no clear change in matched sessions':
+    'shows no clear change in the sessions that have a match, but others have none',
+  'too little data': 'has too little data to compare',
+  'not comparable': 'cannot be compared like for like',
+};
+const CAUSES = { document: 'The document', tool: 'Failures of the tool', failure: "The judge's failure" };
+
+const toneOf = ({ finding }: CompareRow): '' | 'bad' | 'good' =>
+  finding === 'worse' ? 'bad' : finding === 'better' ? 'good' : '';
 
 /** What to ask `compare`, what the sides are called, and the filters of Replies that give each side. */
 interface Question {
@@ -24,7 +36,7 @@ export function Comparison(question: Question): VNode {
   const answer = useAnswer<Compared>(`api/compare${query(question.asked)}`);
   return (
     <Loaded answer={answer}>
-      {({ rows, notes }) => (
+      {({ rows, causes, notes }) => (
         <>
           {notes.map((note) => (
             <p class="note">{note}</p>
@@ -40,7 +52,11 @@ export function Comparison(question: Question): VNode {
             <Slices {...question} rows={rows.filter(({ metric }) => !metric.startsWith(CONCERN))} />
           )}
           {rows[0] && (
-            <Concerns {...question} rows={rows.filter(({ metric }) => metric.startsWith(CONCERN))} />
+            <Concerns
+              {...question}
+              causes={causes}
+              rows={rows.filter(({ metric }) => metric.startsWith(CONCERN))}
+            />
           )}
         </>
       )}
@@ -48,7 +64,7 @@ export function Comparison(question: Question): VNode {
   );
 }
 
-/** The change in helpfulness, and the two parts that add up to it. */
+/** The change in helpfulness, and the parts that add up to it. */
 function Split({
   row,
   worse,
@@ -58,7 +74,7 @@ function Split({
   worse: CompareRow | undefined;
   names: Question['names'];
 }): VNode {
-  const { before, after, change, like_for_like, mix, low, high } = row;
+  const { before, after, change, like_for_like, mix, unmatched, low, high } = row;
   const tone = toneOf(row);
   const bars = [
     {
@@ -76,6 +92,13 @@ function Split({
       tone: 'people',
     },
     {
+      title: 'Unmatched',
+      meaning: 'Some sessions have tags that the other side lacks.',
+      from: (like_for_like ?? 0) + (mix ?? 0),
+      size: unmatched === 0 ? null : unmatched,
+      tone: 'people',
+    },
+    {
       title: 'The whole change',
       meaning: `From ${score(before, 3)} to ${score(after, 3)}.`,
       from: 0,
@@ -83,17 +106,11 @@ function Split({
       tone: '',
     },
   ];
-  const range = rangeOf([change, like_for_like, low, high]);
+  const range = rangeOf([change, like_for_like, change - (unmatched ?? 0), low, high]);
   const at = (value: number): string => `${50 + (48 * value) / range}%`;
-  const finding =
-    like_for_like === null
-      ? 'cannot be compared like for like'
-      : tone
-        ? `is ${FINDINGS[tone]}, like for like`
-        : 'shows no clear change, like for like';
   return (
     <Card
-      title={`From ${names[0]} to ${names[1]}, helpfulness ${finding}.${worse ? ` It is worse for ${describeSlice(worse.slice)}.` : ''}`}
+      title={`From ${names[0]} to ${names[1]}, ${row.metric} ${HEADLINES[row.finding]}.${worse ? ` It is worse for ${describeSlice(worse.slice)}.` : ''}`}
     >
       <div class="split">
         {bars.map(
@@ -143,10 +160,20 @@ function Slices({ rows, names, sides: [first, second] }: Question & { rows: Comp
       aside={<span class="quiet">A slice is listed if its change differs from that of the rest.</span>}
     >
       <Table
-        head={['Metric', 'Slice', 'Finding', ...names, '', 'Like for like (95% interval)', 'Mix', 'Sessions']}
+        head={[
+          'Metric',
+          'Slice',
+          'Finding',
+          ...names,
+          '',
+          'Like for like (95% interval)',
+          'Mix',
+          'Unmatched',
+          'Sessions',
+        ]}
       >
         {rows.map((row) => {
-          const { metric, slice, like_for_like, mix, low, high } = row;
+          const { metric, slice, like_for_like, mix, unmatched, low, high } = row;
           const tone = toneOf(row);
           const filter = { metric: metric === 'helpfulness' ? '' : metric };
           const estimate = like_for_like === null ? null : { value: like_for_like, low, high };
@@ -158,7 +185,9 @@ function Slices({ rows, names, sides: [first, second] }: Question & { rows: Comp
                   {describeSlice(slice) || 'all replies'}
                 </a>
               </td>
-              <td>{estimate && <Badge tone={tone}>{FINDINGS[tone]}</Badge>}</td>
+              <td>
+                <Badge tone={tone}>{row.finding}</Badge>
+              </td>
               <td>
                 {first ? (
                   <a href={repliesOf(first, slice, filter)}>{score(row.before, 3)}</a>
@@ -172,6 +201,7 @@ function Slices({ rows, names, sides: [first, second] }: Question & { rows: Comp
               <td>{estimate && <Interval estimate={estimate} range={range} tone={tone} />}</td>
               <td>{estimate ? withInterval(estimate, signed) : '–'}</td>
               <td>{mix === null ? '–' : signed(mix)}</td>
+              <td>{unmatched === null ? '–' : signed(unmatched)}</td>
               <td>
                 {number(row.before_sessions)} / {number(row.after_sessions)}
               </td>
@@ -183,25 +213,29 @@ function Slices({ rows, names, sides: [first, second] }: Question & { rows: Comp
   );
 }
 
-function Concerns({ rows, names, sides }: Question & { rows: CompareRow[] }): VNode {
+function Concerns({ rows, causes, names, sides }: Question & Pick<Compared, 'rows' | 'causes'>): VNode {
+  const line = (what: VNode | string, before: number, after: number): VNode => (
+    <tr>
+      <td class="wraps">{what}</td>
+      <td>{percent(before)} of replies</td>
+      <td>{percent(after)} of replies</td>
+    </tr>
+  );
   return (
-    <Card title="Concerns that grew">
-      {rows.length === 0 ? (
-        <Empty>No concern grew by more than chance.</Empty>
+    <Card title="What grew, like for like">
+      {rows.length + causes.length === 0 ? (
+        <Empty>No concern, document or failed tool grew by more than chance.</Empty>
       ) : (
-        <Table head={['Concern', ...names]}>
-          {rows.map(({ metric, before, after }) => {
+        <Table head={['Concern or cause', ...names]}>
+          {rows.map(({ metric, before, mix, after }) => {
             const concern = metric.slice(CONCERN.length);
-            return (
-              <tr>
-                <td>
-                  <a href={repliesOf(sides[1], {}, { concern })}>{concern}</a>
-                </td>
-                <td>{percent(before)} of replies</td>
-                <td>{percent(after)} of replies</td>
-              </tr>
+            return line(
+              <a href={repliesOf(sides[1], {}, { concern })}>{concern}</a>,
+              before + (mix ?? 0),
+              after,
             );
           })}
+          {causes.map(({ kind, name, before, after }) => line(`${CAUSES[kind]} ${name}`, before, after))}
         </Table>
       )}
     </Card>

@@ -16,19 +16,22 @@ export function Incidents({ incidents, zone }: { incidents: Incident[]; zone: st
 }
 
 function IncidentCard({ incident, zone }: { incident: Incident; zone: string }): VNode {
-  const { alert_id, text, lesson, recovered_at, days, metric, slice, app } = incident;
+  const { alert_id, text, state_text, lesson, ended_at, recovered_at, days, metric, slice, app } = incident;
   const subject = [capitalised(metric), `in ${app}`, describeSlice(slice) && `for ${describeSlice(slice)}`]
     .filter(Boolean)
     .join(' ');
   return (
-    <section class={`card incident ${recovered_at === null ? 'open' : ''}`} aria-label={subject}>
+    <section class={`card incident ${ended_at === null ? 'open' : ''}`} aria-label={subject}>
       <div>
-        {recovered_at === null ? (
+        {ended_at === null ? (
           <Badge tone="bad">Open incident</Badge>
         ) : (
-          <Badge tone="good">Recovered on {time(recovered_at, zone)}</Badge>
+          <Badge tone={recovered_at ? 'good' : ''}>
+            {recovered_at ? 'Recovered' : 'Ended without a recovery'} on {time(ended_at, zone)}
+          </Badge>
         )}
         <p class="lead">{text}</p>
+        <p>{state_text}</p>
         {lesson && (
           <p class="quiet">
             The judge's lesson: <bdi>{lesson}</bdi>
@@ -52,7 +55,7 @@ function IncidentCard({ incident, zone }: { incident: Incident; zone: string }):
 
 /** The chart shows the alert's own slice, with the two figures of its text over the periods that they cover. */
 function drawingOf(
-  { days, since, noticed_at, recovered_at, baseline_mean, recent_mean }: Incident,
+  { days, since, noticed_at, ended_at, recovered_at, baseline_mean, recent_mean }: Incident,
   zone: string,
 ): Drawing {
   const exactly = (value: number): { value: number; low: null; high: null } => ({
@@ -88,9 +91,15 @@ function drawingOf(
     ],
     marks: [
       { at: began, label: 'began', colour: 'bad' },
-      ...(recovered_at === null
+      ...(ended_at === null
         ? []
-        : [{ at: Date.parse(recovered_at), label: 'recovered', colour: 'good' }]),
+        : [
+            {
+              at: Date.parse(ended_at),
+              label: recovered_at ? 'recovered' : 'ended',
+              colour: recovered_at ? 'good' : 'quiet',
+            },
+          ]),
     ],
   };
 }

@@ -17,8 +17,8 @@ export function OverviewView({ search, choices, judge }: ViewProps): VNode {
   const incidents = useAnswer<Incident[]>(`dashboard/incidents${query(scope)}`, REFRESH_MS);
   const lessons = useAnswer<TopLesson[]>(`dashboard/top-lessons${query(scope)}`, 5 * REFRESH_MS);
   const models = choices.dimensions.find(({ name }) => name === 'model')?.values ?? [];
-  const [open = [], recovered = []] = [true, false].map((isOpen) =>
-    incidents.data?.filter(({ recovered_at }) => isOpen === (recovered_at === null)),
+  const [open = [], ended = []] = [true, false].map((isOpen) =>
+    incidents.data?.filter(({ ended_at }) => isOpen === (ended_at === null)),
   );
   return (
     <>
@@ -49,13 +49,8 @@ export function OverviewView({ search, choices, judge }: ViewProps): VNode {
           ) : (
             <>
               <Tiles {...data} isOfModel={scope.model !== null} />
-              <Trends
-                zone={choices.zone}
-                overview={data}
-                period={period}
-                incidents={[...open, ...recovered]}
-              />
-              <Incidents incidents={recovered} zone={choices.zone} />
+              <Trends zone={choices.zone} overview={data} period={period} incidents={[...open, ...ended]} />
+              <Incidents incidents={ended} zone={choices.zone} />
               <div class="columns">
                 <Unscored {...data} model={scope.model} />
                 <Card title="Commonest lessons" aside={<a href={inView('lessons')}>All lessons</a>}>

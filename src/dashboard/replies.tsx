@@ -59,8 +59,9 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
       </div>
       {alert && (
         <p class="note">
-          {alert.text} These replies are from {time(alert.since, choices.zone)} to{' '}
-          {alert.recovered_at === null ? 'now' : `its recovery on ${time(alert.recovered_at, choices.zone)}`}.{' '}
+          {alert.text} {alert.state_text} These replies are from {time(alert.since, choices.zone)} to{' '}
+          {alert.ended_at === null ? 'now' : `its end on ${time(alert.ended_at, choices.zone)}`}.{' '}
+          {answer.data?.notes.join(' ')}{' '}
           {alert.concerns[0] && !search.has('sort') && `Those with ${alert.concerns[0].concern} come first.`}
         </p>
       )}
@@ -89,9 +90,10 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
         />
         <Select
           {...filter('Outcome', 'outcome')}
+          value={search.get('outcome') ?? (metric === 'failure_share' ? 'failed' : 'completed')}
           also={{ ...ANEW, reason: '' }}
           options={[
-            ['', 'Scored'],
+            ['completed', 'Scored'],
             ['skipped', 'Skipped'],
             ['failed', 'Failed'],
           ]}

@@ -8,12 +8,14 @@ export interface StoredPosition {
   offset: number;
   leader_epoch: number;
   last_record_at: string | null;
+  /** The time that the partition's stored events have reached. */
+  event_time: string | null;
 }
 
 /** How far the store has read each partition. A position from before the store found damage no longer counts. */
 export async function readPositions(store: Store, topic: string): Promise<Map<number, StoredPosition>> {
   const rows = await store.rows<StoredPosition>(
-    `SELECT partition, offset, leader_epoch, last_record_at FROM read_positions FINAL
+    `SELECT partition, offset, leader_epoch, last_record_at, event_time FROM read_positions FINAL
      WHERE topic = {topic:String} AND damaged_parts >= (SELECT count() FROM damaged_parts FINAL)`,
     { topic },
   );

@@ -1,4 +1,4 @@
-import { publicMetric } from '../pipeline/figures/compare.js';
+import { publicMetric } from '../pipeline/figures/metric.js';
 import type { Metrics } from '../platform/runtime/metrics.js';
 import { readQuery } from '../platform/store/sql.js';
 import type { Store } from '../platform/store/store.js';

@@ -1,22 +1,8 @@
 import { describe, expect, it, vi } from 'vitest';
-import { readAlerts, sidesOf } from '../../src/pipeline/alerts/alerts.js';
-import { Watcher } from '../../src/pipeline/alerts/watcher.js';
+import { sidesOf } from '../../src/pipeline/alerts/alerts.js';
 import { compare } from '../../src/pipeline/figures/compare.js';
 import { migrate } from '../../src/platform/store/migrations.js';
-import { badRelease, days } from '../support/sessions.js';
-import { migratedStore } from '../support/store.js';
-
-async function watched() {
-  const { store, record, aggregate } = await migratedStore();
-  const watcher = new Watcher(store, 'https://quality.example/');
-  async function alertsAfter(...batches) {
-    await record(batches.flat());
-    await aggregate();
-    await watcher.check();
-    return readAlerts(store);
-  }
-  return { store, record, watcher, alertsAfter };
-}
+import { badRelease, days, watched } from '../support/sessions.js';
 
 describe('an incident', () => {
   it('raises one alert that names its slice, recovers after a rollback, and is the same in a replay', async () => {
@@ -46,7 +32,9 @@ describe('an incident', () => {
 
     // Everyone gets v3, which makes the app's mean fall further, but is the same incident.
     const everyone = (n) => ({ version: 'v3', drop: n % 3 === 0 ? 0.3 : 0 });
-    expect(await alertsAfter(days(5, 7, everyone))).toEqual(alerts);
+    expect(await alertsAfter(days(5, 7, everyone))).toMatchObject([
+      { alert_id, text: alerts[0].text, ended_at: null },
+    ]);
     const [recovered, ...others] = await alertsAfter(days(7, 10));
     expect([recovered.alert_id, recovered.recovered_at > '2026-03-09', others]).toEqual([alert_id, true, []]);
 

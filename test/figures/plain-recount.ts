@@ -74,6 +74,7 @@ function sessionMeans(rows) {
     [
       ['helpfulness', row.helpfulness],
       ['clarity', row.clarity],
+      ['failure_share', row.type === 'reflection_skipped' ? null : Number(row.type === 'reflection_failed')],
       ...Object.entries(row.criteria_scores).map(([name, score]) => [`criterion:${name}`, score]),
     ]
       .filter(([, score]) => score !== null)

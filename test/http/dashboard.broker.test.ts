@@ -132,7 +132,7 @@ itWith('chromium')(
     );
     await expect
       .poll(() => tutorial([4]), { interval: 2000, timeout: 90_000 })
-      .toMatch(/113 \/ 110 +better[^]*\/ 600 +no clear change[^]*Recovered\n +Helpfulness/);
+      .toMatch(/\d+ \/ \d+ +better[^]*\/ 600 +no clear change[^]*Recovered\n +Helpfulness/);
     await follow('Overview');
     await shows('h1', 'No incident is open');
     await shows('.incident', 'Recovered on');

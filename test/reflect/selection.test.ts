@@ -14,7 +14,7 @@ const interaction = (fields) => ({
 });
 
 describe('selection', () => {
-  it('samples by event id alone, and a higher rate keeps all that a lower one did', () => {
+  it('samples an event without a session by its id alone, and a higher rate keeps all that a lower one did', () => {
     const picked = (sampleRate, app = 'shop') =>
       Array.from({ length: 10_000 }, (_, n) => `e${n}`).filter(
         (event_id) => !skipReason(interaction({ event_id, app }), { ...ALL, sampleRate }),
@@ -24,6 +24,15 @@ describe('selection', () => {
     const more = new Set(picked(0.2));
     expect(picked(0.1).filter((id) => !more.has(id))).toEqual([]);
     expect([picked(0).length, picked(1).length]).toEqual([0, 10_000]);
+  });
+
+  it('samples whole sessions', () => {
+    const turnsKept = (session_id) =>
+      [1, 2, 3].filter(
+        (turn) =>
+          !skipReason(interaction({ session_id, event_id: session_id + turn }), { ...ALL, sampleRate: 0.2 }),
+      ).length;
+    expect(new Set(Array.from({ length: 200 }, (_, n) => turnsKept(`s${n}`)))).toEqual(new Set([0, 3]));
   });
 
   it.each([

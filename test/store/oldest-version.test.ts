@@ -14,6 +14,7 @@ const SUITES = [
   '../figures/periods.test.ts',
   '../figures/compare.test.ts',
   '../alerts/incidents.test.ts',
+  '../alerts/simulation.stored.test.ts',
   '../feedback/corrected.test.ts',
   '../feedback/storing.test.ts',
   '../http/views.test.ts',

@@ -133,7 +133,7 @@ export async function deployment(
 
   /** Through the running service, or the server. It spares each query the start of a command. */
   let store;
-  function sql(query) {
+  function openStore() {
     if (!store) {
       const location = {
         url: env.CLICKHOUSE_URL,
@@ -143,7 +143,7 @@ export async function deployment(
       store = new Store(location, { serve: false, log: createLog('silent') });
       cleanUps.push(() => store.close());
     }
-    return store.rows(query);
+    return store;
   }
 
   function run(overrides = {}, args = []) {
@@ -167,7 +167,8 @@ export async function deployment(
     readJson,
     committed,
     lag,
-    sql,
+    store: openStore,
+    sql: (query) => openStore().rows(query),
     run,
     start: (args, overrides = {}) => start(args, { ...env, ...overrides }),
     cli: (args, overrides = {}, options = undefined) => cli(args, { ...env, ...overrides }, options),

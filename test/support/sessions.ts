@@ -1,5 +1,7 @@
+import { readAlerts } from '../../src/pipeline/alerts/alerts.js';
+import { Watcher } from '../../src/pipeline/alerts/watcher.js';
 import { event } from './conversations.js';
-import { resultOf } from './store.js';
+import { migratedStore, resultOf } from './store.js';
 
 export const [HOUR_MS, DAY_MS] = [3_600_000, 86_400_000];
 /** A Monday. */
@@ -28,4 +30,17 @@ export function days(from, until, changes = () => ({})) {
 export function badRelease(n) {
   const version = n % 2 === 0 ? 'v3' : 'v2';
   return n % 6 === 0 ? { version, drop: 0.3, concerns: ['cut_off'] } : { version };
+}
+
+/** A store whose `alertsAfter` stores results, checks them, and gives all its alerts. */
+export async function watched() {
+  const { store, record, aggregate } = await migratedStore();
+  const watcher = new Watcher(store, 'https://quality.example/');
+  async function alertsAfter(...batches) {
+    await record(batches.flat());
+    await aggregate();
+    await watcher.check();
+    return readAlerts(store);
+  }
+  return { store, record, aggregate, watcher, alertsAfter };
 }

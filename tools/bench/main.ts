@@ -11,6 +11,7 @@ import { distillation } from './distillation.js';
 import { recallLatency } from './recall.js';
 import { refreshCosts } from './refresh.js';
 import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
+import { importCost } from './tags.js';
 import { topicBytes } from './topic-bytes.js';
 
 const BACKLOG = 150_000;
@@ -171,6 +172,18 @@ const CASES = {
       'ms',
       { atMost: 0.1 },
     );
+  },
+
+  tags() {
+    const [plain, tagged, large] = [
+      [3000, 0],
+      [3000, 16],
+      [30_000, 16],
+    ].map((size) => importCost(conversations, ...size));
+    const name = 'importing 3,000 events with 16 tags, against none';
+    report(name, tagged.seconds, plain.seconds, 's of CPU', { atMost: 3 });
+    report(name, tagged.megabytes, plain.megabytes, 'MB', { atMost: 2 });
+    report('ten times those events', large.seconds, tagged.seconds, 's of CPU', { atMost: 12 });
   },
 
   async distill() {

@@ -1,6 +1,7 @@
 // Measures the detector and `compare` on seeded traffic. Usage: npm run simulate -- [--runs N] [CASE…]
 import { parseArgs } from 'node:util';
 import { median } from 'simple-statistics';
+import { END_REASONS } from '../../src/contract/alert.js';
 import * as cases from './cases.js';
 
 const { values, positionals } = parseArgs({
@@ -8,6 +9,7 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
 });
 const RUNS = Number(values.runs);
+const V3 = '{"version":"v3"}';
 const VOLUMES = [1400, 20_000];
 
 /** A run at the high volume takes several times as long. */
@@ -15,9 +17,9 @@ const runsAt = (perWeek) => (perWeek > 10_000 ? Math.ceil(RUNS / 2) : RUNS);
 const repeat = (run, runs = RUNS) => Array.from({ length: runs }, (_, at) => run(Number(values.seed) + at));
 const share = (runs, happened) => `${((100 * runs.filter(happened).length) / runs.length).toFixed(1)}%`;
 
-function falseAlerts(name, run) {
+function falseAlerts(name, run, metricSets = [['helpfulness'], cases.FIVE_METRICS]) {
   for (const perWeek of VOLUMES)
-    for (const metrics of [['helpfulness'], cases.FIVE_METRICS]) {
+    for (const metrics of metricSets) {
       const runs = repeat((seed) => run(seed, perWeek, metrics), runsAt(perWeek));
       console.log(
         `${name}, ${perWeek} a week, ${metrics.length} metrics: a false alert in ${share(runs, (found) => found.length > 0)}`,
@@ -35,7 +37,9 @@ function detection(name, run, rightSlice, volumes = VOLUMES, times = 1) {
         `named rightly in ${share(runs, ([one]) => one?.slice === rightSlice)}, ` +
         `start off by a median of ${median(first.map(({ startError }) => startError))} hours, ` +
         `a second alert in ${share(runs, (found) => found.length > 1)}, ` +
-        `recovered in ${share(runs, ([one]) => one?.recoveredAfter > 0)}`,
+        END_REASONS.map((reason) => `${reason} in ${share(runs, ([one]) => one?.ending === reason)}`).join(
+          ', ',
+        ),
     );
   }
 }
@@ -50,6 +54,22 @@ const CASES = {
       (seed, perWeek) => cases.sliceDrops(seed, perWeek, { lasts: 120 }),
       cases.BAD_SLICE,
     ),
+  replaced: () =>
+    detection(
+      'A bad v3, replaced by an equally bad v4',
+      (...given) => cases.releaseIsReplaced(...given, 'v4'),
+      V3,
+    ),
+  rollback: () =>
+    detection('A bad v3, rolled back', (...given) => cases.releaseIsReplaced(...given, 'v2'), V3),
+  rubric: () => detection('A bad v3, and then another judge', cases.rubricIsEdited, V3),
+  failures() {
+    falseAlerts('The judge fails on 1%', (seed, perWeek) => cases.judgeFails(seed, perWeek), [
+      ['helpfulness', 'failure_share'],
+    ]);
+    detection('The judge fails on 29%', (...given) => cases.judgeFails(...given, 0.29), '{}');
+  },
+  sampling: () => falseAlerts('SAMPLE_RATE falls to 0.1', cases.sampleRateFalls, [['helpfulness']]),
   app: () => detection('A drop of 0.05 everywhere', cases.everythingDrops, '{}'),
   plain: () => detection('A drop of 0.05 in an app without tags', cases.plainAppDrops, '{}', [300], 3),
   interval() {

@@ -56,7 +56,10 @@ export function visitor({ pick }, { plans = PLANS, versions = { v1: 0.5, v2: 0.5
   };
 }
 
-/** `draw(random, hour)` gives a session. Its `drop` lowers helpfulness. Days are three times as busy as nights. */
+/**
+ * `draw(random, hour)` gives a session, or nothing. Its `drop` lowers helpfulness, and `failures` is the chance that the
+ * judge fails on it. Days are three times as busy as nights.
+ */
 export function simulatedHistory(random, { perWeek, hours, metrics = ['helpfulness'], draw }) {
   const history = new History();
   const indexes = new Map();
@@ -65,13 +68,18 @@ export function simulatedHistory(random, { perWeek, hours, metrics = ['helpfulne
     if (hour % WEEK === 0) drifts = metrics.map(() => DRIFT * random.normal());
     const cells = metrics.map(() => new Map());
     for (owed += (perWeek / WEEK) * (1 + 0.5 * Math.sin((hour * Math.PI) / 12)); owed >= 1; owed--) {
-      const { model = '', version = '', tags = {}, level, drop = 0 } = draw(random, hour);
+      const session = draw(random, hour);
+      if (!session) continue;
+      const { model = '', version = '', tags = {}, level, drop = 0, failures = 0 } = session;
+      const hasFailed = failures > 0 && random.uniform() < failures;
       const key = `${model} ${version} ${Object.values(tags).join()}`;
       if (!indexes.has(key))
         indexes.set(key, history.indexOf(JSON.stringify([model, version, tags]), parseCombination));
       const index = indexes.get(key);
       for (const [at, ofMetric] of cells.entries()) {
-        const score = sessionMean(random, level + drifts[at] - (at === 0 ? drop : 0));
+        const isShare = metrics[at] === 'failure_share';
+        if (hasFailed && !isShare) continue;
+        const score = isShare ? +hasFailed : sessionMean(random, level + drifts[at] - (at === 0 ? drop : 0));
         const cell = ofMetric.get(index) ?? ofMetric.set(index, [index, 0, 0, 0]).get(index);
         cell[1] += 1;
         cell[2] += score;

@@ -2,16 +2,25 @@ import alerts from '../../queries/questions/alerts.js';
 import { commandFor } from '../ask.js';
 import { printable } from '../terminal.js';
 
-const TITLES = { open: 'Open', recovered: 'Recovered', not_watched: 'Not watched' };
+const TITLES = {
+  open: 'Open',
+  recovered: 'Recovered',
+  ended: 'Ended without a recovery',
+  not_watched: 'Not watched',
+};
 
 export const alertsCommand = commandFor(alerts, {
+  showsNone: true,
   table({ rows }, { state: only, limit, offset }) {
     const linesOf = (row: (typeof rows)[number]): string[] => {
       if (row.state === 'not_watched') return [row.text];
-      const { text, alert_id, url, recovered_at } = row;
-      const recovery =
-        recovered_at === null ? '' : ` It recovered at ${recovered_at.slice(0, 16).replace('T', ' ')} UTC.`;
-      return [text + recovery, `  afterthought compare --alert ${alert_id}`, ...(url ? [`  ${url}`] : [])];
+      const { text, state_text, alert_id, url } = row;
+      return [
+        text,
+        ...[state_text, `afterthought compare --alert ${alert_id}`, url].flatMap((line) =>
+          line ? `  ${line}` : [],
+        ),
+      ];
     };
     // Only the whole list shows that a state has no rows.
     const none = (only ?? limit ?? offset) === undefined ? ['None.'] : [];

@@ -1,5 +1,6 @@
 import type { Compared, CompareRow } from '../../pipeline/figures/compare.js';
 import { describeSlice } from '../../pipeline/figures/slice.js';
+import { describeCause } from '../../pipeline/figures/what-grew.js';
 import compare, { valuesOf } from '../../queries/questions/compare.js';
 import { commandFor } from '../ask.js';
 import { fixed, printable, table } from '../terminal.js';
@@ -16,14 +17,9 @@ const signed = (value: number | null): string | undefined =>
   value === null ? undefined : `${value > 0 ? '+' : ''}${value.toFixed(3)}`;
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
-function finding({ low, high }: CompareRow): string | undefined {
-  if (low === null || high === null) return undefined;
-  return high < 0 ? 'worse' : low > 0 ? 'better' : 'no clear change';
-}
-
 /** Lays a comparison out for a person who is deciding whether to roll back. */
 export function describeComparison(
-  { judge, rows }: Compared,
+  { judge, rows, causes }: Compared,
   [first = 'before', second = 'after']: readonly string[],
 ): string {
   const concerns = rows.filter(({ metric }) => metric.startsWith(CONCERN));
@@ -39,6 +35,7 @@ export function describeComparison(
       'like for like',
       '95% interval',
       'mix',
+      'unmatched',
       'sessions',
       'finding',
     ],
@@ -51,21 +48,24 @@ export function describeComparison(
       signed(row.like_for_like),
       row.low === null ? undefined : `${signed(row.low)} to ${signed(row.high)}`,
       signed(row.mix),
+      signed(row.unmatched),
       `${row.before_sessions} / ${row.after_sessions}`,
-      finding(row),
+      row.finding,
     ]),
   );
   const list = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [[title, ...lines.map((line) => `  ${printable(line)}`)].join('\n')] : [];
   return [
     figures,
-    ...list(
-      'Concerns that grew, as a share of all replies, whatever the mix:',
-      concerns.map(
-        ({ metric, before, after }) =>
-          `${metric.slice(CONCERN.length)}: ${percent(before)} to ${percent(after)}`,
+    ...list('What grew, as a share of replies, like for like:', [
+      ...concerns.map(
+        ({ metric, before, mix, after }) =>
+          `${metric.slice(CONCERN.length)}: ${percent(before + (mix ?? 0))} to ${percent(after)}`,
       ),
-    ),
+      ...causes.map(
+        (cause) => `${describeCause(cause)}: ${percent(cause.before)} to ${percent(cause.after)}`,
+      ),
+    ]),
     ...list(
       'The lowest-scoring replies, which `afterthought session EVENT_ID` shows:',
       scores
@@ -73,7 +73,7 @@ export function describeComparison(
         .map((row) => `${row.metric}, ${sliceName(row)}: ${row.examples.join(', ')}`),
     ),
     printable(
-      `Like for like compares sessions with the same tags. Mix is the part of the change that comes from different traffic. The judge is ${String(judge)}.`,
+      `Like for like compares sessions with the same tags. Mix is the part of the change that comes from different traffic, and unmatched the part from sessions whose tags the other side lacks. The judge is ${String(judge)}.`,
     ),
   ].join('\n\n');
 }

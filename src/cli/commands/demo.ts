@@ -6,7 +6,7 @@ import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
 import { Calendar } from '../../contract/week.js';
 import { readAlerts } from '../../pipeline/alerts/alerts.js';
-import { everyWeekIsChecked } from '../../pipeline/alerts/watcher.js';
+import { everyHourIsChecked } from '../../pipeline/alerts/watcher.js';
 import { weeksDue, weekStates } from '../../pipeline/figures/refresh.js';
 import { totalsByJudge } from '../../pipeline/record/look-ups.js';
 import { Watermark } from '../../pipeline/watermark.js';
@@ -180,7 +180,7 @@ async function untilStored(
     return (
       !states.some(({ stale }) => stale) &&
       weeksDue(states, calendar, settings.WEEK_GRACE_HOURS, Date.now()).length === 0 &&
-      (await everyWeekIsChecked(store))
+      (await everyHourIsChecked(store))
     );
   }
   await withProgress(

@@ -3,6 +3,7 @@ import { userHash } from '../../contract/ids.js';
 import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
 import { readAlerts } from '../../pipeline/alerts/alerts.js';
+import { asBackfill } from '../../pipeline/alerts/backfills.js';
 import { Watcher } from '../../pipeline/alerts/watcher.js';
 import { readErasures } from '../../pipeline/erased.js';
 import { storeFeedback } from '../../pipeline/feedback/store-feedback.js';
@@ -57,8 +58,8 @@ export const reflectCommand = new Command('reflect')
     await withStore(call, async (store) => {
       const started = new Date().toISOString();
       await reflectRows(call, store, rows, stopSignal(), { onStored: json ? printJson : printLines });
-      for (const { text, raised_at } of await readAlerts(store))
-        if (raised_at >= started) say(`Alert: ${text}`);
+      for (const { text, state_text, raised_at } of await readAlerts(store))
+        if (raised_at >= started) say(`Alert: ${text} ${state_text}`);
       if (json) return;
       await print('');
       await printWeekly({ store, settings: call.settings });
@@ -77,7 +78,8 @@ export async function reflectRows(
   await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
   const erased = await readErasures(store);
-  const reflector = new Reflector(policy ?? (await judgingForCommand(call, signal)).policy);
+  policy ??= (await judgingForCommand(call, signal)).policy;
+  const reflector = new Reflector(policy);
   const tally = { done: 0, failed: 0, copies: 0, erased: 0, namesLessons: false };
 
   async function judge({ line, interaction }: GoodRow): Promise<Result | undefined> {
@@ -100,21 +102,23 @@ export async function reflectRows(
     if (stored.length > 0) await onStored?.(stored);
   }
 
+  async function judgeAll(): Promise<void> {
+    for await (const result of judgeRows(rows, settings.JUDGE_CONCURRENCY, signal, judge)) {
+      if (!result) continue;
+      tally.done += 1;
+      tally.namesLessons ||= result.lessons.shown.length + result.lessons.withheld.length > 0;
+      if (result.type === 'reflection_failed') tally.failed += 1;
+      if (batch.push(result) >= BATCH_RESULTS || Date.now() - flushed > BATCH_MS) await flush();
+    }
+  }
+
   try {
-    await withProgress(
-      () => `Reflected on ${tally.done}`,
-      async () => {
-        for await (const result of judgeRows(rows, settings.JUDGE_CONCURRENCY, signal, judge)) {
-          if (!result) continue;
-          tally.done += 1;
-          tally.namesLessons ||= result.lessons.shown.length + result.lessons.withheld.length > 0;
-          if (result.type === 'reflection_failed') tally.failed += 1;
-          if (batch.push(result) >= BATCH_RESULTS || Date.now() - flushed > BATCH_MS) await flush();
-        }
-      },
+    await asBackfill(
+      (work) => work(store),
+      policy.judge.id,
+      () => withProgress(() => `Reflected on ${tally.done}`, judgeAll).finally(flush),
     );
   } finally {
-    await flush();
     // With a broker, more events may be on their way, so closing weeks is left to the service.
     await refreshFigures(
       store,

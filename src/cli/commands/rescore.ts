@@ -2,6 +2,7 @@ import { createInterface } from 'node:readline/promises';
 import { Command } from 'commander';
 import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
+import { asBackfill } from '../../pipeline/alerts/backfills.js';
 import { followErasures } from '../../pipeline/erasures.js';
 import { ALL_TIME } from '../../pipeline/figures/selection.js';
 import { storedReplies } from '../../pipeline/record/look-ups.js';
@@ -109,12 +110,21 @@ async function rescore(job: Job, options: Options): Promise<void> {
     !options.dryRun && plan.to_judge > 0 && (options.yes || !policy.judge.remote || (await confirmed()));
   if (!goesAhead) return options.json ? printJson([plan]) : undefined;
 
-  const { completed = 0, failed = 0, skipped = 0 } = (await judgeTopic?.()) ?? {};
-  if (failed > 0) {
-    say(`The judge failed ${failed}. Run \`afterthought redrive\` with the same settings to try them again.`);
+  const judged = { completed: 0, failed: 0, skipped: 0 };
+  if (judgeTopic) {
+    const { completed, failed, skipped } = await asBackfill(
+      (work) => withExistingStore(call, work),
+      policy.judge.id,
+      judgeTopic,
+    );
+    Object.assign(judged, { completed, failed, skipped });
+  }
+  if (judged.failed > 0) {
+    say(
+      `The judge failed ${judged.failed}. Run \`afterthought redrive\` with the same settings to try them again.`,
+    );
     process.exitCode = 1;
   }
-  const judged = { completed, failed, skipped };
   if (plan.in_store > 0) await judgeStore(job, planner, storedRange, judged);
   const recorded = kafka
     ? ` The service records the results from ${topicName(call.settings, 'reflections')}.`

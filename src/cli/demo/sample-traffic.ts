@@ -26,11 +26,11 @@ const FAULTY_SHARE = { trial: 0.25, others: 0.02 };
 
 /** Each version reaches a growing share of the traffic over ROLLOUT_DAYS. */
 const RELEASES = [
-  { version: '1.2', daysAgo: 10 },
+  { version: '1.2', daysAgo: 13 },
   { version: '1.1', daysAgo: 30 },
 ];
 const FIRST_VERSION = '1.0';
-const ROLLOUT_DAYS = 4;
+const ROLLOUT_DAYS = 10;
 
 /** The language is that of the user's account. Every sample conversation is in English. */
 const LANGUAGES = ['en', 'en', 'en', 'de', 'es'];

@@ -1,9 +1,11 @@
 // Finds incidents in one app's history. It goes by event time alone, so a replay finds what live traffic would.
+import { countSessions } from '../figures/like-for-like.js';
+import { FAILURE_SHARE } from '../figures/metric.js';
 import { belongsTo, type Slice } from '../figures/slice.js';
-import { DAY, type History } from './history.js';
-import type { Incident } from './incident.js';
-import { hasRecovered } from './recovery.js';
-import { countSessions, MIN_SESSIONS, SHORTEST_WINDOW, Window, type SliceTest } from './window.js';
+import { endOf, successorOf } from './ending.js';
+import { DAY, MIN_SESSIONS, type History } from './history.js';
+import { isOpenAt, type Incident } from './incident.js';
+import { SHORTEST_WINDOW, Window, type SliceTest } from './window.js';
 
 /** Each window's length, and how often it is checked, in hours. */
 const WINDOWS = [
@@ -41,15 +43,27 @@ function threshold(alone: number, tests: number): number {
 }
 
 /**
- * Checks each hour from `from` to `until`, both included. It adds new incidents to `incidents`, and sets
- * `recoveredAt` on those that recover.
+ * Checks each hour from `from` to `until`, both included. It adds new incidents to `incidents`, and updates the
+ * successors and the end of the others. `otherJudges` are the histories of the same app under other judges.
  */
-export function detect(history: History, incidents: Incident[], from: number, until: number): void {
+export function detect(
+  history: History,
+  incidents: Incident[],
+  from: number,
+  until: number,
+  otherJudges: readonly History[] = [],
+): void {
   const { metrics } = history;
   for (let hour = from; hour <= until; hour++) {
-    for (const incident of incidents)
-      if (incident.recoveredAt === undefined && hasRecovered(history, incident, incidents, hour))
-        incident.recoveredAt = hour;
+    // Late events can show that an incident which seemed to have no traffic had recovered by then.
+    for (const incident of incidents.filter(
+      (one) => isOpenAt(one, hour) && one.end?.reason !== 'recovered',
+    )) {
+      const successor = successorOf(history, incident, incidents, hour);
+      if (successor) incident.successors.push(successor);
+      const reason = endOf(history, incident, incidents, hour, otherJudges);
+      if (reason) incident.end = { at: hour, reason };
+    }
 
     for (const [length, step] of WINDOWS) {
       for (const metric of hour % step === 0 ? metrics : []) {
@@ -130,13 +144,14 @@ function describe(
   }
   let since = best.from;
   const hasSessionsIn = (one: number): boolean =>
-    countSessions(history.sums(metric, one, one + 1), watched) > 0;
+    countSessions(history.sums(metric, one, one + 1), watched.combinations) > 0;
   while (since < hour - 1 && !hasSessionsIn(since)) since += 1;
 
   const helpfulness = windowFrom(since, 'helpfulness')?.testSlice(watched, MIN_SESSIONS_TO_NAME);
   return {
-    metric: helpfulness && helpfulness.z > Z_OF_HELPFULNESS_TOO ? 'helpfulness' : metric,
+    metric: metric !== FAILURE_SHARE && (helpfulness?.z ?? 0) > Z_OF_HELPFULNESS_TOO ? 'helpfulness' : metric,
     slice: watched.slice,
+    successors: [],
     baselineSlice: best.test.baselineSlice,
     since,
     noticedAt: hour,

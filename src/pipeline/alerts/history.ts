@@ -1,57 +1,102 @@
-import { Combinations } from '../figures/combinations.js';
-import { SUMS_PER_COMBINATION, type Sums } from '../figures/like-for-like.js';
+import { Combinations, type IndexedSlice } from '../figures/combinations.js';
+import { SUMS_PER_COMBINATION, type Sample, type Sums } from '../figures/like-for-like.js';
+import { FAILURE_SHARE, riseIsWorse } from '../figures/metric.js';
 
 /** Times are whole hours since 1970. */
 export const DAY = 24;
 export const HOUR_MS = 3_600_000;
 
+/** A slice is tested only with this many sessions, both in the window and in its baseline. */
+export const MIN_SESSIONS = 20;
+
+/** A history holds one minus a metric for which a rise is bad, so that every incident is a drop. This turns a mean either way. */
+export const asScore = (metric: string, mean: number): number => (riseIsWorse(metric) ? 1 - mean : mean);
+
 /** A flat list of cells. Each is a combination's index, followed by its three sums. */
 type Cells = number[];
 export const CELL_LENGTH = 1 + SUMS_PER_COMBINATION;
 
+interface Series {
+  hours: Map<number, Cells>;
+  days: Map<number, Cells>;
+  /** Every session has a score of 1, as when the judge has never failed. */
+  isPerfect: boolean;
+}
+
 interface Week {
   first: number;
   last: number;
-  metrics: Map<string, { hours: Map<number, Cells>; days: Map<number, Cells> }>;
+  metrics: Map<string, Series>;
 }
 
 /** The sessions of one app under one judge, by metric, by the hour in which they began, and by combination. */
 export class History extends Combinations {
   readonly #weeks = new Map<string, Week>();
+  /** The slices that could have a baseline, and for each combination the positions of its slices among them. */
+  #watched: { slices: IndexedSlice[]; ofCombination: number[][] } | undefined;
 
   /** Sets one hour of a week. Each cell is a combination's index, its sessions, their total and their squares. */
   setHour(week: string, metric: string, hour: number, cells: Cells): void {
     const stored: Week = this.#weeks.get(week) ?? { first: hour, last: hour, metrics: new Map() };
     this.#weeks.set(week, stored);
     [stored.first, stored.last] = [Math.min(stored.first, hour), Math.max(stored.last, hour)];
-    const series = stored.metrics.get(metric) ?? {
-      hours: new Map<number, Cells>(),
-      days: new Map<number, Cells>(),
+    const series: Series = stored.metrics.get(metric) ?? {
+      hours: new Map(),
+      days: new Map(),
+      isPerfect: true,
     };
     stored.metrics.set(metric, series);
+    for (let at = 0; at < cells.length; at += CELL_LENGTH) {
+      const [sessions = 0, total = 0, squares = 0] = cells.slice(at + 1, at + CELL_LENGTH);
+      if (riseIsWorse(metric))
+        [cells[at + 2], cells[at + 3]] = [sessions - total, sessions - 2 * total + squares];
+      series.isPerfect &&= cells[at + 2] === sessions;
+    }
     series.hours.set(hour, cells);
     series.days.delete(hour - (hour % DAY));
+    this.#watched = undefined;
   }
 
   deleteWeek(week: string): void {
     this.#weeks.delete(week);
   }
 
-  /** Helpfulness comes first. */
+  /** The metrics that can have fallen. Helpfulness comes first. */
   get metrics(): string[] {
-    const names = [...this.#weeks.values()].flatMap(({ metrics }) => [...metrics.keys()]);
+    const names = [...this.#weeks.values()].flatMap(({ metrics }) =>
+      [...metrics].flatMap(([name, { isPerfect }]) => (isPerfect ? [] : name)),
+    );
     return [...new Set(['helpfulness', ...names.sort()])];
   }
 
-  /** The last hour before `until` in which a session began, or -Infinity. */
-  lastHourBefore(until: number): number {
-    let latest = -Infinity;
-    for (const { first, last, metrics } of this.#weeks.values()) {
-      let hour = Math.min(last, until - 1);
-      while (hour >= first && !metrics.get('helpfulness')?.hours.has(hour)) hour -= 1;
-      if (hour >= first) latest = Math.max(latest, hour);
+  /** The slices that could have a baseline, and that have `minSessions` in the sample. */
+  slicesWith({ sums, combinations }: Sample, minSessions: number): IndexedSlice[] {
+    if (!this.#watched) {
+      const slices = this.slicesIn(this.judged(0, Infinity), MIN_SESSIONS);
+      const ofCombination = this.combinations.map((): number[] => []);
+      for (const [at, slice] of slices.entries())
+        for (const one of slice.combinations) ofCombination[one]?.push(at);
+      this.#watched = { slices, ofCombination };
     }
-    return latest;
+    const { slices, ofCombination } = this.#watched;
+    const sessions = new Float64Array(slices.length);
+    for (const one of combinations)
+      for (const at of ofCombination[one] ?? [])
+        sessions[at] = (sessions[at] ?? 0) + (sums[one * SUMS_PER_COMBINATION] ?? 0);
+    return slices.filter((_, at) => (sessions[at] ?? 0) >= minSessions);
+  }
+
+  /** Sums that count the sessions which the judge scored or failed on. A pane from before failure_share has only the first. */
+  judged(from: number, until: number): Sums {
+    const failures = this.sums(FAILURE_SHARE, from, until);
+    return this.sums('helpfulness', from, until).map((sum, at) => Math.max(sum, failures[at] ?? 0));
+  }
+
+  hasSessions(metric: string, from: number, until: number): boolean {
+    for (const { first, last, metrics } of this.#weeks.values())
+      for (let hour = Math.min(last, until - 1); hour >= Math.max(first, from); hour--)
+        if (metrics.get(metric)?.hours.has(hour)) return true;
+    return false;
   }
 
   get firstHour(): number {

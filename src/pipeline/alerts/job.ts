@@ -1,3 +1,4 @@
+import { DAY_MS } from '../../contract/week.js';
 import { headerText, textHeaders } from '../../platform/kafka/driver/records.js';
 import { scanTopic } from '../../platform/kafka/group/leader-election.js';
 import { temporaryGroupId, topicName } from '../../topology.js';
@@ -5,37 +6,51 @@ import type { StageContext } from '../context.js';
 import type { LeaderJob } from '../figures/stage.js';
 import { publishOne, requireTopic } from '../topics.js';
 import { recordOf, undelivered, type StoredAlert } from './alerts.js';
+import { judgesInBackfill } from './backfills.js';
+import { HOUR_MS } from './history.js';
 import { describeNotWatched } from './not-watched.js';
-import { Watcher } from './watcher.js';
+import { endOfHour, Watcher } from './watcher.js';
 import { postAlerts } from './webhook.js';
 
 const SERIES_IN_NOTICE = 3;
 
-/** Looks for incidents whenever the figures have changed, and delivers the alerts. */
+/** Looks for incidents whenever the figures have changed or an hour is complete, and delivers the alerts. */
 export function alertJob(context: StageContext, dashboardUrl: string): LeaderJob {
   let watcher: Watcher | undefined;
   let checkedVersion = '';
   return {
     name: 'alerts',
     intervals: 3,
-    async run(signal, figuresVersion) {
-      if (figuresVersion === checkedVersion) return;
+    async run(signal, figuresVersion, clock) {
+      if (!clock) return;
       const { store } = await context.store();
+      const until = clock.hasLag ? Math.floor(clock.time / HOUR_MS) : endOfHour(clock.time);
+      const backfills = await judgesInBackfill(store);
+      // An incident that is open at a clock so far behind may have ended long ago.
+      const isInBacklog = clock.hasLag && clock.time < Date.now() - DAY_MS;
+      const version = JSON.stringify([figuresVersion, until, backfills, isInBacklog]);
+      if (version === checkedVersion) return;
       watcher ??= new Watcher(store, dashboardUrl);
-      await watcher.check(signal);
+      await watcher.check(until, signal);
 
       const { open } = await store.row<{ open: number }>(
-        'SELECT count() AS open FROM alerts WHERE recovered_at IS NULL',
+        'SELECT count() AS open FROM alerts WHERE ended_at IS NULL',
       );
       context.metrics.openAlerts.set(open);
       const unwatched = (await watcher.notWatched()).map(describeNotWatched);
       const more = unwatched.length > SERIES_IN_NOTICE ? ['`afterthought alerts` lists the others.'] : [];
+      const waiting = [
+        ...(isInBacklog && clock.time > 0
+          ? [`Alerts wait for a backlog, which has reached ${new Date(clock.time).toISOString()}.`]
+          : []),
+        ...backfills.map((judge) => `Alerts under ${judge} wait for an import or a rescore to finish.`),
+      ];
       context.runtime.health.notice(
         'alerts',
-        [...unwatched.slice(0, SERIES_IN_NOTICE), ...more].join(' ') || undefined,
+        [...waiting, ...unwatched.slice(0, SERIES_IN_NOTICE), ...more].join(' ') || undefined,
       );
 
-      if (await sendAlerts(context, signal)) checkedVersion = figuresVersion;
+      if (await sendAlerts(context, signal, { sendsNew: !isInBacklog })) checkedVersion = version;
     },
     standBy() {
       checkedVersion = '';
@@ -47,9 +62,14 @@ export function alertJob(context: StageContext, dashboardUrl: string): LeaderJob
 
 /**
  * Delivers stored alerts to the topic and the webhook, and returns whether all were delivered. It reads the
- * topic first, so that a crash or a rebuilt store does not publish an alert twice.
+ * topic first, so that a crash or a rebuilt store does not publish an alert twice. An incident that has ended
+ * before its alert is sent, as in a backlog or a rescore, is history, and goes to neither.
  */
-export async function sendAlerts(context: StageContext, signal: AbortSignal): Promise<boolean> {
+export async function sendAlerts(
+  context: StageContext,
+  signal: AbortSignal,
+  { sendsNew = true } = {},
+): Promise<boolean> {
   const { settings, cluster, serializer, runtime } = context;
   const { store, storeId } = await context.store();
   const markDelivered = ({ alert_id }: StoredAlert, ...channels: string[]): Promise<void> =>
@@ -58,7 +78,7 @@ export async function sendAlerts(context: StageContext, signal: AbortSignal): Pr
       channels.map((channel) => ({ alert_id, channel })),
     );
 
-  const unsent = await undelivered(store, 'topic');
+  const unsent = sendsNew ? await undelivered(store, 'topic') : [];
   if (unsent.length > 0) {
     const topic = topicName(settings, 'alerts');
     await requireTopic(cluster, settings, 'alerts');
@@ -70,6 +90,10 @@ export async function sendAlerts(context: StageContext, signal: AbortSignal): Pr
     });
     const encode = await serializer.encoderFor(topic, 'alert', signal);
     for (const alert of unsent) {
+      if (!senders.has(alert.alert_id) && alert.ended_at !== null) {
+        await markDelivered(alert, 'topic', 'webhook', 'recovered');
+        continue;
+      }
       if (!senders.has(alert.alert_id)) {
         await publishOne(
           cluster,
@@ -90,7 +114,7 @@ export async function sendAlerts(context: StageContext, signal: AbortSignal): Pr
     }
   }
 
-  // Turning recoveries on later must not post the old ones.
+  // Turning endings on later must not post the old ones.
   if (!settings.ALERT_WEBHOOK_URL || !settings.ALERT_WEBHOOK_EVENTS?.includes('recovered'))
     for (const alert of await undelivered(store, 'recovered')) await markDelivered(alert, 'recovered');
   return !settings.ALERT_WEBHOOK_URL || postAlerts(store, settings.ALERT_WEBHOOK_URL, runtime.health, signal);

@@ -1,7 +1,8 @@
-import { publicMetric } from '../figures/compare.js';
+import { countSessions } from '../figures/like-for-like.js';
+import { FAILURE_SHARE, publicMetric } from '../figures/metric.js';
 import type { Series } from './histories.js';
 import { DAY, type History } from './history.js';
-import { BASELINE_HOURS, countSessions, MIN_BASELINE, SHORTEST_WINDOW } from './window.js';
+import { BASELINE_HOURS, MIN_BASELINE, SHORTEST_WINDOW } from './window.js';
 
 /** A series without traffic for this long is not worth mentioning. */
 const RECENT_HOURS = 7 * DAY;
@@ -31,10 +32,15 @@ export function notWatchedAmong(all: readonly Series[], hour: number): NotWatche
 }
 
 function whyNot(history: History, metric: string, hour: number): string | undefined {
-  const whole = history.find(new Map());
-  if (!whole || countSessions(history.sums(metric, hour - RECENT_HOURS, hour), whole) === 0) return undefined;
+  // An app whose every reply the judge fails on has no scores, and must be listed all the more.
+  if (
+    ![metric, ...(metric === 'helpfulness' ? [FAILURE_SHARE] : [])].some((one) =>
+      history.hasSessions(one, hour - RECENT_HOURS, hour),
+    )
+  )
+    return undefined;
   const end = hour - SHORTEST_WINDOW;
-  const sessions = countSessions(history.sums(metric, end - BASELINE_HOURS, end), whole);
+  const sessions = countSessions(history.sums(metric, end - BASELINE_HOURS, end), history.whole.combinations);
   if (sessions < MIN_BASELINE.sessions)
     return `Its baseline has ${sessions} of the ${MIN_BASELINE.sessions} sessions that it needs.`;
   return history.firstHour > end - MIN_BASELINE.hours

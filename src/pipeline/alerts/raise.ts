@@ -1,22 +1,20 @@
 import { shortHash } from '../../contract/ids.js';
 import type { Store } from '../../platform/store/store.js';
-import { publicMetric } from '../figures/compare.js';
 import { loadComparison } from '../figures/comparison.js';
 import { likeForLike } from '../figures/like-for-like.js';
-import { concernsThatGrew } from '../figures/selection.js';
+import { FAILURE_SHARE, publicMetric } from '../figures/metric.js';
 import { belongsTo, recordOf } from '../figures/slice.js';
-import { sidesOf, type AlertRow } from './alerts.js';
+import { whatGrew } from '../figures/what-grew.js';
+import { otherIncidents, sidesOf } from './alerts.js';
 import type { Series } from './histories.js';
 import { DAY, HOUR_MS } from './history.js';
 import { hoursSetAside, noticedBefore, type Incident } from './incident.js';
+import type { AlertRow } from './wording.js';
 
-/** The present hour is checked before it has ended, so its end is given as now. */
-export function timeOfHour(hour: number): string {
-  return new Date(Math.min(hour * HOUR_MS, Date.now())).toISOString();
-}
+export const timeOfHour = (hour: number): string => new Date(hour * HOUR_MS).toISOString();
 
 /**
- * Stores an incident's alert, with the figures that `compare --alert` gives. Returns undefined if the incident's
+ * Stores an incident's alert, with the figures that `compare --alert` gives. Returns its id, or undefined if the incident's
  * sessions have been erased in the meantime, or another process has just stored the same alert.
  */
 export async function raise(
@@ -25,7 +23,7 @@ export async function raise(
   incident: Incident,
   incidents: readonly Incident[],
   dashboardUrl: string,
-): Promise<AlertRow | undefined> {
+): Promise<string | undefined> {
   const model = incident.slice.get('model');
   const alert = {
     judge,
@@ -36,20 +34,26 @@ export async function raise(
     slice: recordOf(incident.slice),
     baseline_slice: recordOf(incident.baselineSlice),
     baseline_gaps: noticedBefore(incident, incidents)
-      .filter(({ slice }) => belongsTo(incident.baselineSlice, slice))
+      .filter(({ slice, successors }) =>
+        [slice, ...successors].some((one) => belongsTo(incident.baselineSlice, one)),
+      )
       .map((earlier) => hoursSetAside(earlier, incident.noticedAt))
       .map(({ from, until }) => [from * 3600, until * 3600]),
     since: timeOfHour(incident.since),
     noticed_at: timeOfHour(incident.noticedAt),
   };
-  const sides = sidesOf(alert);
-  const comparison = await loadComparison(store, sides);
+  const comparison = await loadComparison(store, sidesOf(alert));
   if ('refusal' in comparison) return undefined;
   const samples = comparison.metrics.get(incident.metric);
   const alert_id = await freeId(store, alert, incident);
   if (!samples || alert_id === undefined) return undefined;
 
   const { before, after, likeForLike: change, weight } = likeForLike(...samples, comparison.strata);
+  const { concerns, causes } = await whatGrew(
+    store,
+    comparison,
+    await otherIncidents(store, { ...alert, alert_id }),
+  );
   const row = {
     ...alert,
     alert_id,
@@ -58,12 +62,13 @@ export async function raise(
     recent_mean: +after.mean.toFixed(6),
     recent_sessions: after.sessions,
     like_for_like: comparison.comparable && weight > 0 ? +change.toFixed(6) : null,
-    concerns: await concernsThatGrew(store, judge, sides.before, sides.after),
+    concerns: concerns.map(({ concern, before, after }) => ({ concern, before, after })),
+    causes: causes.filter(({ kind }) => kind !== 'failure' || incident.metric === FAILURE_SHARE),
     url: `${dashboardUrl.replace(/\/$/, '')}/?alert=${alert_id}`,
     raised_at: new Date().toISOString(),
   };
   await store.insert('alert_rows', [row]);
-  return { ...row, recovered_at: null };
+  return alert_id;
 }
 
 /**

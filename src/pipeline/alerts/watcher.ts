@@ -1,27 +1,32 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
-import { paneMetric } from '../figures/compare.js';
-import { sliceOf } from '../figures/slice.js';
-import type { AlertRow } from './alerts.js';
+import { newestEventTime } from '../event-clock.js';
+import { paneMetric } from '../figures/metric.js';
+import { recordOf, sliceOf } from '../figures/slice.js';
+import { judgesInBackfill } from './backfills.js';
 import { detect } from './detect.js';
+import { latestOf } from './ending.js';
 import { Histories, type Series } from './histories.js';
-import { DAY, History, HOUR_MS } from './history.js';
-import type { Incident } from './incident.js';
+import { asScore, DAY, History, HOUR_MS } from './history.js';
+import { isOpenAt, type Incident } from './incident.js';
 import { notWatchedAmong, type NotWatched } from './not-watched.js';
 import { raise, timeOfHour } from './raise.js';
 import { BASELINE_HOURS } from './window.js';
+import type { AlertRow } from './wording.js';
 
 const WEEKS_TO_CHECK = readQuery('pipeline/alerts/sql/weeks-to-check');
 const FIRST_HOUR =
   "SELECT min(toUInt32OrZero(value)) AS hour FROM store_settings WHERE name = 'alerts_from_hour'";
 /** The longest window and its baseline. */
 const LOOK_BACK_HOURS = 2 * BASELINE_HOURS;
+const EVERY_JUDGE = '';
 
 interface Week {
   week_start: string;
   revision: number;
   refreshed_at: string;
+  rebuilt: number;
   is_unchecked: boolean;
   changed_pane: number | null;
 }
@@ -29,8 +34,11 @@ interface Week {
 type Range = [from: number, until: number];
 
 const hourOf = (time: string): number => Date.parse(time) / HOUR_MS;
-/** Hours up to and including the present one. An event that is dated in the future must not move the clock. */
-const endOfThisHour = (): number => Math.floor(Date.now() / HOUR_MS) + 1;
+
+/** The end of the hour that holds `time`, unless that is still to come. */
+export function endOfHour(time: number): number {
+  return Math.min(Math.floor(time / HOUR_MS) + 1, Math.floor(Date.now() / HOUR_MS));
+}
 
 /** Runs the detector over the hours whose panes have changed, and stores what it finds. */
 export class Watcher {
@@ -44,66 +52,112 @@ export class Watcher {
     this.#histories = new Histories(store);
   }
 
-  /** It can be repeated: an incident that has an alert is not raised again. */
-  async check(signal?: AbortSignal): Promise<void> {
-    const weeks = await this.store.rows<Week>(WEEKS_TO_CHECK);
-    const changed = weeks.filter(({ changed_pane }) => changed_pane !== null);
-    const firstHour = changed.length > 0 ? (await this.store.row<{ hour: number }>(FIRST_HOUR)).hour : 0;
-    for (const range of rangesToCheck(changed, firstHour))
-      await this.#checkRange(range, firstHour, weeks, signal);
-    await this.store.insert(
+  /**
+   * Checks the hours up to `until`, which are complete. By default, everything that was sent is taken to be stored, as
+   * at the end of a file. It can be repeated: an incident that has an alert is not raised again.
+   */
+  async check(until?: number, signal?: AbortSignal): Promise<void> {
+    const { store } = this;
+    const weeks = await store.rows<Week>(WEEKS_TO_CHECK);
+    const clock = until ?? endOfHour(await newestEventTime(store));
+    const [progress, waiting] = [await readProgress(store), await judgesInBackfill(store)];
+    const resume = Math.min(
+      ...[...progress].flatMap(([judge, hour]) => (waiting.includes(judge) ? [] : hour)),
+    );
+    const ranges = rangesToCheck(weeks, (await store.row<{ hour: number }>(FIRST_HOUR)).hour, resume);
+    for (const [from, end] of ranges)
+      if (from < clock) await this.#checkRange([from, Math.min(end, clock)], weeks, waiting, signal);
+
+    const [from = Infinity] = ranges.find(([, end]) => end > clock) ?? [];
+    const next = new Map([
+      ...[...progress.keys()].map((judge) => [judge, Infinity] as const),
+      ...waiting.map(
+        (judge) => [judge, Math.min(progress.get(judge) ?? Infinity, ranges[0]?.[0] ?? Infinity)] as const,
+      ),
+      [EVERY_JUDGE, Math.max(from, clock)],
+    ]);
+    await store.insert(
+      'alert_progress',
+      [...next]
+        .filter(([judge, hour]) => hour !== (progress.get(judge) ?? Infinity))
+        .map(([judge, hour]) => ({ judge, hour: Number.isFinite(hour) ? hour : null })),
+    );
+    await store.insert(
       'alert_checks',
       weeks
         .filter(({ is_unchecked }) => is_unchecked)
-        .map(({ week_start, revision, refreshed_at }) => ({ week_start, revision, refreshed_at })),
+        .map(({ week_start, revision, refreshed_at, rebuilt }) => ({
+          week_start,
+          revision,
+          refreshed_at,
+          rebuilt,
+        })),
     );
   }
 
   /** What has recent traffic but cannot alert yet. */
   async notWatched(): Promise<NotWatched[]> {
-    const weeks = (await this.store.rows<Week>(WEEKS_TO_CHECK)).filter(
-      ({ week_start }) => hourOf(week_start) < endOfThisHour() + DAY,
-    );
-    const latest = hourOf(weeks.at(-1)?.week_start ?? '2000-01-01');
-    const all = await this.#load(weeks, [latest, endOfThisHour()], await this.#alertsSince(latest));
-    return notWatchedAmong(all, clockOf(all, endOfThisHour()));
+    const hour = Math.floor((await newestEventTime(this.store)) / HOUR_MS) + 1;
+    const weeks = await this.store.rows<Week>(WEEKS_TO_CHECK);
+    return notWatchedAmong(await this.#load(weeks, [hour - 1, hour], await this.#alertsSince(hour)), hour);
   }
 
+  /** Checks the windows that end after the range's first hour, up to its last. */
   async #checkRange(
-    [changedHour, end]: Range,
-    firstHour: number,
+    [from, until]: Range,
     weeks: readonly Week[],
+    waiting: readonly string[],
     signal: AbortSignal | undefined,
   ): Promise<void> {
-    const alerts = await this.#alertsSince(changedHour);
-    const all = await this.#load(weeks, [changedHour, end], alerts);
-    // The hours without traffic before the change have not been checked yet either.
-    const previous = clockOf(all, changedHour);
-    const from = Math.max(firstHour, Number.isFinite(previous) ? previous : changedHour) + 1;
-    const until = clockOf(all, end);
-
-    const recoveries = [];
+    const alerts = await this.#alertsSince(from);
+    const all = await this.#load(weeks, [from, until], alerts);
     for (const series of [...all, ...withoutHistory(alerts, all)]) {
+      if (waiting.includes(series.judge)) continue;
       const known = alerts.filter((alert) => covers(alert, series));
       const incidents = known.map(incidentOf);
-      for (let hour = from; hour <= until; hour++) {
-        detect(series.history, incidents, hour, hour);
+      const otherJudges = all.flatMap(({ app, judge, history }) =>
+        app === series.app && judge !== series.judge ? history : [],
+      );
+      for (let hour = from + 1; hour <= until; hour++) {
+        detect(series.history, incidents, hour, hour, otherJudges);
         // A long replay must not keep Kafka's heartbeats waiting.
         await nextTurn(undefined, { signal });
       }
       for (const [at, incident] of incidents.entries()) {
-        const alert = known[at] ?? (await raise(this.store, series, incident, incidents, this.dashboardUrl));
-        if (alert?.recovered_at === null && incident.recoveredAt !== undefined)
-          recoveries.push({ alert_id: alert.alert_id, recovered_at: timeOfHour(incident.recoveredAt) });
+        if (known[at] && !isOpenAt(incidentOf(known[at]), from)) continue;
+        const id =
+          known[at]?.alert_id ?? (await raise(this.store, series, incident, incidents, this.dashboardUrl));
+        if (id !== undefined && incident.noticedAt <= until)
+          await this.#storeState(id, incident, series.history, until);
       }
     }
-    await this.store.insert('alert_recoveries', recoveries);
+  }
+
+  async #storeState(alert_id: string, incident: Incident, history: History, hour: number): Promise<void> {
+    const { end, metric, successors } = incident;
+    if (end)
+      await this.store.insert('alert_endings', [
+        { alert_id, ended_at: timeOfHour(end.at), end_reason: end.reason },
+      ]);
+    const latest = latestOf(history, incident, hour);
+    await this.store.insert('alert_states', [
+      {
+        alert_id,
+        checked_until: timeOfHour(hour),
+        successors: successors.map(recordOf),
+        ...(latest && {
+          current_mean: +asScore(metric, latest.mean).toFixed(6),
+          current_sessions: latest.sessions,
+          current_since: timeOfHour(latest.from),
+        }),
+      },
+    ]);
   }
 
   /** The open alerts, and those whose sessions a check from `hour` on could meet. */
   #alertsSince(hour: number): Promise<AlertRow[]> {
     return this.store.rows(
-      'SELECT * FROM alerts WHERE ifNull(toUnixTimestamp(recovered_at) > {since:Int64}, true)',
+      'SELECT * FROM alerts WHERE ifNull(toUnixTimestamp(ended_at) > {since:Int64}, true)',
       {
         since: (hour - LOOK_BACK_HOURS) * 3600,
       },
@@ -116,7 +170,7 @@ export class Watcher {
       // Counting from the start of a week keeps the same weeks in memory from one check to the next.
       [Math.floor((hour + 3 * DAY) / (7 * DAY)) * 7 * DAY - 3 * DAY - LOOK_BACK_HOURS, end],
       ...alerts
-        .filter(({ recovered_at }) => recovered_at === null)
+        .filter(({ ended_at }) => ended_at === null)
         .map(({ since }) => [hourOf(since) - BASELINE_HOURS, hourOf(since) + BASELINE_HOURS]),
     ];
     // In any time zone, a week lies between a day before its date and eight days after it.
@@ -128,46 +182,58 @@ export class Watcher {
   }
 }
 
-/** A change can affect the checks from its own hour until it has left the longest window's baseline. */
-function rangesToCheck(changed: readonly Week[], firstHour: number): Range[] {
+/**
+ * A week's sessions can affect the checks until they have left the longest window's baseline. Those checks are due
+ * from the week's first changed hour, and in any case from `resume`.
+ */
+function rangesToCheck(weeks: readonly Week[], firstHour: number, resume: number): Range[] {
   const ranges: Range[] = [];
-  for (const { week_start, changed_pane } of changed) {
-    const from = Math.max(firstHour, Math.floor((changed_pane ?? 0) / 4));
-    const until = Math.min(endOfThisHour(), hourOf(week_start) + 8 * DAY + LOOK_BACK_HOURS);
+  for (const { week_start, changed_pane } of weeks) {
+    const changed = Math.floor((changed_pane ?? Infinity) / 4);
+    const from = Math.max(firstHour, Math.min(changed, Math.max(resume, hourOf(week_start) - DAY)));
+    const until = hourOf(week_start) + 8 * DAY + LOOK_BACK_HOURS;
     const last = ranges.at(-1);
-    if (last && from <= last[1]) last[1] = until;
+    if (last && from <= last[1]) [last[0], last[1]] = [Math.min(last[0], from), until];
     else if (from < until) ranges.push([from, until]);
   }
   return ranges;
 }
 
-export async function everyWeekIsChecked(store: Store): Promise<boolean> {
-  return !(await store.rows<Week>(WEEKS_TO_CHECK)).some(({ is_unchecked }) => is_unchecked);
+async function readProgress(store: Store): Promise<Map<string, number>> {
+  const rows = await store.rows<{ judge: string; hour: number }>(
+    'SELECT * FROM alert_progress FINAL WHERE hour IS NOT NULL',
+  );
+  return new Map(rows.map(({ judge, hour }) => [judge, hour]));
 }
 
-/** The end of the last hour before `limit` that had traffic in any app. It stands in for the present. */
-function clockOf(all: readonly Series[], limit: number): number {
-  return all.reduce((latest, { history }) => Math.max(latest, history.lastHourBefore(limit) + 1), -Infinity);
+export async function everyHourIsChecked(store: Store): Promise<boolean> {
+  if ((await store.rows<Week>(WEEKS_TO_CHECK)).some(({ is_unchecked }) => is_unchecked)) return false;
+  return Math.min(...(await readProgress(store)).values()) >= endOfHour(await newestEventTime(store));
 }
 
 function covers({ judge, app }: AlertRow, series: Series): boolean {
   return judge === series.judge && app === series.app;
 }
 
-/** An alert whose traffic is all gone still needs a series to recover in. */
+/** An alert whose traffic is all gone still needs a series to end in. */
 function withoutHistory(alerts: readonly AlertRow[], all: readonly Series[]): Series[] {
   return alerts
-    .filter((alert) => alert.recovered_at === null && !all.some((series) => covers(alert, series)))
+    .filter((alert) => alert.ended_at === null && !all.some((series) => covers(alert, series)))
     .map(({ judge, app }) => ({ judge, app, history: new History() }));
 }
 
-function incidentOf({ metric, slice, baseline_slice, since, noticed_at, recovered_at }: AlertRow): Incident {
+function incidentOf(alert: AlertRow): Incident {
+  const { ended_at, end_reason } = alert;
+  const metric = paneMetric(alert.metric);
   return {
-    metric: paneMetric(metric),
-    slice: sliceOf(slice),
-    baselineSlice: sliceOf(baseline_slice),
-    since: Math.floor(hourOf(since)),
-    noticedAt: Math.ceil(hourOf(noticed_at)),
-    ...(recovered_at !== null && { recoveredAt: Math.ceil(hourOf(recovered_at)) }),
+    metric,
+    slice: sliceOf(alert.slice),
+    successors: alert.successors.map(sliceOf),
+    baselineSlice: sliceOf(alert.baseline_slice),
+    since: Math.floor(hourOf(alert.since)),
+    noticedAt: Math.ceil(hourOf(alert.noticed_at)),
+    means: [asScore(metric, alert.baseline_mean), asScore(metric, alert.recent_mean)],
+    ...(ended_at !== null &&
+      end_reason !== null && { end: { at: Math.ceil(hourOf(ended_at)), reason: end_reason } }),
   };
 }

@@ -2,12 +2,13 @@ import { httpRequest } from '../../platform/remote/http-request.js';
 import { messageOf } from '../../platform/runtime/errors.js';
 import type { Health } from '../../platform/runtime/health.js';
 import type { Store } from '../../platform/store/store.js';
-import { describeRecovery, recordOf, undelivered } from './alerts.js';
+import { recordOf, undelivered } from './alerts.js';
+import { describeEnding } from './wording.js';
 
 const WEBHOOK_TIMEOUT_MS = 5000;
 
 /**
- * Posts each alert and recovery that the webhook has not accepted yet, oldest first, and returns whether it accepted them all.
+ * Posts each alert and ending that the webhook has not accepted yet, oldest first, and returns whether it accepted them all.
  * An alert that it refuses does not hold back the later ones, and is posted again at the next check.
  */
 export async function postAlerts(
@@ -21,15 +22,17 @@ export async function postAlerts(
   for (const channel of ['webhook', 'recovered'] as const) {
     for (const alert of await undelivered(store, channel)) {
       signal.throwIfAborted();
-      const { alert_id, recovered_at } = alert;
-      // A recovery must not arrive before its alert.
+      const { alert_id, recovered_at, ended_at, end_reason } = alert;
+      // An ending must not arrive before its alert.
       if (refused.has(alert_id)) continue;
       const failure = await (channel === 'webhook'
         ? post(url, alert_id, recordOf(alert))
         : post(url, `${alert_id}:recovered`, {
             type: channel,
-            ...recordOf({ ...alert, text: describeRecovery(alert) }),
+            ...recordOf({ ...alert, text: describeEnding(alert) }),
             recovered_at,
+            ended_at,
+            end_reason,
           }));
       if (failure === undefined) await store.insert('alert_deliveries', [{ alert_id, channel }]);
       else {

@@ -11,6 +11,7 @@ import { wordInsights } from '../learning/wording.js';
 
 const ERASED_VALUE = '[erased]';
 const SLICE_VALUES_NOBODY_HAS = readQuery('pipeline/erasure/slice-values-nobody-has');
+const CAUSES_OF_ERASED_USERS = readQuery('pipeline/erasure/causes-of-erased-users');
 
 /** Erases a user from every table and from disk, and corrects the figures. Returns their reflection count. */
 export async function erase(store: Store, hash: string): Promise<number> {
@@ -31,6 +32,7 @@ export async function erase(store: Store, hash: string): Promise<number> {
     stored.flatMap((event) => hashesOfEvent(hash, event)),
   );
   await removeWordingsOf(store, hash);
+  await eraseCauses(store);
   await deleteRowsOfUser(
     store,
     hash,
@@ -70,17 +72,30 @@ export async function sweepErased(store: Store): Promise<void> {
   const gone = await store.rows<{ app: string; value: string }>(SLICE_VALUES_NOBODY_HAS, {
     erased: ERASED_VALUE,
   });
-  const scrubbed = (column: string): string =>
-    `${column} = mapApply((name, value) -> (name, if(name != 'model' AND value = {value:String}, {erased:String}, value)), ${column})`;
-  for (const found of gone)
+  const scrubbed = (slice: string): string =>
+    `mapApply((name, value) -> (name, if(name != 'model' AND value = {value:String}, {erased:String}, value)), ${slice})`;
+  for (const found of gone) {
+    const parameters = { ...found, erased: ERASED_VALUE };
+    const change = `UPDATE slice = ${scrubbed('slice')}, baseline_slice = ${scrubbed('baseline_slice')}`;
+    await store.mutate('alert_rows', change, 'app = {app:String}', parameters);
+    await store.mutateIfAny(
+      'alert_states',
+      `UPDATE successors = arrayMap(one -> ${scrubbed('one')}, successors)`,
+      'notEmpty(successors) AND alert_id IN (SELECT alert_id FROM alert_rows WHERE app = {app:String})',
+      parameters,
+    );
+  }
+}
+
+/** A document's id can identify a user, so an alert stops naming one that only erased users had. */
+async function eraseCauses(store: Store): Promise<void> {
+  if ((await store.rows('SELECT 1 FROM alert_rows WHERE notEmpty(causes) LIMIT 1')).length === 0) return;
+  for (const { name } of await store.rows<{ name: string }>(CAUSES_OF_ERASED_USERS, { erased: ERASED_VALUE }))
     await store.mutate(
       'alert_rows',
-      `UPDATE ${scrubbed('slice')}, ${scrubbed('baseline_slice')}`,
-      'app = {app:String}',
-      {
-        ...found,
-        erased: ERASED_VALUE,
-      },
+      'UPDATE causes = arrayMap(one -> (one.1, if(one.2 = {name:String}, {erased:String}, one.2), one.3, one.4), causes)',
+      'arrayExists(one -> one.2 = {name:String}, causes)',
+      { name, erased: ERASED_VALUE },
     );
 }
 

@@ -1,8 +1,8 @@
 -- The values of tags and versions that an app's alerts name, but that none of its events or weekly figures has.
 WITH
     named AS (
-        SELECT DISTINCT assumeNotNull(app) AS app, condition.2 AS value FROM alert_rows
-        ARRAY JOIN arrayConcat(CAST(slice, 'Array(Tuple(String, String))'), CAST(baseline_slice, 'Array(Tuple(String, String))')) AS condition
+        SELECT DISTINCT assumeNotNull(app) AS app, condition.2 AS value FROM alerts
+        ARRAY JOIN arrayFlatten(arrayMap(one -> arrayZip(mapKeys(one), mapValues(one)), arrayConcat([slice, baseline_slice], successors))) AS condition
         WHERE condition.1 != 'model' AND value NOT IN ('', {erased:String})
     ),
     without_figures AS (

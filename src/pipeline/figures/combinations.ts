@@ -1,4 +1,6 @@
-import { isTag, type Slice } from './slice.js';
+import { byGroup } from '../../platform/runtime/groups.js';
+import { countSessions, type Sums } from './like-for-like.js';
+import { belongsTo, isTag, type Slice } from './slice.js';
 import { Stratifier } from './strata.js';
 
 /** A slice, with the indexes of the combinations that belong to it. */
@@ -10,51 +12,69 @@ export interface IndexedSlice {
 /** Numbers the combinations of dimensions that sessions have had, and groups them into slices. */
 export class Combinations {
   readonly combinations: Slice[] = [];
-  readonly stratifier = new Stratifier(this.combinations);
+  readonly #blocks: number[] = [];
+  readonly stratifier = new Stratifier(this.combinations, this.#blocks);
   readonly tags = new Set<string>();
-  /** The whole, and then every slice of one or two dimensions. */
-  readonly slices: IndexedSlice[] = [];
+  readonly whole: IndexedSlice = { slice: new Map(), combinations: [] };
   /** The slices of one model, or of one version. */
   readonly releases: IndexedSlice[] = [];
   readonly #indexes = new Map<string, number>();
-  readonly #slicesByKey = new Map<string, IndexedSlice>();
+  /** The slices of one dimension, by its name and value. */
+  readonly #singles = new Map<string, Map<string, IndexedSlice>>();
 
-  /** The index of the combination that `key` identifies. It is added if it is new. */
-  indexOf(key: string, parse: (key: string) => Slice): number {
+  /** The index of the combination that `key` identifies. It is added if it is new. A block is a period of time. */
+  indexOf(key: string, parse: (key: string) => Slice, block = 0): number {
     const known = this.#indexes.get(key);
     if (known !== undefined) return known;
     const dimensions = parse(key);
     const index = this.combinations.push(dimensions) - 1;
+    this.#blocks.push(block);
     this.#indexes.set(key, index);
-    const entries = [...dimensions];
-    this.#sliceOf([]).combinations.push(index);
-    for (const [at, entry] of entries.entries()) {
-      if (isTag(entry[0])) this.tags.add(entry[0]);
-      this.#sliceOf([entry]).combinations.push(index);
-      for (const other of entries.slice(at + 1)) this.#sliceOf([entry, other]).combinations.push(index);
+    this.whole.combinations.push(index);
+    for (const [name, value] of dimensions) {
+      if (isTag(name)) this.tags.add(name);
+      const values = this.#singles.get(name) ?? new Map<string, IndexedSlice>();
+      const single = values.get(value) ?? { slice: new Map([[name, value]]), combinations: [] };
+      this.#singles.set(name, values.set(value, single));
+      if (single.combinations.push(index) === 1 && (name === 'model' || name === 'version'))
+        this.releases.push(single);
     }
     return index;
   }
 
-  /** Undefined if no combination has these values. */
-  find(slice: Slice): IndexedSlice | undefined {
-    return this.#slicesByKey.get(keyOf([...slice]));
+  /** The indexes of the combinations that have these values. */
+  find(slice: Slice): readonly number[] {
+    const [{ combinations } = this.whole] = [...slice]
+      .filter(([, value]) => value !== '')
+      .map(([name, value]) => this.#singles.get(name)?.get(value) ?? { combinations: [] })
+      .sort((a, b) => a.combinations.length - b.combinations.length);
+    return slice.size < 2 && ![...slice.values()].includes('')
+      ? combinations
+      : combinations.filter((index) => belongsTo(this.combinations[index] ?? new Map(), slice));
   }
 
-  #sliceOf(entries: [string, string][]): IndexedSlice {
-    const key = keyOf(entries);
-    let indexed = this.#slicesByKey.get(key);
-    if (!indexed) {
-      indexed = { slice: new Map(entries), combinations: [] };
-      this.#slicesByKey.set(key, indexed);
-      this.slices.push(indexed);
-      if (entries.length === 1 && (indexed.slice.has('model') || indexed.slice.has('version')))
-        this.releases.push(indexed);
+  /**
+   * The whole, and each slice of one or two dimensions whose tags have `minSessions` in `sums`. A model or version
+   * needs none of its own, since a new one is compared with the others. Most pairs of values are rare, so a pair is
+   * grown only from a value that has enough.
+   */
+  slicesIn(sums: Sums, minSessions: number): IndexedSlice[] {
+    const names = [...this.#singles.keys()].sort((a, b) => +isTag(b) - +isTag(a) || (a < b ? -1 : 1));
+    const slices = [this.whole];
+    for (const [at, name] of names.entries()) {
+      for (const single of this.#singles.get(name)?.values() ?? []) {
+        if (isTag(name) && countSessions(sums, single.combinations) < minSessions) continue;
+        slices.push(single);
+        for (const other of names.slice(at + 1)) {
+          const valueOf = (index = 0): string => this.combinations[index]?.get(other) ?? '';
+          for (const combinations of byGroup(single.combinations, valueOf)) {
+            const value = valueOf(combinations[0]);
+            if (value !== '' && (!isTag(other) || countSessions(sums, combinations) >= minSessions))
+              slices.push({ slice: new Map([...single.slice, [other, value]]), combinations });
+          }
+        }
+      }
     }
-    return indexed;
+    return slices;
   }
-}
-
-function keyOf(entries: [string, string][]): string {
-  return JSON.stringify(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -1,19 +1,35 @@
 import { z } from 'zod';
+import type { Cause } from '../../contract/alert.js';
 import type { Store } from '../../platform/store/store.js';
-import { loadComparison, type Sides } from './comparison.js';
+import { loadComparison, NOTABLY_UNMATCHED, type Sides } from './comparison.js';
 import { differingSlices } from './differing-slices.js';
 import { intervalOf, likeForLike, type Difference } from './like-for-like.js';
-import { concernsThatGrew, lowestReplies } from './selection.js';
+import { publicMetric, riseIsWorse } from './metric.js';
+import { lowestReplies } from './selection.js';
 import { recordOf, type Slice } from './slice.js';
+import { unmatchedShare } from './strata.js';
+import { whatGrew } from './what-grew.js';
 
 const EXAMPLES = 3;
-const CRITERION = 'criterion:';
+/** With fewer matched sessions on a side, there is no finding. */
+const MIN_SESSIONS = 8;
+/** An interval that reaches further than this from its centre is too wide to say that nothing changed. */
+export const MAX_MARGIN = 0.1;
+
+const FINDINGS = [
+  'worse',
+  'better',
+  'no clear change',
+  'no clear change in matched sessions',
+  'too little data',
+  'not comparable',
+] as const;
 
 export const compareRowSchema = z.object({
   metric: z
     .string()
     .describe(
-      "helpfulness, clarity, a criterion's name, or concern:NAME. A concern's figures are shares of replies.",
+      "helpfulness, clarity, a criterion's name, failure_share, or concern:NAME. A concern's figures are shares of replies.",
     ),
   slice: z.record(z.string(), z.string()).describe('Empty for the whole.'),
   before: z.number(),
@@ -21,13 +37,18 @@ export const compareRowSchema = z.object({
   change: z.number(),
   like_for_like: z.number().nullable().describe('The change among sessions with the same tags.'),
   mix: z.number().nullable().describe('The part of the change that comes from different traffic.'),
+  unmatched: z
+    .number()
+    .nullable()
+    .describe('The part that comes from sessions without a match on the other side.'),
   low: z.number().nullable().describe('With high, the 95% interval of like_for_like.'),
   high: z.number().nullable(),
   before_sessions: z.int(),
   after_sessions: z.int(),
   examples: z
     .array(z.string())
-    .describe("The event ids of the second side's lowest-scoring replies, where the metric has fallen."),
+    .describe("The event ids of the second side's lowest-scoring replies, where the metric is worse."),
+  finding: z.enum(FINDINGS),
 });
 export type CompareRow = z.infer<typeof compareRowSchema>;
 
@@ -35,36 +56,31 @@ export interface Compared {
   /** Null if the sides cannot be compared. There are then no rows, and the one note says why. */
   judge: string | null;
   rows: CompareRow[];
+  causes: Cause[];
   notes: string[];
 }
 
-/** Panes call a criterion `criterion:NAME`. People see the bare name, unless it is that of another metric. */
-export function publicMetric(metric: string): string {
-  const name = metric.replace(CRITERION, '');
-  return isCriterion(name) ? name : metric;
-}
-
-export function paneMetric(name: string): string {
-  return isCriterion(name) && !name.startsWith(CRITERION) ? CRITERION + name : name;
-}
-
-const isCriterion = (name: string): boolean => name !== 'helpfulness' && name !== 'clarity';
 const round = (value: number): number => +value.toFixed(6) + 0;
 
 /** The whole for each metric, then the slices that differ from the rest, and then the concerns that grew. */
 export async function compare(store: Store, sides: Sides): Promise<Compared> {
   const comparison = await loadComparison(store, sides);
-  if ('refusal' in comparison) return { judge: null, rows: [], notes: [comparison.refusal] };
-  const { judge, index, metrics, strata, comparable, notes } = comparison;
+  if ('refusal' in comparison) return { judge: null, rows: [], causes: [], notes: [comparison.refusal] };
+  const { judge, parts, index, metrics, strata, comparable, notes } = comparison;
 
   async function rowOf(metric: string, slice: Slice, difference: Difference): Promise<CompareRow> {
     const { before, after } = difference;
     const change = after.mean - before.mean;
     const adjusted = comparable && difference.weight > 0 ? difference.likeForLike : undefined;
     const [low, high] = (comparable && intervalOf(difference)?.map(round)) || [];
-    const selection = { ...sides.after, slice: new Map([...sides.after.slice, ...slice]) };
-    const examples =
-      (high ?? change) < 0 ? await lowestReplies(store, judge, selection, metric, EXAMPLES) : [];
+    const finding = comparable ? findingOf(metric, difference) : 'not comparable';
+    const matchedChange = after.matchedMean - before.matchedMean;
+    const looksWorse = low === undefined && (riseIsWorse(metric) ? change > 0 : change < 0);
+    const examples = [];
+    for (const part of finding === 'worse' || looksWorse ? parts : []) {
+      const selection = { ...part.after, slice: new Map([...part.after.slice, ...slice]) };
+      examples.push(...(await lowestReplies(store, judge, selection, metric, EXAMPLES)));
+    }
     return {
       metric: publicMetric(metric),
       slice: recordOf(slice),
@@ -72,12 +88,17 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
       after: round(after.mean),
       change: round(change),
       like_for_like: adjusted === undefined ? null : round(adjusted),
-      mix: adjusted === undefined ? null : round(change - adjusted),
+      mix: adjusted === undefined ? null : round(matchedChange - adjusted),
+      unmatched: adjusted === undefined ? null : round(change - matchedChange),
       low: low ?? null,
       high: high ?? null,
       before_sessions: before.sessions,
       after_sessions: after.sessions,
-      examples: examples.map(({ event_id }) => event_id),
+      examples: examples
+        .sort((a, b) => a.score - b.score)
+        .slice(0, EXAMPLES)
+        .map(({ event_id }) => event_id),
+      finding,
     };
   }
 
@@ -89,24 +110,34 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
       rows.push(await rowOf(metric, slice, difference));
 
   const { before_sessions = 0, after_sessions = 0 } = rows[0] ?? {};
-  for (const { concern, before, after } of await concernsThatGrew(store, judge, sides.before, sides.after)) {
-    const figures = {
-      before,
-      after,
-      change: round(after - before),
-      like_for_like: null,
-      mix: null,
-      low: null,
-      high: null,
-    };
+  const { concerns, causes } = await whatGrew(store, comparison, sides.otherIncidents);
+  for (const { concern, plain, before, after } of concerns)
     rows.push({
       metric: `concern:${concern}`,
       slice: {},
-      ...figures,
+      before: plain,
+      after,
+      change: round(after - plain),
+      like_for_like: round(after - before),
+      mix: round(before - plain),
+      unmatched: null,
+      low: null,
+      high: null,
       before_sessions,
       after_sessions,
       examples: [],
+      finding: 'worse',
     });
-  }
-  return { judge, rows, notes };
+  return { judge, rows, causes, notes };
+}
+
+function findingOf(metric: string, difference: Difference): CompareRow['finding'] {
+  const sides = [difference.before, difference.after];
+  const [low, high] = intervalOf(difference) ?? [-Infinity, Infinity];
+  if (sides.some(({ matched }) => matched < MIN_SESSIONS)) return 'too little data';
+  if (high < 0 || low > 0) return low > 0 === riseIsWorse(metric) ? 'worse' : 'better';
+  if (high - low > 2 * MAX_MARGIN) return 'too little data';
+  return unmatchedShare(difference) > NOTABLY_UNMATCHED
+    ? 'no clear change in matched sessions'
+    : 'no clear change';
 }

@@ -1,23 +1,38 @@
 // Loads two sides' sessions from the panes, and picks the judge and the strata to compare them by.
+import { byGroup } from '../../platform/runtime/groups.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 import { Combinations } from './combinations.js';
-import { likeForLike, SUMS_PER_COMBINATION, type Sample, type Strata } from './like-for-like.js';
+import {
+  countSessions,
+  likeForLike,
+  meanOf,
+  SUMS_PER_COMBINATION,
+  type Sample,
+  type Strata,
+} from './like-for-like.js';
+import { FAILURE_SHARE } from './metric.js';
 import { parametersOf, type Selection } from './selection.js';
+import { inSharedDays, type Part } from './shared-days.js';
 import { belongsTo, describeSlice, parseCombination, recordOf, type Slice } from './slice.js';
-import { matchedShare } from './strata.js';
+import { matchedShare, unmatchedShare } from './strata.js';
 
 const SUMS_BETWEEN = readQuery('pipeline/figures/sql/sums-between');
 /** If a tag alone leaves a smaller share of sessions with a match, the sides are different audiences. */
 const MIN_SHARED = 0.5;
+/** If more of a side's sessions have no match, they could hide a change. */
+export const NOTABLY_UNMATCHED = 0.05;
 const VALUES_SHOWN = 10;
+const GROUPS_SHOWN = 3;
 
-export interface Sides {
-  before: Selection;
-  after: Selection;
+export interface Sides extends Part {
   judge?: string;
   /** Dimensions that must not form strata: the one being compared, and any that the user has named. */
   without?: readonly string[];
+  /** The sides are two versions or models, which may have run side by side. */
+  areReleases?: boolean;
+  /** The slices of other incidents, whose concerns and causes are their own. */
+  otherIncidents?: readonly Slice[];
 }
 
 interface SumsRow {
@@ -32,12 +47,16 @@ interface SumsRow {
 }
 type Row = SumsRow & { dimensions: Slice };
 
-interface Comparison {
+export interface Comparison {
   judge: string;
+  /** The periods that the figures cover. Where there are enough sessions, they are matched only within one. */
+  parts: Part[];
   index: Combinations;
   /** Helpfulness comes first. */
   metrics: Map<string, [before: Sample, after: Sample]>;
   strata: Strata;
+  /** The dimensions that form the strata. */
+  matchedBy: string[];
   /** False if the sides share too little traffic to be compared like for like. */
   comparable: boolean;
   notes: string[];
@@ -64,35 +83,45 @@ export async function loadComparison(store: Store, sides: Sides): Promise<Compar
     };
   }
 
+  const whole = { before: sides.before, after: sides.after };
+  const { parts, note } = sides.areReleases ? await inSharedDays(store, judge, whole) : { parts: [whole] };
   const index = new Combinations();
-  const indexed = [first, second].map((rows) =>
-    rows
-      .filter((row) => row.judge === judge)
-      .map((row) => ({
-        ...row,
-        at: index.indexOf(JSON.stringify([row.app, row.combination]), () => row.dimensions),
-      })),
-  );
+  const indexed: (Row & { at: number })[][] = [[], []];
+  for (const [block, part] of parts.entries())
+    for (const [side, selection] of [part.before, part.after].entries())
+      for (const row of (part === whole ? chosen[side] : await rowsBetween(store, selection)) ?? []) {
+        if (row.judge !== judge || !belongsTo(row.dimensions, selection.slice)) continue;
+        const key = JSON.stringify([block, row.app, row.combination]);
+        indexed[side]?.push({ ...row, at: index.indexOf(key, () => row.dimensions, block) });
+      }
   const samplesOf = (metric: string): [Sample, Sample] => {
     const [before, after] = indexed.map((rows) => {
       const sums = new Float64Array(index.combinations.length * SUMS_PER_COMBINATION);
       for (const row of rows)
         if (row.metric === metric)
           sums.set([row.sessions, row.total, row.squares], row.at * SUMS_PER_COMBINATION);
-      return { sums, combinations: index.slices[0]?.combinations ?? [] };
+      return { sums, combinations: index.whole.combinations };
     });
     return [before, after] as [Sample, Sample];
   };
   const [had = [], has = []] = indexed.map((rows) => [...new Set(rows.map(({ metric }) => metric))].sort());
-  const names = new Set(['helpfulness', ...has.filter((metric) => had.includes(metric))]);
-  const metrics = new Map([...names].map((metric) => [metric, samplesOf(metric)]));
+  const hasFailures = indexed.flat().some(({ metric, total }) => metric === FAILURE_SHARE && total > 0);
+  const names = [...new Set(['helpfulness', ...has])].filter(
+    (name) => had.includes(name) && has.includes(name) && (name !== FAILURE_SHARE || hasFailures),
+  );
+  const metrics = new Map(names.map((metric) => [metric, samplesOf(metric)]));
+  const [leading] = metrics.values();
+  if (!leading) return { refusal: 'The judge failed on every reply of one side.' };
 
-  const { notes, ...matching } = chooseStrata(index, samplesOf('helpfulness'), sides.without ?? []);
+  const { notes, ...matching } = chooseStrata(index, leading, sides.without ?? []);
+  if (!metrics.has('helpfulness'))
+    notes.unshift('The judge failed on every reply of one side, so it has no scores.');
+  if (note) notes.unshift(note);
   if (others.length > 0)
     notes.unshift(
       `These figures are from the latest judge, ${judge}. Both sides also have ${others.join(', ')}.`,
     );
-  return { judge, index, metrics, notes, ...matching };
+  return { judge, parts, index, metrics, notes, ...matching };
 }
 
 async function rowsBetween(store: Store, selection: Selection): Promise<Row[]> {
@@ -128,13 +157,18 @@ function whyEmpty(rows: readonly Row[], { slice }: Selection, judge: string | un
 }
 
 function chooseStrata(
-  { stratifier, tags, combinations }: Combinations,
+  index: Combinations,
   [before, after]: [Sample, Sample],
   without: readonly string[],
-): Pick<Comparison, 'strata' | 'comparable' | 'notes'> {
+): Pick<Comparison, 'strata' | 'matchedBy' | 'comparable' | 'notes'> {
+  const { stratifier, tags, combinations } = index;
   const candidates = ['app', ...tags].filter((name) => !without.includes(name));
   const used = stratifier.choose(candidates, before, after);
-  const strata = stratifier.by(used);
+  // Matching by period too is worth it only if nearly all sessions keep a match.
+  const [byTags, byPeriod] = [stratifier.by(used), stratifier.withinBlocks(stratifier.by(used))];
+  const unmatchedBy = (one: Strata): number => unmatchedShare(likeForLike(before, after, one));
+  const strata =
+    unmatchedBy(byPeriod) <= Math.max(NOTABLY_UNMATCHED, unmatchedBy(byTags)) ? byPeriod : byTags;
   const leftOut = candidates.filter((name) => !used.includes(name));
 
   // A tag that one side never has was added or removed, and says nothing about who the users are.
@@ -150,21 +184,54 @@ function chooseStrata(
     const note =
       `The sides share too little traffic to compare like for like: most of their sessions differ in ${dividing.join(' and ')}. ` +
       `The change may be only a difference between users. If ${dividing[0]} does not describe them, compare without it.`;
-    return { strata, comparable: false, notes: [note] };
+    return { strata, matchedBy: used, comparable: false, notes: [note] };
   }
 
   const notes =
     leftOut.length > 0
       ? [`Like for like ignores ${leftOut.join(', ')}, because too few sessions would have a match.`]
       : [];
-  const difference = likeForLike(before, after, strata);
-  for (const [name, { matched, sessions }] of Object.entries({
-    first: difference.before,
-    second: difference.after,
-  }))
-    if (matched < 0.8 * sessions)
-      notes.push(
-        `Like for like covers only the ${matched} of the ${name} side's ${sessions} sessions that have a match on the other.`,
-      );
-  return { strata, comparable: true, notes };
+  notes.push(
+    ...describeUnmatched(index, used, 'first', before, after),
+    ...describeUnmatched(index, used, 'second', after, before),
+  );
+  return { strata, matchedBy: used, comparable: true, notes };
+}
+
+/** Names the sessions of one side that like for like cannot cover, if they are many. */
+function describeUnmatched(
+  index: Combinations,
+  dimensions: readonly string[],
+  side: string,
+  { sums, combinations }: Sample,
+  other: Sample,
+): string[] {
+  const { ids } = index.stratifier.by(dimensions);
+  const present = combinations.filter((one) => countSessions(other.sums, [one]));
+  const matched = new Set(present.map((one) => ids[one]));
+  const alone = combinations.filter((one) => countSessions(sums, [one]) && !matched.has(ids[one]));
+  const [sessions, all] = [countSessions(sums, alone), countSessions(sums, combinations)];
+  if (sessions <= NOTABLY_UNMATCHED * all) return [];
+
+  // A value that the other side lacks altogether is the reason. Otherwise only the values together are new.
+  const seen = new Map(
+    dimensions.map((name) => [name, new Set(present.map((one) => index.combinations[one]?.get(name) ?? ''))]),
+  );
+  const nameOf = (one = 0): string => {
+    const values = dimensions.map((name): [string, string] => [
+      name,
+      index.combinations[one]?.get(name) ?? '',
+    ]);
+    const lacking = values.filter(([name, value]) => !seen.get(name)?.has(value));
+    return describeSlice(
+      Object.fromEntries(lacking.length > 0 ? lacking : values.filter(([name]) => name !== 'app')),
+    );
+  };
+  const groups = byGroup(alone, nameOf).sort((a, b) => countSessions(sums, b) - countSessions(sums, a));
+  const values = groups.slice(0, GROUPS_SHOWN).map(([one]) => nameOf(one));
+  return [
+    `${sessions} of the ${side} side's ${all} sessions have no match on the other, so like for like leaves them out. ` +
+      `Their mean is ${meanOf({ sums, combinations: alone }).toFixed(3)}, against ${meanOf({ sums, combinations }).toFixed(3)} for the whole side. ` +
+      `They have ${[...values, ...(groups.length > GROUPS_SHOWN ? ['other values'] : [])].join(', or ')}.`,
+  ];
 }

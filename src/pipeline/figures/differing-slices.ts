@@ -1,5 +1,5 @@
 import type { Combinations } from './combinations.js';
-import { likeForLike, sessionsOf, type Difference, type Sample, type Strata } from './like-for-like.js';
+import { countSessions, likeForLike, type Difference, type Sample, type Strata } from './like-for-like.js';
 import { isTag, type Slice } from './slice.js';
 
 const MIN_SESSIONS = 10;
@@ -26,24 +26,20 @@ export function differingSlices(
 ): DifferingSlice[] {
   const found: DifferingSlice[] = [];
   const setAside = new Set<number>();
-  const within = ({ sums }: Sample, combinations: readonly number[] = []): Sample => ({
+  const within = ({ sums }: Sample, combinations: readonly number[]): Sample => ({
     sums,
     combinations: combinations.filter((combination) => !setAside.has(combination)),
   });
   // A model or version that the first side lacks is compared with all that it has.
   const isNew = ([name, value]: [string, string]): boolean =>
-    !isTag(name) &&
-    !index.find(new Map([[name, value]]))?.combinations.some((one) => sessionsOf(first.sums, one) > 0);
+    !isTag(name) && countSessions(first.sums, index.find(new Map([[name, value]]))) === 0;
+  const slices = index.slicesIn(second.sums, MIN_SESSIONS);
 
   while (found.length < MAX_SLICES) {
     const whole = likeForLike(within(first, first.combinations), within(second, second.combinations), strata);
-    const candidates = index.slices.flatMap(({ slice, combinations }) => {
+    const candidates = slices.flatMap(({ slice, combinations }) => {
       const baseline = index.find(new Map([...slice].filter((entry) => !isNew(entry))));
-      const difference = likeForLike(
-        within(first, baseline?.combinations),
-        within(second, combinations),
-        strata,
-      );
+      const difference = likeForLike(within(first, baseline), within(second, combinations), strata);
       const { before, after } = difference;
       if (Math.min(before.matched, after.matched, whole.after.matched - after.matched) < MIN_SESSIONS)
         return [];

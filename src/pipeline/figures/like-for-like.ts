@@ -9,14 +9,25 @@ import { studentsT } from '../../platform/statistics/students-t.js';
 export type Sums = Float64Array;
 export const SUMS_PER_COMBINATION = 3;
 
-export const sessionsOf = (sums: Sums, combination: number): number =>
-  sums[combination * SUMS_PER_COMBINATION] ?? 0;
+export function countSessions(sums: Sums, combinations: readonly number[]): number {
+  let sessions = 0;
+  for (const combination of combinations) sessions += sums[combination * SUMS_PER_COMBINATION] ?? 0;
+  return sessions;
+}
+
+/** NaN if the sample has no sessions. */
+export function meanOf({ sums, combinations }: Sample): number {
+  let total = 0;
+  for (const combination of combinations) total += sums[combination * SUMS_PER_COMBINATION + 1] ?? 0;
+  return total / countSessions(sums, combinations);
+}
 
 interface Side {
   sessions: number;
   mean: number;
   /** The sessions whose stratum has sessions on the other side too. */
   matched: number;
+  matchedMean: number;
   /** The variance within strata, and its degrees of freedom. */
   variance: number;
   freedom: number;
@@ -63,12 +74,16 @@ class StratumSums {
   describe(other: StratumSums): Side {
     let sessions = 0;
     let matched = 0;
+    let matchedTotal = 0;
     let total = 0;
     let squares = 0;
     let explained = 0;
     for (const at of this.used) {
       sessions += this.sessions(at);
-      if (other.sessions(at) > 0) matched += this.sessions(at);
+      if (other.sessions(at) > 0) {
+        matched += this.sessions(at);
+        matchedTotal += this.total(at);
+      }
       total += this.total(at);
       squares += this.#sums[at + 2] ?? 0;
       explained += this.total(at) ** 2 / this.sessions(at);
@@ -78,7 +93,14 @@ class StratumSums {
     const freedom = sessions - (within ? this.used.length : 1);
     const variance =
       Math.max(0, squares - (within ? explained : total ** 2 / sessions)) / Math.max(1, freedom);
-    return { sessions, matched, mean: total / sessions, variance, freedom };
+    return {
+      sessions,
+      matched,
+      mean: total / sessions,
+      matchedMean: matchedTotal / matched,
+      variance,
+      freedom,
+    };
   }
 }
 

@@ -1,13 +1,14 @@
 // Looks at the replies behind one side of a comparison.
+import { DAY_MS } from '../../contract/week.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Parameters, Store } from '../../platform/store/store.js';
+import { FAILURE_SHARE } from './metric.js';
 import { recordOf, type Slice } from './slice.js';
 
 /** Goes in front of a query that reads `replies_in_slice`. */
 export const WITH_REPLIES_IN_SLICE = `WITH replies_in_slice AS (\n${readQuery('pipeline/figures/sql/replies-in-slice')})\n`;
-const COUNT_CONCERNS = WITH_REPLIES_IN_SLICE + readQuery('pipeline/figures/sql/count-concerns');
+const SESSIONS_BY_DAY = readQuery('pipeline/figures/sql/sessions-by-day');
 const LOWEST_REPLIES = WITH_REPLIES_IN_SLICE + readQuery('pipeline/figures/sql/lowest-replies');
-const CONCERNS_SHOWN = 3;
 
 /** A slice's traffic from `from` up to `until`, in epoch milliseconds. */
 export interface Selection {
@@ -19,13 +20,6 @@ export interface Selection {
 }
 
 export const ALL_TIME = { from: Date.UTC(2000, 0), until: Date.UTC(2100, 0) };
-
-interface GrownConcern {
-  concern: string;
-  /** The share of each side's replies that have it. */
-  before: number;
-  after: number;
-}
 
 /** The parameters of `replies_in_slice`, for completed reflections and their helpfulness. */
 export function parametersOf(judge: string, { slice, from, until, gaps = [] }: Selection): Parameters {
@@ -42,43 +36,35 @@ export function parametersOf(judge: string, { slice, from, until, gaps = [] }: S
   };
 }
 
+/** For `failure_share`, these are the latest replies that the judge failed on. */
 export function lowestReplies(
   store: Store,
   judge: string,
   selection: Selection,
   metric: string,
   limit: number,
-): Promise<{ event_id: string }[]> {
-  return store.rows(LOWEST_REPLIES, { ...parametersOf(judge, selection), metric, limit });
+): Promise<{ event_id: string; score: number }[]> {
+  const type = `reflection_${metric === FAILURE_SHARE ? 'failed' : 'completed'}`;
+  return store.rows(LOWEST_REPLIES, { ...parametersOf(judge, selection), type, metric, limit });
 }
 
-/** How many replies have each concern, the commonest first. The empty concern counts every reply. */
-async function countConcerns(
+export interface Day {
+  /** In epoch milliseconds, as are the times at which its first and last sessions began. */
+  start: number;
+  first: number;
+  last: number;
+  sessions: number;
+  /** The sum of the sessions' means. */
+  total: number;
+}
+
+/** A selection's sessions in each 24 hours before and after `origin`. */
+export function sessionsByDay(
   store: Store,
   judge: string,
   selection: Selection,
-): Promise<Map<string, number>> {
-  const rows = await store.rows<{ concern: string; replies: number }>(
-    COUNT_CONCERNS,
-    parametersOf(judge, selection),
-  );
-  return new Map(rows.map(({ concern, replies }) => [concern, replies]));
-}
-
-/** The concerns whose share of replies grew most. Growth of under three standard errors could be chance. */
-export async function concernsThatGrew(
-  store: Store,
-  judge: string,
-  first: Selection,
-  second: Selection,
-): Promise<GrownConcern[]> {
-  const earlier = await countConcerns(store, judge, first);
-  const later = await countConcerns(store, judge, second);
-  const [n0, n1] = [earlier.get('') ?? 0, later.get('') ?? 0];
-  return [...later]
-    .map(([concern, replies]) => ({ concern, before: (earlier.get(concern) ?? 0) / n0, after: replies / n1 }))
-    .filter(({ before, after }) => after - before > 3 * Math.sqrt((before + 1 / n1) * (1 / n0 + 1 / n1)))
-    .sort((a, b) => b.after - b.before - (a.after - a.before))
-    .slice(0, CONCERNS_SHOWN)
-    .map(({ concern, before, after }) => ({ concern, before: +before.toFixed(4), after: +after.toFixed(4) }));
+  { metric, origin }: { metric: string; origin: number },
+): Promise<Day[]> {
+  const offset = Math.floor((origin % DAY_MS) / 1000);
+  return store.rows(SESSIONS_BY_DAY, { ...parametersOf(judge, selection), metric, offset });
 }

@@ -9,6 +9,7 @@ import {
 } from '../../platform/runtime/runtime.js';
 import { subscriptionOf } from '../../topology.js';
 import type { StageContext } from '../context.js';
+import { readEventClock, type EventClock } from '../event-clock.js';
 import { requireTopic } from '../topics.js';
 import { Watermark } from '../watermark.js';
 import { describeLeftOutTags } from './dimensions.js';
@@ -25,8 +26,11 @@ export interface LeaderJob {
   name: string;
   /** The minimum time between two runs, as a multiple of AGGREGATE_INTERVAL_MS. */
   intervals: number;
-  /** `figuresVersion` changes whenever the figures do. It is empty until the first refresh. */
-  run: (signal: AbortSignal, figuresVersion: string) => Promise<void>;
+  /**
+   * `figuresVersion` changes whenever the figures do. It is empty until the first refresh. The panes are complete up to
+   * `clock`, which is unset until then, and while some are still to be rebuilt.
+   */
+  run: (signal: AbortSignal, figuresVersion: string, clock?: EventClock) => Promise<void>;
   /** Withdraws what the job reports about itself, because this process does not lead. */
   standBy?: () => void;
 }
@@ -64,6 +68,7 @@ export async function startAggregate(
   let closing: { weeks: string[]; watermark: Watermark } | undefined;
   /** The serialised week states as of the last refresh. */
   let figuresVersion = '';
+  let clock: EventClock | undefined;
   /** Each week's `refreshed_at` when it was last published. */
   const published = new Map<string, string>();
 
@@ -77,6 +82,8 @@ export async function startAggregate(
   }
 
   async function aggregate(signal: AbortSignal): Promise<void> {
+    // The clock is read first, so the panes then have every event that it covers.
+    const reached = await readEventClock(context, store);
     const deadline = Date.now() + REBUILD_MS_PER_PASS;
     const states = await refreshFigures(store, calendar, settings.WEEK_GRACE_HOURS, weeksToClose, {
       beforeRebuild(week, weeksLeft) {
@@ -88,6 +95,7 @@ export async function startAggregate(
     });
     noteRebuild(states.filter(({ needs_rebuild }) => needs_rebuild).length);
     figuresVersion = JSON.stringify(states);
+    clock = states.some(({ needs_rebuild }) => needs_rebuild) ? undefined : reached;
 
     const changed = states.filter(
       ({ week_start, refreshed_at }) => published.get(week_start) !== refreshed_at,
@@ -116,7 +124,7 @@ export async function startAggregate(
         const seconds = await retryUntilAvailable(name, runtime, signal, async () => {
           const started = performance.now();
           // An outage that made the last attempt fail may also have ended the leadership.
-          if (election.leading) await run(signal, figuresVersion);
+          if (election.leading) await run(signal, figuresVersion, clock);
           return (performance.now() - started) / 1000;
         });
         // Wait longer after a slow run, so that ClickHouse has capacity left for inserts and analysts' queries.
@@ -129,6 +137,7 @@ export async function startAggregate(
     noteRebuild(0);
     runtime.health.notice('tags left out', undefined);
     published.clear();
+    clock = undefined;
   };
   const running = Promise.all(
     [{ name: 'aggregate', intervals: 1, run: aggregate, standBy }, ...otherJobs].map(repeat),

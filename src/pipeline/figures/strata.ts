@@ -3,7 +3,7 @@ import type { Slice } from './slice.js';
 
 /** A tag is used only if, with it, this share of one side's sessions still has a match on the other side. */
 const ENOUGH_MATCHED = 0.8;
-const MAX_CACHED = 100;
+const MAX_CACHED = 500;
 
 /**
  * The larger of the two sides' shares. A new kind of user has no match however the strata are drawn, and that is
@@ -13,26 +13,38 @@ export function matchedShare({ before, after }: Difference): number {
   return Math.max(before.matched / before.sessions, after.matched / after.sessions);
 }
 
+/** The share of sessions without a match, on the side where it is larger. */
+export function unmatchedShare({ before, after }: Difference): number {
+  return 1 - Math.min(before.matched / before.sessions, after.matched / after.sessions);
+}
+
 /** Groups combinations into strata. The list of combinations may grow between calls. */
 export class Stratifier {
-  readonly #cache = new Map<string, { ids: number[]; byValues: Map<string, number> }>();
+  readonly #cache = new Map<string, Strata>();
 
-  constructor(private readonly combinations: readonly Slice[]) {}
+  constructor(
+    private readonly combinations: readonly Slice[],
+    private readonly blocks: readonly number[],
+  ) {}
+
+  /** Divides the strata, so that none holds combinations of two blocks. */
+  withinBlocks(strata: Strata): Strata {
+    return crossed(strata, numbered(this.blocks));
+  }
 
   /** One stratum for each combination of these dimensions' values. */
   by(dimensions: readonly string[]): Strata {
     const key = JSON.stringify(dimensions.toSorted());
-    if (!this.#cache.has(key) && this.#cache.size >= MAX_CACHED) this.#cache.clear();
-    const cached = this.#cache.get(key) ?? { ids: [], byValues: new Map<string, number>() };
-    this.#cache.set(key, cached);
-    const { ids, byValues } = cached;
-    const used = new Set(dimensions);
-    for (const combination of this.combinations.slice(ids.length)) {
-      const values = JSON.stringify([...combination].filter(([name]) => used.has(name)));
-      if (!byValues.has(values)) byValues.set(values, byValues.size);
-      ids.push(byValues.get(values) ?? 0);
-    }
-    return { ids, count: byValues.size };
+    const cached = this.#cache.get(key);
+    if (cached?.ids.length === this.combinations.length) return cached;
+    const [last, ...others] = dimensions.toReversed();
+    const strata =
+      last !== undefined && others.length > 0
+        ? crossed(this.by(others), this.by([last]))
+        : numbered(this.combinations.map((combination) => last !== undefined && combination.get(last)));
+    if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
+    this.#cache.set(key, strata);
+    return strata;
   }
 
   /** As many of `candidates` as leave most sessions with a match. Those that explain the scores best come first. */
@@ -48,4 +60,15 @@ export class Stratifier {
       if (matchedShare(compare([...chosen, name])) >= ENOUGH_MATCHED) chosen.push(name);
     return chosen;
   }
+}
+
+/** Equal values share a stratum. */
+function numbered(values: readonly unknown[]): Strata {
+  const seen = new Map<unknown, number>();
+  const ids = Int32Array.from(values, (value) => seen.get(value) ?? seen.set(value, seen.size).size - 1);
+  return { ids, count: seen.size };
+}
+
+function crossed(first: Strata, second: Strata): Strata {
+  return numbered(Array.from(first.ids, (id, at) => id * second.count + (second.ids[at] ?? 0)));
 }

@@ -15,11 +15,15 @@ export interface Destination {
   damagedParts: number;
 }
 
-/** The options of a group that fills one store. A new store is filled from the start of the topic. */
+/**
+ * The options of a group that fills one store. A new store is filled from the start of the topic. `eventTimes` has
+ * the time that each partition's events have reached, which is stored with its position.
+ */
 export function intoStore(
   context: StageContext,
   group: 'record' | 'feedback',
   destination: Destination,
+  eventTimes = new Map<number, string | null>(),
 ): Omit<BatchOptions, 'deliver'> {
   const source = subscriptionOf(context.settings, group);
   const refusal =
@@ -30,7 +34,7 @@ export function intoStore(
     sessionTimeoutMs: context.settings.KAFKA_SESSION_TIMEOUT_MS,
     intervalMs: INSERT_INTERVAL_MS,
     destination: `store:${destination.storeId}`,
-    ownPositions: positionsIn(destination, source.topic, context),
+    ownPositions: positionsIn(destination, source.topic, context, eventTimes),
     exclusive: { name: `store:${destination.storeId}`, refusal },
   };
 }
@@ -39,12 +43,14 @@ function positionsIn(
   { store, damagedParts }: Destination,
   topic: string,
   { cluster }: StageContext,
+  eventTimes: Map<number, string | null>,
 ): OwnPositions {
   const lastRecordTimes = new Map<number, StoredPosition['last_record_at']>();
   return {
     async read(partition) {
       const stored = (await readPositions(store, topic)).get(partition);
       lastRecordTimes.set(partition, stored?.last_record_at ?? null);
+      eventTimes.set(partition, stored?.event_time ?? null);
       if (stored) return { offset: stored.offset, leaderEpoch: stored.leader_epoch };
       return damagedParts > 0 ? 'start' : undefined;
     },
@@ -61,6 +67,7 @@ function positionsIn(
         last_record_at: isPlausibleTime(lastRecordAt ?? 0, Date.now())
           ? new Date(lastRecordAt ?? 0).toISOString()
           : (lastRecordTimes.get(partition) ?? null),
+        event_time: eventTimes.get(partition),
         damaged_parts: damagedParts,
       }));
       await store.insert('read_positions', rows);

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Published, Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
 import { BatchConsumer } from '../../platform/kafka/group/batch-consumer.js';
+import { byGroup } from '../../platform/runtime/groups.js';
 import { retryUntilAvailable, supervise, type Stoppable } from '../../platform/runtime/runtime.js';
 import { damageCount, repairDamage } from '../../platform/store/damage.js';
 import type { Store } from '../../platform/store/store.js';
@@ -16,6 +18,7 @@ import { storeUnlessErased } from './store-results.js';
 
 /** The store is checked for losses at this multiple of AGGREGATE_INTERVAL_MS. */
 const CHECK_INTERVALS = 3;
+const LAST_FEW = 100;
 
 /** The Record stage copies results and feedback from their topics into ClickHouse. */
 export async function startRecord(context: StageContext): Promise<Stoppable> {
@@ -55,12 +58,19 @@ export async function startRecord(context: StageContext): Promise<Stoppable> {
 function recordResults(context: StageContext, destination: Destination, erasing: Erasing): Stoppable {
   const { settings, cluster, runtime } = context;
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
+  const eventTimes = new Map<number, string | null>();
   return new BatchConsumer(
     cluster,
     {
-      ...intoStore(context, 'record', destination),
+      ...intoStore(context, 'record', destination, eventTimes),
       async deliver(records, signal) {
-        const results = await decodeResults('record', records, context, signal);
+        const results: Published<Result>[] = [];
+        for (const ofPartition of byGroup(records, ({ partition }) => String(partition))) {
+          const decoded = await decodeResults('record', ofPartition, context, signal);
+          const reached = timeReached(decoded);
+          if (ofPartition[0] && reached) eventTimes.set(ofPartition[0].partition, reached);
+          for (const result of decoded) results.push(result);
+        }
         await erasing.applied();
         const stored = await retryUntilAvailable('record', runtime, signal, () =>
           storeUnlessErased(destination.store, calendar, results),
@@ -70,6 +80,17 @@ function recordResults(context: StageContext, destination: Destination, erasing:
     },
     runtime,
   );
+}
+
+/** The median time of the last few results, which neither a late event nor one with a wrong date can move far. */
+function timeReached(results: readonly Result[]): string | undefined {
+  const now = new Date().toISOString();
+  const times = results
+    .map(({ occurred_at }) => occurred_at)
+    .filter((time) => time <= now)
+    .slice(-LAST_FEW)
+    .sort();
+  return times[(times.length - 1) >> 1];
 }
 
 /** Counting what damage has cost reads the whole store, so it is repeated only until the topic has been read again. */

@@ -17,14 +17,14 @@ export interface Selection {
 type SkipReason = 'disabled' | 'tool_call' | 'filtered' | 'sampled_out';
 
 export function skipReason(
-  { reflect, app, model, event_id, output_text }: Interaction,
+  { reflect, app, model, event_id, session_id, output_text }: Interaction,
   selection: Selection | undefined,
 ): SkipReason | undefined {
   if (!reflect) return 'disabled';
   if (endsInToolCall(output_text)) return 'tool_call';
   if (!selection) return undefined;
   if (!passes(selection.apps, app) || !passes(selection.models, model ?? '')) return 'filtered';
-  return selection.sampleRate < 1 && samplePosition(event_id) >= selection.sampleRate
+  return selection.sampleRate < 1 && samplePosition(session_id ?? event_id) >= selection.sampleRate
     ? 'sampled_out'
     : undefined;
 }
@@ -33,7 +33,10 @@ function passes({ include, exclude }: Filter, value: string): boolean {
   return (include?.includes(value) ?? true) && !exclude?.includes(value);
 }
 
-/** Hashes an event id to [0, 1). A replay samples the same events, and a higher rate samples a superset. */
-function samplePosition(eventId: string): number {
-  return createHash('sha256').update(eventId).digest().readUIntBE(0, 6) / 2 ** 48;
+/**
+ * Hashes a session's id to [0, 1). A replay samples the same sessions, and a higher rate samples a superset. Sampling
+ * single replies would keep long sessions more often than short ones, and so shift the mean over sessions.
+ */
+function samplePosition(id: string): number {
+  return createHash('sha256').update(id).digest().readUIntBE(0, 6) / 2 ** 48;
 }

@@ -65,7 +65,7 @@ export class Metrics {
   });
   readonly openAlerts = new Gauge({
     name: 'afterthought_open_alerts',
-    help: 'Incidents that have not recovered. Only the leader of the aggregate role counts them.',
+    help: 'Incidents that have not ended. Only the leader of the aggregate role counts them.',
     registers: this.#registers,
   });
   readonly score = new Gauge({

@@ -205,7 +205,7 @@ const COST = {
   SAMPLE_RATE: setting(
     kind.numberBetween(0, 1),
     '1',
-    'The share of events that are judged, picked by a hash of `event_id`.',
+    'The share of sessions that are judged, picked by a hash of `session_id`, or of `event_id` without one.',
   ),
   INCLUDE_APPS: names('Judge only these apps, separated by commas.'),
   EXCLUDE_APPS: names('Never judge these apps.'),
@@ -295,7 +295,7 @@ const DESTINATIONS = {
   ),
   ALERT_WEBHOOK_EVENTS: optional(
     kind.listOf(kind.oneOf(['recovered', 'lesson_retired'])),
-    'What else to post to the webhook. `recovered` posts the end of each incident, and `lesson_retired` each lesson that is retired for doing harm.',
+    'What else to post to the webhook. `recovered` posts the end of each incident with its reason, and `lesson_retired` each lesson that is retired for doing harm.',
   ),
   DASHBOARD_URL: optional(
     kind.httpUrl,

@@ -78,7 +78,7 @@ const TABLES = {
   // The aggregator adds the row that says that a change is done.
   pending_changes: { writer: 'record', time: 'written_at', expiresWithWeek: true },
 
-  // privacy/erased-events.ts also deletes the feedback on a forgotten user's events.
+  // pipeline/erased.ts also deletes the feedback on a forgotten user's events.
   feedback_rows: {
     writer: 'record',
     user: USER_ID,
@@ -96,7 +96,10 @@ const TABLES = {
   frozen_thumbs: { writer: 'aggregate', time: 'week_start' },
 
   alert_rows: { writer: 'alerts', time: 'raised_at' },
-  alert_recoveries: { writer: 'alerts', time: 'recovered_at' },
+  alert_endings: { writer: 'alerts', time: 'ended_at' },
+  alert_states: { writer: 'alerts', time: 'checked_until' },
+  alert_progress: { writer: 'alerts' },
+  backfills: { writer: 'record', time: 'expires_at' },
   alert_checks: { writer: 'alerts', time: 'week_start' },
   alert_deliveries: { writer: 'alerts' },
 

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { alertSchema } from '../../contract/alert.js';
-import { instant } from '../../contract/result.js';
+import { alertSchema, alertStateSchema } from '../../contract/alert.js';
 import { findAlert, readAlerts, type StoredAlert } from '../../pipeline/alerts/alerts.js';
 import { describeNotWatched, describeTagNotWatched } from '../../pipeline/alerts/not-watched.js';
 import { Watcher } from '../../pipeline/alerts/watcher.js';
@@ -10,14 +9,16 @@ import type { Store } from '../../platform/store/store.js';
 import { conditionsOf, FILTERS, periodOf } from '../parameters.js';
 import { defineQuestion, describeFreshness, readPage } from '../question.js';
 
+const STATES = ['open', 'recovered', 'ended'] as const;
+
 const incident = alertSchema.omit({ schema_version: true }).extend({
-  state: z.enum(['open', 'recovered']),
+  state: z.enum(STATES).describe('It is ended if the incident ended without a recovery.'),
   app: z.string(),
   baseline_slice: z.record(z.string(), z.string()),
   baseline_gaps: z
     .array(z.array(z.number()))
     .describe('Ranges of epoch seconds that the baseline leaves out.'),
-  recovered_at: instant.nullable(),
+  ...alertStateSchema.shape,
 });
 
 const notWatched = z.object({
@@ -33,11 +34,14 @@ const notWatched = z.object({
 export default defineQuestion({
   name: 'alerts',
   description:
-    'The falls in quality that were detected: the open ones, then the recovered ones, each newest first, and then what is not ' +
+    'The falls in quality that were detected: the open ones, then those that recovered or ended otherwise, each newest first, and then what is not ' +
     "watched at present. Start here to learn whether or why quality fell, and pass an alert's alert_id to compare and to replies.",
   input: {
     ...FILTERS,
-    state: z.enum(['open', 'recovered', 'not_watched']).optional().describe('Only rows in this state.'),
+    state: z
+      .enum([...STATES, 'not_watched'])
+      .optional()
+      .describe('Only rows in this state.'),
   },
   output: { rows: z.array(z.union([incident, notWatched])) },
   async answer({ store, calendar }, { judge, state, ...filter }, page) {
@@ -45,11 +49,9 @@ export default defineQuestion({
     const slice = conditionsOf(filter);
     const app = slice.get('app');
     const incidents = (await readAlerts(store, { judge, slice }))
-      .filter(
-        ({ since, recovered_at }) => Date.parse(since) < until && !(Date.parse(recovered_at ?? '') <= from),
-      )
+      .filter(({ since, ended_at }) => Date.parse(since) < until && !(Date.parse(ended_at ?? '') <= from))
       .map((alert) => ({
-        state: alert.recovered_at === null ? ('open' as const) : ('recovered' as const),
+        state: stateOf(alert),
         ...alert,
       }));
     const gaps = ((state ?? 'not_watched') === 'not_watched' ? await readNotWatched(store) : []).filter(
@@ -63,6 +65,10 @@ export default defineQuestion({
     return { ...listed, notes: looksWell ? [await describeFreshness(store, app)] : [] };
   },
 });
+
+function stateOf({ end_reason }: StoredAlert): (typeof STATES)[number] {
+  return end_reason === null ? 'open' : end_reason === 'recovered' ? end_reason : 'ended';
+}
 
 export async function readNotWatched(store: Store): Promise<z.infer<typeof notWatched>[]> {
   const series = await new Watcher(store, '').notWatched();

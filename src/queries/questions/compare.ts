@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { causesSchema } from '../../contract/alert.js';
 import type { Calendar } from '../../contract/week.js';
-import { sidesOf } from '../../pipeline/alerts/alerts.js';
+import { otherIncidents, sidesOf } from '../../pipeline/alerts/alerts.js';
 import { compare, compareRowSchema } from '../../pipeline/figures/compare.js';
 import type { Sides } from '../../pipeline/figures/comparison.js';
 import type { Selection } from '../../pipeline/figures/selection.js';
@@ -36,7 +37,7 @@ export default defineQuestion({
   name: 'compare',
   description:
     'How the scores changed between two versions, models, tags or weeks, or between an alert and its baseline: ' +
-    'the whole, the slices that differ, and the concerns that grew. Use it to learn whether a change is real and whom it hit. ' +
+    'the whole, the slices that differ, and the concerns, documents and failed tools that grew. Use it to learn whether a change is real and whom it hit. ' +
     'Give one of by, weeks and alert. Then read the replies behind it with replies, or an example with session.',
   input,
   output: {
@@ -45,11 +46,12 @@ export default defineQuestion({
       .nullable()
       .describe('Null if the sides cannot be compared. The one note then says why.'),
     rows: z.array(compareRowSchema.extend({ judge: z.string() })),
+    causes: causesSchema,
   },
   async answer({ store, calendar }, request, page) {
-    const { judge, rows, notes } = await compare(store, await sidesFor(store, request, calendar));
+    const { judge, rows, causes, notes } = await compare(store, await sidesFor(store, request, calendar));
     const listed = await readPage(page, judge === null ? [] : rows.map((row) => ({ judge, ...row })));
-    return { judge, ...listed, notes, why_empty: 'The two sides cannot be compared.' };
+    return { judge, ...listed, causes, notes, why_empty: 'The two sides cannot be compared.' };
   },
 });
 
@@ -77,7 +79,7 @@ async function sidesFor(
       ...request.where,
       ...values,
     ]);
-    return { ...sidesOf(stored), without };
+    return { ...sidesOf(stored), without, otherIncidents: await otherIncidents(store, stored) };
   }
 
   const [a, b] = values;
@@ -107,5 +109,11 @@ async function sidesFor(
     throw new UsageError(`${by} is being compared, so it cannot also be a condition.`);
   const period = periodOf(request, calendar);
   const side = (value: string): Selection => ({ ...period, slice: new Map([...slice, [dimension, value]]) });
-  return { before: side(a), after: side(b), judge, without: [...without, dimension] };
+  return {
+    before: side(a),
+    after: side(b),
+    judge,
+    without: [...without, dimension],
+    areReleases: dimension === 'version' || dimension === 'model',
+  };
 }

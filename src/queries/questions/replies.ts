@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import { alertSchema } from '../../contract/alert.js';
-import { instant, resultSchema } from '../../contract/result.js';
+import { alertSchema, alertStateSchema } from '../../contract/alert.js';
+import { resultSchema } from '../../contract/result.js';
 import { addDays, type Calendar } from '../../contract/week.js';
-import { sidesOf } from '../../pipeline/alerts/alerts.js';
-import { paneMetric } from '../../pipeline/figures/compare.js';
+import { FAILURE_SHARE, paneMetric } from '../../pipeline/figures/metric.js';
 import {
   ALL_TIME,
   parametersOf,
   WITH_REPLIES_IN_SLICE,
   type Selection,
 } from '../../pipeline/figures/selection.js';
+import { describeSlice } from '../../pipeline/figures/slice.js';
 import { UsageError } from '../../platform/runtime/errors.js';
 import { clickHouseErrorOf } from '../../platform/store/errors.js';
 import { readQuery } from '../../platform/store/sql.js';
@@ -29,7 +29,7 @@ const score = z.number().min(0).max(1).optional();
 const input = {
   alert: name
     .optional()
-    .describe('Only the replies behind the alert with this alert_id, from its start to its recovery.'),
+    .describe('Only the replies behind the alert with this alert_id, from its start to its end.'),
   ...FILTERS,
   judge: text.optional().describe("Use this judge's scores, and not the latest one's."),
   metric: name
@@ -37,8 +37,8 @@ const input = {
     .describe("The score to show, sort and filter by: helpfulness, clarity or a criterion's name."),
   outcome: z
     .enum(['completed', 'failed', 'skipped'])
-    .default('completed')
-    .describe('What became of judging the reply.'),
+    .optional()
+    .describe('What became of judging the reply. The default is completed, or failed for failure_share.'),
   reason: text.optional().describe('Only replies that failed or were skipped for this reason.'),
   concern: text.optional().describe('Only replies with this concern, such as cut_off.'),
   min: score.describe('Only scores from this one.'),
@@ -76,7 +76,7 @@ const scopeSchema = z.object({
   default_from: z.iso.date().nullable().describe('The first day, if none was asked for.'),
   alert: alertSchema
     .pick({ text: true, since: true, concerns: true })
-    .extend({ recovered_at: instant.nullable() })
+    .extend(alertStateSchema.pick({ ended_at: true, state_text: true }).shape)
     .nullable(),
 });
 type Scope = z.infer<typeof scopeSchema> & { selection: Selection; notes: string[] };
@@ -114,7 +114,7 @@ export default defineQuestion({
   },
   async answer({ store, calendar }, filters, { limit, offset }) {
     const { selection, ...scope } = await scopeOf(store, filters, calendar);
-    const { outcome, sort } = filters;
+    const { outcome = scope.metric === FAILURE_SHARE ? 'failed' : 'completed', sort } = filters;
     const asked = (Object.keys(CONDITIONS) as (keyof typeof CONDITIONS)[]).filter(
       (key) => filters[key] !== undefined,
     );
@@ -169,17 +169,24 @@ async function scopeOf(
   const slice = conditionsOf(filters);
   if (filters.alert !== undefined) {
     const alert = await requireAlert(store, filters.alert, [filters.app, filters.judge, filters.from, to]);
-    const { judge, text, since, recovered_at, concerns } = alert;
-    const { after } = sidesOf(alert);
-    const until = recovered_at === null ? ALL_TIME.until : Date.parse(recovered_at);
-    const where = [...filters.where, ...[...after.slice].map((condition) => condition.join('='))];
+    const { judge, text, since, ended_at, state_text, concerns, successors } = alert;
+    const until = ended_at === null ? ALL_TIME.until : Date.parse(ended_at);
+    const fits = (one: Record<string, string>): boolean =>
+      [...slice].every(([name, value]) => (one[name] ?? value) === value);
+    const own = [alert.slice, ...successors].find(fits) ?? alert.slice;
+    const where = [...filters.where, ...Object.entries(own).map((condition) => condition.join('='))];
     return {
-      selection: { slice: conditionsOf({ where }), from: after.from, until },
+      selection: { slice: conditionsOf({ app: alert.app, where }), from: Date.parse(since), until },
       judge,
       metric: metric ?? alert.metric,
-      alert: { text, since, recovered_at, concerns },
+      alert: { text, since, ended_at, state_text, concerns },
       default_from: null,
-      notes: [],
+      notes:
+        successors.length > 0
+          ? [
+              `These are the replies of ${describeSlice(own)}. A condition on the model or version gives those of its successors.`,
+            ]
+          : [],
     };
   }
   const app = slice.get('app');

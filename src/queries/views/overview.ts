@@ -2,6 +2,8 @@ import { DateTime } from 'luxon';
 import { addDays, type Calendar } from '../../contract/week.js';
 import type { StoredAlert } from '../../pipeline/alerts/alerts.js';
 import { describeBias, withPeoplesFigures, type PeoplesFigures } from '../../pipeline/feedback/corrected.js';
+import { MAX_MARGIN } from '../../pipeline/figures/compare.js';
+import { FAILURE_SHARE } from '../../pipeline/figures/metric.js';
 import { describeSlice } from '../../pipeline/figures/slice.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
@@ -105,13 +107,13 @@ function weekOf(row: Row & Partial<PeoplesFigures>): Week {
 
 /** One sentence on how things stand. */
 function summaryOf(alerts: readonly StoredAlert[], weeks: readonly Week[], thisWeek: string): string {
-  const open = alerts.filter(({ recovered_at }) => recovered_at === null);
+  const open = alerts.filter(({ ended_at }) => ended_at === null);
   if (open[0]) {
     const { metric, app, slice } = open[0];
     const where = describeSlice(slice);
     const lead =
       open.length === 1 ? 'One incident is open:' : `${open.length} incidents are open, and in the latest,`;
-    return `${lead} ${metric} is down in ${app}${where && ` for ${where}`}.`;
+    return `${lead} ${metric === FAILURE_SHARE ? 'the judge fails on more replies' : `${metric} is down`} in ${app}${where && ` for ${where}`}.`;
   }
   const [latest, previous] = weeks.toReversed();
   const mean = latest?.figures.mean_helpfulness ?? null;
@@ -128,7 +130,10 @@ function describeChange(latest: Figures, before: Figures | undefined): string {
     ((helpfulness_high ?? Infinity) - (helpfulness_low ?? 0)) / 2;
   if (before?.mean_helpfulness == null) return '';
   const change = (latest.mean_helpfulness ?? 0) - before.mean_helpfulness;
-  if (Math.abs(change) <= Math.max(0.01, Math.hypot(margin(latest), margin(before))))
-    return ', with no clear change from the week before';
+  const chance = Math.hypot(margin(latest), margin(before));
+  if (Math.abs(change) <= Math.max(0.01, chance))
+    return chance > MAX_MARGIN
+      ? ', with too little data to compare it with the week before'
+      : ', with no clear change from the week before';
   return `, ${change > 0 ? 'up' : 'down'} from ${before.mean_helpfulness.toFixed(2)} the week before`;
 }

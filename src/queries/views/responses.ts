@@ -1,5 +1,5 @@
 // The responses of the dashboard's private routes. The server and the page both compile against these types.
-import type { Alert } from '../../contract/alert.js';
+import type { Alert, AlertState } from '../../contract/alert.js';
 import type { RATING_SCALE } from '../../contract/feedback.js';
 import type { Result } from '../../contract/result.js';
 import type { WeeklyMetrics } from '../../contract/weekly-metrics.js';
@@ -46,8 +46,7 @@ export interface Overview {
   unscored: { type: Result['type']; reason: string; count: number }[];
 }
 
-export type Incident = Omit<Alert, 'schema_version'> & {
-  recovered_at: string | null;
+export type Incident = Omit<Alert & AlertState, 'schema_version'> & {
   lesson: string | null;
   /** The mean of each 24 hours from `start`. Before `since` it is that of the baseline's slice. */
   days: { start: number; mean: number; sessions: number }[];

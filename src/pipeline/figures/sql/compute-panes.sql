@@ -37,7 +37,7 @@ WITH
         SELECT session, judge, app, model, version,
             mapFilter((tag, value) -> NOT has(left_out, (toString(app), toString(tag))), tags) AS kept_tags,
             toDate(toDateTime(pane * 900, 'UTC'), {zone:String}) AS day, min(pane) AS first_pane,
-            countIf(type = 'reflection_completed') AS n, countIf(type = 'reflection_failed') AS failures,
+            countIf(type = 'reflection_completed') AS completed, countIf(type = 'reflection_failed') AS failures,
             countIf(type = 'reflection_skipped') AS skips, sum(cost_usd) AS cost,
             sum(helpfulness) AS helpfulness_sum, sum(clarity) AS c, sum(alignment_score) AS a, sum(confidence) AS k,
             sum(confidence * confidence) AS q,
@@ -51,9 +51,10 @@ WITH
 
     -- Each row counts in several slices, such as its app, its version and each of its tags. A slice is written as
     -- (period, scope, name, value, h). h is the sum of helpfulness, or of another score in that score's own slice.
+    -- In the slice of failure_share, h counts the failures, and n counts them too.
     running_totals AS (
         SELECT first_pane AS pane, judge, app, slice.1 AS period, slice.2 AS scope, slice.3 AS name, slice.4 AS value,
-            n, failures, skips, cost, slice.5 AS h, c, a, k, q,
+            if(scope = 'metric' AND name = 'failure_share', completed + failures, completed) AS n, failures, skips, cost, slice.5 AS h, c, a, k, q,
             sum(n) OVER so_far AS N, sum(h) OVER so_far AS H, sum(c) OVER so_far AS C, sum(a) OVER so_far AS A,
             sum(k) OVER so_far AS K, sum(q) OVER so_far AS Q, min(first_pane) OVER so_far AS began
         FROM turns
@@ -65,7 +66,8 @@ WITH
             ],
             arrayMap((tag, value) -> ('week', 'tag', tag, value, helpfulness_sum), mapKeys(kept_tags), mapValues(kept_tags)),
             arrayMap((criterion, total) -> ('week', 'criterion', criterion, '', total), criteria, criteria_sums),
-            if(n = 0, [], [('week', 'metric', 'helpfulness', combination, helpfulness_sum), ('week', 'metric', 'clarity', combination, c)]),
+            if(completed + failures = 0, [], [('week', 'metric', 'failure_share', combination, toFloat64(failures))]),
+            if(completed = 0, [], [('week', 'metric', 'helpfulness', combination, helpfulness_sum), ('week', 'metric', 'clarity', combination, c)]),
             arrayMap((criterion, total) -> ('week', 'metric', concat('criterion:', criterion), combination, total), criteria, criteria_sums)
         ) AS slice
         WINDOW so_far AS (

@@ -1,10 +1,12 @@
 -- The reflections of a slice, which is a JSON object, between two epoch times and outside a JSON list of ranges.
--- An empty value in the slice matches a missing one. `score` is that of the metric.
+-- An empty value in the slice matches a missing one. `score` is that of the metric. The type `judged` is completed or failed.
 SELECT *, multiIf(
     {metric:String} = 'helpfulness', helpfulness, {metric:String} = 'clarity', clarity,
+    {metric:String} = 'failure_share', toFloat64(type = 'reflection_failed'),
     ifNull(criteria_scores[replaceRegexpOne({metric:String}, '^criterion:', '')], if({metric:String} = 'criterion:groundedness', groundedness, NULL))) AS score
 FROM reflections
-WHERE type = {type:String} AND judge = {judge:String} AND occurred_at >= toDateTime({start:UInt32}, 'UTC') AND occurred_at < toDateTime({stop:UInt32}, 'UTC')
+WHERE (type = {type:String} OR ({type:String} = 'judged' AND type != 'reflection_skipped')) AND judge = {judge:String}
+    AND occurred_at >= toDateTime({start:UInt32}, 'UTC') AND occurred_at < toDateTime({stop:UInt32}, 'UTC')
     AND ({gaps:String} = '[]' OR NOT arrayExists(gap -> toUnixTimestamp(occurred_at) BETWEEN gap[1] AND gap[2] - 1, JSONExtract({gaps:String}, 'Array(Array(UInt32))')))
     AND (NOT JSONHas({slice:String}, 'app') OR app = JSONExtractString({slice:String}, 'app'))
     AND (NOT JSONHas({slice:String}, 'model') OR ifNull(model, '') = JSONExtractString({slice:String}, 'model'))

@@ -1,0 +1,204 @@
+// Follows an open incident: whose it is now, how they score, and whether it has ended.
+import type { EndReason } from '../../contract/alert.js';
+import { byGroup } from '../../platform/runtime/groups.js';
+import {
+  countSessions,
+  likeForLike,
+  meanOf,
+  type Difference,
+  type Sample,
+  type Sums,
+} from '../figures/like-for-like.js';
+import { FAILURE_SHARE } from '../figures/metric.js';
+import { isTag, type Slice } from '../figures/slice.js';
+import { DAY, MIN_SESSIONS, type History } from './history.js';
+import { combinationsOf, noticedBefore, type Incident } from './incident.js';
+import { BASELINE_HOURS, standardErrorOf, sumsWithout } from './window.js';
+
+/** Each window's length, how often it is checked, and by how many standard errors the scores must have risen in it. */
+const WINDOWS = [
+  [6, 1, 3.5],
+  [DAY, 3, 3.5],
+  [3 * DAY, 6, 3.5],
+  [7 * DAY, DAY, 3],
+  [14 * DAY, DAY, 2.5],
+  [28 * DAY, DAY, 2],
+] as const;
+/** The share of the drop that may remain. */
+const NEAR = 0.25;
+/** A slice has stopped if it has no session for this long, whatever the rest of the app does. */
+const MAX_QUIET_HOURS = 7 * DAY;
+/** A model or version has been replaced if no more than this share of its sessions is left. */
+const STRAGGLERS = 0.02;
+/** A successor must be known before it can raise an alert of its own, so it takes less evidence. */
+const SUCCESSOR = { sessions: 5, z: 2.5, hours: [1, 2, 3, 6, 12, DAY, 3 * DAY, 7 * DAY, 28 * DAY] };
+/** If the judge fails on this much more of the replies, the scores may have risen only because it leaves out the bad ones. */
+const MORE_FAILURES = 0.1;
+
+/** Why the incident has ended at `hour`, or undefined if it has not. */
+export function endOf(
+  history: History,
+  incident: Incident,
+  incidents: readonly Incident[],
+  hour: number,
+  otherJudges: readonly History[],
+): EndReason | undefined {
+  const { since, noticedAt } = incident;
+  const [app, hit] = [history.whole.combinations, combinationsOf(incident, history)];
+  for (const [length, step, z] of WINDOWS) {
+    const from = hour - length;
+    if (hour % step !== 0 || from < noticedAt) continue;
+    const [during, lately] = [history.judged(since, noticedAt), history.judged(from, hour)];
+    const sessions = countSessions(lately, hit);
+    if (countSessions(lately, app) === 0) {
+      const elsewhere = otherJudges.map((other) =>
+        countSessions(other.judged(from, hour), other.whole.combinations),
+      );
+      if (Math.max(...elsewhere) >= (length < MAX_QUIET_HOURS ? MIN_SESSIONS : 1)) return 'judge_changed';
+    }
+
+    // A quiet weekend proves nothing, so the rest of the app must have had enough traffic for the slice to be missed.
+    const expected =
+      (countSessions(lately, app) * countSessions(during, hit)) / countSessions(during, app) || 0;
+    const isGone =
+      sessions <= STRAGGLERS * expected && (expected >= MIN_SESSIONS || length >= MAX_QUIET_HOURS);
+    const heir = isGone ? heirOf(history, incident, during, lately) : undefined;
+    if (isGone && !heir && sessions === 0) return 'no_traffic';
+    if (scoresWell(history, incident, incidents, heir ? history.find(heir.slice) : hit, { from, hour, z }))
+      return 'recovered';
+  }
+  return undefined;
+}
+
+/** Whether the sessions of these combinations are back near the baseline that the incident was raised against. */
+function scoresWell(
+  history: History,
+  incident: Incident,
+  incidents: readonly Incident[],
+  combinations: readonly number[],
+  { from, hour, z }: Record<'from' | 'hour' | 'z', number>,
+): boolean {
+  const { metric, since, noticedAt, means: [baseline, recent] = [NaN, NaN] } = incident;
+  const hit = combinationsOf(incident, history);
+  const lately = { sums: history.sums(metric, from, hour), combinations };
+  if (countSessions(lately.sums, combinations) < MIN_SESSIONS) return false;
+  const judgedBefore = meanOf({ sums: history.sums(FAILURE_SHARE, since, noticedAt), combinations: hit });
+  const judgedNow = meanOf({ sums: history.sums(FAILURE_SHARE, from, hour), combinations });
+  if (judgedNow < (Number.isNaN(judgedBefore) ? 1 : judgedBefore) - MORE_FAILURES) return false;
+
+  const during = {
+    sums: history.sums(metric, since, Math.min(from, since + BASELINE_HOURS)),
+    combinations: hit,
+  };
+  const [fall, now] = [during, lately].map((sample) =>
+    againstBaseline(history, incident, incidents, sample),
+  ) as [Difference, Difference];
+  if (fall.weight === 0) return meanOf(lately) > baseline - NEAR * (baseline - recent);
+  // A drop is noticed when chance makes it look its worst, so take the cautious end of its interval.
+  const drop = -fall.likeForLike - 2 * standardErrorOf(fall);
+  const standardError = standardErrorOf(now);
+  // Over weeks, a drop that was only chance fades away without the scores ever rising clearly.
+  if (hour - from >= 14 * DAY && now.likeForLike > -standardError / 2) return true;
+  return now.likeForLike > -NEAR * drop && now.likeForLike + drop > z * standardError;
+}
+
+function againstBaseline(
+  history: History,
+  incident: Incident,
+  incidents: readonly Incident[],
+  after: Sample,
+): Difference {
+  const { metric, since, noticedAt, baselineSlice } = incident;
+  const before = {
+    sums: sumsWithout(
+      noticedBefore(incident, incidents),
+      history,
+      metric,
+      since - BASELINE_HOURS,
+      since,
+      noticedAt,
+    ),
+    combinations: history.find(baselineSlice),
+  };
+  const { stratifier } = history;
+  return likeForLike(before, after, stratifier.by(stratifier.choose([...history.tags], before, after)));
+}
+
+/** A slice that is taking over the incident's users at `hour`, and scores clearly below the baseline too. */
+export function successorOf(
+  history: History,
+  incident: Incident,
+  incidents: readonly Incident[],
+  hour: number,
+): Slice | undefined {
+  if (peopleOf(incident).size === incident.slice.size) return undefined;
+  for (const length of SUCCESSOR.hours) {
+    const from = Math.max(incident.noticedAt, hour - length);
+    const earlier = Math.max(incident.since, from - Math.max(length, DAY));
+    const heir = heirOf(history, incident, history.judged(earlier, from), history.judged(from, hour));
+    if (heir?.isTakingOver) {
+      const sample = {
+        sums: history.sums(incident.metric, from, hour),
+        combinations: history.find(heir.slice),
+      };
+      const now = againstBaseline(history, incident, incidents, sample);
+      if (now.after.matched >= SUCCESSOR.sessions && -now.likeForLike > SUCCESSOR.z * standardErrorOf(now))
+        return heir.slice;
+    }
+    if (from === incident.noticedAt) break;
+  }
+  return undefined;
+}
+
+/** The incident's slice without its model and version. */
+const peopleOf = ({ slice }: Incident): Slice => new Map([...slice].filter(([name]) => isTag(name)));
+
+/**
+ * Among sessions with the incident's tags, the model or version whose share grew most from `before` to `after`.
+ * It is taking over if the incident's own share fell to match.
+ */
+function heirOf(
+  history: History,
+  incident: Incident,
+  before: Sums,
+  after: Sums,
+): { slice: Slice; isTakingOver: boolean } | undefined {
+  const people = history.find(peopleOf(incident));
+  const [n0, n1] = [countSessions(before, people), countSessions(after, people)];
+  const growthOf = (combinations: readonly number[]): number =>
+    countSessions(after, combinations) / n1 - (countSessions(before, combinations) / n0 || 0);
+  const sliceOf = (combination = 0): Slice =>
+    new Map(
+      [...incident.slice.keys()].map((name) => [name, history.combinations[combination]?.get(name) ?? '']),
+    );
+  const hit = new Set(combinationsOf(incident, history));
+  const [heir] = byGroup(
+    people.filter((one) => !hit.has(one) && countSessions(before, [one]) + countSessions(after, [one]) > 0),
+    (one) => JSON.stringify([...sliceOf(one)]),
+  )
+    .map((combinations) => ({ slice: sliceOf(combinations[0]), growth: growthOf(combinations) }))
+    .filter(({ growth }) => growth > 0)
+    .sort((a, b) => b.growth - a.growth);
+  if (!heir) return undefined;
+  const share = (countSessions(before, [...hit]) + countSessions(after, [...hit])) / (n0 + n1);
+  const chance = 2 * Math.sqrt(share * (1 - share) * (1 / n0 + 1 / n1));
+  return { slice: heir.slice, isTakingOver: -growthOf([...hit]) > Math.max(heir.growth / 2, chance) };
+}
+
+/** The incident's latest sessions: those of a day, or of as much longer as gives enough of them. */
+export function latestOf(
+  history: History,
+  incident: Incident,
+  hour: number,
+): { mean: number; sessions: number; from: number } | undefined {
+  const combinations = combinationsOf(incident, history);
+  let latest;
+  for (const [length] of WINDOWS.slice(1)) {
+    const from = Math.max(incident.since, hour - length);
+    const sums = history.sums(incident.metric, from, hour);
+    const sessions = countSessions(sums, combinations);
+    if (sessions > (latest?.sessions ?? 0)) latest = { mean: meanOf({ sums, combinations }), sessions, from };
+    if (sessions >= MIN_SESSIONS) break;
+  }
+  return latest;
+}

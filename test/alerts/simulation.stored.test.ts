@@ -107,16 +107,58 @@ describe('an incident', () => {
     expect(await alertsAfter(days(6, 9))).toMatchObject([{ end_reason: 'recovered' }]);
   });
 
-  it('does not recover because the judge now fails on the bad replies', async () => {
+  it.each([
+    ['a tag', { tags: { language: 'de' } }],
+    ['a model', { model: 'm2' }],
+  ])('of %s that is used only in office hours stays open through the nights', async (_, dimension) => {
+    const office = (drop) => (n) => ({
+      tags: {},
+      ...(n % 96 >= 32 && n % 96 < 72 && n % 4 > 0 && { ...dimension, drop }),
+    });
+    const busy = (from, until, drop) =>
+      [0, 1, 2].flatMap((copy) =>
+        days(from, until, (n) => ({ ...office(drop)(n), event_id: `${copy}-${n}` })),
+      );
     const { alertsAfter } = await watched();
-    const half = (changes) => (n) => (n % 4 < 2 ? changes : {});
-    expect(
-      await alertsAfter(days(0, 3), days(3, 5, half({ drop: 0.6 })), days(5, 9, half(FAILED))),
-    ).toMatchObject([
-      { metric: 'failure_share', ended_at: null },
-      { metric: 'helpfulness', ended_at: null },
+    expect(await alertsAfter(busy(0, 3, 0), busy(3, 7, 0.3))).toMatchObject([{ ended_at: null }]);
+  });
+
+  it('recovers once a redrive has replaced the failures', async () => {
+    const { alertsAfter } = await watched();
+    await alertsAfter(
+      days(0, 3),
+      days(3, 4, (n) => (n % 2 ? FAILED : {})),
+    );
+    expect(await alertsAfter(days(3, 5))).toMatchObject([
+      { metric: 'failure_share', end_reason: 'recovered' },
     ]);
   });
+
+  it('does not recover while most of its users score badly under a new tag value', async () => {
+    const { alertsAfter } = await watched();
+    const moved = (n) => (n % 5 ? { tags: { language: 'fr' }, drop: 0.3 } : {});
+    expect(
+      await alertsAfter(
+        days(0, 3),
+        days(3, 5, () => ({ drop: 0.3 })),
+        days(5, 9, moved),
+      ),
+    ).toMatchObject([{ ended_at: null }]);
+  });
+
+  it.each([2, 11])(
+    'does not recover because the judge now fails on the bad replies, one in %i',
+    async (every) => {
+      const { alertsAfter } = await watched();
+      const some = (changes) => (n) => (n % every === 0 ? changes : {});
+      expect(
+        await alertsAfter(days(0, 3), days(3, 7, some({ drop: 0.7 })), days(7, 14, some(FAILED))),
+      ).toMatchObject([
+        { metric: 'failure_share', ended_at: null },
+        { metric: 'helpfulness', ended_at: null },
+      ]);
+    },
+  );
 
   it("names its own document and failed tool, and not another incident's concern or one that came with the mix", async () => {
     const { store, alertsAfter } = await watched();

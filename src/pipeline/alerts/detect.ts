@@ -148,8 +148,11 @@ function describe(
   while (since < hour - 1 && !hasSessionsIn(since)) since += 1;
 
   const helpfulness = windowFrom(since, 'helpfulness')?.testSlice(watched, MIN_SESSIONS_TO_NAME);
+  const isHelpfulness = metric !== FAILURE_SHARE && helpfulness && helpfulness.z > Z_OF_HELPFULNESS_TOO;
+  const { before, after, likeForLike } = (isHelpfulness ? helpfulness : best.test).difference;
   return {
-    metric: metric !== FAILURE_SHARE && (helpfulness?.z ?? 0) > Z_OF_HELPFULNESS_TOO ? 'helpfulness' : metric,
+    metric: isHelpfulness ? 'helpfulness' : metric,
+    means: [before.mean, Math.min(after.mean, before.mean + likeForLike)],
     slice: watched.slice,
     successors: [],
     baselineSlice: best.test.baselineSlice,

@@ -1,6 +1,7 @@
 // Follows an open incident: whose it is now, how they score, and whether it has ended.
 import type { EndReason } from '../../contract/alert.js';
 import { byGroup } from '../../platform/runtime/groups.js';
+import { NOTABLY_UNMATCHED } from '../figures/comparison.js';
 import {
   countSessions,
   likeForLike,
@@ -31,9 +32,12 @@ const MAX_QUIET_HOURS = 7 * DAY;
 /** A model or version has been replaced if no more than this share of its sessions is left. */
 const STRAGGLERS = 0.02;
 /** A successor must be known before it can raise an alert of its own, so it takes less evidence. */
-const SUCCESSOR = { sessions: 5, z: 2.5, hours: [1, 2, 3, 6, 12, DAY, 3 * DAY, 7 * DAY, 28 * DAY] };
-/** If the judge fails on this much more of the replies, the scores may have risen only because it leaves out the bad ones. */
-const MORE_FAILURES = 0.1;
+const SUCCESSOR = {
+  sessions: 5,
+  z: 2.5,
+  earlierShare: 0.2,
+  hours: [1, 2, 3, 6, 12, DAY, 3 * DAY, 7 * DAY, 28 * DAY],
+};
 
 /** Why the incident has ended at `hour`, or undefined if it has not. */
 export function endOf(
@@ -57,9 +61,7 @@ export function endOf(
       if (Math.max(...elsewhere) >= (length < MAX_QUIET_HOURS ? MIN_SESSIONS : 1)) return 'judge_changed';
     }
 
-    // A quiet weekend proves nothing, so the rest of the app must have had enough traffic for the slice to be missed.
-    const expected =
-      (countSessions(lately, app) * countSessions(during, hit)) / countSessions(during, app) || 0;
+    const expected = countSessions(lately, app) * usualShare(history, incident, from, hour);
     const isGone =
       sessions <= STRAGGLERS * expected && (expected >= MIN_SESSIONS || length >= MAX_QUIET_HOURS);
     const heir = isGone ? heirOf(history, incident, during, lately) : undefined;
@@ -70,6 +72,26 @@ export function endOf(
   return undefined;
 }
 
+/**
+ * The share of the app's sessions that the incident's users would have in these hours. A quiet night or weekend proves
+ * nothing, so it is no more than they had at that time of the day and of the week.
+ */
+function usualShare(history: History, incident: Incident, from: number, until: number): number {
+  const { since, noticedAt, baselineSlice } = incident;
+  const [app, hit, people] = [
+    history.whole.combinations,
+    combinationsOf(incident, history),
+    history.find(baselineSlice),
+  ];
+  const share = (sums: Sums, part: readonly number[], whole: readonly number[]): number =>
+    countSessions(sums, part) / countSessions(sums, whole);
+  const earlier = (hours: number): Sums => history.judged(from - hours, until - hours);
+  const during = history.judged(since, noticedAt);
+  const byWeek = share(earlier(7 * DAY), people, app) * share(during, hit, people);
+  const byDay = until - from < DAY ? share(earlier(DAY), hit, app) || 0 : NaN;
+  return Math.min(...[share(during, hit, app) || 0, byWeek, byDay].filter((one) => !Number.isNaN(one)));
+}
+
 /** Whether the sessions of these combinations are back near the baseline that the incident was raised against. */
 function scoresWell(
   history: History,
@@ -78,13 +100,17 @@ function scoresWell(
   combinations: readonly number[],
   { from, hour, z }: Record<'from' | 'hour' | 'z', number>,
 ): boolean {
-  const { metric, since, noticedAt, means: [baseline, recent] = [NaN, NaN] } = incident;
+  const { metric, since, noticedAt, means } = incident;
+  const [baseline, recent] = means;
+  const mayRemain = NEAR * (baseline - recent);
   const hit = combinationsOf(incident, history);
   const lately = { sums: history.sums(metric, from, hour), combinations };
   if (countSessions(lately.sums, combinations) < MIN_SESSIONS) return false;
   const judgedBefore = meanOf({ sums: history.sums(FAILURE_SHARE, since, noticedAt), combinations: hit });
   const judgedNow = meanOf({ sums: history.sums(FAILURE_SHARE, from, hour), combinations });
-  if (judgedNow < (Number.isNaN(judgedBefore) ? 1 : judgedBefore) - MORE_FAILURES) return false;
+  // The mean must not have risen only because the judge now fails on the bad replies.
+  const moreFailures = (Number.isNaN(judgedBefore) ? 1 : judgedBefore) - judgedNow;
+  if (moreFailures * baseline > mayRemain) return false;
 
   const during = {
     sums: history.sums(metric, since, Math.min(from, since + BASELINE_HOURS)),
@@ -93,7 +119,10 @@ function scoresWell(
   const [fall, now] = [during, lately].map((sample) =>
     againstBaseline(history, incident, incidents, sample),
   ) as [Difference, Difference];
-  if (fall.weight === 0) return meanOf(lately) > baseline - NEAR * (baseline - recent);
+  const isMeanBack = meanOf(lately) > baseline - mayRemain;
+  // The baseline's sessions have expired, or the drop has gone from the past too, as after a redrive.
+  if (fall.weight === 0 || -fall.likeForLike < mayRemain / 2) return isMeanBack;
+  if (now.after.matched < (1 - NOTABLY_UNMATCHED) * now.after.sessions && !isMeanBack) return false;
   // A drop is noticed when chance makes it look its worst, so take the cautious end of its interval.
   const drop = -fall.likeForLike - 2 * standardErrorOf(fall);
   const standardError = standardErrorOf(now);
@@ -124,28 +153,44 @@ function againstBaseline(
   return likeForLike(before, after, stratifier.by(stratifier.choose([...history.tags], before, after)));
 }
 
-/** A slice that is taking over the incident's users at `hour`, and scores clearly below the baseline too. */
+/**
+ * A new model or version that is taking over the incident's users at `hour`, and scores about as low. One that already
+ * had users of its own keeps its own baseline.
+ */
 export function successorOf(
   history: History,
   incident: Incident,
   incidents: readonly Incident[],
   hour: number,
 ): Slice | undefined {
-  if (peopleOf(incident).size === incident.slice.size) return undefined;
+  const {
+    metric,
+    slice,
+    since,
+    noticedAt,
+    means: [baseline, recent],
+  } = incident;
+  if (peopleOf(incident).size === slice.size) return undefined;
+  const during = history.judged(since, noticedAt);
   for (const length of SUCCESSOR.hours) {
-    const from = Math.max(incident.noticedAt, hour - length);
-    const earlier = Math.max(incident.since, from - Math.max(length, DAY));
+    const from = Math.max(noticedAt, hour - length);
+    const earlier = Math.max(since, from - Math.max(length, DAY));
     const heir = heirOf(history, incident, history.judged(earlier, from), history.judged(from, hour));
-    if (heir?.isTakingOver) {
-      const sample = {
-        sums: history.sums(incident.metric, from, hour),
-        combinations: history.find(heir.slice),
-      };
-      const now = againstBaseline(history, incident, incidents, sample);
-      if (now.after.matched >= SUCCESSOR.sessions && -now.likeForLike > SUCCESSOR.z * standardErrorOf(now))
-        return heir.slice;
+    const combinations = heir?.isTakingOver ? history.find(heir.slice) : undefined;
+    if (
+      heir &&
+      combinations &&
+      countSessions(during, combinations) <=
+        SUCCESSOR.earlierShare * countSessions(during, history.find(slice))
+    ) {
+      const now = againstBaseline(history, incident, incidents, {
+        sums: history.sums(metric, from, hour),
+        combinations,
+      });
+      const drop = Math.max(SUCCESSOR.z * standardErrorOf(now), (baseline - recent) / 2);
+      if (now.after.matched >= SUCCESSOR.sessions && -now.likeForLike > drop) return heir.slice;
     }
-    if (from === incident.noticedAt) break;
+    if (from === noticedAt) break;
   }
   return undefined;
 }

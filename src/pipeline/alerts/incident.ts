@@ -13,8 +13,8 @@ export interface Incident {
   baselineSlice: Slice;
   since: number;
   noticedAt: number;
-  /** The alert's two means. They stand in for the baseline's sessions if those have expired. */
-  means?: [baseline: number, recent: number];
+  /** The two means when it was noticed. */
+  means: [baseline: number, recent: number];
   end?: { at: number; reason: EndReason };
 }
 

@@ -40,8 +40,10 @@ export function alertJob(context: StageContext, dashboardUrl: string): LeaderJob
       const unwatched = (await watcher.notWatched()).map(describeNotWatched);
       const more = unwatched.length > SERIES_IN_NOTICE ? ['`afterthought alerts` lists the others.'] : [];
       const waiting = [
-        ...(isInBacklog && clock.time > 0
-          ? [`Alerts wait for a backlog, which has reached ${new Date(clock.time).toISOString()}.`]
+        ...(isInBacklog
+          ? [
+              `Alerts wait for a backlog${clock.time > 0 ? `, which has reached ${new Date(clock.time).toISOString()}` : ''}.`,
+            ]
           : []),
         ...backfills.map((judge) => `Alerts under ${judge} wait for an import or a rescore to finish.`),
       ];

@@ -225,6 +225,7 @@ function withoutHistory(alerts: readonly AlertRow[], all: readonly Series[]): Se
 function incidentOf(alert: AlertRow): Incident {
   const { ended_at, end_reason } = alert;
   const metric = paneMetric(alert.metric);
+  const baseline = asScore(metric, alert.baseline_mean);
   return {
     metric,
     slice: sliceOf(alert.slice),
@@ -232,7 +233,10 @@ function incidentOf(alert: AlertRow): Incident {
     baselineSlice: sliceOf(alert.baseline_slice),
     since: Math.floor(hourOf(alert.since)),
     noticedAt: Math.ceil(hourOf(alert.noticed_at)),
-    means: [asScore(metric, alert.baseline_mean), asScore(metric, alert.recent_mean)],
+    means: [
+      baseline,
+      Math.min(asScore(metric, alert.recent_mean), baseline - Math.abs(alert.like_for_like ?? 0)),
+    ],
     ...(ended_at !== null &&
       end_reason !== null && { end: { at: Math.ceil(hourOf(ended_at)), reason: end_reason } }),
   };

@@ -32,7 +32,6 @@ export async function erase(store: Store, hash: string): Promise<number> {
     stored.flatMap((event) => hashesOfEvent(hash, event)),
   );
   await removeWordingsOf(store, hash);
-  await eraseCauses(store);
   await deleteRowsOfUser(
     store,
     hash,
@@ -51,6 +50,7 @@ export async function erase(store: Store, hash: string): Promise<number> {
     ALL_TABLES.filter(({ feedsFigures }) => feedsFigures),
   );
   await sweepErased(store);
+  await eraseCauses(store);
   await store.insert('erasures', [{ user_hash: hash, done: 1 }]);
   return events;
 }

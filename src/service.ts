@@ -22,7 +22,7 @@ import { groupsWithLag } from './topology.js';
 
 /** The stages in the order of the flow, which is also the order in which they stop. */
 const STAGES = {
-  // OTLP batches become interactions.
+  // Spans become whole traces, and their replies become interactions.
   split: (context) => startSplit(context),
   // Interactions become results and dead letters.
   reflect: (context, { policy }) => startReflect(context, policy),
@@ -84,7 +84,9 @@ export async function startService(
   const http = await startHttp(
     context,
     {
-      groups: groupsWithLag(settings).filter((group) => roles.some((role) => role === group)),
+      groups: groupsWithLag(settings).filter((group) =>
+        roles.some((role) => role === (group === 'traces' ? 'split' : group)),
+      ),
       pingStore: roles.every((role) => ROLES_WITHOUT_STORE.includes(role)) ? undefined : () => store.ping(),
     },
     roles.includes('http') ? await routesOf(context, () => learnerIn(context, judging)) : undefined,

@@ -16,7 +16,7 @@ interface TopicDefinition {
 
 const READ_WRITE = ['Read', 'Write'];
 /** DescribeConfigs lets a writer look up the topic's size limit. */
-export const READ_WRITE_DESCRIBE_CONFIGS = [...READ_WRITE, 'DescribeConfigs'];
+const READ_WRITE_DESCRIBE_CONFIGS = [...READ_WRITE, 'DescribeConfigs'];
 const COMPACTED = { 'cleanup.policy': 'compact' };
 /** Kafka deletes whole segments. So a record lasts for up to the sum of the two, which is 29 days. */
 export const TEXT_RETENTION = { 'retention.ms': String(28 * 86_400_000), 'segment.ms': String(86_400_000) };
@@ -27,7 +27,7 @@ export const TOPICS = {
     setting: 'TOPIC_INTERACTIONS',
     matchesInput: true,
     holdsText: true,
-    acls: ['Read'],
+    acls: READ_WRITE_DESCRIBE_CONFIGS,
   },
   reflections: {
     suffix: 'reflections',
@@ -58,6 +58,18 @@ export const TOPICS = {
   erasures: { suffix: 'erasures', setting: 'TOPIC_ERASURES', config: COMPACTED, acls: READ_WRITE },
   alerts: { suffix: 'alerts', setting: 'TOPIC_ALERTS', holdsText: true, acls: READ_WRITE },
   feedback: { suffix: 'feedback', setting: 'TOPIC_FEEDBACK', config: TEXT_RETENTION, acls: READ_WRITE },
+  spans: {
+    suffix: 'spans',
+    setting: 'TOPIC_SPANS',
+    matchesInput: true,
+    // Spans are bulky, and are needed only until their traces close. One may be as large as an event.
+    config: {
+      ...TEXT_RETENTION,
+      'retention.ms': String(3 * 86_400_000),
+      'max.message.bytes': String(8 * 1024 * 1024),
+    },
+    acls: READ_WRITE_DESCRIBE_CONFIGS,
+  },
 } as const satisfies Record<string, TopicDefinition>;
 
 export type Topic = keyof typeof TOPICS;
@@ -81,6 +93,7 @@ interface GroupDefinition {
 /** The consumer groups that last, in the order of the flow. Aggregate and Learn use theirs to elect a leader. */
 const GROUPS = {
   split: { reads: 'otlp', needs: 'TOPIC_OTLP' },
+  traces: { reads: 'spans' },
   reflect: { reads: 'interactions' },
   record: { reads: 'reflections' },
   feedback: { reads: 'feedback' },
@@ -94,7 +107,7 @@ export type Group = keyof typeof GROUPS;
 
 /** The groups that an event passes through on its way to the store, in that order. */
 export function groupsOnWayToStore(naming: Naming): Group[] {
-  return (['split', 'reflect', 'record'] as const).filter((group) => isInUse(naming, group));
+  return (['split', 'traces', 'reflect', 'record'] as const).filter((group) => isInUse(naming, group));
 }
 
 /** The groups whose lag is reported, and checked for progress. */

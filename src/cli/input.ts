@@ -2,12 +2,16 @@ import { accessSync, constants, createReadStream, statSync } from 'node:fs';
 import { pMapIterable } from 'p-map';
 import { userHash } from '../contract/ids.js';
 import { readErasures } from '../pipeline/erased.js';
+import { everyReply } from '../pipeline/ingest/files/conversations.js';
 import { readInteractions, type FileRow } from '../pipeline/ingest/files/interactions.js';
 import { inputOptionsOf } from '../pipeline/ingest/normalise.js';
 import type { SkipReason } from '../pipeline/ingest/spans/trace.js';
+import { repliesOfSessions } from '../pipeline/record/look-ups.js';
 import { redact } from '../platform/masking/redact.js';
 import { codeOf, messageOf, UsageError } from '../platform/runtime/errors.js';
+import { batched } from '../platform/runtime/waiting.js';
 import type { Settings } from '../platform/settings/settings.js';
+import type { Store } from '../platform/store/store.js';
 import { withExistingStore, type Invocation } from './invocation.js';
 import { standardInput } from './stdin.js';
 import { count, printable, say } from './terminal.js';
@@ -62,6 +66,33 @@ export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow>
       say(`A value was left out of ${count(incomplete, 'row')}. No row was dropped for that.`);
     if (good + bad === 0) say(`${path === '-' ? 'Standard input' : path} holds no interactions.`);
   })();
+}
+
+export const LAST_REPLY_OPTION = [
+  '--last-reply',
+  "take only a conversation's last reply, and not every one",
+] as const;
+
+/** Every reply of the rows that hold whole conversations. `store` is unset if the command does not hold one. */
+export function repliesOf(
+  rows: Rows,
+  call: Invocation,
+  { lastReply }: { lastReply?: boolean },
+  store?: Store,
+): Rows {
+  const lookUp = batched((sessions: string[]) =>
+    store
+      ? repliesOfSessions(store, sessions)
+      : withExistingStore(call, (opened) => repliesOfSessions(opened, sessions)),
+  );
+  return everyReply(rows, {
+    lastOnly: lastReply === true,
+    mask: (text) => redact(text, call.settings.REDACT).text,
+    async repliesOf(...session) {
+      const name = JSON.stringify(session);
+      return (await lookUp(name))?.get(name) ?? [];
+    },
+  });
 }
 
 /** Like `rowsOf`, for a command that judges rows without storing them. */

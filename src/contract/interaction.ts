@@ -52,6 +52,13 @@ export const interactionSchema = z.object({
   documents: documentsSchema,
   tool_calls: toolCallsSchema,
   lessons: lessonsSchema,
+  sequence: z
+    .int()
+    .min(0)
+    .nullish()
+    .describe(
+      "Orders a session's turns that have the same time. Default: the record's offset, or the row's place.",
+    ),
 });
 
 /** An interaction as the producer client takes it. The client turns numbers, booleans and words into text. */
@@ -83,6 +90,7 @@ export interface Interaction {
   documents: Document[];
   tool_calls: ToolCall[];
   lessons: LessonChoice;
+  sequence?: number;
   /** Set for a reply that is read back from the store, whose text has been masked and may have been clipped. */
   stored?: { truncated: boolean; leakedSecret: boolean };
 }

@@ -63,6 +63,7 @@ export const resultSchema = z.object({
   documents: documentsSchema,
   tool_calls: toolCallsSchema,
   lessons: lessonsSchema,
+  sequence: z.int().min(0).default(0).describe("Orders a session's turns that have the same time."),
 });
 export type Result = z.infer<typeof resultSchema>;
 

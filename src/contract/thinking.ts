@@ -6,5 +6,6 @@ export const THINKING_TAGS = [
   ['<|channel>thought', '<channel|>'],
   ['<|begin_of_thought|>', '<|begin_of_solution|>'],
   ['<seed:think>', '</seed:think>'],
+  ['<details type="reasoning"', '</details>'],
   ['◁think▷', '◁/think▷'],
 ] as const;

@@ -25,7 +25,10 @@ export function feedbackRoutes(
       throw new HTTPException(413, { message: `Send at most ${MAX_ITEMS} items at once.` });
     const feedback = [];
     for (const [at, item] of items.entries()) {
-      const read = await completeRuling(store, readFeedback(item, { time: Date.now() }));
+      const given = readFeedback(item, { time: Date.now() });
+      if (context.get('isProducer') && given.kind === 'feedback' && given.feedback.kind !== 'thumb')
+        throw new HTTPException(403, { message: 'INGEST_TOKEN may send only thumbs. Nothing was accepted.' });
+      const read = await completeRuling(store, given);
       if (read.kind === 'invalid') {
         const where = Array.isArray(body) ? `Nothing was accepted. Item ${at}: ` : '';
         throw new HTTPException(400, { message: where + read.detail });

@@ -43,8 +43,37 @@ export function schemeOfToken({ req }: Context, token: string | undefined): 'bea
   return timingSafeEqual(digest(given), digest(token)) ? scheme : undefined;
 }
 
-export function requireToken(token: string | undefined): MiddlewareHandler {
+declare module 'hono' {
+  interface ContextVariableMap {
+    /** The request has INGEST_TOKEN, and not API_TOKEN. */
+    isProducer?: true;
+  }
+}
+
+const INPUT_ROUTES = ['/api/interactions', '/v1/traces'];
+
+interface Tokens {
+  token: string | undefined;
+  ingestToken: string | undefined;
+  /** False on loopback without API_TOKEN. */
+  needsToken: boolean;
+}
+
+/** Once INGEST_TOKEN is set, input needs one of the two tokens, also on loopback. */
+export function authorise({ token, ingestToken, needsToken }: Tokens): MiddlewareHandler {
   return async (context, next) => {
+    const { method, path } = context.req;
+    const isInput = method === 'POST' && INPUT_ROUTES.includes(path);
+    if (schemeOfToken(context, ingestToken) === 'bearer' && !schemeOfToken(context, token)) {
+      context.set('isProducer', true);
+      if (isInput || (method === 'POST' && path === '/api/feedback')) return next();
+      return context.json({ error: 'INGEST_TOKEN may only send interactions, spans and thumbs.' }, 403);
+    }
+    if (isInput && ingestToken !== undefined && !schemeOfToken(context, token))
+      return context.json({ error: 'Send INGEST_TOKEN as a bearer token.' }, 401, {
+        'www-authenticate': 'Bearer',
+      });
+    if (!needsToken) return next();
     if (token === undefined)
       return context.json({ error: 'HOST is not loopback, so this route needs API_TOKEN to be set.' }, 403);
     const scheme = schemeOfToken(context, token);

@@ -1,4 +1,5 @@
 import { registryAt } from '../pipeline/serializer.js';
+import { hasTopic } from '../pipeline/watermark.js';
 import type { Cluster } from '../platform/kafka/driver/cluster.js';
 import { messageOf } from '../platform/runtime/errors.js';
 import type { Health, Problem } from '../platform/runtime/health.js';
@@ -25,6 +26,8 @@ export interface Dependencies {
   groups: readonly Group[];
   /** The running service's current problems. This is the only place where a judge outage shows up. */
   health?: Health;
+  /** How many traces this process holds. */
+  openTraces?: () => Promise<number | undefined>;
 }
 
 /** Checks that each dependency responds, and that each group with lag is making progress. */
@@ -70,7 +73,10 @@ export class Readiness {
   async #checkGroup(cluster: Cluster, role: Group): Promise<string> {
     const { settings } = this.dependencies;
     const { groupId, topic } = subscriptionOf(settings, role);
-    if ((await cluster.partitionCount(topic)) === 0) throw new Error(`Topic ${topic} does not exist`);
+    if (!(await hasTopic(cluster, settings, role))) {
+      if (role === 'traces') return 'no span has come yet';
+      throw new Error(`Topic ${topic} does not exist`);
+    }
     const stalled = [];
     let lag = 0;
     for (const { partition, committed, lag: behind } of await cluster.progress(groupId, topic)) {
@@ -91,7 +97,8 @@ export class Readiness {
       const partitions = stalled.map(({ partition }) => partition).join(', ');
       throw new Error(`lag ${lag}, and no progress since ${since} on ${topic}[${partitions}]`);
     }
-    return `lag ${lag}`;
+    const open = role === 'traces' ? await this.dependencies.openTraces?.() : undefined;
+    return `lag ${lag}${open === undefined ? '' : `, open traces ${open}`}`;
   }
 }
 

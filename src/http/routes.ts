@@ -4,8 +4,10 @@ import { Calendar } from '../contract/week.js';
 import type { StageContext } from '../pipeline/context.js';
 import { storeFeedback } from '../pipeline/feedback/store-feedback.js';
 import { FeedbackTopic } from '../pipeline/feedback/topic.js';
+import { inputOptionsOf } from '../pipeline/ingest/normalise.js';
 import type { Learner } from '../pipeline/learning/learner.js';
 import { metaReflector } from '../pipeline/learning/meta-reflector.js';
+import { TopicWriter } from '../pipeline/topic-writer.js';
 import { finishesWithin } from '../platform/runtime/runtime.js';
 import { sharedCall } from '../platform/runtime/waiting.js';
 import type { Store } from '../platform/store/store.js';
@@ -13,6 +15,7 @@ import { measureScores } from '../queries/scores.js';
 import { learningRoutes, type StoreFor } from './api.js';
 import { feedbackRoutes } from './feedback-routes.js';
 import { healthRoutes } from './health-routes.js';
+import { inputRoutes, KAFKA_TIMEOUT_MS } from './input-routes.js';
 import { pageRoutes } from './page-routes.js';
 import { questionRoutes } from './question-routes.js';
 import { viewRoutes } from './view-routes.js';
@@ -43,7 +46,12 @@ export async function routesOf(context: StageContext, openLearner: () => Promise
 
   const topic = new FeedbackTopic(cluster, settings);
   async function submit(feedback: Feedback[]): Promise<void> {
-    const published = await topic.publish(feedback);
+    // A thumb can safely be sent again, so its sender is not kept waiting while Kafka is down.
+    const areThumbs = feedback.every(({ kind }) => kind === 'thumb');
+    const published = await topic.publish(
+      feedback,
+      areThumbs ? AbortSignal.timeout(2 * KAFKA_TIMEOUT_MS) : undefined,
+    );
     // Record stores it within a second. Whoever reviews or rules reads the effect at once, so theirs is stored now.
     const awaited = published.filter(({ kind }) => kind !== 'thumb');
     if (awaited.length === 0) return;
@@ -54,6 +62,10 @@ export async function routesOf(context: StageContext, openLearner: () => Promise
     );
   }
 
+  const input = {
+    interactions: new TopicWriter(cluster, settings, 'interactions'),
+    spans: new TopicWriter(cluster, settings, 'spans'),
+  };
   let reflector: ReturnType<typeof metaReflector> | undefined;
   const routes = new Hono();
   routes
@@ -68,6 +80,7 @@ export async function routesOf(context: StageContext, openLearner: () => Promise
         cluster: () => Promise.resolve(cluster),
       })),
     )
+    .route('/', inputRoutes(input, inputOptionsOf(settings)))
     .route('/', feedbackRoutes(store, submit))
     .route(
       '/',
@@ -83,6 +96,7 @@ export async function routesOf(context: StageContext, openLearner: () => Promise
   return {
     routes,
     measure: sharedCall(async () => measureScores(await store(), metrics)),
-    close: () => topic.close(),
+    close: async () =>
+      void (await Promise.all([topic, input.interactions, input.spans].map((one) => one.close()))),
   };
 }

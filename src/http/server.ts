@@ -9,7 +9,8 @@ import { codeOf, FatalError, isBug, messageOf, UsageError } from '../platform/ru
 import type { Log } from '../platform/runtime/log.js';
 import type { Stoppable } from '../platform/runtime/runtime.js';
 import { DEFAULT_PORT } from '../platform/settings/settings.js';
-import { isLoopback, refuseForeign, requireToken, schemeOfToken } from './guard.js';
+import { authorise, isLoopback, refuseForeign, schemeOfToken } from './guard.js';
+import { otlpErrors } from './input-routes.js';
 import { IMPORT_MAP_HASH } from './page-routes.js';
 import type { Check } from './readiness.js';
 
@@ -18,6 +19,7 @@ interface HttpOptions {
   /** Unset: the default port or, if another process has that, a free one. */
   port: number | undefined;
   token: string | undefined;
+  ingestToken?: string;
   log: Log;
   readiness: () => Promise<Check[]>;
   /** In Prometheus's text format. */
@@ -54,7 +56,7 @@ export async function serveHttp(options: HttpOptions): Promise<Stoppable & { url
   };
 }
 
-function createApp({ host, token, log, readiness, metrics, routes }: HttpOptions): Hono {
+function createApp({ host, token, ingestToken, log, readiness, metrics, routes }: HttpOptions): Hono {
   const app = new Hono();
   const own = ["'self'"];
   const contentSecurityPolicy = {
@@ -67,6 +69,11 @@ function createApp({ host, token, log, readiness, metrics, routes }: HttpOptions
   app.use(
     secureHeaders({ contentSecurityPolicy, strictTransportSecurity: false, referrerPolicy: 'same-origin' }),
   );
+  app.use('/v1/*', otlpErrors);
+  app.use(async (context, next) => {
+    await next();
+    if (context.res.status === 503) context.res.headers.set('retry-after', '5');
+  });
   const needsToken = token !== undefined || !isLoopback(host);
   if (!needsToken) app.use(refuseForeign);
 
@@ -84,7 +91,7 @@ function createApp({ host, token, log, readiness, metrics, routes }: HttpOptions
     return context.json({ ready, checks: shown }, ready ? 200 : 503);
   });
 
-  if (needsToken) app.use(requireToken(token));
+  app.use(authorise({ token, ingestToken, needsToken }));
   app.get('/metrics', async (context) =>
     context.text(await metrics(), 200, { 'content-type': 'text/plain; version=0.0.4' }),
   );

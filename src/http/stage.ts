@@ -17,7 +17,13 @@ export async function startHttp(
   watched: Pick<Dependencies, 'groups' | 'pingStore'>,
   extra: Routes | undefined,
 ): Promise<Stoppable & { url: string }> {
-  const readiness = new Readiness({ ...watched, settings, cluster, health: runtime.health });
+  const readiness = new Readiness({
+    ...watched,
+    settings,
+    cluster,
+    health: runtime.health,
+    openTraces: async () => (await metrics.openTraces.get()).values[0]?.value,
+  });
 
   async function measureLag(): Promise<void> {
     for (const role of watched.groups) {
@@ -30,6 +36,7 @@ export async function startHttp(
     host: settings.HOST,
     port: settings.PORT,
     token: settings.API_TOKEN,
+    ingestToken: settings.INGEST_TOKEN,
     log: runtime.log,
     routes: extra?.routes,
     readiness: () => readiness.check(),

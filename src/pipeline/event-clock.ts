@@ -2,7 +2,7 @@
 import type { Store } from '../platform/store/store.js';
 import { groupsOnWayToStore, subscriptionOf } from '../topology.js';
 import type { StageContext } from './context.js';
-import { readPositions } from './watermark.js';
+import { hasTopic, readPositions } from './watermark.js';
 
 /** Until nothing has arrived for this long, old events may be a replay that has more to come. */
 const QUIET_MS = 10 * 60_000;
@@ -27,10 +27,10 @@ export async function readEventClock(
   let isSplitting = false;
   for (const group of groupsOnWayToStore(settings).slice(0, -1)) {
     const { groupId, topic } = subscriptionOf(settings, group);
-    for (const { partition, lag } of (await cluster.partitionCount(topic)) > 0
+    for (const { partition, lag } of (await hasTopic(cluster, settings, group))
       ? await cluster.progress(groupId, topic)
       : [])
-      if (lag > 0 && group === 'split') isSplitting = true;
+      if (lag > 0 && group !== 'reflect') isSplitting = true;
       else if (lag > 0) behind.add(partition);
   }
   const { topic } = subscriptionOf(settings, 'record');

@@ -39,6 +39,15 @@ export async function requireTopic(
   throw new Error(`Topic ${spec.topic} ${fix} ${partitions} partitions, or set CREATE_TOPICS=true.`);
 }
 
+/** Says what a topic needs, which a cluster that was set up for an earlier release may lack. */
+export function describeUnusable(settings: Settings, topic: Topic, cause: string): string {
+  const needs = new Intl.ListFormat('en-GB').format(topicDefinition(topic).acls);
+  return (
+    `The ${topic} topic cannot be used: ${cause.replace(/\.?$/, '.')} The service needs the topic ` +
+    `${topicName(settings, topic)}, and ${needs} on it. \`afterthought topics --plan\` lists everything to create.`
+  );
+}
+
 /** A forgotten user's records cannot be deleted from a topic, so they must expire. */
 async function limitRetention(cluster: Cluster, topic: string): Promise<void> {
   try {

@@ -1,4 +1,5 @@
 import type { Cluster, OffsetRange } from '../platform/kafka/driver/cluster.js';
+import { errorType } from '../platform/kafka/driver/connection.js';
 import type { Store } from '../platform/store/store.js';
 import { groupsOnWayToStore, subscriptionOf, type Group, type Naming } from '../topology.js';
 import type { StageContext } from './context.js';
@@ -37,6 +38,7 @@ export class Watermark {
     const { cluster, settings } = this.context;
     for (const group of this.groups) {
       const { groupId, topic } = subscriptionOf(settings, group);
+      if (group === 'traces' && !(await hasTopic(cluster, settings, group))) continue;
       const ends = this.#ends.get(group) ?? (await cluster.offsetRanges(topic));
       this.#ends.set(group, ends);
       if ((await cluster.lag(groupId, topic, ends)) > 0) return false;
@@ -60,6 +62,16 @@ export interface GroupLag {
 
 export async function lagOf(cluster: Cluster, naming: Naming, role: Group): Promise<GroupLag> {
   const { groupId: group, topic } = subscriptionOf(naming, role);
-  const lag = (await cluster.partitionCount(topic)) > 0 ? await cluster.lag(group, topic) : null;
+  const lag = (await hasTopic(cluster, naming, role)) ? await cluster.lag(group, topic) : null;
   return { role, group, topic, lag };
+}
+
+/** The spans topic exists only once a span has come, and a locked-down cluster may refuse to say whether it does. */
+export async function hasTopic(cluster: Cluster, naming: Naming, group: Group): Promise<boolean> {
+  try {
+    return (await cluster.partitionCount(subscriptionOf(naming, group).topic)) > 0;
+  } catch (error) {
+    if (group === 'traces' && errorType(error) === 'TOPIC_AUTHORIZATION_FAILED') return false;
+    throw error;
+  }
 }

@@ -21,7 +21,7 @@ import { readEnvironment, type Environment } from '../../platform/settings/setti
 import type { Store } from '../../platform/store/store.js';
 import { startService } from '../../service.js';
 import { sendSamples, type Send } from '../demo/samples.js';
-import { FILE_HELP, rowsOf, type Rows } from '../input.js';
+import { FILE_HELP, LAST_REPLY_OPTION, repliesOf, rowsOf, type Rows } from '../input.js';
 import {
   aborted,
   invocation,
@@ -36,7 +36,7 @@ import { publishRows } from './publish.js';
 import { reflectRows } from './reflect.js';
 import { printWeekly } from './weekly.js';
 
-type Options = JsonOption & { once?: boolean; useMyJudge?: boolean };
+type Options = JsonOption & { once?: boolean; useMyJudge?: boolean; lastReply?: boolean };
 
 /** The demo ignores the user's Kafka, topic, store and outlet settings, so it cannot touch their data. */
 const INHERITED = [
@@ -79,6 +79,7 @@ export const demoCommand = new Command('demo')
     '--use-my-judge',
     'send the sample traffic to the configured judge, policy service and embedding model (thousands of calls)',
   )
+  .option(...LAST_REPLY_OPTION)
   .option(...JSON_OPTION)
   .action(async (file: string | undefined, options: Options) => {
     const signal = stopSignal();
@@ -91,7 +92,8 @@ export const demoCommand = new Command('demo')
         AGGREGATE_INTERVAL_MS: '1000',
       };
       const brokerless = invocation(environment);
-      const rows = file === undefined ? undefined : rowsOf(file, brokerless.settings);
+      const rows =
+        file === undefined ? undefined : repliesOf(rowsOf(file, brokerless.settings), brokerless, options);
       const runner = await findKafkaRunner(say);
       if (runner) {
         const KAFKA_BROKERS = await startLocalKafka(runner, kafkaFolder, {

@@ -1,12 +1,12 @@
 import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
-import { ANONYMOUS, type Interaction } from '../../contract/interaction.js';
-import { onTheWire } from '../../pipeline/ingest/normalise.js';
+import type { Interaction } from '../../contract/interaction.js';
+import { inputRecordOf } from '../../pipeline/ingest/normalise.js';
 import { requireInput } from '../../pipeline/topics.js';
 import { Publisher } from '../../platform/kafka/driver/publisher.js';
 import { sizeOf, type OutputRecord } from '../../platform/kafka/driver/records.js';
 import { topicName, topicNames } from '../../topology.js';
-import { FILE_HELP, reportBadRow, rowsOf, type Rows } from '../input.js';
+import { FILE_HELP, LAST_REPLY_OPTION, repliesOf, reportBadRow, rowsOf, type Rows } from '../input.js';
 import { invocation, JSON_OPTION, type Invocation, type JsonOption } from '../invocation.js';
 import { count, print, printable, printJson, say, withProgress } from '../terminal.js';
 
@@ -14,13 +14,17 @@ const BATCH_BYTES = 512 * 1024;
 
 export const publishCommand = new Command('publish')
   .argument('<file>', FILE_HELP)
+  .option(...LAST_REPLY_OPTION)
   .option(...JSON_OPTION)
-  .action(async (file: string, { json }: JsonOption) => {
+  .action(async (file: string, { json, lastReply }: JsonOption & { lastReply?: boolean }) => {
     const call = invocation();
-    const sent = await publishRows(call, rowsOf(file, call.settings), (events) =>
-      json
-        ? printJson(events.map(({ event_id, app }) => ({ event_id, app })))
-        : print(events.map(({ event_id }) => printable(event_id)).join('\n')),
+    const sent = await publishRows(
+      call,
+      repliesOf(rowsOf(file, call.settings), call, { lastReply }),
+      (events) =>
+        json
+          ? printJson(events.map(({ event_id, app }) => ({ event_id, app })))
+          : print(events.map(({ event_id }) => printable(event_id)).join('\n')),
     );
     say(`Published ${count(sent, 'interaction')} to ${topicNames(call.settings).interactions}.`);
   });
@@ -50,16 +54,7 @@ export async function publishRows(
       () => `Published ${sent}`,
       async () => {
         for await (const { line, interaction } of rows) {
-          const record = {
-            topic,
-            key: Buffer.from(interaction.event_id),
-            // Without a user, the service applies its own DEFAULT_USER_ID.
-            value: onTheWire(
-              interaction,
-              interaction.user_id === ANONYMOUS ? undefined : interaction.user_id,
-            ),
-            headers: [],
-          };
+          const record = inputRecordOf(topic, interaction);
           const size = sizeOf(record);
           if (size > limit) {
             reportBadRow(line, `takes ${size} bytes, and ${topic} allows ${limit}`);

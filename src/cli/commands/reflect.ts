@@ -12,10 +12,20 @@ import { rulingsOnHarm } from '../../pipeline/learning/lessons.js';
 import { storeUnlessErased } from '../../pipeline/record/store-results.js';
 import type { ReflectionPolicy } from '../../pipeline/reflect/reflect.js';
 import { Reflector } from '../../pipeline/reflect/reflector.js';
+import { readPositions } from '../../pipeline/watermark.js';
 import { dashboardUrl } from '../../platform/settings/settings.js';
 import type { Store } from '../../platform/store/store.js';
 import { pinWeekTimezone } from '../../platform/store/week-timezone.js';
-import { FILE_HELP, judgeRows, rowsOf, type GoodRow, type Rows } from '../input.js';
+import { topicName } from '../../topology.js';
+import {
+  FILE_HELP,
+  judgeRows,
+  LAST_REPLY_OPTION,
+  repliesOf,
+  rowsOf,
+  type GoodRow,
+  type Rows,
+} from '../input.js';
 import {
   invocation,
   JSON_OPTION,
@@ -25,39 +35,27 @@ import {
   type Invocation,
   type JsonOption,
 } from '../invocation.js';
-import {
-  count,
-  fixed,
-  print,
-  printable,
-  printJson,
-  say,
-  SHOWING_PROGRESS,
-  withProgress,
-} from '../terminal.js';
+import { count, fixed, print, printJson, say, SHOWING_PROGRESS, table, withProgress } from '../terminal.js';
 import { printWeekly } from './weekly.js';
 
 const BATCH_RESULTS = 1000;
 const BATCH_MS = 2000;
-const WIDTHS = [32, 9, 11, 7, 9, 10];
+/** Of a file with more replies, only the worst few are listed. */
+const [MAX_LISTED, WORST_LISTED] = [50, 10];
 
 export const reflectCommand = new Command('reflect')
   .argument('<file>', FILE_HELP)
+  .option(...LAST_REPLY_OPTION)
   .option(...JSON_OPTION)
-  .action(async (file: string, { json }: JsonOption) => {
+  .action(async (file: string, { json, lastReply }: JsonOption & { lastReply?: boolean }) => {
     const call = invocation();
     const rows = rowsOf(file, call.settings);
-    let header = [
-      line(['event', 'outcome', 'helpfulness', 'clarity', 'alignment', 'confidence', 'concerns']),
-    ];
-    const printLines = (results: Result[]): Promise<void> => {
-      const lines = [...header, ...results.map(summarise)];
-      header = [];
-      return print(lines.join('\n'));
-    };
+    const listing = new Listing();
     await withStore(call, async (store) => {
       const started = new Date().toISOString();
-      await reflectRows(call, store, rows, stopSignal(), { onStored: json ? printJson : printLines });
+      await reflectRows(call, store, repliesOf(rows, call, { lastReply }, store), stopSignal(), {
+        onStored: json ? printJson : (results) => listing.add(results),
+      }).finally(() => listing.print());
       for (const { text, state_text, raised_at } of await readAlerts(store))
         if (raised_at >= started) say(`Alert: ${text} ${state_text}`);
       if (json) return;
@@ -72,7 +70,10 @@ export async function reflectRows(
   store: Store,
   rows: Rows,
   signal: AbortSignal,
-  { onStored, policy }: { onStored?: (results: Result[]) => Promise<void>; policy?: ReflectionPolicy } = {},
+  {
+    onStored,
+    policy,
+  }: { onStored?: (results: Result[]) => Promise<void> | void; policy?: ReflectionPolicy } = {},
 ): Promise<void> {
   const { settings } = call;
   await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
@@ -127,7 +128,10 @@ export async function reflectRows(
       (due) => (settings.KAFKA_BROKERS ? [] : due),
       SHOWING_PROGRESS,
     );
-    await new Watcher(store, dashboardUrl(settings)).check();
+    // If the service fills this store, it may be working off a backlog, and only it knows which hours are complete.
+    const isFedByKafka =
+      settings.KAFKA_BROKERS && (await readPositions(store, topicName(settings, 'reflections'))).size > 0;
+    if (!isFedByKafka) await new Watcher(store, dashboardUrl(settings)).check();
     // With a broker, rulings travel on its topic, so they are left to the service too.
     const rulings = settings.KAFKA_BROKERS || !tally.namesLessons ? [] : await rulingsOnHarm(store);
     await storeFeedback(store, settings, rulings);
@@ -142,22 +146,36 @@ export async function reflectRows(
   }
 }
 
-function summarise(result: Result): string {
-  const scores = [result.helpfulness, result.clarity, result.alignment_score, result.confidence];
-  const remark = result.reason
-    ? [result.reason, result.detail].filter(Boolean).join(': ')
-    : result.concerns.join(', ');
-  return line([
-    result.event_id,
-    result.type.replace('reflection_', ''),
-    ...scores.map((score) => fixed(score) ?? '-'),
-    remark,
-  ]);
-}
+/** Lists every result of a short file, and the worst of a long one. A failure counts as worse than any score. */
+class Listing {
+  #kept: Result[] = [];
+  #count = 0;
 
-/** Fixed widths, so that lines can be printed as they come. */
-function line(cells: string[]): string {
-  const pad = (cell: string, at: number): string =>
-    at < 2 ? cell.padEnd(WIDTHS[at] ?? 0) : cell.padStart(WIDTHS[at] ?? 0);
-  return cells.map(printable).map(pad).join('  ').trimEnd();
+  add(results: readonly Result[]): void {
+    const rank = ({ type, helpfulness }: Result): number =>
+      helpfulness ?? (type === 'reflection_failed' ? -1 : 2);
+    this.#count += results.length;
+    this.#kept.push(...results);
+    if (this.#count > MAX_LISTED)
+      this.#kept = this.#kept.sort((a, b) => rank(a) - rank(b)).slice(0, WORST_LISTED);
+  }
+
+  async print(): Promise<void> {
+    if (this.#count === 0) return;
+    if (this.#count > MAX_LISTED)
+      await print(
+        `The ${WORST_LISTED} worst of ${this.#count} replies. \`afterthought session EVENT\` shows one, and \`afterthought replies\` lists more.`,
+      );
+    const rows = this.#kept.map((result) => [
+      result.event_id,
+      result.type.replace('reflection_', ''),
+      ...[result.helpfulness, result.clarity, result.alignment_score, result.confidence].map((score) =>
+        fixed(score),
+      ),
+      result.reason ? [result.reason, result.detail].filter(Boolean).join(': ') : result.concerns.join(', '),
+    ]);
+    await print(
+      table(['event', 'outcome', 'helpfulness', 'clarity', 'alignment', 'confidence', 'concerns'], rows),
+    );
+  }
 }

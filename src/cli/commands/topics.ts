@@ -1,13 +1,7 @@
 import { Command } from 'commander';
 import { topicSpec } from '../../pipeline/topics.js';
 import type { Settings } from '../../platform/settings/settings.js';
-import {
-  groupIds,
-  groupPrefix,
-  READ_WRITE_DESCRIBE_CONFIGS,
-  TOPIC_KEYS,
-  topicDefinition,
-} from '../../topology.js';
+import { groupIds, groupPrefix, TOPIC_KEYS, topicDefinition } from '../../topology.js';
 import { invocation, JSON_OPTION, type JsonOption } from '../invocation.js';
 import { print, printJson, table } from '../terminal.js';
 
@@ -60,8 +54,7 @@ function planOf(settings: Settings): Plan {
     const { matchesInput, acls } = topicDefinition(topic);
     return {
       ...topicSpec(settings, topic, matchesInput ? settings.TOPIC_PARTITIONS : 1),
-      // Split writes to the input topic.
-      operations: otlp && topic === 'interactions' ? READ_WRITE_DESCRIBE_CONFIGS : acls,
+      operations: acls,
     };
   });
   const prefixed = { name: groupPrefix(settings), pattern: 'prefixed' };

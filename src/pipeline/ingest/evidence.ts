@@ -86,7 +86,7 @@ function readToolCalls(value: unknown): [ToolCall[], string | false] {
 function readLessons(value: unknown): [LessonChoice, string?] {
   const none = { shown: [], withheld: [] };
   if (value === undefined) return [none];
-  const [shown, withheld] = ['shown', 'withheld'].map((name) => member(value, name) ?? []);
+  const [shown, withheld] = ['shown', 'withheld'].map((name) => parseIfJson(member(value, name)) ?? []);
   const isIds = (list: unknown): list is string[] =>
     Array.isArray(list) &&
     list.length <= MAX_LESSONS &&

@@ -5,6 +5,7 @@ import { isMessage } from './messages/common-form.js';
 import { readMessages, type Reading } from './messages/read.js';
 import { toolCallsInHistory } from './messages/tool-calls.js';
 import { bedrockLog } from './shapes/bedrock-log.js';
+import { chatExport } from './shapes/chat-export.js';
 import { chat } from './shapes/chat.js';
 import { columns } from './shapes/columns.js';
 import { langfuse } from './shapes/langfuse.js';
@@ -23,26 +24,37 @@ const BOOLEANS = new Map<unknown, boolean>([
   ...['false', 'no', '0', 0].map((spelling) => [spelling, false] as const),
 ]);
 
-/** Extracts interaction fields from an event of any supported shape. Throws InvalidEvent if it is ambiguous. */
-export function fieldsOf(raw: unknown, fieldMap: FieldMap | undefined, reading: Reading): JsonObject {
+/**
+ * Extracts interaction fields from an event of any supported shape. Throws InvalidEvent if it is ambiguous. `own` is
+ * the event without the fields that only have one of our names. `gained` is what a step takes from its trace.
+ */
+export function fieldsOf(
+  raw: unknown,
+  { fieldMap, gained }: { fieldMap?: FieldMap; gained?: JsonObject },
+  reading: Reading,
+): { fields: JsonObject; own: unknown } {
   const { event, stated, shape } = recognise(raw, fieldMap, reading);
   const history = stated.history === undefined ? undefined : readHistory(stated.history, reading);
-  if (!shape) return coerceValues({ ...stated, ...history });
+  if (!shape) return { fields: coerceValues({ ...stated, ...history }), own: raw };
 
-  const derived = Object.entries(shape.read(event, reading)).filter(([field, value]) =>
-    isGiven(field, value),
+  const derived = Object.entries({ ...shape.read(event, reading), ...(!reading.literal && gained) }).filter(
+    ([field, value]) => isGiven(field, value),
   );
   const context = parseIfJson(stated.context);
   // In a span exported by an SDK, `context` holds the trace and span ids, not the interaction's context.
   if (isJsonObject(context) && ('span_id' in context || 'spanId' in context)) delete stated.context;
-  // In LangSmith's runs, `session_id` names the project, which would make one session of all its traffic.
-  if (shape === langSmith && !fieldMap?.session_id) delete stated.session_id;
   // In a data set, it is the passage that the answer should rest on.
   if (shape === columns && context !== undefined && !isJsonObject(context)) {
     derived.unshift(['documents', context]);
     delete stated.context;
   }
-  return coerceValues({ ...Object.fromEntries(derived), ...stated, ...history });
+  const foreign = (shape.ownFields ?? []).filter((name) => !fieldMap?.[name]);
+  const ours = (all: object): JsonObject =>
+    Object.fromEntries(Object.entries(all).filter(([name]) => !foreign.includes(name)));
+  return {
+    fields: coerceValues({ ...Object.fromEntries(derived), ...ours(stated), ...history }),
+    own: foreign.length > 0 && isJsonObject(raw) ? ours(raw) : raw,
+  };
 }
 
 export function statedUser(raw: unknown, fieldMap: FieldMap | undefined): string | undefined {
@@ -96,7 +108,7 @@ function recognise(
   const shape = candidates.find((one) => (one.inFirstRelease ?? !literal) && one.matches(event));
   if (shape) return { event, stated, shape };
   if (member(given, 'resourceSpans') !== undefined)
-    throw new InvalidEvent('an OTLP batch: name its topic in TOPIC_OTLP, and it is split into interactions');
+    throw new InvalidEvent('an OTLP batch: post it to /v1/traces, or name its topic in TOPIC_OTLP');
   throw new InvalidEvent(
     describeMissing(
       ['input_text', 'output_text'].filter((field) => !(field in stated)),
@@ -150,6 +162,7 @@ const SHAPES: readonly Shape[] = [
   liteLlm,
   chat,
   shareGpt,
+  chatExport,
   bedrockLog,
   langfuse,
   langSmith,

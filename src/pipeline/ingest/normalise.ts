@@ -1,16 +1,18 @@
 import type { z } from 'zod';
 import { shortHash } from '../../contract/ids.js';
-import { DEFAULT_APP, interactionSchema, type Interaction } from '../../contract/interaction.js';
+import { ANONYMOUS, DEFAULT_APP, interactionSchema, type Interaction } from '../../contract/interaction.js';
 import { InvalidEvent, LIMITS, mapStrings, nestsDeeperThan, type JsonObject } from '../../contract/json.js';
 import { isPlausibleTime, readTime } from '../../contract/time.js';
+import type { OutputRecord } from '../../platform/kafka/driver/records.js';
 import { readDimensions, type LeftOut } from './dimensions.js';
 import { readEvidence, withoutRepeatedCalls } from './evidence.js';
 import { parseFieldMap, type FieldMap } from './field-map.js';
 import { fieldsOf, statedUser } from './fields.js';
-import type { Reading } from './messages/read.js';
+import { asSeen } from './messages/as-seen.js';
+import type { Message, Reading } from './messages/read.js';
 import { isOwnTraffic } from './own-traffic.js';
 import { isDateAlone, timeOfDate, timeUnderOtherName } from './time-column.js';
-import { kindOf } from './values.js';
+import { kindOf, member } from './values.js';
 
 /** The settings that affect how events are read. */
 export interface InputOptions {
@@ -35,14 +37,19 @@ export function inputOptionsOf(settings: {
 }
 
 /** Where and when an event arrived. This supplies the defaults for a missing id or time. */
-interface Arrival extends InputOptions {
+export interface Arrival extends InputOptions {
   /** The event's position in its topic or file. It stays the same on a redelivery or a re-import. */
   place: string;
   time: number;
+  /** The id of an event that has none, in place of its hash. */
+  id?: string;
+  /** What a step takes from the rest of its trace. */
+  gained?: JsonObject;
 }
 
 export type Normalised =
-  | { kind: 'interaction'; interaction: Interaction; leftOut: LeftOut[] }
+  /** `turns` is set if the event is a whole conversation, whose earlier replies users saw too. */
+  | { kind: 'interaction'; interaction: Interaction; leftOut: LeftOut[]; turns?: Message[] }
   /** `userId` is the user that an invalid event names, if it plainly does. */
   | { kind: InvalidEvent['reason']; detail: string; userId?: string | undefined };
 
@@ -64,13 +71,14 @@ const requiredShape = interactionSchema.omit({
   documents: true,
   tool_calls: true,
   lessons: true,
+  sequence: true,
 });
 
 function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
   if (nestsDeeperThan(LIMITS.depth, raw))
     throw new InvalidEvent(`nested more than ${LIMITS.depth} levels deep`, 'too_large');
   const read = readEvent(raw, arrival, now, { literal: false });
-  const { fields, event, content } = read;
+  const { fields, own, event, content } = read;
   const {
     time,
     given,
@@ -81,24 +89,34 @@ function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
   const date =
     time !== undefined && isDateAlone(given) ? new Date(time).toISOString().slice(0, 10) : undefined;
   const arrived = isPlausibleTime(arrival.time, now) ? arrival.time : now;
-  const { leftOut: badDimensions, ...dimensions } = readDimensions(raw, fields, arrival.fieldMap);
-  const { leftOut: badEvidence, ...evidence } = readEvidence(raw, fields, arrival.fieldMap);
+  const { leftOut: badDimensions, ...dimensions } = readDimensions(own, fields, arrival.fieldMap);
+  const { leftOut: badEvidence, ...evidence } = readEvidence(own, fields, arrival.fieldMap);
+  const sequence = interactionSchema.shape.sequence.safeParse(member(own, 'sequence')).data ?? undefined;
   const interaction = {
     ...content,
-    event_id: event.event_id ?? defaultId(raw, arrival, now, read),
+    ...asSeen(content),
+    event_id: event.event_id ?? arrival.id ?? defaultId(raw, arrival, now, read),
     occurred_at: new Date(date ? timeOfDate(date, arrival.timeZone) : (time ?? arrived)).toISOString(),
     occurred_at_defaulted: time === undefined,
     ...(date && { date }),
+    ...(sequence !== undefined && { sequence }),
     user_id: event.user_id ?? arrival.defaultUserId,
     reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text, content.history, arrival.signingKey),
     ...dimensions,
     ...evidence,
   };
-  return { kind: 'interaction', interaction, leftOut: [...badTime, ...badDimensions, ...badEvidence] };
+  const leftOut = [...badTime, ...badDimensions, ...badEvidence];
+  return {
+    kind: 'interaction',
+    interaction,
+    leftOut,
+    ...(Array.isArray(fields.turns) && { turns: fields.turns as Message[] }),
+  };
 }
 
 interface ReadEvent {
   fields: JsonObject;
+  own: unknown;
   event: z.infer<typeof requiredShape>;
   content: Pick<
     Interaction,
@@ -107,8 +125,8 @@ interface ReadEvent {
   stated: number | undefined;
 }
 
-function readEvent(raw: unknown, { fieldMap }: Arrival, now: number, reading: Reading): ReadEvent {
-  const fields = fieldsOf(raw, fieldMap, reading);
+function readEvent(raw: unknown, arrival: Arrival, now: number, reading: Reading): ReadEvent {
+  const { fields, own } = fieldsOf(raw, arrival, reading);
   const parsed = requiredShape.safeParse(fields, { reportInput: true });
   if (!parsed.success) throw new InvalidEvent(describeIssues(parsed.error));
   const event = parsed.data;
@@ -131,7 +149,7 @@ function readEvent(raw: unknown, { fieldMap }: Arrival, now: number, reading: Re
     })),
     context: event.context ? mapStrings(event.context, wellFormed) : null,
   };
-  return { fields, event, content, stated };
+  return { fields, own, event, content, stated };
 }
 
 /** Stored ids depend on this hash, so its inputs and their order must never change. */
@@ -155,6 +173,17 @@ export function onTheWire(
 ): Buffer {
   const event = { ...rest, user_id, occurred_at: occurred_at_defaulted ? undefined : (date ?? occurred_at) };
   return Buffer.from(JSON.stringify(withoutRepeatedCalls(event)));
+}
+
+/** A record of the input topic. An anonymous user is left out, so that the service applies its own DEFAULT_USER_ID. */
+export function inputRecordOf(topic: string, interaction: Interaction): OutputRecord {
+  const { event_id, user_id } = interaction;
+  return {
+    topic,
+    key: Buffer.from(event_id),
+    value: onTheWire(interaction, user_id === ANONYMOUS ? undefined : user_id),
+    headers: [],
+  };
 }
 
 /** Names the invalid fields, but never quotes their values. */

@@ -8,6 +8,12 @@ export function parseIfJson(value: unknown): unknown {
   return parsed.kind === 'value' ? parsed.value : value;
 }
 
+/** Some exports write each value as JSON text, so that a plain string is in quotes. */
+export function unquoted(value: unknown): unknown {
+  const parsed = typeof value === 'string' && /^".*"$/s.test(value) ? parseJson(value) : undefined;
+  return parsed?.kind === 'value' ? parsed.value : value;
+}
+
 /** The first of these members that has a value. A name in camel case also finds its spelling in snake case. */
 export function member(holder: unknown, ...names: string[]): unknown {
   if (!isJsonObject(holder)) return undefined;

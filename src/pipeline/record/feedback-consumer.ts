@@ -14,9 +14,8 @@ import {
 import { topicName } from '../../topology.js';
 import type { StageContext } from '../context.js';
 import { storeFeedback } from '../feedback/store-feedback.js';
-import { describeMissingTopic } from '../feedback/topic.js';
 import { readFeedback } from '../ingest/feedback.js';
-import { requireTopic } from '../topics.js';
+import { describeUnusable, requireTopic } from '../topics.js';
 import type { Erasing } from './erasing.js';
 import { intoStore, type Destination } from './into-store.js';
 
@@ -29,7 +28,7 @@ export function recordFeedback(context: StageContext, destination: Destination, 
   // A cluster that was set up for an earlier release lacks this topic and its ACLs. That must stop nothing else.
   const withNotices: Runtime = {
     ...runtime,
-    health: runtime.health.asNotices((cause) => describeMissingTopic(settings, cause)),
+    health: runtime.health.asNotices((cause) => describeUnusable(settings, 'feedback', cause)),
   };
 
   async function read(record: InputRecord, signal: AbortSignal): Promise<Feedback | DeadLetterCause> {

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { Interaction } from '../../contract/interaction.js';
 import { resultSchema, type Result } from '../../contract/result.js';
-import { readQuery } from '../../platform/store/sql.js';
+import { asJsonLists, readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
+import { COMPARED_CHARS, type StoredReply } from '../ingest/files/conversations.js';
 
 export const storedReflectionSchema = resultSchema.extend({ week_start: z.iso.date() });
 export type StoredReflection = z.infer<typeof storedReflectionSchema>;
@@ -82,4 +83,27 @@ export function reflectionOf(row: StoredRow): StoredReflection {
 
 export function totalsByJudge(store: Store, { app = '', judge = '' } = {}): Promise<JudgeTotals[]> {
   return store.rows(readQuery('pipeline/record/totals-by-judge'), { app, judge });
+}
+
+/** The stored replies of these sessions. Each session is named by the JSON of its app and its id. */
+export async function repliesOfSessions(
+  store: Store,
+  names: readonly string[],
+): Promise<Map<string, StoredReply[]>> {
+  const found = new Map<string, StoredReply[]>(names.map((name) => [name, []]));
+  for (const sessions of asJsonLists(names)) {
+    const rows = await store.rows<
+      Record<'app' | 'session' | 'event_id' | 'first', string> &
+        Record<'request' | 'reply', string | null> & { defaulted: boolean }
+    >(readQuery('pipeline/record/session-replies'), { sessions, chars: COMPARED_CHARS });
+    for (const { app, session, event_id, first, defaulted, request, reply } of rows)
+      found.get(JSON.stringify([app, session]))?.push({
+        event_id,
+        occurred_at: first,
+        occurred_at_defaulted: defaulted,
+        input_text: request,
+        output_text: reply,
+      });
+  }
+  return found;
 }

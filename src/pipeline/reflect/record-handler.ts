@@ -149,5 +149,7 @@ export async function readInteraction(
     return { kind: decoded.tooLarge ? 'too_large' : 'undecodable', detail: decoded.detail };
   const { topic, partition, offset, timestamp } = originOf(record);
   const place = `${topic}/${partition}/${offset}/${timestamp}`;
-  return normalise(decoded.value, { ...inputOptions, place, time: timestamp });
+  const event = normalise(decoded.value, { ...inputOptions, place, time: timestamp });
+  if (event.kind === 'interaction') event.interaction.sequence ??= offset;
+  return event;
 }

@@ -185,5 +185,6 @@ function bareResult(interaction: Interaction, policy: ReflectionPolicy, type: Re
     documents: [],
     tool_calls: [],
     lessons: interaction.lessons,
+    sequence: interaction.sequence ?? 0,
   };
 }

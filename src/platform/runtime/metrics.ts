@@ -68,6 +68,11 @@ export class Metrics {
     help: 'Incidents that have not ended. Only the leader of the aggregate role counts them.',
     registers: this.#registers,
   });
+  readonly openTraces = new Gauge({
+    name: 'afterthought_open_traces',
+    help: 'Traces whose spans this process holds until they are whole.',
+    registers: this.#registers,
+  });
   readonly score = new Gauge({
     name: 'afterthought_score',
     help: "The mean score of the last 24 hours' replies. Only the http role reports it.",

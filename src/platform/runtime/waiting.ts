@@ -32,3 +32,24 @@ export function sharedCall<T>(work: () => Promise<T>): () => Promise<T> {
   let running: Promise<T> | undefined;
   return () => (running ??= work().finally(() => (running = undefined)));
 }
+
+/** Wraps `work` so that it runs one at a time. The items that callers bring during one run share the next. */
+export function batched<Item, Result>(
+  work: (items: Item[]) => Promise<Result>,
+): (item: Item) => Promise<Result> {
+  let running: Promise<unknown> = Promise.resolve();
+  let next: { items: Item[]; result: Promise<Result> } | undefined;
+  return (item) => {
+    if (!next) {
+      const items: Item[] = [];
+      const result = running.then(() => {
+        next = undefined;
+        return work(items);
+      });
+      next = { items, result };
+      running = result.catch(() => undefined);
+    }
+    next.items.push(item);
+    return next.result;
+  };
+}

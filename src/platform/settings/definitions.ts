@@ -100,6 +100,11 @@ const TOPIC_SETTINGS = {
     kind.kafkaName,
     "A collector's topic of OTLP batches, in protobuf or JSON, which the `split` role turns into interactions.",
   ),
+  TRACE_IDLE_SECONDS: setting(
+    kind.wholeNumber(1, 3600),
+    '180',
+    'How long a trace whose root span has not come is held after its last span.',
+  ),
   CREATE_TOPICS: setting(
     kind.flag,
     'true',
@@ -320,6 +325,10 @@ const HTTP = {
   API_TOKEN: optional(
     kind.headerValue,
     'The token that HTTP clients must send, as a bearer token or as the password in a browser.',
+  ),
+  INGEST_TOKEN: optional(
+    kind.headerValue,
+    'A bearer token for producers. It may send interactions, spans and thumbs, and can read nothing.',
   ),
   STALL_TIMEOUT_MS: setting(
     kind.wholeNumber(500, 86_400_000),

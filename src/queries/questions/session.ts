@@ -56,7 +56,7 @@ export default defineQuestion({
     const turns = { ...opened, keys: JSON.stringify(page.map(({ day, event_id }) => [day, event_id])) };
     const rows = await store.rows<StoredRow>(
       `SELECT * FROM reflections WHERE judge = {judge:String} AND app = {app:String} AND (toDate(occurred_at), event_id) IN (${KEYS})
-       ORDER BY occurred_at, length(history), event_id`,
+       ORDER BY occurred_at, sequence, length(history), event_id`,
       turns,
     );
     const feedback = await store.rows<z.infer<typeof feedbackRow>>(

@@ -3,4 +3,4 @@ SELECT toDate(occurred_at) AS day, event_id FROM reflection_rows
 WHERE app = {app:String} AND judge = {judge:String}
     AND if({session:String} = '', event_id = {event:String} AND day = {day:Date}, session_id = {session:String})
 GROUP BY day, event_id
-ORDER BY min(occurred_at), min(length(history)), event_id
+ORDER BY min(occurred_at), min(sequence), min(length(history)), event_id

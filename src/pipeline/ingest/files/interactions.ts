@@ -3,41 +3,32 @@ import { isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { messageOf } from '../../../platform/runtime/errors.js';
 import type { LeftOut } from '../dimensions.js';
 import { describeMissing, shapeOf } from '../fields.js';
-import { normalise, type InputOptions } from '../normalise.js';
+import type { Message } from '../messages/read.js';
+import { normalise, type Arrival, type InputOptions } from '../normalise.js';
 import { COLUMN_NAMES } from '../shapes/columns.js';
 import { readTrace, type Outcome, type SkipReason, type Step } from '../spans/trace.js';
 import { recordsIn } from './containers.js';
 import { readRows, type Expected, type Source } from './rows.js';
 
 export type FileRow =
-  | { kind: 'interaction'; line: number; interaction: Interaction; raw: unknown; leftOut: LeftOut[] }
+  | {
+      kind: 'interaction';
+      line: number;
+      interaction: Interaction;
+      raw: unknown;
+      leftOut: LeftOut[];
+      turns?: Message[];
+    }
   | { kind: 'passed_over'; line: number; reason: SkipReason }
-  | { kind: 'bad'; line: number; detail: string };
+  /** `isReply` is set for the step of a trace that holds a reply, and is invalid in some other way. */
+  | { kind: 'bad'; line: number; detail: string; isReply?: true };
 
 /** Streams a file's interactions. The steps of traces come after the other rows, or once their trace is complete. */
 export async function* readInteractions(source: Source, options: InputOptions): AsyncGenerator<FileRow> {
   const { fieldMap } = options;
-  const time = Date.now();
-  const traces = new OpenTraces();
+  const arrival = { ...options, time: Date.now() };
+  const traces = new TracesOfFile(arrival);
   let position = 0;
-
-  function rowOf(line: number, place: string, raw: unknown): FileRow {
-    try {
-      const event = normalise(raw, { ...options, place, time });
-      return event.kind === 'interaction'
-        ? { ...event, line, raw }
-        : { kind: 'bad', line, detail: event.detail };
-    } catch (error) {
-      return unreadable(line, error);
-    }
-  }
-
-  function rowOfStep({ line, place, raw, ...outcome }: StepRow & Outcome): FileRow {
-    if ('gained' in outcome) return rowOf(line, place, { ...outcome.gained, ...withoutEmpty(raw) });
-    // Reading it by itself gives the cause.
-    if (outcome.skipped === 'no_conversation') return rowOf(line, place, raw);
-    return { kind: 'passed_over', line, reason: outcome.skipped };
-  }
 
   function* rowsOf(line: number, raw: unknown, mayHoldMore: boolean): Generator<FileRow> {
     // The position leaves out the file name, so that importing a renamed file creates no duplicates.
@@ -51,7 +42,7 @@ export async function* readInteractions(source: Source, options: InputOptions): 
       yield unreadable(line, error);
       return;
     }
-    const row = step ? undefined : rowOf(line, place, raw);
+    const row = step ? undefined : rowOf({ line, place, raw }, arrival);
     const records =
       row?.kind === 'bad' && mayHoldMore && recordsIn(raw, (one) => shapeOf(one, fieldMap) !== 'unknown');
     if (Array.isArray(records)) {
@@ -60,9 +51,8 @@ export async function* readInteractions(source: Source, options: InputOptions): 
     }
     position += 1;
     // An event of another kind ends the traces before it, so that results keep the order of their rows.
-    if (row?.kind === 'interaction') for (const closed of traces.closeAll()) yield rowOfStep(closed);
-    if (step && isJsonObject(raw))
-      for (const closed of traces.add({ line, place, raw, step })) yield rowOfStep(closed);
+    if (row?.kind === 'interaction') yield* traces.closeAll();
+    if (step && isJsonObject(raw)) yield* traces.add({ line, place, raw, step });
     else if (row) yield records ? { kind: 'bad', line, detail: records } : row;
   }
 
@@ -73,7 +63,42 @@ export async function* readInteractions(source: Source, options: InputOptions): 
       yield { kind: 'bad', line, detail: content.detail };
     }
   }
-  for (const closed of traces.closeAll()) yield rowOfStep(closed);
+  yield* traces.closeAll();
+}
+
+function rowOf(
+  { line, place, raw }: { line: number; place: string; raw: unknown },
+  arrival: Omit<Arrival, 'place'>,
+): FileRow {
+  try {
+    const event = normalise(raw, { ...arrival, place });
+    return event.kind === 'interaction'
+      ? { ...event, line, raw }
+      : { kind: 'bad', line, detail: event.detail };
+  } catch (error) {
+    return unreadable(line, error);
+  }
+}
+
+/** What becomes of each step of a whole trace, from a file or from the spans topic. */
+export function rowsOfTrace(rows: readonly StepRow[], arrival: Omit<Arrival, 'place'>): FileRow[] {
+  const outcomes = readTrace(rows.map(({ step }) => step));
+  return rows.map((row) => {
+    const outcome = outcomes.get(row.step) as Outcome;
+    if ('gained' in outcome) {
+      // The user and the session are part of a default id, so they stand in the event itself.
+      const { user_id, session_id } = outcome.gained;
+      const read = rowOf(
+        { ...row, raw: { user_id, session_id, ...withoutEmpty(row.raw) } },
+        { ...arrival, ...outcome },
+      );
+      return read.kind === 'bad' ? { ...read, isReply: true } : read;
+    }
+    // Reading it by itself gives the cause.
+    return outcome.skipped === 'no_conversation'
+      ? rowOf(row, arrival)
+      : { kind: 'passed_over', line: row.line, reason: outcome.skipped };
+  });
 }
 
 function unreadable(line: number, error: unknown): FileRow {
@@ -115,13 +140,15 @@ interface StepRow {
 }
 
 /** Holds the steps of each trace until the rest of them have been read, since other traces' steps lie between. */
-class OpenTraces {
+class TracesOfFile {
   /** The trace that was added to longest ago comes first. */
   readonly #traces = new Map<unknown, { rows: StepRow[]; chars: number }>();
   #steps = 0;
   #chars = 0;
 
-  *add(row: StepRow): Generator<StepRow & Outcome> {
+  constructor(private readonly arrival: Omit<Arrival, 'place'>) {}
+
+  *add(row: StepRow): Generator<FileRow> {
     const key = row.step.traceId || row;
     const trace = this.#traces.get(key) ?? { rows: [], chars: 0 };
     const chars = JSON.stringify(row.raw).length;
@@ -134,21 +161,17 @@ class OpenTraces {
     yield* this.#closeWhile(() => this.#steps > MAX_OPEN.steps || this.#chars > MAX_OPEN.chars);
   }
 
-  closeAll(): Generator<StepRow & Outcome> {
+  closeAll(): Generator<FileRow> {
     return this.#closeWhile(() => true);
   }
 
-  *#closeWhile(isTooMuch: () => boolean): Generator<StepRow & Outcome> {
+  *#closeWhile(isTooMuch: () => boolean): Generator<FileRow> {
     if (!isTooMuch()) return;
     for (const [key, { rows, chars }] of this.#traces) {
       this.#traces.delete(key);
       this.#steps -= rows.length;
       this.#chars -= chars;
-      const outcomes = readTrace(
-        rows.map(({ step }) => step),
-        true,
-      );
-      for (const row of rows) yield { ...row, ...(outcomes.get(row.step) as Outcome) };
+      yield* rowsOfTrace(rows, this.arrival);
       if (!isTooMuch()) return;
     }
   }

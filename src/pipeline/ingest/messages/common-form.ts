@@ -1,6 +1,6 @@
 // Rewrites the messages of other SDKs as OpenAI and Anthropic write theirs, which is all that read.ts knows.
 import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import { member, textIn, tidyName } from '../values.js';
+import { member, objectsIn, textIn, tidyName } from '../values.js';
 import { bedrock } from './bedrock.js';
 import { gemini } from './gemini.js';
 import { langChain } from './langchain.js';
@@ -37,7 +37,12 @@ export function inCommonForm(given: JsonObject): JsonObject[] {
     tool_calls: member(own, 'toolCalls'),
     function_call: member(own, 'functionCall'),
   };
-  const content = member(own, 'parts', 'content');
+  // LiteLLM and OpenRouter put a picture that the model made beside its text.
+  const [text, images] = [
+    member(own, 'parts', 'content'),
+    roleOf(own) === 'assistant' ? objectsIn(own.images) : [],
+  ];
+  const content = images.length > 0 ? [text ?? [], images].flat() : text;
   if (content === undefined || content === '' || own.role === undefined) return [message];
 
   const isAssistant = roleOf(own) === 'assistant';

@@ -29,6 +29,9 @@ export interface Message extends Turn {
   answers?: { id: unknown; name: unknown; failed: boolean };
   /** The message held thinking, which its text leaves out. */
   thinks?: boolean;
+  /** Set where a saved conversation has them for each message. */
+  time?: unknown;
+  model?: unknown;
 }
 
 export function readMessages(value: unknown, path: string, reading: Reading): Message[] {
@@ -82,6 +85,8 @@ function turnsOf(message: JsonObject, path: string): Message[] {
     calls: [...ownContent.filter(isJsonObject).filter(isToolCall), ...calls].map(callOf),
     answers: role === 'tool' ? answerOf(message) : undefined,
     thinks: parts.some(isThinking) || Boolean(member(message, 'reasoningContent', 'reasoning', 'thinking')),
+    time: member(message, 'timestamp', 'createdAt'),
+    model: message.model,
   };
   return [...results, turn];
 }

@@ -17,11 +17,15 @@ export const bedrockLog: Shape = {
       );
     });
     const completion = asCompletion(response);
-    const prompt = member(parseIfJson(request), 'prompt', 'inputText', 'message');
     if (member(parseIfJson(response), 'embedding', 'embeddings'))
       throw new InvalidEvent('output: holds an embedding, and no reply');
     return {
-      ...fieldsOfCall(completion && prompt ? { prompt } : request, completion ?? response, reading),
+      ...fieldsOfCall(
+        (completion && asChatRequest(parseIfJson(request))) ?? request,
+        completion ?? response,
+        reading,
+      ),
+      documents: member(parseIfJson(request), 'documents'),
       ...dimensionsInMetadata(event.requestMetadata),
       event_id: ifUnique(event.requestId),
       model: event.modelId,
@@ -29,6 +33,18 @@ export const bedrockLog: Shape = {
     };
   },
 };
+
+/** Those models take a prompt. Cohere's also take the turns before it. */
+function asChatRequest(body: unknown): JsonObject | undefined {
+  const prompt = member(body, 'prompt', 'inputText', 'message');
+  const earlier = objectsIn(member(body, 'chatHistory')).map(({ role, message }) => ({
+    role: role === 'CHATBOT' ? 'assistant' : role,
+    content: message ?? '',
+  }));
+  return prompt
+    ? { system: member(body, 'preamble'), messages: [...earlier, { role: 'user', content: prompt }] }
+    : undefined;
+}
 
 /**
  * Rewrites the body that Llama, Mistral, Titan or Cohere answers InvokeModel with, whole or streamed, as a response of

@@ -27,7 +27,8 @@ export const chat: Shape = {
       content === undefined
         ? []
         : readMessage(isMessage(content) ? content : { role: 'assistant', content }, 'response', reading);
-    return { ...conversationOf([...turns, ...reply], 'messages'), ...described };
+    const all = [...turns, ...reply];
+    return { ...conversationOf(all, 'messages'), ...described, turns: all };
   },
 };
 

@@ -1,8 +1,8 @@
-import { InvalidEvent, parseJson, type JsonObject } from '../../../contract/json.js';
+import { InvalidEvent, type JsonObject } from '../../../contract/json.js';
 import { conversationBetween } from '../apis/input-output.js';
 import { readDocuments } from '../evidence.js';
 import type { Role } from '../spans/trace.js';
-import { asText, member, parseIfJson, textIn } from '../values.js';
+import { asText, member, parseIfJson, textIn, unquoted } from '../values.js';
 import { dimensionsInMetadata, type Shape } from './shape.js';
 
 export const OBSERVATION_ROLES = new Map<unknown, Role>([
@@ -12,7 +12,10 @@ export const OBSERVATION_ROLES = new Map<unknown, Role>([
   ['SPAN', 'wrapper'],
   ['RETRIEVER', 'retriever'],
   ['TOOL', 'tool'],
-  ...['EVENT', 'EVALUATOR', 'EMBEDDING', 'GUARDRAIL'].map((type) => [type, 'other'] as const),
+  ['GUARDRAIL', 'check'],
+  ['EVALUATOR', 'check'],
+  ['EVENT', 'other'],
+  ['EMBEDDING', 'other'],
 ]);
 
 const isObservation = (event: JsonObject): boolean =>
@@ -26,6 +29,8 @@ const isTrace = (event: JsonObject): boolean =>
 export const langfuse: Shape = {
   matches: (event) => isObservation(event) || isTrace(event),
   read,
+  // This lists the calls that the response asks for, and not those that led to it.
+  ownFields: ['tool_calls'],
   stepOf: (event) => ({
     role: roleOf(event),
     traceId: textIn(member(event, 'traceId', 'id')),
@@ -36,7 +41,7 @@ export const langfuse: Shape = {
     start: member(event, 'startTime', 'timestamp'),
     failed: event.level === 'ERROR',
     output: valueOf(event.output),
-    who: { user_id: member(event, 'userId'), session_id: member(event, 'sessionId') },
+    shared: { user_id: member(event, 'userId'), session_id: member(event, 'sessionId') },
     documents: () => {
       const output = parseIfJson(event.output);
       return readDocuments(member(output, 'documents', 'docs', 'results', 'chunks', 'context') ?? output)
@@ -51,6 +56,8 @@ function roleOf(event: JsonObject): Role {
   // Before Langfuse had a type for retrievers, only the name told them from other spans.
   if (event.type === 'SPAN' && /retriev/i.test(textIn(event.name)) && !/chain|qa/i.test(textIn(event.name)))
     return 'retriever';
+  // An export without rows for traces has the exchange on the root span.
+  if (event.type === 'SPAN' && !member(event, 'parentObservationId')) return 'chain';
   return OBSERVATION_ROLES.get(event.type) ?? 'agent';
 }
 
@@ -74,9 +81,7 @@ function read(event: JsonObject): JsonObject {
   };
 }
 
-/** An export writes each value as JSON text, so a plain string is in quotes and a missing one is empty. */
+/** In an export, a missing value is empty. */
 function valueOf(exported: unknown): unknown {
-  if (exported === '' || exported === 'null') return undefined;
-  const parsed = typeof exported === 'string' && /^".*"$/s.test(exported) ? parseJson(exported) : undefined;
-  return parsed?.kind === 'value' ? parsed.value : exported;
+  return exported === '' || exported === 'null' ? undefined : unquoted(exported);
 }

@@ -1,4 +1,4 @@
-import { InvalidEvent, type JsonObject } from '../../../contract/json.js';
+import { InvalidEvent, isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { conversationBetween } from '../apis/input-output.js';
 import { readDocuments } from '../evidence.js';
 import type { Role } from '../spans/trace.js';
@@ -12,10 +12,15 @@ const ROLES = new Map<unknown, Role>([
   ['tool', 'tool'],
 ]);
 
+/** LangChain marks each run's place in its chain with a tag. */
+const STEP_TAG = /^(seq|map|graph|branch|condition|retry|langsmith):/;
+
 /** The runs that LangChain's tracers and LangSmith record. */
 export const langSmith: Shape = {
   matches: (run) => typeof run.run_type === 'string' && 'inputs' in run,
   read,
+  // `session_id` names the project, which would make one session of all its traffic.
+  ownFields: ['session_id', 'tags'],
   stepOf(run) {
     const outputs = parseIfJson(run.outputs);
     const role = ROLES.get(run.run_type) ?? 'other';
@@ -28,7 +33,7 @@ export const langSmith: Shape = {
       start: run.start_time,
       failed: Boolean(run.error),
       output: run.error ? run.error : (member(outputs, 'output') ?? outputs),
-      who: whoOf(run),
+      shared: whoOf(run),
       documents: () => readDocuments(member(outputs, 'documents', 'output')).documents,
       call: () => ({ name: textIn(run.name), arguments: asText(run.inputs) }),
       read: () => read(run),
@@ -50,10 +55,16 @@ function read(run: JsonObject): JsonObject {
   if (run.run_type !== 'llm' && run.run_type !== 'chain')
     throw new InvalidEvent("run_type: only the run of an llm or a chain holds a model's reply");
   if (run.error) throw new InvalidEvent('error: the call failed, so there is no reply');
+  const { version, tags } = dimensionsInMetadata(metadataOf(run));
+  const given = parseIfJson(run.tags);
+  const words = [given]
+    .flat()
+    .flatMap((word) => (typeof word === 'string' && !STEP_TAG.test(word) ? [[word, true]] : []));
   return {
     ...conversationBetween(run.inputs, run.outputs, { names: ['inputs', 'outputs'], wrapsReply: true }),
     ...whoOf(run),
-    ...dimensionsInMetadata(metadataOf(run)),
+    version,
+    tags: { ...tags, ...(isJsonObject(given) ? given : (Object.fromEntries(words) as JsonObject)) },
     event_id: run.id,
     occurred_at: run.start_time,
     model: member(metadataOf(run), 'lsModelName'),

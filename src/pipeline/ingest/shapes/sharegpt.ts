@@ -37,7 +37,7 @@ export const shareGpt: Shape = {
     const speaker = turns[end - 1]?.role ?? 'assistant';
     if (speaker !== 'assistant')
       throw new InvalidEvent(`${name}: the last speaker (${listNames([speaker])}) is neither human nor gpt`);
-    return { ...conversationOf(turns.slice(0, end), name) };
+    return { ...conversationOf(turns.slice(0, end), name), turns: turns.slice(0, end) };
   },
 };
 

@@ -3,7 +3,7 @@ import { refuseIfCutOff } from '../apis/api.js';
 import type { Reading } from '../messages/read.js';
 import { attributesOf, firstOf, type Attributes } from '../spans/attributes.js';
 import type { Convention } from '../spans/convention.js';
-import { dimensionsOfSpan } from '../spans/dimensions.js';
+import { dimensionsOfSpan, lessonsOfSpan } from '../spans/dimensions.js';
 import { genAiEvents } from '../spans/gen-ai-events.js';
 import { genAi } from '../spans/gen-ai.js';
 import { langfuse } from '../spans/langfuse.js';
@@ -19,7 +19,7 @@ const BY_ROLE: Convention[] = [openInference, vercel, genAi, openLlmetry, genAiE
 const BY_TEXT: Convention[] = [genAi, openInference, vercel, openLlmetry, genAiEvents, langfuse];
 
 /** An OpenTelemetry span, as OTLP JSON or as an SDK exports it. */
-export const span: Required<Shape> = {
+export const span: Shape & Required<Pick<Shape, 'stepOf'>> = {
   inFirstRelease: true,
   matches: (event) =>
     [...attributesOf(event).keys()].some((name) => /^(gen_ai|openinference|llm|ai)\./.test(name)) ||
@@ -28,7 +28,7 @@ export const span: Required<Shape> = {
   stepOf,
 };
 
-function idsOf(event: JsonObject): { traceId: string; spanId: string; parentId: string } {
+export function idsOf(event: JsonObject): { traceId: string; spanId: string; parentId: string } {
   const context = [event.context, event._spanContext].find(isJsonObject) ?? event;
   const parent = member(event, 'parentSpanId', 'parentId') ?? member(event.parentSpanContext, 'spanId');
   const [traceId = '', spanId = '', parentId = ''] = [
@@ -72,15 +72,17 @@ function hasFailed({ status, status_code }: JsonObject): boolean {
   return code === 2 || textIn(code).endsWith('ERROR');
 }
 
-function whoOf(attributes: Attributes): Step['who'] {
+function sharedIn(attributes: Attributes): Step['shared'] {
   const named = (kind: string): string[] => [
     `langfuse.${kind}.id`,
     `ai.telemetry.metadata.${kind}Id`,
+    `ai.settings.context.${kind}Id`,
     `traceloop.association.properties.${kind}_id`,
   ];
   return {
     session_id: firstOf(attributes, 'gen_ai.conversation.id', 'session.id', ...named('session')),
     user_id: firstOf(attributes, 'user.id', 'enduser.id', ...named('user')),
+    lessons: lessonsOfSpan(attributes),
   };
 }
 
@@ -101,7 +103,7 @@ function read(event: JsonObject, reading: Reading): JsonObject {
   const resource = attributesOf(event.resource);
   return {
     ...conversation,
-    ...whoOf(attributes),
+    ...sharedIn(attributes),
     event_id: spanId
       ? [traceId, spanId].filter(Boolean).join('-')
       : ifUnique(attributes.get('gen_ai.response.id')),
@@ -137,6 +139,7 @@ function stepOf(event: JsonObject): Step {
       'gen_ai.tool.call.result',
       'ai.response.text',
       'ai.response.object',
+      'final_result',
     ],
     ...['ai.toolCall.result', 'traceloop.entity.output', 'langfuse.observation.output'],
   );
@@ -146,9 +149,12 @@ function stepOf(event: JsonObject): Step {
     id,
     parentId,
     start: startOf(event),
+    rank: /^[\da-f]{16}$/i.test(id)
+      ? [startOf(event), member(event, 'endTimeUnixNano', 'endTime')].map(asText).join() + id.toLowerCase()
+      : undefined,
     failed,
     output: output ?? (failed ? member(event.status, 'message', 'description') : undefined),
-    who: whoOf(attributes),
+    shared: sharedIn(attributes),
     reranks: attributes.get('openinference.span.kind') === 'RERANKER',
     documents: () => documentsOf(attributes) ?? [],
     call: () => ({

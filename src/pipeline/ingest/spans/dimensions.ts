@@ -1,9 +1,15 @@
 import { isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { dimensionsInMetadata } from '../shapes/shape.js';
-import { parseIfJson } from '../values.js';
+import { parseIfJson, unquoted } from '../values.js';
 import type { Attributes } from './attributes.js';
 
-const METADATA = ['traceloop.association.properties', 'ai.telemetry.metadata', 'metadata'];
+const METADATA = [
+  'traceloop.association.properties',
+  'ai.telemetry.metadata',
+  'langfuse.trace.metadata',
+  'metadata',
+];
+const WORD_LISTS = ['tag.tags', 'tags', 'langfuse.trace.tags'];
 
 /** A span's version and tags. The prompt's version is preferred to the agent's, and that to the service's. */
 export function dimensionsOfSpan(span: Attributes, resource: Attributes): JsonObject {
@@ -15,7 +21,7 @@ export function dimensionsOfSpan(span: Attributes, resource: Attributes): JsonOb
   const environment = first('deployment.environment.name', 'deployment.environment');
   const entries = [
     ...[span, resource].flatMap((attributes) => Object.entries(objectAt(attributes, 'tags'))),
-    ...[span.get('tag.tags'), span.get('tags')].flatMap(wordsIn).map((word) => [word, true] as const),
+    ...WORD_LISTS.flatMap((name) => wordsIn(span.get(name))).map((word) => [word, true] as const),
     ...(environment === undefined ? [] : [['environment', environment] as const]),
     ...Object.entries(metadata.tags),
   ];
@@ -23,11 +29,24 @@ export function dimensionsOfSpan(span: Attributes, resource: Attributes): JsonOb
   for (const [name, value] of entries) if (!tags.has(name)) tags.set(name, value);
   return {
     version:
-      first('gen_ai.prompt.version', 'llm.prompt_template.version') ??
+      first(
+        'gen_ai.prompt.version',
+        'llm.prompt_template.version',
+        'langfuse.observation.prompt.version',
+        'langfuse.version',
+      ) ??
       metadata.version ??
-      first('gen_ai.agent.version', 'service.version'),
+      first('gen_ai.agent.version', 'langfuse.release', 'service.version'),
     tags: tags.size > 0 ? Object.fromEntries(tags) : undefined,
   };
+}
+
+/** `lessons` may also stand in the metadata, which is all that some SDKs let an application set. */
+export function lessonsOfSpan(span: Attributes): unknown {
+  const own = objectAt(span, 'lessons');
+  return Object.keys(own).length > 0
+    ? own
+    : METADATA.map((name) => objectAt(span, name).lessons).find(Boolean);
 }
 
 /** An object is sent whole, as JSON text, or flattened into attributes such as `name.key`. */
@@ -37,7 +56,7 @@ function objectAt(attributes: Attributes, name: string): JsonObject {
   const prefix = `${name}.`;
   return Object.fromEntries(
     [...attributes].flatMap(([key, value]) =>
-      key.startsWith(prefix) ? [[key.slice(prefix.length), value]] : [],
+      key.startsWith(prefix) ? [[key.slice(prefix.length), unquoted(value)]] : [],
     ),
   );
 }

@@ -13,7 +13,10 @@ const roleOf = (attributes: Attributes): Role | undefined =>
 
 /** The spans that Langfuse's SDKs write. */
 export const langfuse: Convention = {
-  roleOf,
+  roleOf: (attributes, span) =>
+    roleOf(attributes) === 'wrapper' && !member(span, 'parentSpanId', 'parentId', 'parentSpanContext')
+      ? 'chain'
+      : roleOf(attributes),
   conversationOf: (attributes) =>
     attributes.has(OUTPUT)
       ? conversationBetween(attributes.get(INPUT), attributes.get(OUTPUT), {

@@ -18,6 +18,8 @@ const KINDS = new Map<unknown, Role>([
   ['TOOL', 'tool'],
   ['RETRIEVER', 'retriever'],
   ['RERANKER', 'retriever'],
+  ['GUARDRAIL', 'check'],
+  ['EVALUATOR', 'check'],
 ]);
 
 /** OpenInference, which Phoenix and Arize use. */
@@ -49,6 +51,7 @@ export const openInference: Convention = {
     );
     const documents = listed.map((one) => ({
       id: one.get('document.id'),
+      metadata: parseIfJson(one.get('document.metadata')),
       text: one.get('document.content'),
     }));
     return listed.length > 0 ? readDocuments(documents).documents : undefined;

@@ -34,6 +34,7 @@ const MESSAGES: Record<string, Record<number, Field | undefined> | undefined> = 
     4: ['parentSpanId', 'id'],
     5: ['name', 'string'],
     7: ['startTimeUnixNano', 'time'],
+    8: ['endTimeUnixNano', 'time'],
     9: ATTRIBUTES,
     11: ['events', 'Event', 'repeated'],
     15: ['status', 'Status'],
@@ -95,3 +96,28 @@ export function decodeOtlp(bytes: Uint8Array): Decoded {
 function int64(value: protobuf.Long | number): string {
   return String(typeof value === 'number' ? value : (BigInt(value.high) << 32n) + BigInt(value.low >>> 0));
 }
+
+/** An ExportTraceServiceResponse, which is empty unless spans were rejected. */
+export function encodeResponse(partial?: {
+  rejectedSpans: number;
+  errorMessage: string;
+}): Uint8Array<ArrayBuffer> {
+  const writer = protobuf.Writer.create();
+  if (partial)
+    writer
+      .uint32(tagOf(1))
+      .fork()
+      .uint32(tagOf(1, VARINT))
+      .int64(partial.rejectedSpans)
+      .uint32(tagOf(2))
+      .string(partial.errorMessage)
+      .ldelim();
+  return new Uint8Array(writer.finish());
+}
+
+/** A google.rpc.Status. OTLP makes no use of its code. */
+export function encodeStatus(message: string): Uint8Array<ArrayBuffer> {
+  return new Uint8Array(protobuf.Writer.create().uint32(tagOf(2)).string(message).finish());
+}
+
+const tagOf = (field: number, wireType: number = LENGTH_DELIMITED): number => (field << 3) | wireType;

@@ -1,14 +1,8 @@
+import { shortHash } from '../../../contract/ids.js';
 import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import { byGroup } from '../../../platform/runtime/groups.js';
-import { withoutRepeatedCalls } from '../evidence.js';
-import { span } from '../shapes/span.js';
+import type { OutputRecord } from '../../../platform/kafka/driver/records.js';
+import { idsOf } from '../shapes/span.js';
 import { member, objectsIn } from '../values.js';
-import { readTrace, type Outcome, type SkipReason } from './trace.js';
-
-export interface Split {
-  events: JsonObject[];
-  skipped: SkipReason[];
-}
 
 /** The spans of an OTLP batch, each with its resource. Undefined if it is not such a batch. */
 export function spansIn(batch: unknown): JsonObject[] | undefined {
@@ -21,23 +15,24 @@ export function spansIn(batch: unknown): JsonObject[] | undefined {
   );
 }
 
-/** Extracts the replies to users from an OTLP batch, or returns undefined if it is not such a batch. */
-export function splitOtlp(batch: unknown): Split | undefined {
-  const steps = spansIn(batch)?.map(span.stepOf);
-  if (!steps) return undefined;
-  const traces = [
-    ...byGroup(
-      steps.filter(({ traceId }) => traceId),
-      ({ traceId }) => traceId,
-    ),
-    ...steps.filter(({ traceId }) => !traceId).map((step) => [step]),
-  ];
-  const outcomes = new Map(traces.flatMap((trace) => [...readTrace(trace, false)]));
-  const inOrder = steps.map((step) => outcomes.get(step) as Outcome);
+/**
+ * A span as a record of the spans topic, keyed by its trace. A span without a trace id is a trace of its own.
+ * OTLP's JSON may write ids in either case, and its protobuf is read in lower case.
+ */
+export function spanRecordOf(topic: string, given: JsonObject): OutputRecord {
+  const { traceId, spanId, parentId } = idsOf(given);
+  const span = {
+    ...given,
+    traceId: traceId.toLowerCase(),
+    spanId: spanId.toLowerCase(),
+    parentSpanId: parentId.toLowerCase(),
+  };
+  const json = JSON.stringify(span);
+  const isRoot = !traceId || /^0*$/.test(parentId);
   return {
-    events: inOrder.flatMap((outcome) =>
-      'fields' in outcome ? [withoutRepeatedCalls({ ...outcome.fields, ...outcome.gained })] : [],
-    ),
-    skipped: inOrder.flatMap((outcome) => ('skipped' in outcome ? outcome.skipped : [])),
+    topic,
+    key: Buffer.from(span.traceId.slice(0, 64) || shortHash([json])),
+    value: Buffer.from(json),
+    headers: isRoot ? [['root', Buffer.alloc(0)]] : [],
   };
 }

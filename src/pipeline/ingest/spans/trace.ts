@@ -9,9 +9,10 @@ import { asText, parseIfJson } from '../values.js';
 
 /**
  * What a step did. An `agent`, a `chain` and a `wrapper` each enclose other steps. An agent's output is a reply, a
- * chain's is one if it is plain text, and a wrapper's only shows which of the calls inside it gave the reply.
+ * chain's is one if it is plain text, and a wrapper's only shows which of the calls inside it gave the reply. A `check`
+ * is a guardrail or an evaluator.
  */
-export type Role = 'model' | 'agent' | 'chain' | 'wrapper' | 'retriever' | 'tool' | 'other';
+export type Role = 'model' | 'agent' | 'chain' | 'wrapper' | 'retriever' | 'tool' | 'check' | 'other';
 
 export interface Step {
   role: Role;
@@ -19,9 +20,12 @@ export interface Step {
   id: string;
   parentId: string;
   start: unknown;
+  /** Orders steps that start in the same millisecond. Without it, they keep the order in which they came. */
+  rank?: string;
   failed: boolean;
   output: unknown;
-  who: { user_id: unknown; session_id: unknown };
+  /** What any step may say about the whole trace. */
+  shared: { user_id: unknown; session_id: unknown; lessons?: unknown };
   /** Its documents replace those that were retrieved before it. */
   reranks?: boolean;
   documents: () => Document[];
@@ -33,55 +37,72 @@ export interface Step {
 export type SkipReason =
   'not_a_model_call' | 'no_conversation' | 'failed_call' | 'tool_call' | 'own_traffic' | 'superseded';
 
-type Fields = JsonObject & Conversation;
+/** `prompt` is what the model was sent in place of the user's own words. */
+type Fields = JsonObject & Conversation & { prompt?: string };
+type Call = [Step, Fields];
 
-/** A reply's own fields, and those that it gains from the other steps. */
-export type Outcome = { fields: Fields; gained: JsonObject } | { skipped: SkipReason };
+/** A reply has the fields that it gains from the other steps. */
+export type Outcome = { gained: JsonObject } | { skipped: SkipReason };
 
 const ENCLOSING: Role[] = ['agent', 'chain', 'wrapper'];
 /** Deeper than any real trace. It ends the search in one whose parents form a cycle. */
 const MAX_DEPTH = 100;
 
-/**
- * Returns an outcome for each step. `isWhole` says that no more steps of this trace will come. Otherwise an agent's
- * span never counts as a reply, because the call that wrote that reply may be in another batch.
- */
-export function readTrace(given: readonly Step[], isWhole: boolean): Map<Step, Outcome> {
-  const steps = inOrderOfTime(given);
-  const outcomes = new Map<Step, Outcome>();
-  const replies = new Map<Step, Fields>();
-  const byId = new Map(steps.map((step) => [step.id, step]));
+/** Returns an outcome for each step of a whole trace. */
+export function readTrace(given: readonly Step[]): Map<Step, Outcome> {
+  const outcomes = new Map<Step, Outcome>(given.map((step) => [step, { skipped: 'superseded' }]));
+  const byId = new Map(given.map((step) => [step.id, step]));
+  // An exporter that retries sends a span twice.
+  const steps = inOrderOfTime(given.filter((step) => !step.id || byId.get(step.id) === step));
+  const around = new Map(steps.map((step) => [step, stepsAround(step, byId)]));
+  const isIn = (step: Step, ...roles: Role[]): boolean =>
+    around.get(step)?.some(({ role }) => roles.includes(role)) ?? false;
+  const written = new Map<Step, Fields>();
   for (const step of steps) {
     const read = step.role === 'model' ? replyOf(step) : 'not_a_model_call';
     // A provider's SDK may add a span of its own, without content, inside the one that records the call.
     const isRepeat = read === 'no_conversation' && step.parentId && byId.get(step.parentId)?.role === 'model';
-    outcomes.set(step, { skipped: typeof read === 'string' && !isRepeat ? read : 'superseded' });
-    if (typeof read !== 'string') replies.set(step, read);
+    if (typeof read === 'string' && !isRepeat) outcomes.set(step, { skipped: read });
+    else if (typeof read !== 'string' && endsInToolCall(read.output_text))
+      outcomes.set(step, { skipped: 'tool_call' });
+    if (typeof read !== 'string') written.set(step, read);
   }
 
-  const turns = new Map(steps.map((step) => [step, outermost(step, byId)]));
-  for (const inTurn of byGroup(steps, (step) => turns.get(step)?.id ?? '')) {
-    const [first] = inTurn;
-    const enclosing = first && turns.get(first);
-    const calls = new Map(
-      inTurn.flatMap((step) => (replies.has(step) ? [[step, replies.get(step) as Fields]] : [])),
+  // What is written inside a tool or a retriever goes to the model that called it, if there is one.
+  const hasCaller = steps.some((step) => step.role === 'model' && !isIn(step, 'tool', 'retriever', 'check'));
+  const isInner = (step: Step): boolean => hasCaller && isIn(step, 'tool', 'retriever');
+  // The outermost step that has an output or has failed stands for one turn.
+  const turnOf = (step: Step): Step | undefined =>
+    around
+      .get(step)
+      ?.findLast(
+        (one) =>
+          ENCLOSING.includes(one.role) && one.id && (one.failed || one.output != null) && !isInner(one),
+      );
+
+  for (const inTurn of byGroup(
+    steps.filter((step) => !isIn(step, 'check')),
+    (step) => turnOf(step)?.id ?? '',
+  )) {
+    const enclosing = inTurn[0] && turnOf(inTurn[0]);
+    const all = inTurn.flatMap((step): Call[] =>
+      written.has(step) ? [[step, written.get(step) as Fields]] : [],
     );
-    const chosen = (enclosing && repliesOfTurn(enclosing, calls, isWhole)) ?? lastOfEachRequest(calls);
+    const calls = all.filter(([, { output_text }]) => !endsInToolCall(output_text));
+    const chosen = new Map(
+      (enclosing && repliesOfTurn(enclosing, calls, all)) ??
+        lastOfEachRequest(calls.filter(([step]) => !isInner(step))),
+    );
     let evidenceFrom = 0;
     for (const [at, step] of inTurn.entries()) {
       const fields = chosen.get(step);
       if (!fields) continue;
       const before = step === enclosing ? inTurn : inTurn.slice(evidenceFrom, at);
-      outcomes.set(step, { fields, gained: gainedFrom(before, fields, steps) });
+      outcomes.set(step, { gained: gainedFrom(before, fields, steps) });
       evidenceFrom = at;
     }
     // With no call to show for it, an agent whose input cannot be read is reported, and not passed over.
-    if (
-      isWhole &&
-      enclosing?.role === 'agent' &&
-      chosen.size === 0 &&
-      replyOf(enclosing) === 'no_conversation'
-    )
+    if (enclosing?.role === 'agent' && chosen.size === 0 && replyOf(enclosing) === 'no_conversation')
       outcomes.set(enclosing, { skipped: 'no_conversation' });
   }
   return outcomes;
@@ -93,15 +114,14 @@ function inOrderOfTime(steps: readonly Step[]): Step[] {
     return typeof time === 'number' ? time : 0;
   };
   return steps
-    .map((step) => ({ step, time: timeOf(step) }))
-    .sort((a, b) => a.time - b.time)
+    .map((step) => ({ step, time: timeOf(step), rank: step.rank ?? '' }))
+    .sort((a, b) => a.time - b.time || +(a.rank > b.rank) - +(a.rank < b.rank))
     .map(({ step }) => step);
 }
 
 function replyOf(step: Step): Fields | SkipReason {
   try {
     const fields = step.read() as Fields;
-    if (endsInToolCall(fields.output_text)) return 'tool_call';
     return isOwnTraffic(fields.input_text, fields.history) ? 'own_traffic' : fields;
   } catch (error) {
     if (error instanceof InvalidEvent) return step.failed ? 'failed_call' : 'no_conversation';
@@ -109,41 +129,66 @@ function replyOf(step: Step): Fields | SkipReason {
   }
 }
 
-/** The outermost step around this one that has an output or has failed, which stands for one turn. */
-function outermost(step: Step, byId: ReadonlyMap<string, Step>): Step | undefined {
-  let found: Step | undefined;
+/** The step itself, and then each one that encloses it. */
+function stepsAround(step: Step, byId: ReadonlyMap<string, Step>): Step[] {
+  const steps = [];
   for (
-    let at: Step | undefined = step, depth = 0;
-    at && depth < MAX_DEPTH;
-    at = at.parentId ? byId.get(at.parentId) : undefined, depth++
+    let at: Step | undefined = step;
+    at && steps.length < MAX_DEPTH;
+    at = at.parentId ? byId.get(at.parentId) : undefined
   )
-    if (ENCLOSING.includes(at.role) && at.id && (at.failed || at.output != null)) found = at;
-  return found;
+    steps.push(at);
+  return steps;
 }
 
-/** The call whose text the turn ended with. A rewritten query or a guardrail's verdict is not what the user saw. */
+/**
+ * The call whose text the turn ended with. A rewritten query or a guardrail's verdict is not what the user saw.
+ * `withToolCalls` also has the calls that asked for a tool.
+ */
 function repliesOfTurn(
   enclosing: Step,
-  calls: ReadonlyMap<Step, Fields>,
-  isWhole: boolean,
-): Map<Step, Fields> | undefined {
-  const all = [...calls];
+  calls: readonly Call[],
+  withToolCalls: readonly Call[],
+): Call[] | undefined {
   const own = enclosing.role === 'wrapper' ? 'not_a_model_call' : replyOf(enclosing);
-  const shown = typeof own === 'string' ? undefined : own;
+  const shown = typeof own === 'string' || endsInToolCall(own.output_text) ? undefined : own;
   const texts = new Set(textsIn(parseIfJson(enclosing.output)).map((text) => text.trim()));
   const reply =
-    all.findLast(([, { output_text }]) => output_text.trim() === shown?.output_text.trim()) ??
-    all.findLast(([, { output_text }]) => output_text.trim() !== '' && texts.has(output_text.trim()));
-  if (reply) return new Map([...earlierReplies(reply[1], all), reply]);
+    calls.findLast(([, { output_text }]) => output_text.trim() === shown?.output_text.trim()) ??
+    calls.findLast(([, { output_text }]) => output_text.trim() !== '' && texts.has(output_text.trim())) ??
+    (enclosing.failed ? undefined : structuredReply(enclosing.output, withToolCalls.at(-1)));
+  if (reply) return [...earlierReplies(reply[1], calls), [reply[0], asAsked(reply[1], shown, enclosing)]];
   // The user saw an error, and nothing that was written on the way to it.
-  if (enclosing.failed) return new Map(earlierReplies(all.at(-1)?.[1], all));
+  if (enclosing.failed) return earlierReplies(calls.at(-1)?.[1], calls);
   const isPlain = shown && [shown.input_text, shown.output_text].every((text) => parseIfJson(text) === text);
-  const standsAlone = isWhole && shown && (isPlain || (enclosing.role === 'agent' && calls.size === 0));
-  return standsAlone ? new Map([[enclosing, shown]]) : undefined;
+  return shown && (isPlain || (enclosing.role === 'agent' && calls.length === 0))
+    ? [[enclosing, shown]]
+    : undefined;
+}
+
+/** A framework gets a structured reply by offering the model a tool, whose arguments then become the turn's output. */
+function structuredReply(output: unknown, last: Call | undefined): Call | undefined {
+  const given = /^\[tool call\] [^\s(]*\((.*)\)$/m.exec(last?.[1].output_text ?? '')?.[1];
+  const [asked, ended] = [given, output].map((value) => textsIn(parseIfJson(value)).sort().join('\n'));
+  return last && asked && asked === ended
+    ? [last[0], { ...last[1], output_text: asText(output) }]
+    : undefined;
+}
+
+/** The request is what the user gave to the turn, and not the prompt that was made from it. */
+function asAsked(call: Fields, turn: Fields | undefined, { role }: Step): Fields {
+  const asked = turn?.input_text.trim();
+  if (!asked || parseIfJson(asked) !== asked || asked === call.input_text.trim()) return call;
+  // A step that encloses a whole conversation was given only its first request.
+  if (call.history.some((earlier) => earlier.role === 'user' && earlier.content.trim() === asked))
+    return call;
+  return role === 'agent' || call.input_text.includes(asked)
+    ? { ...call, input_text: asked, prompt: call.input_text }
+    : call;
 }
 
 /** One step can enclose a whole conversation. The replies to its earlier turns are then in the last one's history. */
-function earlierReplies(last: Fields | undefined, calls: readonly [Step, Fields][]): [Step, Fields][] {
+function earlierReplies(last: Fields | undefined, calls: readonly Call[]): Call[] {
   const earlier = new Set(
     last?.history.flatMap(({ role, content }) => (role === 'assistant' ? content : [])),
   );
@@ -153,19 +198,19 @@ function earlierReplies(last: Fields | undefined, calls: readonly [Step, Fields]
 }
 
 function textsIn(value: unknown): string[] {
-  if (typeof value === 'string') return [value];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
+  if (value == null) return [];
+  return typeof value === 'object' ? Object.values(value).flatMap(textsIn) : [asText(value)];
 }
 
 /** Several calls may answer the same request (a draft, a retry). The user saw only the last one. */
-function lastOfEachRequest(calls: ReadonlyMap<Step, Fields>): Map<Step, Fields> {
+function lastOfEachRequest(calls: readonly Call[]): Call[] {
   const requestOf = ({ history, input_text }: Fields): string =>
     `${history.filter(({ role }) => role === 'user').length} ${input_text}`;
-  return new Map(new Map([...calls].map((call) => [requestOf(call[1]), call])).values());
+  return [...new Map(calls.map((call) => [requestOf(call[1]), call])).values()];
 }
 
 function gainedFrom(before: readonly Step[], fields: Fields, trace: readonly Step[]): JsonObject {
-  const gained: JsonObject = {};
+  const gained: JsonObject = { input_text: fields.input_text, output_text: fields.output_text };
   const retrievers = before.filter(({ role }) => role === 'retriever');
   const documents = retrievers
     .slice(
@@ -176,6 +221,8 @@ function gainedFrom(before: readonly Step[], fields: Fields, trace: readonly Ste
     )
     .flatMap((step) => step.documents());
   if (documents.length > 0) gained.documents = [...new Map(documents.map((one) => [one.text, one])).values()];
+  // Without a retriever's span, only the prompt shows what the model had to go by.
+  else if (fields.prompt) gained.history = [...fields.history, { role: 'system', content: fields.prompt }];
 
   const tools = before.filter(({ role }) => role === 'tool');
   const calls = tools.map((step) => ({
@@ -191,8 +238,8 @@ function gainedFrom(before: readonly Step[], fields: Fields, trace: readonly Ste
       failed: call.failed || (calls[at]?.name === call.name && calls[at].failed),
     }));
 
-  for (const name of ['user_id', 'session_id'] as const) {
-    const known = fields[name] ?? trace.find(({ who }) => who[name])?.who[name];
+  for (const name of ['user_id', 'session_id', 'lessons'] as const) {
+    const known = fields[name] ?? trace.find(({ shared }) => shared[name])?.shared[name];
     if (known !== fields[name]) gained[name] = known;
   }
   return gained;

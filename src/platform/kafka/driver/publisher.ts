@@ -34,7 +34,7 @@ export class Publisher {
    * to such a broker meanwhile, its records are dropped without an error. So each partition's answer is checked.
    */
   async #sendBatch(topic: string, batch: readonly OutputRecord[]): Promise<void> {
-    let messages = batch.map((record) => toKafka(record));
+    let messages = batch.map((record) => toKafka(record, record.partition));
     for (let sends = 0; messages.length > 0; sends++) {
       if (sends === MAX_SENDS) throw new Error(`The broker did not acknowledge a write to ${topic}`);
       const acks = await (await this.#connected()).send({ topic, acks: -1, messages });

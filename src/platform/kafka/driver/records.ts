@@ -26,6 +26,8 @@ export interface OutputRecord {
   value: Buffer | null;
   headers: Header[];
   timestamp?: number;
+  /** Only Publisher reads this. By default the key decides. */
+  partition?: number;
 }
 
 /** The most bytes that a batch spends on the lengths, deltas and attributes of a record or a header. */

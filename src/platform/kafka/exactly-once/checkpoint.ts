@@ -13,6 +13,8 @@ const HEADER_CHARS = 48;
 export interface Checkpoint {
   next: number;
   unfinished: readonly number[];
+  /** What a handler that remembers earlier records needs to rebuild its memory. It has no colon. */
+  state?: string;
 }
 
 export function checkpointAt(offset: number): Checkpoint {
@@ -25,13 +27,16 @@ export function resumeOffset({ next, unfinished }: Checkpoint): number {
 
 /**
  * The metadata is `afterthought1:<offset>:<gap>,<gap>…` in base 36. Each gap is the distance from one
- * unfinished offset to the following one. The last gap ends at `next`.
+ * unfinished offset to the following one. The last gap ends at `next`. A state follows after another colon.
  */
 export function encodeCheckpoint(checkpoint: Checkpoint): { offset: number; metadata: string } {
   const offset = resumeOffset(checkpoint);
-  const { unfinished, next } = checkpoint;
+  const { unfinished, next, state } = checkpoint;
   const gaps = unfinished.map((from, at) => ((unfinished[at + 1] ?? next) - from).toString(RADIX));
-  return { offset, metadata: `afterthought${VERSION}:${offset.toString(RADIX)}:${gaps.join(',')}` };
+  return {
+    offset,
+    metadata: `afterthought${VERSION}:${offset.toString(RADIX)}:${gaps.join(',')}${state ? `:${state}` : ''}`,
+  };
 }
 
 /**
@@ -45,16 +50,16 @@ export function decodeCheckpoint({ offset, metadata }: CommittedOffset): Checkpo
       `The group's checkpoint has format ${version}, from a newer Afterthought. Upgrade this one.`,
     );
   }
-  const [writtenFor = '', gaps = ''] = body.split(':');
-  if (parseInt(writtenFor, RADIX) !== offset || !/^[\da-z]+(,[\da-z]+)*$/.test(gaps))
+  const [writtenFor = '', gaps = '', state] = body.split(':');
+  if (parseInt(writtenFor, RADIX) !== offset || !/^([\da-z]+(,[\da-z]+)*)?$/.test(gaps))
     return checkpointAt(offset);
   const unfinished: number[] = [];
   let next = offset;
-  for (const gap of gaps.split(',')) {
+  for (const gap of gaps.split(',').filter(Boolean)) {
     unfinished.push(next);
     next += parseInt(gap, RADIX);
   }
-  return { next, unfinished };
+  return { next, unfinished, ...(state && { state }) };
 }
 
 export function sameCheckpoint(a: Checkpoint, b: Checkpoint): boolean {

@@ -14,7 +14,7 @@ import {
   type Checkpoint,
 } from './checkpoint.js';
 import type { Dispatcher, PartitionQueue } from './dispatcher.js';
-import { PartitionWork, type PendingCommit, type RecordHandler } from './partition-work.js';
+import { PartitionWork, type OpenHandler, type PendingCommit, type RecordHandler } from './partition-work.js';
 import { TransactionalProducer } from './transactional-producer.js';
 
 /** The limit for waiting records, and separately for uncommitted output. The partitions share it. */
@@ -22,7 +22,7 @@ const BUFFER_BYTES = 8 * 1024 * 1024;
 const MIN_PARTITION_BUFFER_BYTES = 512 * 1024;
 
 export interface OwnerOptions {
-  handle: RecordHandler;
+  handle: RecordHandler | { open: OpenHandler };
   /** Must give the same id for a partition in every process, so that a new owner fences the old one. */
   transactionalId: (partition: number) => string;
   commitIntervalMs: number;
@@ -84,8 +84,12 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
 
   rewind(offset: number): void {
     // Records before `offset` that were not yet committed are still in the log, and still have to be handled.
-    const { next, unfinished } = this.#committed;
-    const checkpoint = { next: Math.min(next, offset), unfinished: unfinished.filter((one) => one < offset) };
+    const { next, unfinished, state } = this.#committed;
+    const checkpoint = {
+      next: Math.min(next, offset),
+      unfinished: unfinished.filter((one) => one < offset),
+      state,
+    };
     if (this.#work) this.#resumeFrom(checkpoint, this.#work.options.maxRecordBytes);
   }
 
@@ -181,6 +185,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
   ): void {
     this.#work?.abandon();
     this.#work = new PartitionWork(checkpoint, {
+      partition: this.assigned.partition,
       handle: this.options.handle,
       dispatcher: this.dispatcher,
       maxRecordBytes,
@@ -188,7 +193,7 @@ export class PartitionOwner implements PartitionReader, PartitionQueue {
       onError: this.assigned.member.runtime.crash,
     });
     this.assigned.setBackpressure(false);
-    this.assigned.readFrom(resumeOffset(checkpoint), furthest);
+    this.assigned.readFrom(this.#work.readFrom, furthest);
     this.#markChanged();
   }
 

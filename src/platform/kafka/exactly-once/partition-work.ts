@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { memoryOf, type InputRecord, type OutputRecord } from '../driver/records.js';
-import type { Checkpoint } from './checkpoint.js';
+import { resumeOffset, type Checkpoint } from './checkpoint.js';
 import type { Dispatcher } from './dispatcher.js';
 import { OffsetTracker } from './offset-tracker.js';
 
@@ -9,6 +9,8 @@ export interface HandledRecord {
   outputs: OutputRecord[];
   /** True if handling the record again would cost money. */
   costly: boolean;
+  /** A stateful handler's state after this record. It is committed with the record's offset. */
+  state?: string;
 }
 
 /** Handles one record, retrying through outages. A rejection crashes the service unless `signal` aborted. */
@@ -17,6 +19,17 @@ export type RecordHandler = (
   context: { signal: AbortSignal; maxRecordBytes: ReadonlyMap<string, number> },
 ) => Promise<HandledRecord>;
 
+/** A handler for one partition that remembers earlier records. It needs a concurrency of 1, to get them in order. */
+export interface StatefulHandler {
+  handle: RecordHandler;
+  /** Its memory is rebuilt from the records between this offset and the checkpoint. */
+  replayFrom: number;
+  replay(record: InputRecord): void;
+}
+
+/** `signal` aborts when the handler is discarded. */
+export type OpenHandler = (partition: number, checkpoint: Checkpoint, signal: AbortSignal) => StatefulHandler;
+
 /** A snapshot of the finished records, with the checkpoint that covers exactly those. */
 export interface PendingCommit {
   checkpoint: Checkpoint;
@@ -24,7 +37,8 @@ export interface PendingCommit {
 }
 
 interface WorkOptions {
-  handle: RecordHandler;
+  partition: number;
+  handle: RecordHandler | { open: OpenHandler };
   dispatcher: Dispatcher;
   maxRecordBytes: ReadonlyMap<string, number>;
   onFinished: () => void;
@@ -36,6 +50,10 @@ export class PartitionWork {
   readonly #offsets: OffsetTracker<InputRecord>;
   readonly #abandoned = new AbortController();
   readonly #finished: HandledRecord[] = [];
+  readonly #handler: StatefulHandler;
+  /** The offsets that are still to be replayed. */
+  readonly #replay: { from: number; until: number };
+  #state: string | undefined;
   running = 0;
   waitingBytes = 0;
   finishedBytes = 0;
@@ -46,9 +64,26 @@ export class PartitionWork {
   ) {
     this.#offsets = new OffsetTracker(checkpoint);
     setMaxListeners(0, this.#abandoned.signal);
+    const { handle, partition } = options;
+    const until = resumeOffset(checkpoint);
+    this.#handler =
+      'open' in handle
+        ? handle.open(partition, checkpoint, this.#abandoned.signal)
+        : { handle, replayFrom: until, replay: () => undefined };
+    this.#replay = { from: Math.min(this.#handler.replayFrom, until), until };
+    this.#state = checkpoint.state;
+  }
+
+  /** The first offset that it needs. */
+  get readFrom(): number {
+    return this.#replay.from;
   }
 
   receive(records: InputRecord[], position: number): void {
+    for (const record of records)
+      if (record.offset >= this.#replay.from && record.offset < this.#replay.until)
+        this.#handler.replay(record);
+    this.#replay.from = Math.max(this.#replay.from, position);
     for (const record of this.#offsets.receive(records, position)) this.waitingBytes += memoryOf(record);
   }
 
@@ -62,7 +97,10 @@ export class PartitionWork {
   }
 
   pendingCommit(): PendingCommit {
-    return { checkpoint: this.#offsets.checkpoint(), handled: [...this.#finished] };
+    return {
+      checkpoint: { ...this.#offsets.checkpoint(), state: this.#state },
+      handled: [...this.#finished],
+    };
   }
 
   committed(pending: PendingCommit): void {
@@ -75,15 +113,16 @@ export class PartitionWork {
   }
 
   async #run(record: InputRecord): Promise<void> {
-    const { handle, dispatcher, maxRecordBytes, onFinished, onError } = this.options;
+    const { dispatcher, maxRecordBytes, onFinished, onError } = this.options;
     const { signal } = this.#abandoned;
-    const handled = await handle(record, { signal, maxRecordBytes }).catch((error: unknown) => {
+    const handled = await this.#handler.handle(record, { signal, maxRecordBytes }).catch((error: unknown) => {
       if (!signal.aborted) onError(error);
     });
     this.running -= 1;
     const kept = handled && !signal.aborted ? handled : undefined;
     if (kept) {
       this.#offsets.finish(record.offset);
+      this.#state = kept.state ?? this.#state;
       this.#finished.push(kept);
       for (const output of kept.outputs) this.finishedBytes += memoryOf(output);
     }

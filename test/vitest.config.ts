@@ -27,7 +27,7 @@ if (memory && memory.bavail * memory.bsize > 4e9) process.env.TMPDIR = '/dev/shm
 
 /** These take most of the time, so they run only when a pattern is given, or with FAULTS set, as .ci/run does. */
 const SLOW = `
-  http/dashboard cli/demo.broker client/producers faults/network faults/logs faults/cluster kafka/sasl
+  http/dashboard cli/demo.broker client/producers faults/traces http/proxy faults/network faults/logs faults/cluster kafka/sasl
   service/registry service/locked-down service/learning service/forgetting learning/loop store/recovery store/http
   alerts/simulation feedback/coverage learning/recall-quality reflect/long-secrets
 `

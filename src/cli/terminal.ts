@@ -36,7 +36,7 @@ export function table(header: readonly string[], rows: readonly (readonly Cell[]
   const cells = rows.map((row) => row.map((cell) => printable(String(cell ?? '-'))));
   const columns = header.map((title, at) => ({
     width: cells.reduce((width, row) => Math.max(width, row[at]?.length ?? 0), title.length),
-    numeric: cells.every((row) => /^[-+\d.e ±%]*$/.test(row[at] ?? '')),
+    numeric: cells.every((row) => /^(?!e)[-+\d.e ±%]*$/.test(row[at] ?? '')),
   }));
   const line = (row: readonly string[]): string =>
     columns

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import {
@@ -8,12 +8,12 @@ import {
   subscribeToWeeklyMetrics,
 } from '../../src/index.js';
 import { freePort } from '../../src/platform/local/broker-config.js';
-import { cacheFolder, kafkaClasspath } from '../../src/platform/local/java-broker.js';
+import { kafkaClasspath } from '../../src/platform/local/java-broker.js';
 import { run } from '../../src/platform/local/programs.js';
 import { ROOT } from '../support/cli.js';
 import { event, events } from '../support/conversations.js';
 import { deployment, headersOf, idsOf } from '../support/deployment.js';
-import { itWith, kcat } from '../support/programs.js';
+import { itWith, kcat, pythonWith } from '../support/programs.js';
 import { jsonLines } from '../support/scratch.js';
 import { chatSpan, otlpBatch, otlpSpan, PROTOBUF_BATCH } from '../support/spans.js';
 
@@ -22,13 +22,6 @@ const inRoot = (env) => ({ cwd: ROOT, env: { ...process.env, ...env } });
 const typescriptExample = (env) =>
   run(process.execPath, ['--import', 'tsx', 'docs/examples/produce.ts'], inRoot(env));
 const optionsOf = (site) => ({ brokers: [site.broker], topicPrefix: site.env.TOPIC_PREFIX });
-
-async function pythonWithKafka() {
-  const folder = cacheFolder('python-confluent-kafka');
-  if (!existsSync(`${folder}/confluent_kafka`))
-    await run('python3', ['-m', 'pip', 'install', '-q', '--target', folder, 'confluent-kafka']);
-  return { PYTHONPATH: folder };
-}
 
 describe('the service reads', () => {
   itWith('kcat', 'java')(
@@ -89,16 +82,19 @@ describe('the service reads', () => {
       ],
       'otlp',
     );
-    const service = site.run({ TOPIC_OTLP: site.topic('otlp') }, ['--roles', 'split,reflect']);
-    await expect.poll(() => site.lag('split', 'otlp')).toBe(0);
+    const service = site.run({ TOPIC_OTLP: site.topic('otlp'), TOPIC_PARTITIONS: '2' }, [
+      '--roles',
+      'split,reflect',
+    ]);
+    await expect.poll(async () => (await site.read('interactions')).length, { interval: 1000 }).toBe(3);
     await site.reflected();
     expect(idsOf(await site.results())).toEqual([`${'01'.repeat(16)}-${'02'.repeat(8)}`, 'a-s1', 'b-s1']);
     expect((await site.read('dead-letters')).map((letter) => headersOf(letter).detail)).toEqual([
       expect.stringContaining('otlp_json'),
     ]);
-    expect(await (await fetch(`${await service.url()}/metrics`)).text()).toContain(
-      'afterthought_spans_total{outcome="not_a_model_call"} 3',
-    );
+    await expect
+      .poll(async () => (await fetch(`${await service.url()}/metrics`)).text())
+      .toContain('afterthought_spans_total{outcome="not_a_model_call"} 1');
   });
 
   itWith('kcat', 'python')('what the examples in TypeScript, Python and kcat send', async () => {
@@ -111,7 +107,7 @@ describe('the service reads', () => {
     const { stdout } = await run(
       'python3',
       ['docs/examples/produce.py'],
-      inRoot({ ...site.env, ...(await pythonWithKafka()) }),
+      inRoot({ ...site.env, ...(await pythonWith('confluent-kafka')) }),
     );
     expect(await awaitResult(stdout.trim(), optionsOf(site))).toMatchObject({
       type: 'reflection_completed',

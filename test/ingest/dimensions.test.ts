@@ -7,11 +7,10 @@ import { builtinJudge } from '../../src/judges/built-in/judge.js';
 import { parseFieldMap } from '../../src/pipeline/ingest/field-map.js';
 import { readInteractions } from '../../src/pipeline/ingest/files/interactions.js';
 import { normalise } from '../../src/pipeline/ingest/normalise.js';
-import { splitOtlp } from '../../src/pipeline/ingest/spans/otlp.js';
 import { findReflections } from '../../src/pipeline/record/look-ups.js';
 import { cli } from '../support/cli.js';
 import { jsonLines, migratedFolder } from '../support/scratch.js';
-import { chatSpan, otlpAttributes, otlpBatch } from '../support/spans.js';
+import { chatSpan, otlpAttributes, otlpBatch, splitOtlp } from '../support/spans.js';
 import { migratedStore, resultOf } from '../support/store.js';
 
 const PLAIN = { input_text: 'Q', output_text: 'A' };

@@ -6,9 +6,8 @@ import { systemPrompt } from '../../src/judges/llm/prompt.js';
 import { DEFAULT_RUBRIC } from '../../src/judges/llm/rubric.js';
 import { INTERACTION_FIELDS, parseFieldMap } from '../../src/pipeline/ingest/field-map.js';
 import { normalise } from '../../src/pipeline/ingest/normalise.js';
-import { splitOtlp } from '../../src/pipeline/ingest/spans/otlp.js';
 import { documentedFormats } from '../support/manual.js';
-import { chatSpan, otlpBatch, otlpSpan, said } from '../support/spans.js';
+import { chatSpan, otlpBatch, otlpSpan, said, splitOtlp } from '../support/spans.js';
 import { resultOf } from '../support/store.js';
 
 function read(event, fieldMap = undefined) {
@@ -150,7 +149,11 @@ describe('each shape gives the same as the clean event', () => {
       }),
     ],
   ])('%s', (_, event) => {
-    expect(read(event)).toEqual({ kind: 'interaction', leftOut: [], interaction: read(CLEAN).interaction });
+    expect({ ...read(event), turns: undefined }).toEqual({
+      kind: 'interaction',
+      leftOut: [],
+      interaction: read(CLEAN).interaction,
+    });
   });
 
   it('any other JSON, by a field map, which leaves our own shape readable', () => {
@@ -280,8 +283,8 @@ describe('an OTLP batch', () => {
         otlpSpan('http', { 'http.route': '/chat' }),
         otlpSpan('agent', { ...OTEL, 'gen_ai.operation.name': 'invoke_agent' }),
         chatSpan('tool', Q, { role: 'assistant', parts: [{ type: 'tool_call', name: 'weather' }] }),
-        chatSpan('final', Q, A, { startTimeUnixNano: '1772625601000000000' }),
-        chatSpan('draft', Q, 'Perhaps.'),
+        { ...chatSpan('final', Q, A, { startTimeUnixNano: '1772625601000000000' }), parentSpanId: 'agent' },
+        { ...chatSpan('draft', Q, 'Perhaps.'), parentSpanId: 'agent' },
         chatSpan('other', Q, A, { traceId: 't2' }),
         otlpSpan('judge', { ...OTEL, ...instructed }, { traceId: 't3' }),
         otlpSpan('bare', { 'gen_ai.operation.name': 'chat' }),
@@ -296,8 +299,8 @@ describe('an OTLP batch', () => {
       'not_a_model_call',
       'tool_call',
       'superseded',
-      'own_traffic',
       'no_conversation',
+      'own_traffic',
     ]);
   });
 });

@@ -3,9 +3,8 @@ import { Readable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import { readInteractions } from '../../src/pipeline/ingest/files/interactions.js';
 import { decodeOtlp } from '../../src/pipeline/ingest/spans/otlp-protobuf.js';
-import { splitOtlp } from '../../src/pipeline/ingest/spans/otlp.js';
 import { jsonLines } from '../support/scratch.js';
-import { otlpBatch, otlpSpan, PROTOBUF_BATCH } from '../support/spans.js';
+import { otlpBatch, otlpSpan, PROTOBUF_BATCH, splitOtlp } from '../support/spans.js';
 
 async function rowsIn(source) {
   const rows = [];
@@ -67,11 +66,10 @@ describe("an agent's turn is one interaction, with its evidence,", () => {
     ).toBe(`failed_call,${'not_a_model_call,'.repeat(4)}superseded,superseded`);
   });
 
-  it("from the agent's own span if no call wrote the reply, which a batch cannot know", async () => {
+  it("from the agent's own span if no call wrote the reply", async () => {
     expect(repliesIn(await rowsIn(jsonLines(TURN.slice(0, 6))))).toMatchObject([
       { ...REPLY, event_id: 't1-root', input_text: Q },
     ]);
-    expect(splitOtlp(otlpBatch(TURN[0])).events).toEqual([]);
   });
 
   it("in LangChain's runs", async () => {
@@ -172,7 +170,7 @@ describe('OTLP in protobuf', () => {
         event_id: `${'01'.repeat(16)}-${'02'.repeat(8)}`,
         app: 'shop',
         user_id: '-42',
-        occurred_at: '1772625600123456789',
+        occurred_at: '2026-03-04T12:00:00.123Z',
         input_text: 'Größe?',
         output_text: 'Large.',
       },

@@ -26,7 +26,7 @@ itWith('kcat')("the releases' topics, groups, transactional ids and ACLs are all
     expect(present).toEqual({
       topics: expect.arrayContaining(topics),
       groups: expect.arrayContaining(groups),
-      transactionalIds,
+      transactionalIds: expect.arrayContaining(transactionalIds),
       // A topic's configuration applies only when it is created.
       plan: expect.arrayContaining(plan.map(({ config, ...row }) => expect.objectContaining(row))),
     });

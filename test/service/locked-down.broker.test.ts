@@ -8,6 +8,7 @@ import { deployment, idsOf } from '../support/deployment.js';
 import { serving } from '../support/llm-judge.js';
 import { itWith } from '../support/programs.js';
 import { scratchFolder } from '../support/scratch.js';
+import { chatSpan, otlpBatch } from '../support/spans.js';
 
 const { AclResourceTypes, AclOperationTypes, AclPermissionTypes, ResourcePatternTypes } = kafkajs;
 const constantCase = (name) => name.replace(/(?<=[a-z])(?=[A-Z])|-/g, '_').toUpperCase();
@@ -53,9 +54,9 @@ itWith('java', 'openssl')(
       { broker: address, partitions: 0 },
     );
     const plan = await site.rowsOf(['topics', '--plan']);
-    // As on a cluster that was set up for an earlier release, the feedback topic and its ACLs come later.
-    const isFeedback = ({ name }) => name === site.topic('feedback');
-    const [later, first] = [plan.filter(isFeedback), plan.filter((item) => !isFeedback(item))];
+    // As on a cluster that was set up for an earlier release, two topics and their ACLs come later.
+    const isNew = ({ name }) => [site.topic('feedback'), site.topic('spans')].includes(name);
+    const [later, first] = [plan.filter(isNew), plan.filter((item) => !isNew(item))];
     async function createTopics(items) {
       for (const { name, partitions, config } of items.filter(({ kind }) => kind === 'topic'))
         await site.createTopic(name.split('.')[1], partitions, config);
@@ -95,13 +96,30 @@ itWith('java', 'openssl')(
       .toMatchObject({ completed: 20, closed: true });
     expect(await site.cli(['health'])).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(`Feedback needs the topic ${site.topic('feedback')}, and Read and Write`),
+      stdout: expect.stringMatching(`needs the topic ${site.topic('feedback')}, and Read and Write`),
     });
+    const url = await service.url();
+    const headers = { 'content-type': 'application/json' };
+    const postSpan = async () =>
+      (
+        await fetch(`${url}/v1/traces`, {
+          method: 'POST',
+          headers,
+          body: JSON.stringify(otlpBatch(chatSpan('s1', 'Hi', 'Hello.'))),
+        })
+      ).status;
+    const readiness = async () => (await fetch(`${url}/readyz`)).text();
+    expect([await postSpan(), await readiness()]).toEqual([
+      503,
+      expect.stringContaining(`needs the topic ${site.topic('spans')}`),
+    ]);
     await createTopics(later);
     await site.admin((admin) => admin.createAcls({ acl: aclsOf(later) }));
     await site.send([{ event_id: 'e1', helpfulness: 1 }], 'feedback');
     await expect.poll(() => site.sql('SELECT event_id FROM feedback')).toEqual([{ event_id: 'e1' }]);
-    expect(await (await fetch(`${await service.url()}/readyz`)).text()).not.toContain('Feedback needs');
+    await expect.poll(postSpan).toBe(200);
+    await expect.poll(() => site.sql("SELECT 1 FROM reflections WHERE event_id = 't1-s1'")).toHaveLength(1);
+    expect(await readiness()).not.toContain('needs the topic');
     expect(await site.cli(['status'], { KAFKA_SASL_PASSWORD: 'wrong' })).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/authentication failed/i),

@@ -1,5 +1,8 @@
 import { execFile, spawnSync } from 'node:child_process';
+import { existsSync, writeFileSync } from 'node:fs';
 import { describe, it } from 'vitest';
+import { cacheFolder } from '../../src/platform/local/java-broker.js';
+import { run } from '../../src/platform/local/programs.js';
 
 /** The programs that some tests need besides Node and a way to run Kafka, each with a command that shows it works. */
 const PROGRAMS = {
@@ -40,4 +43,14 @@ export function kcat(args, input = '') {
       .stdin.on('error', () => {})
       .end(input);
   });
+}
+
+/** Installs Python packages into the cache once, and gives the environment that finds them. */
+export async function pythonWith(...packages) {
+  const folder = cacheFolder(`python-${packages.join('+')}`);
+  if (!existsSync(`${folder}/installed`)) {
+    await run('python3', ['-m', 'pip', 'install', '-q', '--upgrade', '--target', folder, ...packages]);
+    writeFileSync(`${folder}/installed`, '');
+  }
+  return { PYTHONPATH: folder };
 }

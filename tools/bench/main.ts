@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { mean, quantile } from 'simple-statistics';
 import { table } from '../../src/cli/terminal.js';
+import { MAX_HELD_BYTES } from '../../src/pipeline/ingest/spans/open-traces.js';
 import { newKafka } from '../../src/platform/kafka/driver/connection.js';
 import { dashboardTimes } from './dashboard.js';
 import { detectionMs } from './detection.js';
@@ -13,6 +14,7 @@ import { refreshCosts } from './refresh.js';
 import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
 import { importCost } from './tags.js';
 import { topicBytes } from './topic-bytes.js';
+import { openTraces } from './traces.js';
 
 const BACKLOG = 150_000;
 const COMMIT_INTERVAL_MS = 100;
@@ -184,6 +186,18 @@ const CASES = {
     report(name, tagged.seconds, plain.seconds, 's of CPU', { atMost: 3 });
     report(name, tagged.megabytes, plain.megabytes, 'MB', { atMost: 2 });
     report('ten times those events', large.seconds, tagged.seconds, 's of CPU', { atMost: 12 });
+  },
+
+  async traces() {
+    const { idle, holding, peak, seconds } = await openTraces(rig.broker.address, 100_000);
+    console.error({ idle, holding, peak, seconds });
+    report(
+      'growth of memory with 100,000 open traces, against the bound on their spans',
+      peak - idle,
+      MAX_HELD_BYTES / 2 ** 20,
+      'MB',
+      { atMost: 3 },
+    );
   },
 
   async distill() {

@@ -173,8 +173,13 @@ function match(
       [...left.values()].find((one) => keyOf(one.input_text, one.output_text) === key),
     );
   }
-  const withoutText = [...left.values()].filter(({ output_text }) => output_text === null);
-  for (const reply of replies.filter((one) => !known.has(one)).slice(0, -1)) pair(reply, withoutText.shift());
+  // Stored replies from before the first that was recognised belong to turns that this row has dropped.
+  const from = found.findIndex(({ event_id }) => !left.has(event_id));
+  const withoutText =
+    from < 0
+      ? []
+      : found.slice(from).filter(({ event_id, output_text }) => output_text === null && left.has(event_id));
+  for (const reply of replies.filter((one) => !known.has(one))) pair(reply, withoutText.shift());
   return known;
 }
 

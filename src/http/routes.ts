@@ -26,7 +26,7 @@ export interface Routes {
   routes: Hono;
   /** Brings the metrics that come from the store up to date. */
   measure(): Promise<void>;
-  close(): Promise<void>;
+  close(): Promise<unknown>;
 }
 
 /** What the `http` role adds to the health routes. */
@@ -96,7 +96,6 @@ export async function routesOf(context: StageContext, openLearner: () => Promise
   return {
     routes,
     measure: sharedCall(async () => measureScores(await store(), metrics)),
-    close: async () =>
-      void (await Promise.all([topic, input.interactions, input.spans].map((one) => one.close()))),
+    close: () => Promise.all([topic, input.interactions, input.spans].map((one) => one.close())),
   };
 }

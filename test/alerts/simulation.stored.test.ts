@@ -152,7 +152,7 @@ describe('an incident', () => {
       const { alertsAfter } = await watched();
       const some = (changes) => (n) => (n % every === 0 ? changes : {});
       expect(
-        await alertsAfter(days(0, 3), days(3, 7, some({ drop: 0.7 })), days(7, 14, some(FAILED))),
+        await alertsAfter(days(0, 14), days(14, 21, some({ drop: 0.7 })), days(21, 26, some(FAILED))),
       ).toMatchObject([
         { metric: 'failure_share', ended_at: null },
         { metric: 'helpfulness', ended_at: null },

@@ -67,6 +67,8 @@ export const TOPICS = {
       ...TEXT_RETENTION,
       'retention.ms': String(3 * 86_400_000),
       'max.message.bytes': String(8 * 1024 * 1024),
+      // Traces are timed by their records, so one host's wrong clock must not set those times.
+      'message.timestamp.type': 'LogAppendTime',
     },
     acls: READ_WRITE_DESCRIBE_CONFIGS,
   },

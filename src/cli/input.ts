@@ -2,11 +2,11 @@ import { accessSync, constants, createReadStream, statSync } from 'node:fs';
 import { pMapIterable } from 'p-map';
 import { userHash } from '../contract/ids.js';
 import { readErasures } from '../pipeline/erased.js';
-import { everyReply } from '../pipeline/ingest/files/conversations.js';
+import { everyReply, type StoredReply } from '../pipeline/ingest/files/conversations.js';
 import { readInteractions, type FileRow } from '../pipeline/ingest/files/interactions.js';
 import { inputOptionsOf } from '../pipeline/ingest/normalise.js';
 import type { SkipReason } from '../pipeline/ingest/spans/trace.js';
-import { repliesOfSessions } from '../pipeline/record/look-ups.js';
+import { findReplies } from '../pipeline/record/look-ups.js';
 import { redact } from '../platform/masking/redact.js';
 import { codeOf, messageOf, UsageError } from '../platform/runtime/errors.js';
 import { batched } from '../platform/runtime/waiting.js';
@@ -80,18 +80,17 @@ export function repliesOf(
   { lastReply }: { lastReply?: boolean },
   store?: Store,
 ): Rows {
-  const lookUp = batched((sessions: string[]) =>
-    store
-      ? repliesOfSessions(store, sessions)
-      : withExistingStore(call, (opened) => repliesOfSessions(opened, sessions)),
-  );
+  const finder = (kind: string): ((name: string) => Promise<Map<string, StoredReply[]> | undefined>) =>
+    batched((names) =>
+      store
+        ? findReplies(store, kind, names)
+        : withExistingStore(call, (opened) => findReplies(opened, kind, names)),
+    );
+  const finders = { session: finder('session'), exchange: finder('exchange') };
   return everyReply(rows, {
     lastOnly: lastReply === true,
     mask: (text) => redact(text, call.settings.REDACT).text,
-    async repliesOf(...session) {
-      const name = JSON.stringify(session);
-      return (await lookUp(name))?.get(name) ?? [];
-    },
+    find: async (name, kind) => (await finders[kind](name))?.get(name) ?? [],
   });
 }
 

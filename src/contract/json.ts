@@ -11,7 +11,7 @@ export class InvalidEvent extends Error {
   }
 }
 
-type Unreadable = { kind: 'unreadable'; detail: string; tooLarge?: boolean };
+export type Unreadable = { kind: 'unreadable'; detail: string; tooLarge?: boolean };
 export type Decoded = { kind: 'value'; value: unknown } | Unreadable;
 
 export type JsonObject = Record<string, unknown>;
@@ -24,19 +24,19 @@ export const TOO_LARGE: Unreadable = {
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-export function decodeJson(bytes: Uint8Array): Decoded {
+export function decodeJson(bytes: Uint8Array, maxContainers?: number): Decoded {
   let text: string;
   try {
     text = utf8.decode(bytes);
   } catch {
     return { kind: 'unreadable', detail: 'not valid UTF-8' };
   }
-  return parseJson(text);
+  return parseJson(text, maxContainers);
 }
 
 /** Parses JSON. An integer too large for a double becomes a string, so a 64-bit id keeps every digit. */
-export function parseJson(text: string): Decoded {
-  const excess = exceededLimit(text);
+export function parseJson(text: string, maxContainers = LIMITS.containers): Decoded {
+  const excess = exceededLimit(text, maxContainers);
   if (excess) return { kind: 'unreadable', detail: excess, tooLarge: true };
   try {
     const value: unknown = JSON.parse(text);
@@ -53,15 +53,14 @@ export function parseJson(text: string): Decoded {
 }
 
 /** Checks the nesting limits before parsing: a few MB of brackets would take hundreds of MB once parsed. */
-function exceededLimit(text: string): string | undefined {
+function exceededLimit(text: string, maxContainers: number): string | undefined {
   if (occurrences(text, '{', LIMITS.depth) + occurrences(text, '[', LIMITS.depth) < LIMITS.depth)
     return undefined;
   let [depth, containers] = [0, 0];
   for (const { 0: bracket } of outsideStrings(text, /["[\]{}]/g)) {
     if (']}'.includes(bracket)) depth -= 1;
     else if (++depth > LIMITS.depth) return `nested more than ${LIMITS.depth} levels deep`;
-    else if (++containers > LIMITS.containers)
-      return `holds more than ${LIMITS.containers} objects and arrays`;
+    else if (++containers > maxContainers) return `holds more than ${maxContainers} objects and arrays`;
   }
   return undefined;
 }

@@ -8,10 +8,15 @@ import { decodeJson, type Decoded } from '../contract/json.js';
 import { readJsonLines } from '../pipeline/ingest/files/json-rows.js';
 import { isMessage } from '../pipeline/ingest/messages/common-form.js';
 import { inputRecordOf, normalise, type InputOptions } from '../pipeline/ingest/normalise.js';
-import { decodeOtlp, encodeResponse, encodeStatus } from '../pipeline/ingest/spans/otlp-protobuf.js';
-import { spanRecordOf, spansIn } from '../pipeline/ingest/spans/otlp.js';
+import {
+  decodeOtlp,
+  encodeResponse,
+  encodeStatus,
+  MAX_MESSAGES,
+} from '../pipeline/ingest/spans/otlp-protobuf.js';
+import { spanRecordsOf } from '../pipeline/ingest/spans/otlp.js';
 import type { TopicWriter } from '../pipeline/topic-writer.js';
-import { sizeOf, type OutputRecord } from '../platform/kafka/driver/records.js';
+import { memoryOf, sizeOf, type OutputRecord } from '../platform/kafka/driver/records.js';
 import { finishesWithin } from '../platform/runtime/runtime.js';
 
 const MAX_EVENTS = 1000;
@@ -91,20 +96,17 @@ export function inputRoutes(
       if (type !== PROTOBUF && type !== 'application/json')
         throw refusal(415, `Content-Type must be ${PROTOBUF} or application/json.`);
       const body = await bodyOf(context, hold);
-      const batch =
-        type === PROTOBUF ? decodeOtlp(body) : decodeJson(body.length > 0 ? body : Buffer.from('{}'));
-      if (batch.kind === 'unreadable')
-        throw refusal(batch.tooLarge ? 413 : 400, `The body cannot be read: ${batch.detail}.`);
-      const spans = spansIn(batch.value) ?? (JSON.stringify(batch.value) === '{}' ? [] : undefined);
-      if (!spans) throw refusal(400, 'resourceSpans: is required');
+      const all = spanRecordsOf(
+        topics.spans.topic,
+        type === PROTOBUF || body.length === 0 ? decodeOtlp(body) : decodeJson(body, MAX_MESSAGES),
+      );
+      if (!Array.isArray(all))
+        throw refusal(all.tooLarge ? 413 : 400, `The body cannot be read: ${all.detail}.`);
+      for (const record of all) hold(memoryOf(record));
       const limit = await limitOf(topics.spans);
-      const records = spans.flatMap((span) => {
-        const record = spanRecordOf(topics.spans.topic, span);
-        hold(sizeOf(record));
-        return sizeOf(record) <= limit ? record : [];
-      });
+      const records = all.filter((record) => sizeOf(record) <= limit);
       await write(topics.spans, records);
-      const rejectedSpans = spans.length - records.length;
+      const rejectedSpans = all.length - records.length;
       const partialSuccess =
         rejectedSpans > 0
           ? { rejectedSpans, errorMessage: `A span may take up to ${limit} bytes.` }

@@ -103,7 +103,11 @@ function createApp({ host, token, ingestToken, log, readiness, metrics, routes }
     if (error instanceof UsageError) return context.json({ error: error.message }, 400);
     if (!context.req.raw.signal.aborted)
       log.error({ route: context.req.method }, `A request failed: ${messageOf(error)}`);
-    return context.json({ error: messageOf(error) }, isBug(error) ? 500 : 503);
+    // The cause can name hosts, which a producer may not read.
+    const message = context.get('isProducer')
+      ? 'The service cannot take this now. Its log says why.'
+      : messageOf(error);
+    return context.json({ error: message }, isBug(error) ? 500 : 503);
   });
   return app;
 }

@@ -41,6 +41,7 @@ describe('a whole conversation in a file', () => {
     ['a session', (n) => ({ session_id: 's1', event_id: `turn${n}` }), [1, 2, 3]],
     ['a session, newest first', () => ({ session_id: 's1' }), [3, 2, 1, 3]],
     ['no session', () => ({}), [1, 2, 3]],
+    ['no session, newest first', () => ({}), [3, 2, 1]],
   ])('counts each reply once if it comes again after every turn, with %s', async (_, fields, order) => {
     const env = { DATA_DIR: migratedFolder() };
     const file = order.map((n) => row(n, fields(n)));
@@ -72,6 +73,55 @@ describe('a whole conversation in a file', () => {
     await reflect(env, [row(3), row(3, {}, 'bus')], '--last-reply');
     await reflect(env, [row(3), row(3, {}, 'bus')]);
     expect(await stored(env)).toBe(6);
+  });
+
+  it.each([
+    [{ conversation_id: 'c1' }, [2], [3]],
+    [{ event_id: 'chat' }, [2], [3]],
+    [{ conversation_id: 'c1' }, [3, 2, 1], [3, 2, 1]],
+  ])(
+    'recognises the replies that were stored without a session, for rows with %j',
+    async (fields, first, second) => {
+      const env = { DATA_DIR: migratedFolder() };
+      // A logged call is stored as an earlier release stored a conversation: its last reply, with no session.
+      const asCall = ({ messages, ...rest }) => ({
+        ...rest,
+        messages: messages.slice(0, -1),
+        response: { choices: [{ message: messages.at(-1) }] },
+      });
+      await reflect(
+        env,
+        first.map((n) => asCall(row(n, fields))),
+      );
+      await reflect(
+        env,
+        second.map((n) => row(n, fields)),
+      );
+      expect(answersIn(await rowsOf(['sql', 'SELECT output_text FROM reflections ORDER BY 1'], env))).toEqual(
+        upTo(3),
+      );
+    },
+  );
+
+  it('keeps two rows of a session that only end alike, and refuses an export whose parents form a circle', async () => {
+    const ending = (topic) => ({
+      session_id: 's1',
+      event_id: topic,
+      messages: [...exchanges(1, topic), ...exchanges(1)],
+    });
+    const circle = { current_node: 'a', mapping: { a: { message: null, parent: 'a' } } };
+    const { rows, stderr } = await cli(
+      ['reflect', '-', '--json'],
+      { DATA_DIR: migratedFolder() },
+      { input: jsonLines([ending('bus'), ending('train'), circle]) },
+    );
+    expect(rows.map(({ event_id }) => event_id)).toEqual([
+      expect.any(String),
+      'bus',
+      expect.any(String),
+      'train',
+    ]);
+    expect(stderr).toContain('form a circle');
   });
 
   it('keeps two conversations apart that only begin alike, and expands no history or logged call', async () => {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { readInteractions } from '../../src/pipeline/ingest/files/interactions.js';
 import { OpenTraces } from '../../src/pipeline/ingest/spans/open-traces.js';
-import { spanRecordOf, spansIn } from '../../src/pipeline/ingest/spans/otlp.js';
+import { spanRecordOf, spanRecordsOf, spansIn } from '../../src/pipeline/ingest/spans/otlp.js';
 import { byId } from '../support/deployment.js';
 import { otlpBatch, retrievalTrace, rowsOfSpans } from '../support/spans.js';
 
@@ -87,7 +87,7 @@ it('under a limit on memory, a crash neither loses a trace nor closes one twice'
   );
 });
 
-it('a trace closes soon after its root, or when it is idle, old or too large', () => {
+it('a trace closes soon after its root, or when it is idle, old or too large, and is remembered through an outage', () => {
   const [search, rewrite, call, root] = SPANS;
   const sizes = (...steps) =>
     closedBy(steps.map(([span, pause]) => ({ span, pause }))).map((spans) => spans.length);
@@ -96,6 +96,21 @@ it('a trace closes soon after its root, or when it is idle, old or too large', (
     sizes([root, 0], [call, 5000], [search, 7000]),
     sizes([search, 0], [call, 170_000], [rewrite, 190_000]),
     sizes(...Array(40).fill([search, 100_000])),
+    sizes([root, 0], [root, 86_400_000]),
     sizes(...Array(6).fill([large, 0])),
-  ]).toEqual([[2], [2], [36], [5]]);
+  ]).toEqual([[2], [2], [36], [1], [5]]);
+});
+
+it('a small batch that would give a huge amount of records is refused', () => {
+  const batch = (resource, spans) => ({
+    kind: 'value',
+    value: { resourceSpans: [{ resource, scopeSpans: [{ spans: Array(spans).fill({}) }] }] },
+  });
+  expect([
+    spanRecordsOf('', batch({}, 50_001)),
+    spanRecordsOf('', batch({ name: 'x'.repeat(1e6) }, 5000)),
+  ]).toMatchObject([
+    { tooLarge: true, detail: expect.stringContaining('50000 spans') },
+    { tooLarge: true, detail: expect.stringContaining('with their resources') },
+  ]);
 });

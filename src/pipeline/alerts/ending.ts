@@ -125,7 +125,8 @@ function scoresWell(
   if (now.after.matched < (1 - NOTABLY_UNMATCHED) * now.after.sessions && !isMeanBack) return false;
   // A drop is noticed when chance makes it look its worst, so take the cautious end of its interval.
   const drop = -fall.likeForLike - 2 * standardErrorOf(fall);
-  const standardError = standardErrorOf(now);
+  // A window that was lucky has little variance of its own.
+  const standardError = standardErrorOf(now, fall.after.variance);
   // Over weeks, a drop that was only chance fades away without the scores ever rising clearly.
   if (hour - from >= 14 * DAY && now.likeForLike > -standardError / 2) return true;
   return now.likeForLike > -NEAR * drop && now.likeForLike + drop > z * standardError;

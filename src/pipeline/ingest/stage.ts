@@ -22,10 +22,10 @@ import { inputOptionsOf, inputRecordOf } from './normalise.js';
 import { span } from './shapes/span.js';
 import { MAX_HELD_BYTES, OpenTraces } from './spans/open-traces.js';
 import { decodeOtlp } from './spans/otlp-protobuf.js';
-import { spanRecordOf, spansIn } from './spans/otlp.js';
+import { spanRecordsOf } from './spans/otlp.js';
 
 const PROTOBUF_TAG = 0x0a;
-const BATCHES_AT_ONCE = 8;
+const BATCHES_AT_ONCE = 4;
 const CHECK_MS = 1000;
 
 /** The Split stage turns spans into interactions. It holds each trace until it is whole, and Reflect then gets its replies. */
@@ -64,16 +64,13 @@ async function forwardBatches(context: StageContext, spans: TopicWriter): Promis
     // A protobuf batch starts with its first field's tag, which is also a line break, so JSON is tried first.
     if (decoded.kind === 'unreadable' && record.value && (record.value[0] ?? PROTOBUF_TAG) === PROTOBUF_TAG)
       decoded = decodeOtlp(record.value);
-    const records =
-      decoded.kind === 'value'
-        ? spansIn(decoded.value)?.map((one) => spanRecordOf(spans.topic, one))
-        : undefined;
-    if (!records) {
-      const detail = `${decoded.kind === 'value' ? 'resourceSpans: is required' : decoded.detail}. The collector's encoding must be otlp_proto or otlp_json.`;
-      return {
-        outputs: [toDeadLetter(decoded.kind === 'value' ? 'invalid' : 'undecodable', detail)],
-        costly: false,
-      };
+    const records = spanRecordsOf(spans.topic, decoded);
+    if (!Array.isArray(records)) {
+      const reason = records.tooLarge ? 'too_large' : decoded.kind === 'value' ? 'invalid' : 'undecodable';
+      const advice = records.tooLarge
+        ? 'Send smaller batches.'
+        : "The collector's encoding must be otlp_proto or otlp_json.";
+      return { outputs: [toDeadLetter(reason, `${records.detail}. ${advice}`)], costly: false };
     }
     await retryUntilAvailable('split', runtime, aborted, () =>
       spans.write(

@@ -3,7 +3,7 @@ import type { Interaction } from '../../contract/interaction.js';
 import { resultSchema, type Result } from '../../contract/result.js';
 import { asJsonLists, readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
-import { COMPARED_CHARS, type StoredReply } from '../ingest/files/conversations.js';
+import type { StoredReply } from '../ingest/files/conversations.js';
 
 export const storedReflectionSchema = resultSchema.extend({ week_start: z.iso.date() });
 export type StoredReflection = z.infer<typeof storedReflectionSchema>;
@@ -85,25 +85,19 @@ export function totalsByJudge(store: Store, { app = '', judge = '' } = {}): Prom
   return store.rows(readQuery('pipeline/record/totals-by-judge'), { app, judge });
 }
 
-/** The stored replies of these sessions. Each session is named by the JSON of its app and its id. */
-export async function repliesOfSessions(
+/** The stored replies that each name stands for. */
+export async function findReplies(
   store: Store,
-  names: readonly string[],
+  kind: string,
+  all: readonly string[],
 ): Promise<Map<string, StoredReply[]>> {
-  const found = new Map<string, StoredReply[]>(names.map((name) => [name, []]));
-  for (const sessions of asJsonLists(names)) {
+  const found = new Map<string, StoredReply[]>(all.map((name) => [name, []]));
+  for (const names of asJsonLists(all)) {
     const rows = await store.rows<
-      Record<'app' | 'session' | 'event_id' | 'first', string> &
-        Record<'request' | 'reply', string | null> & { defaulted: boolean }
-    >(readQuery('pipeline/record/session-replies'), { sessions, chars: COMPARED_CHARS });
-    for (const { app, session, event_id, first, defaulted, request, reply } of rows)
-      found.get(JSON.stringify([app, session]))?.push({
-        event_id,
-        occurred_at: first,
-        occurred_at_defaulted: defaulted,
-        input_text: request,
-        output_text: reply,
-      });
+      Record<'name' | 'event_id' | 'first', string> & { defaulted: boolean; exchange: string | null }
+    >(readQuery('pipeline/record/session-replies'), { names, kind });
+    for (const { name, first, defaulted, ...rest } of rows)
+      found.get(name)?.push({ ...rest, occurred_at: first, occurred_at_defaulted: defaulted });
   }
   return found;
 }

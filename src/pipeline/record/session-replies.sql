@@ -1,8 +1,16 @@
--- The stored replies of some sessions, each with the start of its texts. The sessions are JSON pairs of an app and an id.
-SELECT app, assumeNotNull(session_id) AS session, event_id, min(occurred_at) AS first, max(occurred_at_defaulted) AS defaulted,
-    any(leftUTF8(input_text, {chars:UInt32})) AS request, any(leftUTF8(output_text, {chars:UInt32})) AS reply
-FROM reflection_rows
-PREWHERE (toString(app), ifNull(session_id, '')) IN (
-    SELECT JSONExtract(arrayJoin(JSONExtract({sessions:String}, 'Array(String)')), 'Tuple(String, String)')
+-- The stored replies of the named sessions, and those without a session that are one of the named exchanges.
+-- `nameOf` in ingest/files/conversations.ts computes the names.
+WITH
+    JSONExtract({names:String}, 'Array(String)') AS names,
+    lower(hex(MD5(concat(input_text, '\0', output_text)))) AS of_texts
+SELECT name, event_id, min(time) AS first, max(was_defaulted) AS defaulted, any(texts) AS exchange
+FROM (
+    SELECT assumeNotNull(lower(hex(MD5(concat(app, '\0', session_id))))) AS name, event_id, occurred_at AS time,
+        occurred_at_defaulted AS was_defaulted, sequence, of_texts AS texts
+    FROM reflection_rows WHERE {kind:String} = 'session' AND session_id IS NOT NULL AND name IN (SELECT arrayJoin(names))
+    UNION ALL
+    SELECT assumeNotNull(lower(hex(MD5(concat(app, '\0', user_id, '\0', toString(countEqual(history.role, 'user')), '\0', of_texts))))) AS name,
+        event_id, occurred_at, occurred_at_defaulted, sequence, of_texts
+    FROM reflection_rows WHERE {kind:String} = 'exchange' AND session_id IS NULL AND name IN (SELECT arrayJoin(names))
 )
-GROUP BY app, session, event_id ORDER BY first, min(sequence), event_id
+GROUP BY name, event_id ORDER BY first, min(sequence), event_id LIMIT 10000 BY name

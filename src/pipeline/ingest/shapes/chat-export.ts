@@ -1,4 +1,4 @@
-import { isJsonObject, LIMITS, type JsonObject } from '../../../contract/json.js';
+import { InvalidEvent, isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { conversationOf } from '../messages/conversation.js';
 import { readMessages } from '../messages/read.js';
 import { member, parseIfJson, textIn } from '../values.js';
@@ -12,14 +12,12 @@ export const chatExport: Shape = {
   matches: (event) => isJsonObject(treeOf(event).nodes),
   read(event, reading) {
     const { nodes, current } = treeOf(event);
-    const branch = [];
-    for (
-      let node = nodeAt(nodes, current);
-      node && branch.length <= LIMITS.turns;
-      node = nodeAt(nodes, member(node, 'parentId', 'parent'))
-    )
-      branch.push(node);
-    const messages = readMessages(branch.reverse().flatMap(messageOf), 'messages', reading);
+    const branch = new Set<JsonObject>();
+    for (let node = nodeAt(nodes, current); node; node = nodeAt(nodes, member(node, 'parentId', 'parent'))) {
+      if (branch.has(node)) throw new InvalidEvent("the messages' parents form a circle");
+      branch.add(node);
+    }
+    const messages = readMessages([...branch].reverse().flatMap(messageOf), 'messages', reading);
     const turns = messages.slice(0, messages.findLastIndex(({ role }) => role === 'assistant') + 1);
     const { model, time } = turns.at(-1) ?? {};
     return {

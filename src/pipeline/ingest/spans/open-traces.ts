@@ -25,7 +25,10 @@ export interface Held {
 /** A record's offset, and the time once it had been read. */
 interface Place {
   offset: number;
+  /** It leaves out most of a long silence, so that an outage does not make closed traces be forgotten. */
   time: number;
+  /** The latest timestamp so far. */
+  timestamp: number;
 }
 
 interface Trace {
@@ -65,11 +68,12 @@ export class OpenTraces {
     private readonly held: Held,
     { next, state }: { next: number; state?: string },
   ) {
-    const [offset = next, time = 0, openFrom = next, idleThen = idleMs] =
-      state?.split('.').map((part) => parseInt(part, 36)) ?? [];
-    this.#now = { offset, time };
+    const saved = state?.split('.').map((part) => parseInt(part, 36)) ?? [];
+    const [offset = next, time = 0, timestamp = 0, openFrom = next, idleThen = idleMs] = saved;
+    // The state lies beyond `next` if the broker's log has lost its end.
+    this.#now = { offset: Math.min(offset, next), time, timestamp };
     this.#seconds = [this.#now];
-    this.#replay = { openFrom, idleMs: idleThen };
+    this.#replay = { openFrom: Math.min(openFrom, next), idleMs: idleThen };
   }
 
   /** The record to replay from. */
@@ -78,22 +82,22 @@ export class OpenTraces {
   }
 
   get state(): string {
-    const { offset, time } = this.replayFrom;
+    const { offset, time, timestamp } = this.replayFrom;
     const openFrom = this.#oldest?.first.offset ?? this.#now.offset + 1;
-    return [offset, time, openFrom, this.idleMs].map((number) => number.toString(36)).join('.');
+    return [offset, time, timestamp, openFrom, this.idleMs].map((number) => number.toString(36)).join('.');
   }
 
   get now(): number {
-    return this.#now.time;
+    return this.#now.timestamp;
   }
 
-  /** The time of a record that would close the next trace. */
+  /** The timestamp of a record that would close the next trace. */
   get due(): number {
     const ends = this.#waiting.map(
       (traces, hasRoot) =>
         (traces.values().next().value?.last.time ?? Infinity) + waitOf(hasRoot, this.idleMs),
     );
-    return Math.min(...ends) + 1000;
+    return Math.min(...ends) + 1000 - this.#now.time + this.#now.timestamp;
   }
 
   replay(record: InputRecord): void {
@@ -116,7 +120,9 @@ export class OpenTraces {
   #read(record: InputRecord, idleMs: number, openFrom: number): Taken {
     const traces: Buffer[][] = [];
     const before = this.#now.time;
-    const now = (this.#now = { offset: record.offset, time: Math.max(before, record.timestamp) });
+    const timestamp = Math.max(this.#now.timestamp, record.timestamp);
+    const time = before + Math.min(timestamp - this.#now.timestamp, idleMs + 1000);
+    const now = (this.#now = { offset: record.offset, time, timestamp });
     const forgetBefore = now.time - idleMs - REMEMBERED_MS;
     // A Map is slow to give its first entry after many deletions, so that is asked only once a second.
     if (Math.floor(now.time / 1000) > Math.floor(before / 1000)) this.#closeDue(traces, idleMs, forgetBefore);

@@ -55,7 +55,7 @@ const MESSAGES: Record<string, Record<number, Field | undefined> | undefined> = 
 };
 
 /** The collector puts up to 8,192 spans in a batch, and each attribute is two messages. */
-const MAX_MESSAGES = 1_000_000;
+export const MAX_MESSAGES = 1_000_000;
 
 export function decodeOtlp(bytes: Uint8Array): Decoded {
   let messages = 0;

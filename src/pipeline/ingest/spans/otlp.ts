@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { shortHash } from '../../../contract/ids.js';
-import { isJsonObject, type JsonObject } from '../../../contract/json.js';
-import type { OutputRecord } from '../../../platform/kafka/driver/records.js';
+import { isJsonObject, type Decoded, type JsonObject, type Unreadable } from '../../../contract/json.js';
+import { sizeOf, type OutputRecord } from '../../../platform/kafka/driver/records.js';
 import { idsOf } from '../shapes/span.js';
 import { member, objectsIn } from '../values.js';
 
@@ -13,6 +14,33 @@ export function spansIn(batch: unknown): JsonObject[] | undefined {
       objectsIn(spans).map((one) => ({ ...one, resource: holder.resource })),
     ),
   );
+}
+
+const MAX_SPANS = 50_000;
+/** Each record repeats its span's resource, so the records can be far larger than the batch. */
+const MAX_RECORD_BYTES = 64 * 1024 * 1024;
+
+/** The records for the spans topic, or why the batch is refused. */
+export function spanRecordsOf(topic: string, batch: Decoded): OutputRecord[] | Unreadable {
+  if (batch.kind === 'unreadable') return batch;
+  // JSON may leave out an empty list.
+  const spans = spansIn(batch.value) ?? (isDeepStrictEqual(batch.value, {}) ? [] : undefined);
+  if (!spans) return { kind: 'unreadable', detail: 'resourceSpans: is required' };
+  const tooLarge = (what: string): Unreadable => ({
+    kind: 'unreadable',
+    detail: `holds more than ${what}`,
+    tooLarge: true,
+  });
+  if (spans.length > MAX_SPANS) return tooLarge(`${MAX_SPANS} spans`);
+  const records = [];
+  let bytes = 0;
+  for (const span of spans) {
+    const record = spanRecordOf(topic, span);
+    if ((bytes += sizeOf(record)) > MAX_RECORD_BYTES)
+      return tooLarge(`${MAX_RECORD_BYTES} bytes of spans with their resources`);
+    records.push(record);
+  }
+  return records;
 }
 
 /**

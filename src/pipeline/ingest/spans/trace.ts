@@ -57,6 +57,9 @@ export function readTrace(given: readonly Step[]): Map<Step, Outcome> {
   const around = new Map(steps.map((step) => [step, stepsAround(step, byId)]));
   const isIn = (step: Step, ...roles: Role[]): boolean =>
     around.get(step)?.some(({ role }) => roles.includes(role)) ?? false;
+  const shared = (['user_id', 'session_id', 'lessons'] as const).map(
+    (name) => [name, steps.find((step) => step.shared[name])?.shared[name]] as const,
+  );
   const written = new Map<Step, Fields>();
   for (const step of steps) {
     const read = step.role === 'model' ? replyOf(step) : 'not_a_model_call';
@@ -98,7 +101,7 @@ export function readTrace(given: readonly Step[]): Map<Step, Outcome> {
       const fields = chosen.get(step);
       if (!fields) continue;
       const before = step === enclosing ? inTurn : inTurn.slice(evidenceFrom, at);
-      outcomes.set(step, { gained: gainedFrom(before, fields, steps) });
+      outcomes.set(step, { gained: gainedFrom(before, fields, shared) });
       evidenceFrom = at;
     }
     // With no call to show for it, an agent whose input cannot be read is reported, and not passed over.
@@ -209,7 +212,11 @@ function lastOfEachRequest(calls: readonly Call[]): Call[] {
   return [...new Map(calls.map((call) => [requestOf(call[1]), call])).values()];
 }
 
-function gainedFrom(before: readonly Step[], fields: Fields, trace: readonly Step[]): JsonObject {
+function gainedFrom(
+  before: readonly Step[],
+  fields: Fields,
+  shared: readonly (readonly [string, unknown])[],
+): JsonObject {
   const gained: JsonObject = { input_text: fields.input_text, output_text: fields.output_text };
   const retrievers = before.filter(({ role }) => role === 'retriever');
   const documents = retrievers
@@ -238,9 +245,6 @@ function gainedFrom(before: readonly Step[], fields: Fields, trace: readonly Ste
       failed: call.failed || (calls[at]?.name === call.name && calls[at].failed),
     }));
 
-  for (const name of ['user_id', 'session_id', 'lessons'] as const) {
-    const known = fields[name] ?? trace.find(({ shared }) => shared[name])?.shared[name];
-    if (known !== fields[name]) gained[name] = known;
-  }
+  for (const [name, value] of shared) if (fields[name] == null && value) gained[name] = value;
   return gained;
 }

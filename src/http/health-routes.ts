@@ -2,7 +2,7 @@ import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { StageContext } from '../pipeline/context.js';
 import { weekStates } from '../pipeline/figures/refresh.js';
-import { lagOf } from '../pipeline/watermark.js';
+import { allLags, lagOf } from '../pipeline/watermark.js';
 import { headerText } from '../platform/kafka/driver/records.js';
 import { scanTopic } from '../platform/kafka/group/leader-election.js';
 import { messageOf } from '../platform/runtime/errors.js';
@@ -11,7 +11,7 @@ import { sharedCall } from '../platform/runtime/waiting.js';
 import type { Store } from '../platform/store/store.js';
 import { readNotWatched } from '../queries/questions/alerts.js';
 import type { DeadLetters, Lag } from '../queries/views/responses.js';
-import { groupsWithLag, subscriptionOf, temporaryGroupId } from '../topology.js';
+import { subscriptionOf, temporaryGroupId } from '../topology.js';
 
 const MAX_OFFSETS_SCANNED = 6000;
 const LAG_TIMEOUT_MS = 4000;
@@ -21,7 +21,7 @@ const SCAN_TIMEOUT_MS = 30_000;
 export function healthRoutes(context: StageContext, store: () => Promise<Store>): Hono {
   const { settings, cluster } = context;
   const lag = sharedCall(async (): Promise<Lag> => {
-    const groups = await Promise.all(groupsWithLag(settings).map((role) => lagOf(cluster, settings, role)));
+    const groups = await allLags(cluster, settings);
     // A locked-down cluster may refuse the feedback topic. A notice says so.
     const feedback = await lagOf(cluster, settings, 'feedback').catch(() => []);
     return { groups: groups.concat(feedback) };

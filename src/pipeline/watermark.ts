@@ -1,7 +1,7 @@
 import type { Cluster, OffsetRange } from '../platform/kafka/driver/cluster.js';
 import { errorType } from '../platform/kafka/driver/connection.js';
 import type { Store } from '../platform/store/store.js';
-import { groupsOnWayToStore, subscriptionOf, type Group, type Naming } from '../topology.js';
+import { groupsOnWayToStore, groupsWithLag, subscriptionOf, type Group, type Naming } from '../topology.js';
 import type { StageContext } from './context.js';
 
 export interface StoredPosition {
@@ -64,6 +64,12 @@ export async function lagOf(cluster: Cluster, naming: Naming, role: Group): Prom
   const { groupId: group, topic } = subscriptionOf(naming, role);
   const lag = (await hasTopic(cluster, naming, role)) ? await cluster.lag(group, topic) : null;
   return { role, group, topic, lag };
+}
+
+/** The lag of each group that has work, which that for traces has only once a span has come. */
+export async function allLags(cluster: Cluster, naming: Naming): Promise<GroupLag[]> {
+  const lags = await Promise.all(groupsWithLag(naming).map((role) => lagOf(cluster, naming, role)));
+  return lags.filter(({ role, lag }) => role !== 'traces' || lag !== null);
 }
 
 /** The spans topic exists only once a span has come, and a locked-down cluster may refuse to say whether it does. */

@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import { findReflections, storedReflectionSchema, totalsByJudge } from '../../pipeline/record/look-ups.js';
 import { describeLosses, reachSchema, rebuildReach } from '../../pipeline/record/losses.js';
-import { lagOf } from '../../pipeline/watermark.js';
+import { allLags } from '../../pipeline/watermark.js';
 import { messageOf } from '../../platform/runtime/errors.js';
 import { finishesWithin } from '../../platform/runtime/runtime.js';
-import { groupsWithLag } from '../../topology.js';
 import { FILTERS, name } from '../parameters.js';
 import { defineQuestion, readPage } from '../question.js';
 
@@ -51,7 +50,7 @@ export default defineQuestion({
     const row: z.infer<typeof overview> = { judges: await totalsByJudge(store, { app, judge }), groups: [] };
     if (row.judges.length === 0) notes.push(`No ${(app ?? judge) ? 'such ' : ''}reflection is stored yet.`);
     const fromKafka = cluster?.().then(async (kafka) => {
-      row.groups = await Promise.all(groupsWithLag(settings).map((role) => lagOf(kafka, settings, role)));
+      row.groups = await allLags(kafka, settings);
       // A user who may see lag need not be allowed to read the topic's configuration.
       row.rebuild = await rebuildReach(kafka, settings, store).catch((error: unknown) => {
         notes.push(`Cannot tell how far back a rebuild would reach. ${messageOf(error)}`);

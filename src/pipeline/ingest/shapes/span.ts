@@ -42,7 +42,9 @@ export function idsOf(event: JsonObject): { traceId: string; spanId: string; par
 function startOf(event: JsonObject): unknown {
   const start = member(event, 'startTimeUnixNano', 'start_time', 'startTime');
   // The JavaScript SDK keeps a time as seconds and nanoseconds.
-  return Array.isArray(start) ? Number(start[0]) * 1000 + Math.floor(Number(start[1]) / 1e6) : start;
+  if (!Array.isArray(start)) return start;
+  const [seconds = NaN, nanoseconds = NaN] = start.map((part) => Number(asText(part)));
+  return seconds * 1000 + Math.floor(nanoseconds / 1e6);
 }
 
 function stopReasonOf(attributes: Attributes): unknown {

@@ -3,7 +3,7 @@ ALTER TABLE reflection_rows ADD COLUMN IF NOT EXISTS sequence UInt64;
 
 -- A view's `*` is expanded when the view is created, so these three are created again to show the new columns.
 CREATE OR REPLACE VIEW reflections AS
-SELECT * FROM reflection_rows FINAL;
+SELECT * EXCEPT published_at FROM reflection_rows FINAL;
 
 CREATE OR REPLACE VIEW experiences AS
 SELECT * FROM reflections WHERE type = 'reflection_completed';

@@ -30,6 +30,8 @@ const SLOW = `
   http/dashboard cli/demo.broker client/producers faults/traces http/proxy faults/network faults/logs faults/cluster kafka/sasl
   service/registry service/locked-down service/learning service/forgetting learning/loop store/recovery store/http
   alerts/simulation feedback/coverage learning/recall-quality reflect/long-secrets
+  faults/workers ingest/conversations figures/panes learning/distill learning/forgetting learning/history
+  http/operations feedback/service feedback/commands release/kafka
 `
   .trim()
   .split(/\s+/);

@@ -35,7 +35,7 @@ export function detectionMs() {
     }
     await add(0, HOURS);
     await store.run(
-      'INSERT INTO alert_checks SELECT week_start, max(revision), max(refreshed_at) FROM week_states GROUP BY week_start',
+      'INSERT INTO alert_checks SELECT week_start, max(revision), max(refreshed_at), max(rebuilt) FROM week_states GROUP BY week_start',
     );
     const samples = [];
     for (let hour = HOURS; hour < HOURS + 6; hour++) {

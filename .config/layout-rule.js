@@ -9,11 +9,11 @@ const dependencies = { ...manifest.dependencies, ...manifest.optionalDependencie
 /** The parts of src/, from the bottom up. A part may import only those before it, so there can be no cycle. */
 const LAYERS = `
   contract topology
-  platform/runtime platform/statistics platform/masking platform/settings platform/remote
+  platform/runtime platform/statistics platform/masking platform/settings platform/remote platform/embedding
   judges
   platform/store platform/kafka/driver platform/kafka/serde platform/kafka/group platform/kafka/exactly-once platform/local
-  pipeline pipeline/ingest pipeline/figures pipeline/alerts pipeline/feedback pipeline/learning pipeline/erasure
-  pipeline/record pipeline/reflect
+  pipeline pipeline/ingest pipeline/figures pipeline/alerts pipeline/feedback pipeline/learning
+  pipeline/subjects pipeline/erasure pipeline/record pipeline/reflect
   queries dashboard http client app service cli index
 `
   .trim()
@@ -32,6 +32,7 @@ const OWNER = {
   '@kafkajs/confluent-schema-registry': 'platform/kafka',
   '@clickhouse/client': 'platform/store',
   chdb: 'platform/store',
+  'onnxruntime-node': 'platform/embedding',
 };
 
 const moduleOf = (path) =>

@@ -3,21 +3,22 @@
 import { join } from 'node:path';
 import type { Judge } from './judges/judge.js';
 import type { LlmClient, LlmOptions } from './judges/llm/client.js';
-import type { Embeddings } from './judges/llm/embeddings.js';
 import type { Rubric } from './judges/llm/rubric.js';
 import { TokenBudget } from './judges/llm/token-budget.js';
 import { withPolicyService } from './judges/policy-service.js';
 import type { StageContext } from './pipeline/context.js';
-import { embeddingModel, hashedWords } from './pipeline/learning/embedder.js';
+import type { Embedder } from './pipeline/learning/embedder.js';
 import type { Learner } from './pipeline/learning/learner.js';
 import type { ReflectionPolicy } from './pipeline/reflect/reflect.js';
 import { Serializer } from './pipeline/serializer.js';
 import type { Cluster } from './platform/kafka/driver/cluster.js';
 import { securityOf } from './platform/kafka/driver/security.js';
+import type { Priority } from './platform/remote/rate-limiter.js';
 import type { CallPolicy, RemoteContext } from './platform/remote/remote-service.js';
 import { FatalError, messageOf, UsageError } from './platform/runtime/errors.js';
 import type { Log } from './platform/runtime/log.js';
 import { retryUntilAvailable, type Runtime } from './platform/runtime/runtime.js';
+import { DEFAULT_MODEL } from './platform/settings/definitions.js';
 import { requireBrokers, type Settings } from './platform/settings/settings.js';
 import { migrate } from './platform/store/migrations.js';
 import { Store } from './platform/store/store.js';
@@ -27,7 +28,8 @@ export interface Judging {
   policy: ReflectionPolicy;
   /** The LLM judge's client. Undefined with the built-in judge. */
   llm: LlmClient | undefined;
-  embeddings: Embeddings | undefined;
+  /** The embedding model, on a server or on this machine. Undefined if there is none. */
+  embedder: () => Promise<Embedder | undefined>;
   callPolicy: CallPolicy;
 }
 
@@ -74,12 +76,17 @@ export async function stageContextOf(
   };
 }
 
-export function learnerOf(
+/** Without `embedsAs`, or while the model is not available, texts are compared by their words. */
+export async function learnerOf(
   settings: Settings,
-  { policy, llm, embeddings }: Judging,
+  { policy, llm, embedder: modelOf }: Judging,
   rest: Pick<Learner, 'store' | 'log' | 'signal'>,
-): Learner {
-  const embedder = embeddings ? embeddingModel(embeddings) : hashedWords;
+  embedsAs?: Priority,
+): Promise<Learner> {
+  const { forEnglishOnly, hashedWords } = await import('./pipeline/learning/embedder.js');
+  const model = embedsAs && (await modelOf());
+  let embedder = model && (await model.load?.(embedsAs)) !== false ? model : hashedWords;
+  if (embedder.name === `local:${DEFAULT_MODEL}`) embedder = forEnglishOnly(embedder);
   const thresholds = {
     merge: settings.MERGE_SIMILARITY ?? embedder.thresholds.merge,
     insight: settings.RECALL_SIMILARITY ?? embedder.thresholds.insight,
@@ -120,14 +127,36 @@ export async function judgingOf(
       models: { include: settings.INCLUDE_MODELS, exclude: settings.EXCLUDE_MODELS },
     },
   };
-  const { EMBEDDING_MODEL: model, EMBEDDING_URL: ownUrl, JUDGE_URL: judgeUrl } = settings;
+  let embedder: Promise<Embedder | undefined> | undefined;
+  return {
+    policy,
+    llm,
+    callPolicy,
+    embedder: () => (embedder ??= embedderOf(settings, { callPolicy, budget }, context)),
+  };
+}
+
+async function embedderOf(
+  settings: Settings,
+  { callPolicy, budget }: Pick<LlmOptions, 'callPolicy' | 'budget'>,
+  context: RemoteContext,
+): Promise<Embedder | undefined> {
+  const { embeddingModel, localEmbedder } = await import('./pipeline/learning/embedder.js');
+  const { EMBEDDING_MODEL: model, EMBEDDING_URL: ownUrl, LOCAL_EMBEDDING_MODEL: name } = settings;
+  if (!model) {
+    const { LocalModel } = await import('./platform/embedding/local-model.js');
+    return name === 'off'
+      ? undefined
+      : localEmbedder(new LocalModel({ name, hub: settings.HF_ENDPOINT }, context));
+  }
   // Never send the judge's API key to a separate embedding server.
   const server = ownUrl
     ? { url: ownUrl, apiKey: settings.EMBEDDING_API_KEY }
-    : { url: judgeUrl ?? '', apiKey: settings.JUDGE_API_KEY, budget };
-  if (!model) return { policy, llm, embeddings: undefined, callPolicy };
+    : { url: settings.JUDGE_URL ?? '', apiKey: settings.JUDGE_API_KEY, budget };
   const { Embeddings } = await import('./judges/llm/embeddings.js');
-  return { policy, llm, embeddings: new Embeddings({ ...server, model, callPolicy }, context), callPolicy };
+  // Only optional work needs this server, so its outage is a notice.
+  const health = context.health.asNotices((cause) => `Subjects and lessons wait: ${cause}`);
+  return embeddingModel(new Embeddings({ ...server, model, callPolicy }, { ...context, health }));
 }
 
 async function scorerOf(

@@ -8,16 +8,17 @@ import type { StageContext } from './pipeline/context.js';
 import { retentionJob } from './pipeline/erasure/retention.js';
 import { startAggregate } from './pipeline/figures/stage.js';
 import { startSplit } from './pipeline/ingest/stage.js';
-import type { Learner } from './pipeline/learning/learner.js';
+import type { OpenLearner } from './pipeline/learning/learner.js';
 import { startMemory } from './pipeline/learning/memory-service/stage.js';
 import { retireJob } from './pipeline/learning/retire-job.js';
 import { startLearn } from './pipeline/learning/stage.js';
 import { startRecord } from './pipeline/record/stage.js';
 import { startReflect } from './pipeline/reflect/stage.js';
+import { startSubjects } from './pipeline/subjects/stage.js';
 import { signingKeyOf } from './pipeline/topics.js';
 import type { Log } from './platform/runtime/log.js';
 import { createRuntime, finishesWithin, type Stoppable } from './platform/runtime/runtime.js';
-import { dashboardUrl, type Settings } from './platform/settings/settings.js';
+import { dashboardUrl, findsSubjects, type Settings } from './platform/settings/settings.js';
 import { groupsWithLag } from './topology.js';
 
 /** The stages in the order of the flow, which is also the order in which they stop. */
@@ -28,6 +29,11 @@ const STAGES = {
   reflect: (context, { policy }) => startReflect(context, policy),
   // Results go into the store.
   record: (context) => startRecord(context),
+  // Sessions get subjects.
+  subjects: async (context, { llm, embedder: modelOf }) => {
+    const embedder = findsSubjects(context.settings) && (await modelOf());
+    return embedder ? startSubjects(context, { llm, embedder }) : undefined;
+  },
   // The store's rows become weekly figures, alerts and findings on lessons, and later expire.
   aggregate: (context, _, url) =>
     startAggregate(context, [
@@ -36,10 +42,13 @@ const STAGES = {
       retentionJob(context),
     ]),
   // Lessons are distilled and reviewed.
-  learn: async (context, judging) => startLearn(context, await learnerIn(context, judging)),
+  learn: (context, judging) => startLearn(context, learnerIn(context, judging)),
   // Results go to the Memory Service.
   memory: (context, { callPolicy }) => startMemory(context, callPolicy),
-} satisfies Record<string, (context: StageContext, judging: Judging, url: string) => Promise<Stoppable>>;
+} satisfies Record<
+  string,
+  (context: StageContext, judging: Judging, url: string) => Promise<Stoppable | undefined>
+>;
 
 const STAGE_NAMES = Object.keys(STAGES) as (keyof typeof STAGES)[];
 
@@ -89,7 +98,7 @@ export async function startService(
       ),
       pingStore: roles.every((role) => ROLES_WITHOUT_STORE.includes(role)) ? undefined : () => store.ping(),
     },
-    roles.includes('http') ? await routesOf(context, () => learnerIn(context, judging)) : undefined,
+    roles.includes('http') ? await routesOf(context, learnerIn(context, judging)) : undefined,
   );
   const started = STAGE_NAMES.filter((name) => roles.includes(name)).map((name) =>
     STAGES[name](context, judging, http.url).catch((error: unknown) => {
@@ -115,9 +124,7 @@ export async function startService(
   };
 }
 
-async function learnerIn(
-  { settings, store, runtime, signal }: StageContext,
-  judging: Judging,
-): Promise<Learner> {
-  return learnerOf(settings, judging, { store: (await store()).store, log: runtime.log, signal });
+function learnerIn({ settings, store, runtime, signal }: StageContext, judging: Judging): OpenLearner {
+  return async (embedsAs) =>
+    learnerOf(settings, judging, { store: (await store()).store, log: runtime.log, signal }, embedsAs);
 }

@@ -92,13 +92,14 @@ interface GroupDefinition {
   needs?: keyof Naming;
 }
 
-/** The consumer groups that last, in the order of the flow. Aggregate and Learn use theirs to elect a leader. */
+/** The consumer groups that last, in the order of the flow. Subjects, Aggregate and Learn use theirs to elect a leader. */
 const GROUPS = {
   split: { reads: 'otlp', needs: 'TOPIC_OTLP' },
   traces: { reads: 'spans' },
   reflect: { reads: 'interactions' },
   record: { reads: 'reflections' },
   feedback: { reads: 'feedback' },
+  subjects: { reads: 'weeklyMetrics' },
   aggregate: { reads: 'weeklyMetrics' },
   learn: { reads: 'metaReflections' },
   memory: { reads: 'reflections', needs: 'MEMORY_SERVICE_URL' },

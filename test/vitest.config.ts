@@ -55,7 +55,7 @@ export default defineConfig({
     maxWorkers: 3,
     reporters: process.env.FAULTS ? 'default' : 'dot',
     silent: 'passed-only',
-    globalSetup: ['test/support/store-template.ts'],
+    globalSetup: ['test/support/store-template.ts', 'test/support/model.ts'],
     sequence: { sequencer: TakingTurns },
     projects: [
       {

@@ -38,6 +38,11 @@ const COMMANDS: [name: string, load: () => Promise<Command>, description: string
     'list the open alerts, the ended ones, and what is not watched',
   ],
   [
+    'subjects',
+    async () => (await import('./commands/subjects.js')).subjectsCommand,
+    'list what people ask about and how well it is answered, or rename a subject',
+  ],
+  [
     'replies',
     async () => (await import('./commands/replies.js')).repliesCommand,
     'list judged replies, the lowest scores first',

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { clusterOf } from '../app.js';
+import { clusterOf, type Judging } from '../app.js';
 import type { StageContext } from '../pipeline/context.js';
 import type { HandlerOptions, Outcome } from '../pipeline/reflect/record-handler.js';
-import type { ReflectionPolicy } from '../pipeline/reflect/reflect.js';
 import { reflectFrom } from '../pipeline/reflect/stage.js';
 import { Serializer } from '../pipeline/serializer.js';
 import { signingKeyOf } from '../pipeline/topics.js';
@@ -16,7 +15,7 @@ type Tally = Record<Outcome['kind'], number>;
 
 /** What a command needs to run Reflect by itself. */
 export interface Reflecting extends Omit<StageContext, 'store' | 'metrics'> {
-  policy: ReflectionPolicy;
+  judging: Judging;
   crashed: Promise<never>;
 }
 
@@ -28,15 +27,15 @@ export async function withReflecting<T>(
   const signal = stopSignal();
   const { runtime, crashed } = createRuntime(log);
   // The judge outlives Ctrl-C, so that the calls in flight are finished and committed.
-  const judging = new AbortController();
-  const { policy, llm } = await judgingForCommand(call, judging.signal);
+  const finished = new AbortController();
+  const judging = await judgingForCommand(call, finished.signal);
   const cluster = await clusterOf(settings, log);
   const context = { settings, cluster, runtime, signal, serializer: new Serializer(settings, runtime) };
-  llm?.signWith(() => signingKeyOf(context));
+  judging.llm?.signWith(() => signingKeyOf(context));
   try {
-    return await work({ ...context, policy, crashed });
+    return await work({ ...context, judging, crashed });
   } finally {
-    judging.abort();
+    finished.abort();
     await cluster.close();
   }
 }
@@ -47,14 +46,17 @@ export async function reflectToEnd(
   source: GroupSubscription & { ends: Map<number, OffsetRange>; only?: HandlerOptions['only'] },
   describe: (tally: Tally, offsetsLeft: number) => string,
 ): Promise<Tally> {
-  const { cluster, signal, policy, crashed } = reflecting;
+  const { cluster, signal, judging, crashed } = reflecting;
   const { groupId, topic, ends, only } = source;
   const tally: Tally = { completed: 0, failed: 0, skipped: 0, dead_letter: 0, copy: 0, forgotten: 0 };
   let left = await cluster.lag(groupId, topic, ends);
   if (left === 0) return tally;
   const stopAt = new Map([...ends].map(([partition, { high }]) => [partition, high]));
   const onHandled = ({ kind }: Outcome): void => void (tally[kind] += 1);
-  const worker = await reflectFrom({ groupId, topic, stopAt }, reflecting, policy, { onHandled, only });
+  const worker = await reflectFrom({ groupId, topic, stopAt }, reflecting, judging.policy, {
+    onHandled,
+    only,
+  });
   async function finish(): Promise<void> {
     while (left > 0) {
       await sleep(200, undefined, { signal });

@@ -52,6 +52,14 @@ export function fixed(value: number | null | undefined, digits = 3): string | un
   return value?.toFixed(digits);
 }
 
+export function signed(value: number | null): string | undefined {
+  return value === null ? undefined : `${value > 0 ? '+' : ''}${value.toFixed(3)}`;
+}
+
+export function percent(share: number): string {
+  return `${(100 * share).toFixed(1)}%`;
+}
+
 export function dollars(amount: number): string {
   return `$${amount < 0.1 && amount > 0 ? amount.toPrecision(2) : amount.toFixed(2)}`;
 }

@@ -41,7 +41,7 @@ export const alertSchema = z.object({
   slice: z
     .record(z.string(), z.string())
     .default({})
-    .describe('The model, version or tags that got worse. Empty for the whole app.'),
+    .describe('The model, version, subject or tags that got worse. Empty for the whole app.'),
   like_for_like: z
     .number()
     .nullable()
@@ -69,6 +69,10 @@ export const alertStateSchema = z.object({
     .describe('While it is open, the mean of its sessions since current_since.'),
   current_sessions: z.int().nullable(),
   current_since: instant.nullable(),
+  subject_name: z
+    .string()
+    .nullable()
+    .describe("The present name of the slice's subject, if that was discovered."),
   state_text: z.string().describe('These fields in words.'),
 });
 export type AlertState = z.infer<typeof alertStateSchema>;

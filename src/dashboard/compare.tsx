@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { given, inView, type Changes } from './address.js';
 import { Comparison } from './comparison.js';
 import { Conditions } from './conditions.js';
-import { addDays } from './format.js';
+import { addDays, labelOf } from './format.js';
 import { Empty, Input, Select, type ViewProps } from './parts.js';
 
 /** A tag of this name is offered as `tag:weeks`. */
@@ -26,7 +26,7 @@ export function CompareView({ search, choices, judge }: ViewProps): VNode {
     one.name === WEEKS ? { ...one, name: `tag:${WEEKS}` } : one,
   );
   const comparable = dimensions.filter(({ values }) => values.length > 1);
-  const by = search.get('by') ?? comparable[0]?.name ?? WEEKS;
+  const by = search.get('by') ?? comparable.find(({ name }) => name !== 'subject')?.name ?? WEEKS;
   const values = by === WEEKS ? choices.weeks : (dimensions.find(({ name }) => name === by)?.values ?? []);
   const [a, b] = [search.get('a') ?? values.at(-2), search.get('b') ?? values.at(-1)];
   const where = search.getAll('where');
@@ -36,7 +36,8 @@ export function CompareView({ search, choices, judge }: ViewProps): VNode {
     by === WEEKS
       ? { where, from: value, to: Date.parse(value) ? addDays(value, 6) : '' }
       : { ...range, where: [...where, `${by}=${value}`] };
-  const nameOf = (value: string): string => (by === WEEKS ? `Week of ${value}` : value);
+  const nameOf = (value: string): string => (by === WEEKS ? `Week of ${value}` : labelOf(by, value, choices));
+  const options = values.map((value): [string, string] => [value, labelOf(by, value, choices)]);
   const chosen = { by, a, b };
   return (
     <>
@@ -51,15 +52,15 @@ export function CompareView({ search, choices, judge }: ViewProps): VNode {
           also={{ a: '', b: '' }}
           options={[...comparable.map(({ name }) => name), WEEKS]}
         />
-        <Select label="Before" name="a" value={a ?? ''} also={chosen} options={values} />
-        <Select label="After" name="b" value={b ?? ''} also={chosen} options={values} />
+        <Select label="Before" name="a" value={a ?? ''} also={chosen} options={options} />
+        <Select label="After" name="b" value={b ?? ''} also={chosen} options={options} />
         {by !== WEEKS && (
           <>
             <Input label="From" name="from" type="date" value={search.get('from')} />
             <Input label="To" name="to" type="date" value={search.get('to')} />
           </>
         )}
-        <Conditions dimensions={dimensions.filter(({ name }) => name !== by)} where={where} />
+        <Conditions {...choices} dimensions={dimensions.filter(({ name }) => name !== by)} where={where} />
       </div>
       {a === undefined || b === undefined ? (
         <Empty>

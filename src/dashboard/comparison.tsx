@@ -86,14 +86,14 @@ function Split({
     },
     {
       title: 'Mix',
-      meaning: 'Other kinds of users came.',
+      meaning: 'Other kinds of users came, or asked other things.',
       from: like_for_like ?? 0,
       size: mix,
       tone: 'people',
     },
     {
       title: 'Unmatched',
-      meaning: 'Some sessions have tags that the other side lacks.',
+      meaning: 'Some sessions have tags or subjects that the other side lacks.',
       from: (like_for_like ?? 0) + (mix ?? 0),
       size: unmatched === 0 ? null : unmatched,
       tone: 'people',
@@ -110,7 +110,7 @@ function Split({
   const at = (value: number): string => `${50 + (48 * value) / range}%`;
   return (
     <Card
-      title={`From ${names[0]} to ${names[1]}, ${row.metric} ${HEADLINES[row.finding]}.${worse ? ` It is worse for ${describeSlice(worse.slice)}.` : ''}`}
+      title={`From ${names[0]} to ${names[1]}, ${row.metric} ${HEADLINES[row.finding]}.${worse ? ` It is worse for ${describeSlice(worse)}.` : ''}`}
     >
       <div class="split">
         {bars.map(
@@ -182,7 +182,7 @@ function Slices({ rows, names, sides: [first, second] }: Question & { rows: Comp
               <td>{capitalised(metric)}</td>
               <td class="wraps">
                 <a href={repliesOf(second, slice, filter)} title="Show these replies">
-                  {describeSlice(slice) || 'all replies'}
+                  {describeSlice(row) || 'all replies'}
                 </a>
               </td>
               <td>

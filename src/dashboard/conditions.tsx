@@ -1,16 +1,16 @@
 import type { VNode } from 'preact';
 import type { Choices } from '../queries/views/responses.js';
 import { go, here, type Changes } from './address.js';
+import { labelOf } from './format.js';
 
-interface Props {
-  dimensions: Choices['dimensions'];
+interface Props extends Pick<Choices, 'dimensions' | 'subjectNames'> {
   /** Each is NAME=VALUE. */
   where: string[];
   also?: Changes;
 }
 
 /** Limits a view to one value of each of some dimensions. Each condition is a link that removes it. */
-export function Conditions({ dimensions, where, also }: Props): VNode {
+export function Conditions({ dimensions, where, also, ...names }: Props): VNode {
   const free = dimensions.filter(({ name }) => !where.some((condition) => condition.startsWith(`${name}=`)));
   return (
     <>
@@ -27,7 +27,7 @@ export function Conditions({ dimensions, where, also }: Props): VNode {
               <optgroup label={name}>
                 {values.map((value) => (
                   <option value={`${name}=${value}`}>
-                    {name} {value}
+                    {name} {labelOf(name, value, names)}
                   </option>
                 ))}
               </optgroup>
@@ -41,7 +41,11 @@ export function Conditions({ dimensions, where, also }: Props): VNode {
           aria-label={`Remove ${condition}`}
           href={here({ ...also, where: where.filter((other) => other !== condition) })}
         >
-          {condition.replace('=', ' ')} ×
+          {condition.replace(
+            /^(.*?)=(.*)/s,
+            (_, name: string, value: string) => `${name} ${labelOf(name, value, names)}`,
+          )}{' '}
+          ×
         </a>
       ))}
     </>

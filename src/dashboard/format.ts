@@ -1,4 +1,4 @@
-import type { Estimate } from '../queries/views/responses.js';
+import type { Choices, Estimate } from '../queries/views/responses.js';
 
 export const DAY_MS = 86_400_000;
 
@@ -32,8 +32,31 @@ export function time(instant: string | number, timeZone: string): string {
 
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
-export function describeSlice(slice: Record<string, string>): string {
+export function describeSlice({
+  slice,
+  subject_name,
+}: {
+  slice: Record<string, string>;
+  subject_name: string | null;
+}): string {
   return Object.entries(slice)
-    .map(([name, value]) => (value === '' ? `no ${name}` : `${name} ${value}`))
+    .map(([name, value]) =>
+      name === 'subject' && subject_name !== null
+        ? `questions about ${subject_name}`
+        : value === ''
+          ? `no ${name}`
+          : `${name} ${value}`,
+    )
     .join(' and ');
+}
+
+/** What a dimension's value is called. Only a discovered subject has a name besides its id. */
+export function labelOf(
+  dimension: string,
+  value: string,
+  { subjectNames }: Pick<Choices, 'subjectNames'>,
+): string {
+  return (
+    (dimension === 'subject' && Object.hasOwn(subjectNames, value) ? subjectNames[value] : undefined) ?? value
+  );
 }

@@ -16,8 +16,12 @@ export function Incidents({ incidents, zone }: { incidents: Incident[]; zone: st
 }
 
 function IncidentCard({ incident, zone }: { incident: Incident; zone: string }): VNode {
-  const { alert_id, text, state_text, lesson, ended_at, recovered_at, days, metric, slice, app } = incident;
-  const subject = [capitalised(metric), `in ${app}`, describeSlice(slice) && `for ${describeSlice(slice)}`]
+  const { alert_id, text, state_text, lesson, ended_at, recovered_at, days, metric, app } = incident;
+  const subject = [
+    capitalised(metric),
+    `in ${app}`,
+    describeSlice(incident) && `for ${describeSlice(incident)}`,
+  ]
     .filter(Boolean)
     .join(' ');
   return (

@@ -10,9 +10,11 @@ import { Card, Loaded, Select } from './parts.js';
 import { RepliesView } from './replies.js';
 import { useAnswer } from './requests.js';
 import { ReviewView } from './review.js';
+import { SubjectsView } from './subjects.js';
 
 const VIEWS = {
   overview: OverviewView,
+  subjects: SubjectsView,
   compare: CompareView,
   replies: RepliesView,
   review: ReviewView,
@@ -20,6 +22,7 @@ const VIEWS = {
 };
 const TITLES = {
   overview: 'Overview',
+  subjects: 'Subjects',
   compare: 'Compare',
   replies: 'Replies',
   review: 'Review',

@@ -111,7 +111,7 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
             {search.get('reason')} ×
           </a>
         )}
-        <Conditions dimensions={choices.dimensions} where={search.getAll('where')} also={ANEW} />
+        <Conditions {...choices} where={search.getAll('where')} also={ANEW} />
       </div>
       <div class="panes">
         <section class="card list" aria-label="Replies">

@@ -5,7 +5,7 @@ import type { StageContext } from '../pipeline/context.js';
 import { storeFeedback } from '../pipeline/feedback/store-feedback.js';
 import { FeedbackTopic } from '../pipeline/feedback/topic.js';
 import { inputOptionsOf } from '../pipeline/ingest/normalise.js';
-import type { Learner } from '../pipeline/learning/learner.js';
+import type { Learner, OpenLearner } from '../pipeline/learning/learner.js';
 import { metaReflector } from '../pipeline/learning/meta-reflector.js';
 import { TopicWriter } from '../pipeline/topic-writer.js';
 import { finishesWithin } from '../platform/runtime/runtime.js';
@@ -30,7 +30,7 @@ export interface Routes {
 }
 
 /** What the `http` role adds to the health routes. */
-export async function routesOf(context: StageContext, openLearner: () => Promise<Learner>): Promise<Routes> {
+export async function routesOf(context: StageContext, openLearner: OpenLearner): Promise<Routes> {
   const { settings, cluster, metrics } = context;
 
   async function store(abandoned?: AbortSignal): Promise<Store> {
@@ -39,8 +39,8 @@ export async function routesOf(context: StageContext, openLearner: () => Promise
     return (await context.store()).store.forClients(abandoned);
   }
   const storeFor: StoreFor = ({ req }) => store(req.raw.signal);
-  async function learner(signal: AbortSignal, opened: Store): Promise<Learner> {
-    return { ...(await openLearner()), store: opened, signal };
+  async function learner(signal: AbortSignal, opened: Store, embedsAs?: 'live'): Promise<Learner> {
+    return { ...(await openLearner(embedsAs)), store: opened, signal };
   }
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
 
@@ -86,7 +86,7 @@ export async function routesOf(context: StageContext, openLearner: () => Promise
       '/',
       learningRoutes({
         defaultUser: settings.DEFAULT_USER_ID,
-        learner: async (signal, request) => learner(signal, await storeFor(request)),
+        learner: async (signal, request) => learner(signal, await storeFor(request), 'live'),
         async metaReflect(user) {
           const ready = await learner(context.signal, await store());
           return (reflector ??= metaReflector(settings, ready, context))(user);

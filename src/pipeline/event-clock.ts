@@ -11,6 +11,8 @@ export interface EventClock {
   /** In epoch milliseconds. It is 0 while a partition with lag has stored nothing yet. */
   time: number;
   hasLag: boolean;
+  /** The start of each pane that waits for the subjects role, earliest first, and whether that role is healthy. */
+  subjects?: { waiting: number[]; isHealthy: boolean };
 }
 
 /**

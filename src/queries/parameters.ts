@@ -1,12 +1,15 @@
 // The parameters that questions share, and how any surface's parameters are checked.
 import { z } from 'zod';
 import { MAX_ID_CHARS } from '../contract/interaction.js';
-import { Calendar } from '../contract/week.js';
+import { addDays, Calendar } from '../contract/week.js';
 import { ALL_TIME } from '../pipeline/figures/selection.js';
-import { dimensionNamed } from '../pipeline/figures/slice.js';
+import { dimensionNamed, SUBJECT } from '../pipeline/figures/slice.js';
+import { subjectCalled } from '../pipeline/figures/subject-names.js';
 import { UsageError } from '../platform/runtime/errors.js';
+import type { Store } from '../platform/store/store.js';
 
 export const MAX_LIMIT = 1000;
+const DEFAULT_DAYS = 14;
 const CONDITION = /^([^=]+)=(.*)$/s;
 
 export const name = z.string().max(MAX_ID_CHARS);
@@ -32,7 +35,7 @@ export const FILTERS = {
     .array(text.refine((value) => CONDITION.test(value), 'NAME=VALUE, such as language=de'))
     .max(20)
     .default([])
-    .describe('Only this version, model or tag, as NAME=VALUE. It can be repeated.'),
+    .describe('Only this version, model, subject or tag, as NAME=VALUE. It can be repeated.'),
 };
 
 export const PAGING = {
@@ -73,6 +76,44 @@ export function periodOf(
   };
   if (from && to && period.from >= period.until) throw new UsageError('from must be earlier than to.');
   return period;
+}
+
+/** The first of the 14 days that end with the latest day with traffic, which is no later than `to` if there is one by then. */
+export async function latestPeriod(
+  store: Store,
+  calendar: Calendar,
+  { judge = '', app = '', to = calendar.dayOf(Date.now()) }: { judge?: string; app?: string; to?: string },
+): Promise<string> {
+  const { latest } = await store.row<{ latest: string }>(
+    `SELECT coalesce(maxOrNullIf(day, toString(day) <= {to:String}), minOrNull(day), today()) AS latest
+     FROM daily_metrics_by_app WHERE ({judge:String} = '' OR judge = {judge:String}) AND ({app:String} = '' OR app = {app:String})`,
+    { judge, app, to },
+  );
+  return addDays(latest, 1 - DEFAULT_DAYS);
+}
+
+/** Replaces each subject's name in a question's parameters with its id. */
+export async function withSubjectIds<Given extends object>(store: Store, given: Given): Promise<Given> {
+  const { app, where, by, ...values } = given as {
+    app?: string;
+    where?: string[];
+    by?: string;
+    a?: string;
+    b?: string;
+  };
+  const idOf = (value: string): Promise<string> =>
+    subjectCalled(store, value, conditionsOf({ app, where: where ?? [] }).get('app'));
+  const ids: Record<string, unknown> = {};
+  for (const side of ['a', 'b'] as const)
+    if (by === SUBJECT && values[side]) ids[side] = await idOf(values[side]);
+  const prefix = `${SUBJECT}=`;
+  if (where)
+    ids.where = await Promise.all(
+      where.map(async (one) =>
+        one.startsWith(prefix) ? prefix + (await idOf(one.slice(prefix.length))) : one,
+      ),
+    );
+  return { ...given, ...ids };
 }
 
 /** A parameter's schema without its default. */

@@ -6,7 +6,7 @@ import type { Cluster } from '../platform/kafka/driver/cluster.js';
 import type { Settings } from '../platform/settings/settings.js';
 import type { Store } from '../platform/store/store.js';
 import { weekTimezone } from '../platform/store/week-timezone.js';
-import { PAGING, readParameters } from './parameters.js';
+import { PAGING, readParameters, withSubjectIds } from './parameters.js';
 
 const DEFAULT_LIMIT = 100;
 
@@ -74,7 +74,7 @@ export function defineQuestion<Input extends z.ZodRawShape, Output extends { row
     input: z.strictObject(shape),
     output: z.object({ ...definition.output, ...ENVELOPE }),
     async ask(sources, given, defaultLimit = DEFAULT_LIMIT) {
-      const input = readParameters(shape, given);
+      const input = await withSubjectIds(sources.store, readParameters(shape, given));
       const { limit = defaultLimit, offset = 0, app } = input as Partial<Page> & { app?: string };
       const calendar = new Calendar((await weekTimezone(sources.store)) ?? sources.settings.WEEK_TIMEZONE);
       const answer = await definition.answer({ ...sources, calendar }, input, { limit, offset });

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { cacheFolder } from '../../src/platform/local/java-broker.js';
+import { cacheFolder } from '../../src/platform/runtime/package.js';
 import { run } from '../../src/platform/local/programs.js';
 import { scratchFile, scratchFolder } from './scratch.js';
 

@@ -1,7 +1,7 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
 import { describe, it } from 'vitest';
-import { cacheFolder } from '../../src/platform/local/java-broker.js';
+import { cacheFolder } from '../../src/platform/runtime/package.js';
 import { run } from '../../src/platform/local/programs.js';
 
 /** The programs that some tests need besides Node and a way to run Kafka, each with a command that shows it works. */

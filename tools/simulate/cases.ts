@@ -131,17 +131,18 @@ export function intervalHolds(seed, sessions) {
       const { model, version, tags, level } = visitor(random, mix);
       return [
         history.indexOf(JSON.stringify([model, version, tags]), parseCombination),
+        0,
         1,
         sessionMean(random, level - 0.03 * side),
       ];
     }),
   );
-  const [before, after] = sides.map((cells, hour) => {
+  const [before, after] = sides.map((entries, hour) => {
     history.setHour(
       'week',
       'helpfulness',
       hour,
-      cells.flatMap((cell) => [...cell, cell[2] ** 2]),
+      entries.flatMap((entry) => [...entry, entry[3] ** 2]),
     );
     return {
       sums: history.sums('helpfulness', hour, hour + 1),
@@ -150,7 +151,7 @@ export function intervalHolds(seed, sessions) {
   });
   const { stratifier, tags } = history;
   const [low, high] = intervalOf(
-    likeForLike(before, after, stratifier.by(stratifier.choose([...tags], before, after))),
+    likeForLike(before, after, stratifier.by(stratifier.choose(tags, before, after))),
   );
   return low <= -0.03 && -0.03 <= high;
 }

@@ -66,7 +66,7 @@ export function simulatedHistory(random, { perWeek, hours, metrics = ['helpfulne
   let [owed, drifts] = [0, []];
   for (let hour = 0; hour < hours; hour++) {
     if (hour % WEEK === 0) drifts = metrics.map(() => DRIFT * random.normal());
-    const cells = metrics.map(() => new Map());
+    const entries = metrics.map(() => new Map());
     for (owed += (perWeek / WEEK) * (1 + 0.5 * Math.sin((hour * Math.PI) / 12)); owed >= 1; owed--) {
       const session = draw(random, hour);
       if (!session) continue;
@@ -76,17 +76,17 @@ export function simulatedHistory(random, { perWeek, hours, metrics = ['helpfulne
       if (!indexes.has(key))
         indexes.set(key, history.indexOf(JSON.stringify([model, version, tags]), parseCombination));
       const index = indexes.get(key);
-      for (const [at, ofMetric] of cells.entries()) {
+      for (const [at, ofMetric] of entries.entries()) {
         const isShare = metrics[at] === 'failure_share';
         if (hasFailed && !isShare) continue;
         const score = isShare ? +hasFailed : sessionMean(random, level + drifts[at] - (at === 0 ? drop : 0));
-        const cell = ofMetric.get(index) ?? ofMetric.set(index, [index, 0, 0, 0]).get(index);
-        cell[1] += 1;
-        cell[2] += score;
-        cell[3] += score * score;
+        const entry = ofMetric.get(index) ?? ofMetric.set(index, [index, 0, 0, 0, 0]).get(index);
+        entry[2] += 1;
+        entry[3] += score;
+        entry[4] += score * score;
       }
     }
-    for (const [at, ofMetric] of cells.entries())
+    for (const [at, ofMetric] of entries.entries())
       if (ofMetric.size > 0)
         history.setHour(
           String(Math.floor(hour / WEEK)),

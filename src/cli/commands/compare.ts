@@ -1,9 +1,9 @@
+import { describeSliceOf } from '../../pipeline/alerts/wording.js';
 import type { Compared, CompareRow } from '../../pipeline/figures/compare.js';
-import { describeSlice } from '../../pipeline/figures/slice.js';
 import { describeCause } from '../../pipeline/figures/what-grew.js';
 import compare, { valuesOf } from '../../queries/questions/compare.js';
 import { commandFor } from '../ask.js';
-import { fixed, printable, table } from '../terminal.js';
+import { fixed, percent, printable, signed, table } from '../terminal.js';
 
 const CONCERN = 'concern:';
 
@@ -13,10 +13,6 @@ export const compareCommand = commandFor(compare, {
   table: (answer, given) => describeComparison(answer, valuesOf(given)),
 }).usage('--by DIMENSION A B | --weeks WEEK1 WEEK2 | --alert ID [options]');
 
-const signed = (value: number | null): string | undefined =>
-  value === null ? undefined : `${value > 0 ? '+' : ''}${value.toFixed(3)}`;
-const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
-
 /** Lays a comparison out for a person who is deciding whether to roll back. */
 export function describeComparison(
   { judge, rows, causes }: Compared,
@@ -24,7 +20,7 @@ export function describeComparison(
 ): string {
   const concerns = rows.filter(({ metric }) => metric.startsWith(CONCERN));
   const scores = rows.filter((row) => !concerns.includes(row));
-  const sliceName = ({ slice }: CompareRow): string => describeSlice(slice) || 'all';
+  const sliceName = (row: CompareRow): string => describeSliceOf(row) || 'all';
   const figures = table(
     [
       'metric',
@@ -73,7 +69,7 @@ export function describeComparison(
         .map((row) => `${row.metric}, ${sliceName(row)}: ${row.examples.join(', ')}`),
     ),
     printable(
-      `Like for like compares sessions with the same tags. Mix is the part of the change that comes from different traffic, and unmatched the part from sessions whose tags the other side lacks. The judge is ${String(judge)}.`,
+      `Like for like compares sessions with the same tags and similar requests. Mix is the part of the change that comes from different traffic, and unmatched the part from sessions whose tags the other side lacks. The judge is ${String(judge)}.`,
     ),
   ].join('\n\n');
 }

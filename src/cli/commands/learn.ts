@@ -22,11 +22,22 @@ import { count, print, printable, printJson, say, withProgress } from '../termin
 
 const USER_OPTION = ['--user <id>', "the user's id (default: DEFAULT_USER_ID)"] as const;
 
-async function withLearner<T>(call: Invocation, work: (learner: Learner) => Promise<T>): Promise<T> {
+async function withLearner<T>(
+  call: Invocation,
+  work: (learner: Learner) => Promise<T>,
+  { embeds = true } = {},
+): Promise<T> {
   const signal = stopSignal();
   const judging = await judgingForCommand(call, signal);
-  return withStore(call, (store) =>
-    work(learnerOf(call.settings, judging, { store, log: call.log, signal })),
+  return withStore(call, async (store) =>
+    work(
+      await learnerOf(
+        call.settings,
+        judging,
+        { store, log: call.log, signal },
+        embeds ? 'background' : undefined,
+      ),
+    ),
   );
 }
 
@@ -40,8 +51,10 @@ export const metaReflectCommand = new Command('meta-reflect')
       cluster: await clusterOf(settings, log),
       serializer: new Serializer(settings, { health: new Health(log) }),
     };
-    const outcome = await withLearner(call, (learner) =>
-      metaReflector(settings, learner, kafka)(user ?? settings.DEFAULT_USER_ID),
+    const outcome = await withLearner(
+      call,
+      (learner) => metaReflector(settings, learner, kafka)(user ?? settings.DEFAULT_USER_ID),
+      { embeds: false },
     ).finally(() => kafka?.cluster.close());
     if (outcome.kind === 'failed') throw new Error(describeOutcome(outcome));
     if (!json) return print(printable(describeOutcome(outcome)));

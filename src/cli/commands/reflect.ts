@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
+import type { Judging } from '../../app.js';
 import { userHash } from '../../contract/ids.js';
 import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
@@ -7,13 +9,15 @@ import { asBackfill } from '../../pipeline/alerts/backfills.js';
 import { Watcher } from '../../pipeline/alerts/watcher.js';
 import { readErasures } from '../../pipeline/erased.js';
 import { storeFeedback } from '../../pipeline/feedback/store-feedback.js';
-import { refreshFigures } from '../../pipeline/figures/refresh.js';
+import { refreshFigures, weekStates } from '../../pipeline/figures/refresh.js';
 import { rulingsOnHarm } from '../../pipeline/learning/lessons.js';
 import { storeUnlessErased } from '../../pipeline/record/store-results.js';
-import type { ReflectionPolicy } from '../../pipeline/reflect/reflect.js';
 import { Reflector } from '../../pipeline/reflect/reflector.js';
+import { readSubjectProgress, weeksWaiting } from '../../pipeline/subject-progress.js';
+import { SubjectFinder } from '../../pipeline/subjects/finder.js';
 import { readPositions } from '../../pipeline/watermark.js';
-import { dashboardUrl } from '../../platform/settings/settings.js';
+import { isBug, messageOf } from '../../platform/runtime/errors.js';
+import { dashboardUrl, findsSubjects } from '../../platform/settings/settings.js';
 import type { Store } from '../../platform/store/store.js';
 import { pinWeekTimezone } from '../../platform/store/week-timezone.js';
 import { topicName } from '../../topology.js';
@@ -70,16 +74,14 @@ export async function reflectRows(
   store: Store,
   rows: Rows,
   signal: AbortSignal,
-  {
-    onStored,
-    policy,
-  }: { onStored?: (results: Result[]) => Promise<void> | void; policy?: ReflectionPolicy } = {},
+  { onStored, judging }: { onStored?: (results: Result[]) => Promise<void> | void; judging?: Judging } = {},
 ): Promise<void> {
   const { settings } = call;
   await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
   const calendar = new Calendar(settings.WEEK_TIMEZONE);
   const erased = await readErasures(store);
-  policy ??= (await judgingForCommand(call, signal)).policy;
+  judging ??= await judgingForCommand(call, signal);
+  const { policy, llm, embedder } = judging;
   const reflector = new Reflector(policy);
   const tally = { done: 0, failed: 0, copies: 0, erased: 0, namesLessons: false };
 
@@ -113,11 +115,18 @@ export async function reflectRows(
     }
   }
 
+  const model = findsSubjects(settings) && (await embedder());
+  const finder = model && new SubjectFinder({ store, calendar, embedder: model, llm, signal });
+  const findSubjects = async (): Promise<void> => void (finder && (await catchUpWith(finder, store, signal)));
+
   try {
     await asBackfill(
       (work) => work(store),
       policy.judge.id,
-      () => withProgress(() => `Reflected on ${tally.done}`, judgeAll).finally(flush),
+      async () => {
+        await withProgress(() => `Reflected on ${tally.done}`, judgeAll).finally(flush);
+        await findSubjects();
+      },
     );
   } finally {
     // With a broker, more events may be on their way, so closing weeks is left to the service.
@@ -128,6 +137,8 @@ export async function reflectRows(
       (due) => (settings.KAFKA_BROKERS ? [] : due),
       SHOWING_PROGRESS,
     );
+    // That refresh has changed the weeks' revisions, which would otherwise look like sessions without a subject.
+    if (!signal.aborted) await findSubjects();
     // If the service fills this store, it may be working off a backlog, and only it knows which hours are complete.
     const isFedByKafka =
       settings.KAFKA_BROKERS && (await readPositions(store, topicName(settings, 'reflections'))).size > 0;
@@ -144,6 +155,23 @@ export async function reflectRows(
     say(`The judge failed ${tally.failed} of ${count(tally.done, 'interaction')}.`);
     process.exitCode = 1;
   }
+}
+
+/** A running service's role does this itself, and is waited for. A failure leaves the subjects to the next run. */
+async function catchUpWith(finder: SubjectFinder, store: Store, signal: AbortSignal): Promise<void> {
+  const weeks = await weekStates(store);
+  async function find(): Promise<void> {
+    for (;;) {
+      const progress = await readSubjectProgress(store);
+      if (!progress.isHealthy || (await store.isInProcess())) return void (await finder.catchUp());
+      if (weeksWaiting(weeks, progress).length === 0) return;
+      await sleep(250, undefined, { signal });
+    }
+  }
+  await withProgress(() => finder.progress, find).catch((error: unknown) => {
+    if (signal.aborted || isBug(error)) throw error;
+    say(`The subjects could not be found: ${messageOf(error)}`);
+  });
 }
 
 /** Lists every result of a short file, and the worst of a long one. A failure counts as worse than any score. */

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { Command } from 'commander';
+import type { Judging } from '../../app.js';
 import type { Result } from '../../contract/result.js';
 import { Calendar } from '../../contract/week.js';
 import { asBackfill } from '../../pipeline/alerts/backfills.js';
@@ -63,13 +64,9 @@ export const rescoreCommand = new Command('rescore')
     try {
       if (call.settings.KAFKA_BROKERS)
         await withReflecting(call, (kafka) =>
-          rescore({ call, range, signal, policy: kafka.policy, kafka }, options),
+          rescore({ call, range, signal, judging: kafka.judging, kafka }, options),
         );
-      else
-        await rescore(
-          { call, range, signal, policy: (await judgingForCommand(call, signal)).policy },
-          options,
-        );
+      else await rescore({ call, range, signal, judging: await judgingForCommand(call, signal) }, options);
     } catch (error) {
       if (signal.aborted) say('To resume, run the same command again.');
       throw error;
@@ -79,7 +76,7 @@ export const rescoreCommand = new Command('rescore')
 interface Job {
   call: Invocation;
   range: Range;
-  policy: ReflectionPolicy;
+  judging: Judging;
   signal: AbortSignal;
   /** Unset without a broker. */
   kafka?: Reflecting;
@@ -89,7 +86,8 @@ type Judged = Record<'completed' | 'failed' | 'skipped', number>;
 
 /** The topic has each event's whole text, so it comes first. The store has what the topic lacks. */
 async function rescore(job: Job, options: Options): Promise<void> {
-  const { call, range, policy, kafka } = job;
+  const { call, range, judging, kafka } = job;
+  const { policy } = judging;
   const storedRange = { ...range, storedBy: Date.now() };
   const stored = await withExistingStore(call, (store) => readStoredRange(store, policy.judge.id, range));
   if (!stored && !kafka) throw new UsageError('There is no store in DATA_DIR, and KAFKA_BROKERS is not set.');
@@ -136,7 +134,7 @@ async function rescore(job: Job, options: Options): Promise<void> {
 
 /** Counts the topic's events, and returns a function that judges them. */
 async function planTopic(
-  { call: { settings }, range, policy }: Job,
+  { call: { settings }, range, judging: { policy } }: Job,
   kafka: Reflecting,
   planner: RescorePlanner,
   stored: StoredRange | undefined,
@@ -164,7 +162,7 @@ async function planTopic(
 
 /** Results are stored at once, so that a job which is stopped resumes even if the service is not running. */
 async function judgeStore(
-  { call, policy, signal, kafka }: Job,
+  { call, judging, signal, kafka }: Job,
   planner: RescorePlanner,
   range: Parameters<typeof storedReplies>[1],
   judged: Judged,
@@ -179,7 +177,7 @@ async function judgeStore(
       if (planner.isLeftForStore(interaction))
         yield { kind: 'interaction', line: ++line, interaction, raw: null, leftOut: [] };
   }
-  await withStore(call, (store) => reflectRows(call, store, rows(store), signal, { onStored, policy }), {
+  await withStore(call, (store) => reflectRows(call, store, rows(store), signal, { onStored, judging }), {
     serve: true,
   });
 }

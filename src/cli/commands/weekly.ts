@@ -11,7 +11,7 @@ type Weekly = AnswerOf<typeof weekly>;
 type Row = Weekly['rows'][number];
 type Column = [header: string, cell: (row: Row) => Cell];
 
-const KEYS = ['app', 'model', 'user_id', 'version', 'tag', 'value', 'criterion'] as const;
+const KEYS = ['app', 'model', 'user_id', 'version', 'subject', 'name', 'tag', 'value', 'criterion'] as const;
 
 const COUNTS: Column[] = [
   ['completed', (row) => row.completed],
@@ -79,7 +79,8 @@ function weeklyTable(
   const [first] = rows;
   // The values of one tag stand under that tag's name.
   const tag = by === 'tag' ? undefined : first?.tag;
-  const keys = KEYS.filter((key) => first && key in first && !(key === 'tag' && tag)).map((key): Column => [
+  const hidden = first && 'subject' in first ? ['tag', 'value'] : tag ? ['tag'] : [];
+  const keys = KEYS.filter((key) => first && key in first && !hidden.includes(key)).map((key): Column => [
     { user_id: 'user', value: tag }[key as string] ?? key,
     (row) => row[key],
   ]);

@@ -11,7 +11,7 @@ import { describeAlert, describeState, type AlertRow } from './wording.js';
 
 const PANE_MS = HOUR_MS / 4;
 
-export type StoredAlert = AlertRow & Pick<Alert, 'text'> & Pick<AlertState, 'state_text'>;
+export type StoredAlert = AlertRow & Pick<Alert, 'text'> & Pick<AlertState, 'state_text' | 'subject_name'>;
 
 /** Reads the open alerts and then the ended ones, each newest first. An alert that names no model concerns each model, and so on. */
 export async function readAlerts(
@@ -50,8 +50,10 @@ export async function undelivered(
 }
 
 async function select(store: Store, condition: string, parameters: Parameters): Promise<StoredAlert[]> {
-  const rows = await store.rows<AlertRow>(
-    `SELECT * FROM alerts WHERE ${condition} ORDER BY ended_at IS NULL DESC, since DESC, alert_id`,
+  const rows = await store.rows<Omit<StoredAlert, 'text' | 'state_text'>>(
+    `SELECT alerts.*, nullIf(name, '') AS subject_name FROM alerts
+     LEFT JOIN (SELECT app AS of_app, subject, name FROM subjects) AS named ON of_app = app AND subject = slice['subject']
+     WHERE ${condition} ORDER BY ended_at IS NULL DESC, since DESC, alert_id`,
     parameters,
   );
   const zone = (rows.length > 0 ? await weekTimezone(store) : undefined) ?? 'UTC';

@@ -1,7 +1,7 @@
 // Finds incidents in one app's history. It goes by event time alone, so a replay finds what live traffic would.
 import { countSessions } from '../figures/like-for-like.js';
 import { FAILURE_SHARE } from '../figures/metric.js';
-import { belongsTo, type Slice } from '../figures/slice.js';
+import { belongsTo, SUBJECT, type Slice } from '../figures/slice.js';
 import { endOf, successorOf } from './ending.js';
 import { DAY, MIN_SESSIONS, type History } from './history.js';
 import { isOpenAt, type Incident } from './incident.js';
@@ -25,7 +25,8 @@ const WINDOWS = [
  * The thresholds for a single test. Windows of a week or more are checked less often, so the whole app's can be
  * lower there. `npm run simulate` shows their effect.
  */
-const Z_ALONE = { app: 3.9, appOverWeeks: 3.4, slice: 3.55 };
+const Z_ALONE = { app: 3.9, appOverWeeks: 3.4, slice: 3.55, subject: 3.8, subjectAndMore: 4.2 };
+const FAMILIES = [Z_ALONE.slice, Z_ALONE.subject, Z_ALONE.subjectAndMore];
 /** By how much a slice's evidence must exceed its parent's. It then also differs from the rest of that parent. */
 const COST_OF_A_CONDITION = 5.5;
 /** Until one slice leads the others by this much, the alert waits for more sessions, unless the drop is beyond doubt. */
@@ -70,12 +71,14 @@ export function detect(
         const tests = Window.of(history, metric, hour - length, hour, incidents)?.test(MIN_SESSIONS) ?? [];
         // Helpfulness gets two thirds of the allowed false alerts, and the other metrics share the rest.
         const sharing = metric === 'helpfulness' ? 1 : 2 * (metrics.length - 1);
-        const [app, slice] = [
-          threshold(step < DAY ? Z_ALONE.app : Z_ALONE.appOverWeeks, sharing),
-          threshold(Z_ALONE.slice, sharing * tests.length),
-        ];
+        const app = threshold(step < DAY ? Z_ALONE.app : Z_ALONE.appOverWeeks, sharing);
+        // Discovered subjects have an allowance of their own, so that they do not make a drop in a tag harder to find.
+        const familyOf = ({ watched: { slice } }: SliceTest): number =>
+          history.cells > 0 && slice.has(SUBJECT) ? slice.size : 0;
+        const sizes = FAMILIES.map((_, family) => tests.filter((test) => familyOf(test) === family).length);
+        const slice = FAMILIES.map((alone, family) => threshold(alone, sharing * (sizes[family] ?? 0)));
         const [clearest] = tests
-          .filter(({ watched, z }) => z > (watched.slice.size === 0 ? app : slice))
+          .filter((test) => test.z > (test.watched.slice.size === 0 ? app : (slice[familyOf(test)] ?? 0)))
           .sort((a, b) => b.evidence - a.evidence);
         const named = clearest && nameSlice(history, incidents, metric, hour, length, clearest);
         if (named) incidents.push(describe(history, incidents, metric, hour, named));
@@ -149,7 +152,8 @@ function describe(
 
   const helpfulness = windowFrom(since, 'helpfulness')?.testSlice(watched, MIN_SESSIONS_TO_NAME);
   const isHelpfulness = metric !== FAILURE_SHARE && helpfulness && helpfulness.z > Z_OF_HELPFULNESS_TOO;
-  const { before, after, likeForLike } = (isHelpfulness ? helpfulness : best.test).difference;
+  const window = isHelpfulness ? windowFrom(since, 'helpfulness') : windowFrom(best.from);
+  const { before, after, likeForLike } = window?.differenceOf(best.test) ?? best.test.difference;
   return {
     metric: isHelpfulness ? 'helpfulness' : metric,
     means: [before.mean, Math.min(after.mean, before.mean + likeForLike)],

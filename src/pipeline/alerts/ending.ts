@@ -1,20 +1,14 @@
 // Follows an open incident: whose it is now, how they score, and whether it has ended.
 import type { EndReason } from '../../contract/alert.js';
 import { byGroup } from '../../platform/runtime/groups.js';
+import { differenceInCells, type SampleInCells } from '../figures/cell-effects.js';
 import { NOTABLY_UNMATCHED } from '../figures/comparison.js';
-import {
-  countSessions,
-  likeForLike,
-  meanOf,
-  type Difference,
-  type Sample,
-  type Sums,
-} from '../figures/like-for-like.js';
+import { countSessions, meanOf, type Difference, type Sums } from '../figures/like-for-like.js';
 import { FAILURE_SHARE } from '../figures/metric.js';
-import { isTag, type Slice } from '../figures/slice.js';
+import { isTag, SUBJECT, type Slice } from '../figures/slice.js';
 import { DAY, MIN_SESSIONS, type History } from './history.js';
 import { combinationsOf, noticedBefore, type Incident } from './incident.js';
-import { BASELINE_HOURS, standardErrorOf, sumsWithout } from './window.js';
+import { BASELINE_HOURS, entriesWithout, standardErrorOf } from './window.js';
 
 /** Each window's length, how often it is checked, and by how many standard errors the scores must have risen in it. */
 const WINDOWS = [
@@ -61,6 +55,11 @@ export function endOf(
       if (Math.max(...elsewhere) >= (length < MAX_QUIET_HOURS ? MIN_SESSIONS : 1)) return 'judge_changed';
     }
 
+    // While no subjects are being found, the sessions without one may well be the incident's.
+    const unknown =
+      history.cells > 0 && incident.slice.has(SUBJECT) ? history.find(new Map([[SUBJECT, '']])) : [];
+    if (2 * countSessions(lately, unknown) > countSessions(lately, app)) continue;
+
     const expected = countSessions(lately, app) * usualShare(history, incident, from, hour);
     const isGone =
       sessions <= STRAGGLERS * expected && (expected >= MIN_SESSIONS || length >= MAX_QUIET_HOURS);
@@ -104,7 +103,7 @@ function scoresWell(
   const [baseline, recent] = means;
   const mayRemain = NEAR * (baseline - recent);
   const hit = combinationsOf(incident, history);
-  const lately = { sums: history.sums(metric, from, hour), combinations };
+  const lately = history.sampleOf(history.entries(metric, from, hour), combinations);
   if (countSessions(lately.sums, combinations) < MIN_SESSIONS) return false;
   const judgedBefore = meanOf({ sums: history.sums(FAILURE_SHARE, since, noticedAt), combinations: hit });
   const judgedNow = meanOf({ sums: history.sums(FAILURE_SHARE, from, hour), combinations });
@@ -112,10 +111,10 @@ function scoresWell(
   const moreFailures = (Number.isNaN(judgedBefore) ? 1 : judgedBefore) - judgedNow;
   if (moreFailures * baseline > mayRemain) return false;
 
-  const during = {
-    sums: history.sums(metric, since, Math.min(from, since + BASELINE_HOURS)),
-    combinations: hit,
-  };
+  const during = history.sampleOf(
+    history.entries(metric, since, Math.min(from, since + BASELINE_HOURS)),
+    hit,
+  );
   const [fall, now] = [during, lately].map((sample) =>
     againstBaseline(history, incident, incidents, sample),
   ) as [Difference, Difference];
@@ -136,11 +135,11 @@ function againstBaseline(
   history: History,
   incident: Incident,
   incidents: readonly Incident[],
-  after: Sample,
+  after: SampleInCells,
 ): Difference {
   const { metric, since, noticedAt, baselineSlice } = incident;
-  const before = {
-    sums: sumsWithout(
+  const before = history.sampleOf(
+    entriesWithout(
       noticedBefore(incident, incidents),
       history,
       metric,
@@ -148,10 +147,15 @@ function againstBaseline(
       since,
       noticedAt,
     ),
-    combinations: history.find(baselineSlice),
-  };
+    history.find(baselineSlice),
+  );
   const { stratifier } = history;
-  return likeForLike(before, after, stratifier.by(stratifier.choose([...history.tags], before, after)));
+  return differenceInCells(
+    history,
+    before,
+    after,
+    stratifier.by(stratifier.choose(history.tags, before, after)),
+  );
 }
 
 /**
@@ -184,10 +188,12 @@ export function successorOf(
       countSessions(during, combinations) <=
         SUCCESSOR.earlierShare * countSessions(during, history.find(slice))
     ) {
-      const now = againstBaseline(history, incident, incidents, {
-        sums: history.sums(metric, from, hour),
-        combinations,
-      });
+      const now = againstBaseline(
+        history,
+        incident,
+        incidents,
+        history.sampleOf(history.entries(metric, from, hour), combinations),
+      );
       const drop = Math.max(SUCCESSOR.z * standardErrorOf(now), (baseline - recent) / 2);
       if (now.after.matched >= SUCCESSOR.sessions && -now.likeForLike > drop) return heir.slice;
     }

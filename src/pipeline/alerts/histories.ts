@@ -1,7 +1,8 @@
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
+import { ENTRY_LENGTH } from '../figures/like-for-like.js';
 import { parseCombination } from '../figures/slice.js';
-import { CELL_LENGTH, History } from './history.js';
+import { History } from './history.js';
 
 const WEEK_OF_SESSIONS = readQuery('pipeline/alerts/sql/week-of-sessions');
 
@@ -16,7 +17,7 @@ interface Row {
   app: string;
   metric: string;
   hour: number;
-  cells: number[];
+  entries: number[];
   combination: string;
 }
 
@@ -45,19 +46,20 @@ export class Histories {
   #replace(week: string, rows: readonly Row[]): void {
     for (const { history } of this.#series.values()) history.deleteWeek(week);
     const combinations = new Map(
-      rows.filter(({ metric }) => metric === '').map((row) => [row.cells[0], row.combination]),
+      rows.filter(({ metric }) => metric === '').map((row) => [row.entries[0], row.combination]),
     );
-    for (const { judge, app, metric, hour, cells } of rows.filter((row) => row.metric !== '')) {
+    for (const { judge, app, metric, hour, entries } of rows.filter((row) => row.metric !== '')) {
       const key = JSON.stringify([judge, app]);
       const series = this.#series.get(key) ?? { judge, app, history: new History() };
       this.#series.set(key, series);
-      for (let at = 0; at < cells.length; at += CELL_LENGTH) {
-        const combination = combinations.get(cells[at]);
+      for (let at = 0; at < entries.length; at += ENTRY_LENGTH) {
+        const combination = combinations.get(entries[at]);
         // The two halves of the query can straddle a refresh. The week is then read again at the next check.
-        if (combination === undefined) cells.fill(0, at, at + CELL_LENGTH);
-        else cells[at] = series.history.indexOf(combination, parseCombination);
+        if (combination === undefined) entries.fill(0, at, at + ENTRY_LENGTH);
+        else entries[at] = series.history.indexOf(combination, parseCombination);
+        entries[at + 1] = series.history.indexOfCell(entries[at + 1] ?? 0);
       }
-      series.history.setHour(week, metric, hour, cells);
+      series.history.setHour(week, metric, hour, entries);
     }
   }
 }

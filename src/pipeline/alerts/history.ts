@@ -1,5 +1,13 @@
+import type { SampleInCells } from '../figures/cell-effects.js';
 import { Combinations, type IndexedSlice } from '../figures/combinations.js';
-import { SUMS_PER_COMBINATION, type Sample, type Sums } from '../figures/like-for-like.js';
+import {
+  addUp,
+  ENTRY_LENGTH,
+  SUMS_PER_COMBINATION,
+  type Entries,
+  type Sample,
+  type Sums,
+} from '../figures/like-for-like.js';
 import { FAILURE_SHARE, riseIsWorse } from '../figures/metric.js';
 
 /** Times are whole hours since 1970. */
@@ -12,13 +20,9 @@ export const MIN_SESSIONS = 20;
 /** A history holds one minus a metric for which a rise is bad, so that every incident is a drop. This turns a mean either way. */
 export const asScore = (metric: string, mean: number): number => (riseIsWorse(metric) ? 1 - mean : mean);
 
-/** A flat list of cells. Each is a combination's index, followed by its three sums. */
-type Cells = number[];
-export const CELL_LENGTH = 1 + SUMS_PER_COMBINATION;
-
 interface Series {
-  hours: Map<number, Cells>;
-  days: Map<number, Cells>;
+  hours: Map<number, Entries>;
+  days: Map<number, Entries>;
   /** Every session has a score of 1, as when the judge has never failed. */
   isPerfect: boolean;
 }
@@ -29,14 +33,13 @@ interface Week {
   metrics: Map<string, Series>;
 }
 
-/** The sessions of one app under one judge, by metric, by the hour in which they began, and by combination. */
+/** The sessions of one app under one judge, by metric, by the hour in which they began, by combination and by cell. */
 export class History extends Combinations {
   readonly #weeks = new Map<string, Week>();
   /** The slices that could have a baseline, and for each combination the positions of its slices among them. */
   #watched: { slices: IndexedSlice[]; ofCombination: number[][] } | undefined;
 
-  /** Sets one hour of a week. Each cell is a combination's index, its sessions, their total and their squares. */
-  setHour(week: string, metric: string, hour: number, cells: Cells): void {
+  setHour(week: string, metric: string, hour: number, entries: Entries): void {
     const stored: Week = this.#weeks.get(week) ?? { first: hour, last: hour, metrics: new Map() };
     this.#weeks.set(week, stored);
     [stored.first, stored.last] = [Math.min(stored.first, hour), Math.max(stored.last, hour)];
@@ -46,13 +49,13 @@ export class History extends Combinations {
       isPerfect: true,
     };
     stored.metrics.set(metric, series);
-    for (let at = 0; at < cells.length; at += CELL_LENGTH) {
-      const [sessions = 0, total = 0, squares = 0] = cells.slice(at + 1, at + CELL_LENGTH);
+    for (let at = 0; at < entries.length; at += ENTRY_LENGTH) {
+      const [sessions = 0, total = 0, squares = 0] = entries.slice(at + 2, at + ENTRY_LENGTH);
       if (riseIsWorse(metric))
-        [cells[at + 2], cells[at + 3]] = [sessions - total, sessions - 2 * total + squares];
-      series.isPerfect &&= cells[at + 2] === sessions;
+        [entries[at + 3], entries[at + 4]] = [sessions - total, sessions - 2 * total + squares];
+      series.isPerfect &&= entries[at + 3] === sessions;
     }
-    series.hours.set(hour, cells);
+    series.hours.set(hour, entries);
     series.days.delete(hour - (hour % DAY));
     this.#watched = undefined;
   }
@@ -105,34 +108,44 @@ export class History extends Combinations {
 
   /** The sums of the sessions that began from hour `from` up to, but not in, hour `until`. */
   sums(metric: string, from: number, until: number): Sums {
-    const sums = new Float64Array(this.combinations.length * SUMS_PER_COMBINATION);
+    return this.sampleOf(this.entries(metric, from, until)).sums;
+  }
+
+  sampleOf(
+    entries: readonly Entries[],
+    combinations: readonly number[] = this.whole.combinations,
+  ): SampleInCells {
+    return { entries, sums: addUp(entries, this.combinations.length), combinations };
+  }
+
+  entries(metric: string, from: number, until: number): Entries[] {
+    const lists: Entries[] = [];
     for (const { first, last, metrics } of this.#weeks.values()) {
       const series = metrics.get(metric);
       for (let hour = Math.max(from, first - (first % DAY)); series && hour < until && hour <= last;) {
         const wholeDay = hour % DAY === 0 && hour + DAY <= until;
         if (wholeDay && !series.days.has(hour)) series.days.set(hour, this.#addUpDay(series.hours, hour));
-        addCells(sums, (wholeDay ? series.days : series.hours).get(hour) ?? []);
+        lists.push((wholeDay ? series.days : series.hours).get(hour) ?? []);
         hour += wholeDay ? DAY : 1;
       }
     }
-    return sums;
+    return lists;
   }
 
-  #addUpDay(hours: ReadonlyMap<number, Cells>, start: number): Cells {
-    const sums = new Float64Array(this.combinations.length * SUMS_PER_COMBINATION);
-    for (let hour = start; hour < start + DAY; hour++) addCells(sums, hours.get(hour) ?? []);
-    const cells: Cells = [];
-    for (let at = 0; at < sums.length; at += SUMS_PER_COMBINATION)
-      if (sums[at])
-        cells.push(at / SUMS_PER_COMBINATION, sums[at] ?? 0, sums[at + 1] ?? 0, sums[at + 2] ?? 0);
-    return cells;
-  }
-}
-
-function addCells(sums: Sums, cells: Cells): void {
-  for (let at = 0; at < cells.length; at += CELL_LENGTH) {
-    const to = (cells[at] ?? 0) * SUMS_PER_COMBINATION;
-    for (let sum = 0; sum < SUMS_PER_COMBINATION; sum++)
-      sums[to + sum] = (sums[to + sum] ?? 0) + (cells[at + 1 + sum] ?? 0);
+  #addUpDay(hours: ReadonlyMap<number, Entries>, start: number): Entries {
+    const day: Entries = [];
+    const places = new Map<number, number>();
+    for (let hour = start; hour < start + DAY; hour++) {
+      const entries = hours.get(hour) ?? [];
+      for (let at = 0; at < entries.length; at += ENTRY_LENGTH) {
+        const [combination = 0, cell = 0] = [entries[at], entries[at + 1]];
+        const key = combination * (this.cells + 1) + cell;
+        const to = places.get(key) ?? day.push(combination, cell, 0, 0, 0) - ENTRY_LENGTH;
+        places.set(key, to);
+        for (let sum = 2; sum < ENTRY_LENGTH; sum++)
+          day[to + sum] = (day[to + sum] ?? 0) + (entries[at + sum] ?? 0);
+      }
+    }
+    return day;
   }
 }

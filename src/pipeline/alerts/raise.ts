@@ -1,7 +1,6 @@
 import { shortHash } from '../../contract/ids.js';
 import type { Store } from '../../platform/store/store.js';
-import { loadComparison } from '../figures/comparison.js';
-import { likeForLike } from '../figures/like-for-like.js';
+import { differenceOf, loadComparison } from '../figures/comparison.js';
 import { FAILURE_SHARE, publicMetric } from '../figures/metric.js';
 import { belongsTo, recordOf } from '../figures/slice.js';
 import { whatGrew } from '../figures/what-grew.js';
@@ -48,7 +47,7 @@ export async function raise(
   const alert_id = await freeId(store, alert, incident);
   if (!samples || alert_id === undefined) return undefined;
 
-  const { before, after, likeForLike: change, weight } = likeForLike(...samples, comparison.strata);
+  const { before, after, likeForLike: change, weight } = differenceOf(comparison, ...samples);
   const { concerns, causes } = await whatGrew(
     store,
     comparison,

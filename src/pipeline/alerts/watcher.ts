@@ -95,6 +95,11 @@ export class Watcher {
     );
   }
 
+  /** Stores from which hour the changed panes make checks due, and leaves those to the next `check`. */
+  noteChanges(): Promise<void> {
+    return this.check(0);
+  }
+
   /** What has recent traffic but cannot alert yet. */
   async notWatched(): Promise<NotWatched[]> {
     const hour = Math.floor((await newestEventTime(this.store)) / HOUR_MS) + 1;

@@ -1,16 +1,18 @@
 // Compares one window of an app's sessions with its baseline, slice by slice.
+import { correctionOf, differenceInCells, type SampleInCells } from '../figures/cell-effects.js';
 import type { IndexedSlice } from '../figures/combinations.js';
 import {
   countSessions,
+  ENTRY_LENGTH,
   likeForLike,
   SUMS_PER_COMBINATION,
   type Difference,
-  type Sample,
+  type Entries,
   type Strata,
   type Sums,
 } from '../figures/like-for-like.js';
 import { riseIsWorse } from '../figures/metric.js';
-import { belongsTo, type Slice } from '../figures/slice.js';
+import { belongsTo, OTHER, SUBJECT, type Slice } from '../figures/slice.js';
 import { DAY, MIN_SESSIONS, type History } from './history.js';
 import { bearingOn, combinationsOf, hoursSetAside, isOpenAt, type Incident } from './incident.js';
 
@@ -46,10 +48,12 @@ export function standardErrorOf({ before, after, weight }: Difference, appVarian
 }
 
 export class Window {
+  /** The baseline and the window, each with only the combinations that it has. */
+  readonly #samples: [SampleInCells, SampleInCells];
+  /** Their sums, less the effects of the cells. */
   readonly #before: Sums;
   readonly #after: Sums;
-  /** The window's sums, with only the combinations that it has. */
-  readonly #sample: Sample;
+  readonly #inflation: number;
   readonly #strata: Strata;
   /** For the new values that came after every open incident. They have no stratum of their own to be compared in. */
   readonly #tagStrata: Strata;
@@ -82,19 +86,22 @@ export class Window {
     incidents: readonly Incident[],
   ) {
     const known = bearingOn(metric, incidents).filter(({ since }) => since - EARLIEST_SIGN < until);
-    this.#before = sumsWithout(known, history, metric, from - BASELINE_HOURS, from, until);
-    this.#after = sumsWithout(known, history, metric, from, until, until);
-    const sampleOf = (sums: Sums): Sample => ({
-      sums,
-      combinations: history.whole.combinations.filter((one) => sums[one * SUMS_PER_COMBINATION]),
-    });
-    const [before, after] = [sampleOf(this.#before), sampleOf(this.#after)];
-    this.#sample = after;
-    const strata = history.stratifier.by(history.stratifier.choose([...history.tags], before, after));
+    const sampleOf = (start: number, end: number): SampleInCells => {
+      const sample = history.sampleOf(entriesWithout(known, history, metric, start, end, until));
+      return {
+        ...sample,
+        combinations: sample.combinations.filter((one) => sample.sums[one * SUMS_PER_COMBINATION]),
+      };
+    };
+    const [before, after] = (this.#samples = [sampleOf(from - BASELINE_HOURS, from), sampleOf(from, until)]);
+    const strata = history.stratifier.by(history.stratifier.choose(history.tags, before, after));
     this.#tagStrata = strata;
     const open = known.filter((incident) => isOpenAt(incident, until));
     this.#strata = apart(strata, open, history);
-    this.#app = likeForLike(before, after, this.#strata);
+    const correction = correctionOf(history, before, after, this.#strata);
+    [this.#before, this.#after] = correction?.sums ?? [before.sums, after.sums];
+    this.#inflation = correction?.inflation ?? 1;
+    this.#app = likeForLike({ ...before, sums: this.#before }, { ...after, sums: this.#after }, this.#strata);
     const fresh = history.releases.filter((release) => this.#isNew(release));
     this.#newValues = fresh.map(({ slice }) => slice);
     const cameLater = ({ slice, combinations: own }: IndexedSlice): boolean =>
@@ -108,8 +115,10 @@ export class Window {
 
   /** Tests each slice that has at least `minSessions` in the window, each with a match in the baseline. */
   test(minSessions: number): SliceTest[] {
+    // What is in `other` changes by its nature, so its past is no baseline for it.
     return this.history
-      .slicesWith(this.#sample, minSessions)
+      .slicesWith(this.#samples[1], minSessions)
+      .filter(({ slice }) => this.history.cells === 0 || slice.get(SUBJECT) !== OTHER)
       .map((watched) => this.testSlice(watched, minSessions))
       .filter((test) => test !== undefined);
   }
@@ -120,14 +129,31 @@ export class Window {
     const difference = likeForLike(
       { sums: this.#before, combinations: baseline },
       { sums: this.#after, combinations: watched.combinations },
-      this.#laterValues.some((value) => belongsTo(watched.slice, value)) ? this.#tagStrata : this.#strata,
+      this.#strataFor(watched),
     );
     if (difference.after.matched < minSessions || difference.before.matched < MIN_SESSIONS) return undefined;
+    // The effects absorb a little of a small slice's drop and of its noise alike. Only in a large one do they add noise.
+    difference.weight /= this.#inflation ** (difference.after.sessions / this.#app.after.sessions);
     const { variance } = this.#app.before;
     const drop = -difference.likeForLike;
     const scale = riseIsWorse(this.metric) ? VARIANCE_OF_A_SHARE : Math.max(variance, MIN_VARIANCE);
     const evidence = (drop * Math.abs(drop) * difference.weight) / scale;
     return { watched, baselineSlice, difference, z: drop / standardErrorOf(difference, variance), evidence };
+  }
+
+  /** A test's means are those of scores less their cells' effects. This gives the slice's real means, and its own fit. */
+  differenceOf({ watched }: SliceTest): Difference {
+    const [before, after] = this.#samples;
+    return differenceInCells(
+      this.history,
+      { ...before, combinations: this.#baselineOf(watched).baseline },
+      { ...after, combinations: watched.combinations },
+      this.#strataFor(watched),
+    );
+  }
+
+  #strataFor({ slice }: IndexedSlice): Strata {
+    return this.#laterValues.some((value) => belongsTo(slice, value)) ? this.#tagStrata : this.#strata;
   }
 
   /** A new model or version is compared with the baseline without that condition. */
@@ -152,15 +178,15 @@ export class Window {
   }
 }
 
-/** The sums of a range of hours, without the sessions that incidents set aside at `now`. */
-export function sumsWithout(
+/** The entries of a range of hours, without the sessions that incidents set aside at `now`. */
+export function entriesWithout(
   incidents: readonly Incident[],
   history: History,
   metric: string,
   from: number,
   until: number,
   now: number,
-): Sums {
+): Entries[] {
   const gaps = incidents
     .map((incident) => {
       const hours = hoursSetAside(incident, now);
@@ -171,14 +197,19 @@ export function sumsWithout(
   const edges = [...new Set([from, until, ...gaps.flatMap((gap) => [gap.from, gap.until])])].sort(
     (a, b) => a - b,
   );
-  const parts = edges.slice(1).map((end, at) => {
-    const sums = history.sums(metric, edges[at] ?? from, end);
-    for (const gap of gaps.filter((one) => one.from < end && end <= one.until))
-      for (const combination of gap.combinations)
-        sums.fill(0, combination * SUMS_PER_COMBINATION, (combination + 1) * SUMS_PER_COMBINATION);
-    return sums;
+  return edges.slice(1).flatMap((end, at) => {
+    const lists = history.entries(metric, edges[at] ?? from, end);
+    const setAside = new Set(
+      gaps.flatMap((gap) => (gap.from < end && end <= gap.until ? gap.combinations : [])),
+    );
+    if (setAside.size === 0) return lists;
+    return lists.map((entries) => {
+      const kept: Entries = [];
+      for (let one = 0; one < entries.length; one += ENTRY_LENGTH)
+        if (!setAside.has(entries[one] ?? 0)) kept.push(...entries.slice(one, one + ENTRY_LENGTH));
+      return kept;
+    });
   });
-  return parts.reduce((total, part) => total.map((sum, at) => sum + (part[at] ?? 0)));
 }
 
 /**

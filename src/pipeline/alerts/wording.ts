@@ -3,18 +3,31 @@ import { DateTime } from 'luxon';
 import type { Alert, AlertState } from '../../contract/alert.js';
 import { printable } from '../../platform/runtime/text.js';
 import { FAILURE_SHARE, riseIsWorse } from '../figures/metric.js';
-import { describeSlice } from '../figures/slice.js';
+import { describeSlice, SUBJECT } from '../figures/slice.js';
 import { describeCause } from '../figures/what-grew.js';
 
 /** If mix explains more of a change than this, the text gives the like-for-like figure too. */
 const NOTABLE_MIX = 0.015;
 
 /** A row of the `alerts` view. */
-export type AlertRow = Omit<Alert & AlertState, 'schema_version' | 'text' | 'state_text' | 'app'> & {
+export type AlertRow = Omit<
+  Alert & AlertState,
+  'schema_version' | 'text' | 'state_text' | 'subject_name' | 'app'
+> & {
   app: string;
   baseline_slice: Record<string, string>;
   baseline_gaps: number[][];
 };
+
+type Named = AlertRow & Pick<AlertState, 'subject_name'>;
+
+/** An alert's slice, or a successor's, in words. */
+export function describeSliceOf(
+  { slice, subject_name }: Pick<Named, 'slice' | 'subject_name'>,
+  own = slice,
+): string {
+  return describeSlice(own, subject_name === null ? {} : { [slice[SUBJECT] ?? '']: subject_name });
+}
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
 const figure = ({ metric }: AlertRow, mean: number): string =>
@@ -22,7 +35,7 @@ const figure = ({ metric }: AlertRow, mean: number): string =>
 const timeIn = (zone: string, time: string): string =>
   DateTime.fromISO(time, { zone, locale: 'en-GB' }).toFormat("cccc HH:mm '('d LLLL, z')'");
 
-export function describeAlert(alert: AlertRow, zone: string): string {
+export function describeAlert(alert: Named, zone: string): string {
   const { metric, baseline_mean, recent_mean, like_for_like, concerns, causes } = alert;
   const grew = [
     ...concerns.map(
@@ -36,7 +49,7 @@ export function describeAlert(alert: AlertRow, zone: string): string {
   const levels = `${verb} from ${figure(alert, baseline_mean)} to ${figure(alert, recent_mean)}`;
   return plainText(
     [
-      `${subjectOf(alert, levels)}, since ${timeIn(zone, alert.since)}.`,
+      `${sentenceOn(alert, levels)}, since ${timeIn(zone, alert.since)}.`,
       Math.abs(mix) > NOTABLE_MIX
         ? `Like for like, it ${worsened} by ${Math.abs(like_for_like ?? 0).toFixed(2)}.`
         : [],
@@ -54,11 +67,12 @@ const ENDINGS = {
 };
 
 /** What has become of the incident. It is empty until an open one has been measured again. */
-export function describeState(alert: AlertRow, zone: string): string {
+export function describeState(alert: Named, zone: string): string {
   const { ended_at, end_reason, successors, current_mean, current_sessions, current_since } = alert;
   return plainText(
     [
-      successors.length > 0 && `It went on with ${successors.map(describeSlice).join(', and with ')}.`,
+      successors.length > 0 &&
+        `It went on with ${successors.map((one) => describeSliceOf(alert, one)).join(', and with ')}.`,
       ended_at !== null &&
         end_reason !== null &&
         `It ${end_reason === 'recovered' ? 'recovered' : 'ended without a recovery'} on ${timeIn(zone, ended_at)}. ${ENDINGS[end_reason]}`,
@@ -71,18 +85,19 @@ export function describeState(alert: AlertRow, zone: string): string {
   );
 }
 
-export function describeEnding(alert: AlertRow): string {
+export function describeEnding(alert: Named): string {
   const { metric, end_reason } = alert;
   const predicate =
     end_reason === 'recovered'
       ? `is no longer ${riseIsWorse(metric) ? 'high' : 'low'}`
       : 'has not been seen to recover';
   const closed = end_reason === 'recovered' ? '' : ', but its incident has ended';
-  return plainText(`${subjectOf(alert, predicate)}${closed}. ${ENDINGS[end_reason ?? 'recovered']}`);
+  return plainText(`${sentenceOn(alert, predicate)}${closed}. ${ENDINGS[end_reason ?? 'recovered']}`);
 }
 
-function subjectOf({ metric, app, slice }: AlertRow, predicate: string): string {
-  const where = describeSlice(slice);
+function sentenceOn(alert: Named, predicate: string): string {
+  const { metric, app } = alert;
+  const where = describeSliceOf(alert);
   const name =
     metric === FAILURE_SHARE
       ? 'The share of replies that the judge fails on'

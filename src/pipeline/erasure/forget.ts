@@ -8,6 +8,7 @@ import { refreshWeeks, weekStates } from '../figures/refresh.js';
 import { deleteReplacedFigures } from '../figures/user-figures.js';
 import { removeOrphans, removeWordingsOf } from '../learning/clean-up.js';
 import { wordInsights } from '../learning/wording.js';
+import { removeNamesOf } from '../subjects/names.js';
 
 const ERASED_VALUE = '[erased]';
 const SLICE_VALUES_NOBODY_HAS = readQuery('pipeline/erasure/slice-values-nobody-has');
@@ -32,6 +33,7 @@ export async function erase(store: Store, hash: string): Promise<number> {
     stored.flatMap((event) => hashesOfEvent(hash, event)),
   );
   await removeWordingsOf(store, hash);
+  await removeNamesOf(store, hash);
   await deleteRowsOfUser(
     store,
     hash,
@@ -65,7 +67,7 @@ export async function sweepErased(store: Store): Promise<void> {
     `arrayExists(hash -> ${isErased('hash')}, user_hashes)`,
   );
   for (const { name, writer, user } of ALL_TABLES)
-    if (writer === 'learn' && user)
+    if ((writer === 'learn' || writer === 'subjects') && user)
       await store.mutateIfAny(name, 'DELETE', isErased(`lower(hex(SHA256(${user.column})))`));
 
   // A tag's or a version's value can identify a user, and an alert names the values of its slice.

@@ -9,7 +9,7 @@ WITH
         SELECT app, value FROM named WHERE (app, value) NOT IN (
             SELECT JSONExtractString(key, 1), JSONExtractString(key, -1) FROM weekly_rows FINAL
             WHERE scope IN ('tag', 'version') AND completed + failed + skipped > 0
-        )
+        ) AND (app, value) NOT IN (SELECT app, subject FROM subjects)
     )
 -- A tag with too many values has no figures, so its events are searched too.
 SELECT app, value FROM without_figures WHERE (app, value) NOT IN (

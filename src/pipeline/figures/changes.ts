@@ -7,6 +7,7 @@ import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 
 const LIST_EVENTS_OF_USER = readQuery('pipeline/figures/sql/list-events-of-user');
+const LIST_EVENTS_WITH_SUBJECTS = readQuery('pipeline/figures/sql/list-events-with-subjects');
 
 /** Tells the aggregator that these events have new rows. */
 export async function markEventsChanged(
@@ -47,6 +48,25 @@ export async function markUserChanged(store: Store, hash: string): Promise<void>
   if (weeks.length === 0) return;
   await raiseRevisions(store, weeks);
   await store.run(LIST_EVENTS_OF_USER, { hash });
+}
+
+/** Tells the aggregator of the sessions that were given a subject after the week's revision `since`. */
+export async function markSubjectsChanged(store: Store, week: string, since: number): Promise<void> {
+  const any = await store.rows(
+    "SELECT 1 FROM session_subjects WHERE week_start = {week:Date} AND revision > {since:UInt64} AND subject != '' LIMIT 1",
+    { week, since },
+  );
+  if (any.length === 0) return;
+  await raiseRevisions(store, [{ week_start: week }]);
+  await store.run(LIST_EVENTS_WITH_SUBJECTS, { week, since });
+}
+
+/** Says that anything in these weeks may have changed, so that all their panes are computed again. */
+export function markWeeksChanged(store: Store, weeks: readonly string[]): Promise<void> {
+  return store.insert(
+    'week_changes',
+    weeks.map((week_start) => ({ week_start, marks: 1 })),
+  );
 }
 
 async function listChanges(

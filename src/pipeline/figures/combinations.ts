@@ -1,6 +1,6 @@
 import { byGroup } from '../../platform/runtime/groups.js';
 import { countSessions, type Sums } from './like-for-like.js';
-import { belongsTo, isTag, type Slice } from './slice.js';
+import { belongsTo, isTag, SUBJECT, type Slice } from './slice.js';
 import { Stratifier } from './strata.js';
 
 /** A slice, with the indexes of the combinations that belong to it. */
@@ -14,13 +14,29 @@ export class Combinations {
   readonly combinations: Slice[] = [];
   readonly #blocks: number[] = [];
   readonly stratifier = new Stratifier(this.combinations, this.#blocks);
-  readonly tags = new Set<string>();
   readonly whole: IndexedSlice = { slice: new Map(), combinations: [] };
   /** The slices of one model, or of one version. */
   readonly releases: IndexedSlice[] = [];
   readonly #indexes = new Map<string, number>();
   /** The slices of one dimension, by its name and value. */
   readonly #singles = new Map<string, Map<string, IndexedSlice>>();
+  readonly #cells = new Map<string | number, number>();
+
+  /** The tags that can form strata. A discovered subject is not among them, because its cells correct for it. */
+  get tags(): string[] {
+    return [...this.#singles.keys()].filter((name) => isTag(name) && !(name === SUBJECT && this.cells > 0));
+  }
+
+  /** The number of cells, which is also the highest index of one. */
+  get cells(): number {
+    return this.#cells.size;
+  }
+
+  /** The index of a cell. The id 0, which stands for none, has the index 0. */
+  indexOfCell(id: number, app = ''): number {
+    const key = app === '' ? id : `${id} ${app}`;
+    return id && (this.#cells.get(key) ?? this.#cells.set(key, this.#cells.size + 1).size);
+  }
 
   /** The index of the combination that `key` identifies. It is added if it is new. A block is a period of time. */
   indexOf(key: string, parse: (key: string) => Slice, block = 0): number {
@@ -32,7 +48,6 @@ export class Combinations {
     this.#indexes.set(key, index);
     this.whole.combinations.push(index);
     for (const [name, value] of dimensions) {
-      if (isTag(name)) this.tags.add(name);
       const values = this.#singles.get(name) ?? new Map<string, IndexedSlice>();
       const single = values.get(value) ?? { slice: new Map([[name, value]]), combinations: [] };
       this.#singles.set(name, values.set(value, single));

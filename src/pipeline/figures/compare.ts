@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { Cause } from '../../contract/alert.js';
 import type { Store } from '../../platform/store/store.js';
-import { loadComparison, NOTABLY_UNMATCHED, type Sides } from './comparison.js';
+import { differenceOf, loadComparison, NOTABLY_UNMATCHED, type Sides } from './comparison.js';
 import { differingSlices } from './differing-slices.js';
-import { intervalOf, likeForLike, type Difference } from './like-for-like.js';
+import { intervalOf, type Difference } from './like-for-like.js';
 import { publicMetric, riseIsWorse } from './metric.js';
 import { lowestReplies } from './selection.js';
-import { recordOf, type Slice } from './slice.js';
+import { recordOf, SUBJECT, type Slice } from './slice.js';
 import { unmatchedShare } from './strata.js';
 import { whatGrew } from './what-grew.js';
 
@@ -32,10 +32,14 @@ export const compareRowSchema = z.object({
       "helpfulness, clarity, a criterion's name, failure_share, or concern:NAME. A concern's figures are shares of replies.",
     ),
   slice: z.record(z.string(), z.string()).describe('Empty for the whole.'),
+  subject_name: z.string().nullable().describe("The name of the slice's subject, if that was discovered."),
   before: z.number(),
   after: z.number(),
   change: z.number(),
-  like_for_like: z.number().nullable().describe('The change among sessions with the same tags.'),
+  like_for_like: z
+    .number()
+    .nullable()
+    .describe('The change among sessions with the same tags and similar requests.'),
   mix: z.number().nullable().describe('The part of the change that comes from different traffic.'),
   unmatched: z
     .number()
@@ -66,7 +70,7 @@ const round = (value: number): number => +value.toFixed(6) + 0;
 export async function compare(store: Store, sides: Sides): Promise<Compared> {
   const comparison = await loadComparison(store, sides);
   if ('refusal' in comparison) return { judge: null, rows: [], causes: [], notes: [comparison.refusal] };
-  const { judge, parts, index, metrics, strata, comparable, notes } = comparison;
+  const { judge, parts, metrics, comparable, notes, names } = comparison;
 
   async function rowOf(metric: string, slice: Slice, difference: Difference): Promise<CompareRow> {
     const { before, after } = difference;
@@ -84,6 +88,7 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
     return {
       metric: publicMetric(metric),
       slice: recordOf(slice),
+      subject_name: Object.entries(names).find(([id]) => id === slice.get(SUBJECT))?.[1] ?? null,
       before: round(before.mean),
       after: round(after.mean),
       change: round(change),
@@ -104,9 +109,9 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
 
   const rows: CompareRow[] = [];
   for (const [metric, samples] of metrics)
-    rows.push(await rowOf(metric, new Map(), likeForLike(...samples, strata)));
+    rows.push(await rowOf(metric, new Map(), differenceOf(comparison, ...samples)));
   for (const [metric, samples] of comparable ? metrics : [])
-    for (const { slice, difference } of differingSlices(index, ...samples, strata))
+    for (const { slice, difference } of differingSlices(comparison, ...samples))
       rows.push(await rowOf(metric, slice, difference));
 
   const { before_sessions = 0, after_sessions = 0 } = rows[0] ?? {};
@@ -115,6 +120,7 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
     rows.push({
       metric: `concern:${concern}`,
       slice: {},
+      subject_name: null,
       before: plain,
       after,
       change: round(after - plain),
@@ -131,7 +137,7 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
   return { judge, rows, causes, notes };
 }
 
-function findingOf(metric: string, difference: Difference): CompareRow['finding'] {
+export function findingOf(metric: string, difference: Difference): CompareRow['finding'] {
   const sides = [difference.before, difference.after];
   const [low, high] = intervalOf(difference) ?? [-Infinity, Infinity];
   if (sides.some(({ matched }) => matched < MIN_SESSIONS)) return 'too little data';

@@ -1,27 +1,31 @@
 // Loads two sides' sessions from the panes, and picks the judge and the strata to compare them by.
 import { byGroup } from '../../platform/runtime/groups.js';
-import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
+import { correctionOf, differenceInCells, type SampleInCells } from './cell-effects.js';
 import { Combinations } from './combinations.js';
 import {
   countSessions,
   likeForLike,
   meanOf,
   SUMS_PER_COMBINATION,
+  type Difference,
   type Sample,
   type Strata,
 } from './like-for-like.js';
 import { FAILURE_SHARE } from './metric.js';
-import { parametersOf, type Selection } from './selection.js';
+import type { Selection } from './selection.js';
+import { indexed, inSlice, judgesOf, sumsBetween, type SumsRow } from './session-sums.js';
 import { inSharedDays, type Part } from './shared-days.js';
-import { belongsTo, describeSlice, parseCombination, recordOf, type Slice } from './slice.js';
+import { describeSlice, recordOf, SUBJECT, type Slice, type SubjectNames } from './slice.js';
 import { matchedShare, unmatchedShare } from './strata.js';
+import { readSubjectNames } from './subject-names.js';
 
-const SUMS_BETWEEN = readQuery('pipeline/figures/sql/sums-between');
 /** If a tag alone leaves a smaller share of sessions with a match, the sides are different audiences. */
 const MIN_SHARED = 0.5;
 /** If more of a side's sessions have no match, they could hide a change. */
 export const NOTABLY_UNMATCHED = 0.05;
+/** A subject with fewer sessions may be missing from the other side by chance. */
+const MIN_ONE_SIDED = 10;
 const VALUES_SHOWN = 10;
 const GROUPS_SHOWN = 3;
 
@@ -35,26 +39,17 @@ export interface Sides extends Part {
   otherIncidents?: readonly Slice[];
 }
 
-interface SumsRow {
-  judge: string;
-  app: string;
-  combination: string;
-  metric: string;
-  last_pane: number;
-  sessions: number;
-  total: number;
-  squares: number;
-}
-type Row = SumsRow & { dimensions: Slice };
-
 export interface Comparison {
   judge: string;
   /** The periods that the figures cover. Where there are enough sessions, they are matched only within one. */
   parts: Part[];
   index: Combinations;
   /** Helpfulness comes first. */
-  metrics: Map<string, [before: Sample, after: Sample]>;
+  metrics: Map<string, [before: SampleInCells, after: SampleInCells]>;
   strata: Strata;
+  /** Whether the sides are corrected for what people asked. */
+  usesCells: boolean;
+  names: SubjectNames;
   /** The dimensions that form the strata. */
   matchedBy: string[];
   /** False if the sides share too little traffic to be compared like for like. */
@@ -64,13 +59,14 @@ export interface Comparison {
 
 /** Returns the reason instead if the sides cannot be compared at all. */
 export async function loadComparison(store: Store, sides: Sides): Promise<Comparison | { refusal: string }> {
-  const chosen: Row[][] = [];
+  const names = await readSubjectNames(store, sides.after.slice.get('app'));
+  const chosen: SumsRow[][] = [];
   for (const selection of [sides.before, sides.after]) {
-    const rows = (await rowsBetween(store, selection)).filter(
+    const rows = (await sumsBetween(store, selection)).filter(
       ({ judge }) => (sides.judge ?? judge) === judge,
     );
-    chosen.push(rows.filter(({ dimensions }) => belongsTo(dimensions, selection.slice)));
-    if (chosen.at(-1)?.length === 0) return { refusal: whyEmpty(rows, selection, sides.judge) };
+    chosen.push(inSlice(rows, selection));
+    if (chosen.at(-1)?.length === 0) return { refusal: whyEmpty(rows, selection, sides.judge, names) };
   }
   const [first = [], second = []] = chosen;
   const [earlier, later] = [judgesOf(first), judgesOf(second)];
@@ -85,35 +81,26 @@ export async function loadComparison(store: Store, sides: Sides): Promise<Compar
 
   const whole = { before: sides.before, after: sides.after };
   const { parts, note } = sides.areReleases ? await inSharedDays(store, judge, whole) : { parts: [whole] };
-  const index = new Combinations();
-  const indexed: (Row & { at: number })[][] = [[], []];
+  const used: (SumsRow & { block: number })[][] = [[], []];
   for (const [block, part] of parts.entries())
     for (const [side, selection] of [part.before, part.after].entries())
-      for (const row of (part === whole ? chosen[side] : await rowsBetween(store, selection)) ?? []) {
-        if (row.judge !== judge || !belongsTo(row.dimensions, selection.slice)) continue;
-        const key = JSON.stringify([block, row.app, row.combination]);
-        indexed[side]?.push({ ...row, at: index.indexOf(key, () => row.dimensions, block) });
-      }
-  const samplesOf = (metric: string): [Sample, Sample] => {
-    const [before, after] = indexed.map((rows) => {
-      const sums = new Float64Array(index.combinations.length * SUMS_PER_COMBINATION);
-      for (const row of rows)
-        if (row.metric === metric)
-          sums.set([row.sessions, row.total, row.squares], row.at * SUMS_PER_COMBINATION);
-      return { sums, combinations: index.whole.combinations };
-    });
-    return [before, after] as [Sample, Sample];
-  };
-  const [had = [], has = []] = indexed.map((rows) => [...new Set(rows.map(({ metric }) => metric))].sort());
-  const hasFailures = indexed.flat().some(({ metric, total }) => metric === FAILURE_SHARE && total > 0);
-  const names = [...new Set(['helpfulness', ...has])].filter(
-    (name) => had.includes(name) && has.includes(name) && (name !== FAILURE_SHARE || hasFailures),
+      for (const row of (part === whole
+        ? chosen[side]
+        : inSlice(await sumsBetween(store, selection), selection)) ?? [])
+        if (row.judge === judge) used[side]?.push({ ...row, block });
+  const index = new Combinations();
+  const samplesOf = indexed(index, used);
+  const [had = [], has = []] = used.map((rows) => [...new Set(rows.map(({ metric }) => metric))].sort());
+  const hasFailures = used.flat().some(({ metric, total }) => metric === FAILURE_SHARE && total > 0);
+  const metrics = new Map(
+    [...new Set(['helpfulness', ...has])]
+      .filter((name) => had.includes(name) && has.includes(name) && (name !== FAILURE_SHARE || hasFailures))
+      .map((metric) => [metric, samplesOf(metric)]),
   );
-  const metrics = new Map(names.map((metric) => [metric, samplesOf(metric)]));
   const [leading] = metrics.values();
   if (!leading) return { refusal: 'The judge failed on every reply of one side.' };
 
-  const { notes, ...matching } = chooseStrata(index, leading, sides.without ?? []);
+  const { notes, ...matching } = chooseStrata(index, leading, sides.without ?? [], names);
   if (!metrics.has('helpfulness'))
     notes.unshift('The judge failed on every reply of one side, so it has no scores.');
   if (note) notes.unshift(note);
@@ -121,30 +108,25 @@ export async function loadComparison(store: Store, sides: Sides): Promise<Compar
     notes.unshift(
       `These figures are from the latest judge, ${judge}. Both sides also have ${others.join(', ')}.`,
     );
-  return { judge, parts, index, metrics, notes, ...matching };
+  return { judge, parts, index, metrics, notes, names, ...matching };
 }
 
-async function rowsBetween(store: Store, selection: Selection): Promise<Row[]> {
-  const rows = await store.rows<SumsRow>(SUMS_BETWEEN, {
-    ...parametersOf('', selection),
-    app: selection.slice.get('app') ?? '',
-  });
-  return rows.map((row) => ({ ...row, dimensions: parseCombination(row.combination).set('app', row.app) }));
+/** The like-for-like difference of two samples of a comparison. */
+export function differenceOf(
+  { index, strata, usesCells }: Comparison,
+  before: SampleInCells,
+  after: SampleInCells,
+): Difference {
+  return usesCells ? differenceInCells(index, before, after, strata) : likeForLike(before, after, strata);
 }
 
-/** The judge that was used last comes first. */
-function judgesOf(rows: readonly Row[]): string[] {
-  return [
-    ...new Set(
-      rows
-        .toSorted((a, b) => b.last_pane - a.last_pane || (a.judge < b.judge ? -1 : 1))
-        .map(({ judge }) => judge),
-    ),
-  ];
-}
-
-function whyEmpty(rows: readonly Row[], { slice }: Selection, judge: string | undefined): string {
-  const what = slice.size > 0 ? ` with ${describeSlice(recordOf(slice))}` : '';
+function whyEmpty(
+  rows: readonly SumsRow[],
+  { slice }: Selection,
+  judge: string | undefined,
+  names: SubjectNames,
+): string {
+  const what = slice.size > 0 ? ` with ${describeSlice(recordOf(slice), names)}` : '';
   const reason = `No session${what} was scored${judge === undefined ? '' : ` by ${judge}`} in that time.`;
   for (const [name, value] of rows.length > 0 ? slice : []) {
     const values = [...new Set(rows.flatMap(({ dimensions }) => dimensions.get(name) ?? []))].sort();
@@ -158,9 +140,10 @@ function whyEmpty(rows: readonly Row[], { slice }: Selection, judge: string | un
 
 function chooseStrata(
   index: Combinations,
-  [before, after]: [Sample, Sample],
+  [before, after]: [SampleInCells, SampleInCells],
   without: readonly string[],
-): Pick<Comparison, 'strata' | 'matchedBy' | 'comparable' | 'notes'> {
+  names: SubjectNames,
+): Pick<Comparison, 'strata' | 'matchedBy' | 'usesCells' | 'comparable' | 'notes'> {
   const { stratifier, tags, combinations } = index;
   const candidates = ['app', ...tags].filter((name) => !without.includes(name));
   const used = stratifier.choose(candidates, before, after);
@@ -184,29 +167,61 @@ function chooseStrata(
     const note =
       `The sides share too little traffic to compare like for like: most of their sessions differ in ${dividing.join(' and ')}. ` +
       `The change may be only a difference between users. If ${dividing[0]} does not describe them, compare without it.`;
-    return { strata, matchedBy: used, comparable: false, notes: [note] };
+    return { strata, matchedBy: used, usesCells: false, comparable: false, notes: [note] };
   }
 
   const notes =
     leftOut.length > 0
       ? [`Like for like ignores ${leftOut.join(', ')}, because too few sessions would have a match.`]
       : [];
+  const wantsCells = index.cells > 0 && !without.includes(SUBJECT) && !without.includes('app');
+  const usesCells = wantsCells && correctionOf(index, before, after, strata) !== undefined;
+  if (wantsCells && !usesCells)
+    notes.push(
+      'Like for like ignores what people asked about, because too few sessions have a subject that both sides share.',
+    );
+  const apart = wantsCells ? oneSidedSubjects(index, before, after) : [];
+  const groups = stratifier.apart(byTags, apart);
+  const unmatched = {
+    index,
+    dimensions: apart.length > 0 ? [...used, SUBJECT] : used,
+    strata: groups,
+    names,
+  };
   notes.push(
-    ...describeUnmatched(index, used, 'first', before, after),
-    ...describeUnmatched(index, used, 'second', after, before),
+    ...describeUnmatched(unmatched, 'first', before, after),
+    ...describeUnmatched(unmatched, 'second', after, before),
   );
-  return { strata, matchedBy: used, comparable: true, notes };
+  return {
+    strata: stratifier.apart(strata, apart),
+    matchedBy: usesCells ? [...used, SUBJECT] : used,
+    usesCells,
+    comparable: true,
+    notes,
+  };
+}
+
+/** The combinations of each subject that only one side has, and has often. Its scores may be a regression, so they are not mix. */
+function oneSidedSubjects(index: Combinations, before: Sample, after: Sample): number[][] {
+  const subjectOf = (one = 0): string => index.combinations[one]?.get(SUBJECT) ?? '';
+  return byGroup(index.whole.combinations, subjectOf).filter((own) => {
+    const [a = 0, b = 0] = [before, after].map(({ sums }) => countSessions(sums, own));
+    return subjectOf(own[0]) !== '' && Math.min(a, b) === 0 && Math.max(a, b) >= MIN_ONE_SIDED;
+  });
 }
 
 /** Names the sessions of one side that like for like cannot cover, if they are many. */
 function describeUnmatched(
-  index: Combinations,
-  dimensions: readonly string[],
+  {
+    index,
+    dimensions,
+    strata: { ids },
+    names,
+  }: { index: Combinations; dimensions: readonly string[]; strata: Strata; names: SubjectNames },
   side: string,
   { sums, combinations }: Sample,
   other: Sample,
 ): string[] {
-  const { ids } = index.stratifier.by(dimensions);
   const present = combinations.filter((one) => countSessions(other.sums, [one]));
   const matched = new Set(present.map((one) => ids[one]));
   const alone = combinations.filter((one) => countSessions(sums, [one]) && !matched.has(ids[one]));
@@ -225,6 +240,7 @@ function describeUnmatched(
     const lacking = values.filter(([name, value]) => !seen.get(name)?.has(value));
     return describeSlice(
       Object.fromEntries(lacking.length > 0 ? lacking : values.filter(([name]) => name !== 'app')),
+      names,
     );
   };
   const groups = byGroup(alone, nameOf).sort((a, b) => countSessions(sums, b) - countSessions(sums, a));

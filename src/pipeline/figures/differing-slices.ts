@@ -1,5 +1,6 @@
-import type { Combinations } from './combinations.js';
-import { countSessions, likeForLike, type Difference, type Sample, type Strata } from './like-for-like.js';
+import { correctionOf, type SampleInCells } from './cell-effects.js';
+import { differenceOf, type Comparison } from './comparison.js';
+import { countSessions, likeForLike, type Difference } from './like-for-like.js';
 import { isTag, type Slice } from './slice.js';
 
 const MIN_SESSIONS = 10;
@@ -19,15 +20,21 @@ interface DifferingSlice {
  * the slices that merely overlap it are not listed too.
  */
 export function differingSlices(
-  index: Combinations,
-  first: Sample,
-  second: Sample,
-  strata: Strata,
+  comparison: Comparison,
+  before: SampleInCells,
+  after: SampleInCells,
 ): DifferingSlice[] {
+  const { index, strata, usesCells } = comparison;
+  // The search uses one fit of the cells' effects. A slice that is found then gets a fit of its own.
+  const corrected = (usesCells ? correctionOf(index, before, after, strata) : undefined)?.sums;
+  const [first, second] = [
+    { ...before, sums: corrected?.[0] ?? before.sums },
+    { ...after, sums: corrected?.[1] ?? after.sums },
+  ];
   const found: DifferingSlice[] = [];
   const setAside = new Set<number>();
-  const within = ({ sums }: Sample, combinations: readonly number[]): Sample => ({
-    sums,
+  const within = (sample: SampleInCells, combinations: readonly number[]): SampleInCells => ({
+    ...sample,
     combinations: combinations.filter((combination) => !setAside.has(combination)),
   });
   // A model or version that the first side lacks is compared with all that it has.
@@ -55,8 +62,8 @@ export function differingSlices(
       if (!movedMore && share > 0.5) return [];
       return {
         slice,
+        baseline,
         combinations,
-        difference,
         z2,
         merit: z2 * (movedMore ? 1 : 0.6) - COST_OF_A_CONDITION * slice.size,
       };
@@ -64,7 +71,10 @@ export function differingSlices(
     const bar = Z_ALONE ** 2 + 2 * Math.log(candidates.length);
     const [best] = candidates.filter(({ z2 }) => z2 > bar).sort((a, b) => b.merit - a.merit);
     if (!best) break;
-    found.push(best);
+    found.push({
+      slice: best.slice,
+      difference: differenceOf(comparison, within(before, best.baseline), within(after, best.combinations)),
+    });
     for (const combination of best.combinations) setAside.add(combination);
   }
   return found;

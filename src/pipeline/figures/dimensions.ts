@@ -3,7 +3,7 @@ import { UsageError } from '../../platform/runtime/errors.js';
 import type { Store } from '../../platform/store/store.js';
 import type { Dimension, WeeklyQuery } from './weekly.js';
 
-const DIMENSIONS: readonly Dimension[] = ['app', 'model', 'user', 'version', 'tag', 'criterion'];
+const DIMENSIONS: readonly Dimension[] = ['app', 'model', 'user', 'version', 'subject', 'tag', 'criterion'];
 const TAG_PREFIX = 'tag:';
 const NAMES_SHOWN = 10;
 

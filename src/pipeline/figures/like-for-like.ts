@@ -9,6 +9,24 @@ import { studentsT } from '../../platform/statistics/students-t.js';
 export type Sums = Float64Array;
 export const SUMS_PER_COMBINATION = 3;
 
+/**
+ * A flat list of entries. Each is a combination's index, the index of a cell of similar requests, and the three sums of
+ * the sessions that have both. The cell 0 stands for none.
+ */
+export type Entries = number[];
+export const ENTRY_LENGTH = 2 + SUMS_PER_COMBINATION;
+
+export function addUp(lists: readonly Entries[], combinations: number): Sums {
+  const sums = new Float64Array(combinations * SUMS_PER_COMBINATION);
+  for (const entries of lists)
+    for (let at = 0; at < entries.length; at += ENTRY_LENGTH) {
+      const to = (entries[at] ?? 0) * SUMS_PER_COMBINATION;
+      for (let sum = 0; sum < SUMS_PER_COMBINATION; sum++)
+        sums[to + sum] = (sums[to + sum] ?? 0) + (entries[at + 2 + sum] ?? 0);
+    }
+  return sums;
+}
+
 export function countSessions(sums: Sums, combinations: readonly number[]): number {
   let sessions = 0;
   for (const combination of combinations) sessions += sums[combination * SUMS_PER_COMBINATION] ?? 0;

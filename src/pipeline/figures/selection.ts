@@ -7,6 +7,8 @@ import { recordOf, type Slice } from './slice.js';
 
 /** Goes in front of a query that reads `replies_in_slice`. */
 export const WITH_REPLIES_IN_SLICE = `WITH replies_in_slice AS (\n${readQuery('pipeline/figures/sql/replies-in-slice')})\n`;
+/** Goes in front of a query that reads `replies_with_subjects`. */
+export const WITH_SUBJECTS = `${WITH_REPLIES_IN_SLICE}, replies_with_subjects AS (\n${readQuery('pipeline/figures/sql/replies-with-subjects')})\n`;
 const SESSIONS_BY_DAY = readQuery('pipeline/figures/sql/sessions-by-day');
 const LOWEST_REPLIES = WITH_REPLIES_IN_SLICE + readQuery('pipeline/figures/sql/lowest-replies');
 

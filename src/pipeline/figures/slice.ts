@@ -7,6 +7,11 @@ export type Slice = ReadonlyMap<string, string>;
 const TAG_PREFIX = 'tag:';
 const BUILT_IN = ['app', 'model', 'version'];
 
+/** The dimension of what people ask about. An app's own tag of this name takes the place of the discovered subjects. */
+export const SUBJECT = 'subject';
+/** The subject of the requests that are like no others. */
+export const OTHER = 'other';
+
 export const isTag = (dimension: string): boolean => !BUILT_IN.includes(dimension);
 
 export function dimensionOfTag(tag: string): string {
@@ -47,9 +52,16 @@ export function recordOf(slice: Slice): Record<string, string> {
   return Object.fromEntries([...slice].sort((a, b) => (place(a) < place(b) ? -1 : 1)));
 }
 
-/** For example, "version v3 and language de". */
-export function describeSlice(slice: Record<string, string>): string {
+/** The name of each discovered subject, by its id. */
+export type SubjectNames = Record<string, string>;
+
+/** For example, "version v3 and language de", or "questions about refunds". */
+export function describeSlice(slice: Record<string, string>, names: SubjectNames = {}): string {
   return Object.entries(recordOf(sliceOf(slice)))
-    .map(([name, value]) => (value === '' ? `no ${name}` : `${name} ${value}`))
+    .map(([name, value]) => {
+      if (name !== SUBJECT || !Object.hasOwn(names, value))
+        return value === '' ? `no ${name}` : `${name} ${value}`;
+      return value === OTHER ? 'questions that fit no subject' : `questions about ${String(names[value])}`;
+    })
     .join(' and ');
 }

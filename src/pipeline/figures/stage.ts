@@ -7,9 +7,11 @@ import {
   supervise,
   type Stoppable,
 } from '../../platform/runtime/runtime.js';
+import { findsSubjects } from '../../platform/settings/settings.js';
 import { subscriptionOf } from '../../topology.js';
 import type { StageContext } from '../context.js';
 import { readEventClock, type EventClock } from '../event-clock.js';
+import { panesWaiting, readSubjectProgress } from '../subject-progress.js';
 import { requireTopic } from '../topics.js';
 import { Watermark } from '../watermark.js';
 import { describeLeftOutTags } from './dimensions.js';
@@ -84,6 +86,7 @@ export async function startAggregate(
   async function aggregate(signal: AbortSignal): Promise<void> {
     // The clock is read first, so the panes then have every event that it covers.
     const reached = await readEventClock(context, store);
+    const subjects = findsSubjects(settings) && (await readSubjectProgress(store));
     const deadline = Date.now() + REBUILD_MS_PER_PASS;
     const states = await refreshFigures(store, calendar, settings.WEEK_GRACE_HOURS, weeksToClose, {
       beforeRebuild(week, weeksLeft) {
@@ -94,6 +97,11 @@ export async function startAggregate(
       },
     });
     noteRebuild(states.filter(({ needs_rebuild }) => needs_rebuild).length);
+    if (subjects)
+      reached.subjects = {
+        isHealthy: subjects.isHealthy,
+        waiting: await panesWaiting(store, states, subjects),
+      };
     figuresVersion = JSON.stringify(states);
     clock = states.some(({ needs_rebuild }) => needs_rebuild) ? undefined : reached;
 

@@ -32,6 +32,14 @@ export class Stratifier {
     return crossed(strata, numbered(this.blocks));
   }
 
+  /** Gives each of these groups of combinations a stratum of its own. */
+  apart(strata: Strata, groups: readonly (readonly number[])[]): Strata {
+    const ids = Int32Array.from(strata.ids);
+    for (const [at, group] of groups.entries())
+      for (const combination of group) ids[combination] = strata.count + at;
+    return { ids, count: strata.count + groups.length };
+  }
+
   /** One stratum for each combination of these dimensions' values. */
   by(dimensions: readonly string[]): Strata {
     const key = JSON.stringify(dimensions.toSorted());

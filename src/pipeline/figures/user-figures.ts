@@ -23,6 +23,6 @@ export async function deleteReplacedFigures(store: Store): Promise<void> {
     'DELETE',
     `(scope, week_start, judge, key) IN (
       SELECT scope, week_start, judge, key FROM weekly_rows FINAL
-      WHERE scope IN ('tag', 'version') AND completed + failed + skipped = 0)`,
+      WHERE scope IN ('tag', 'version', 'subject') AND completed + failed + skipped = 0)`,
   );
 }

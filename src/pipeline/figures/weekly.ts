@@ -12,22 +12,24 @@ const BREAKDOWNS = {
   user: { view: 'weekly_metrics_by_user', columns: ['user_id'] },
   version: { view: 'weekly_metrics_by_version', columns: ['app', 'version'] },
   tag: { view: 'weekly_metrics_by_tag', columns: ['app', 'tag', 'value'] },
+  subject: { view: 'weekly_metrics_by_subject', columns: ['app', 'subject', 'name'] },
   criterion: { view: 'weekly_criteria', columns: ['app', 'criterion'] },
 } as const;
 
 type Breakdown = (typeof BREAKDOWNS)[keyof typeof BREAKDOWNS];
 type KeyColumn = Breakdown['columns'][number];
-export type Dimension = 'app' | 'model' | 'user' | 'version' | 'tag' | 'criterion';
+export type Dimension = 'app' | 'model' | 'user' | 'version' | 'subject' | 'tag' | 'criterion';
 
 export type WeeklyRow = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'> &
   Partial<Record<KeyColumn, string | null>>;
 
 export interface WeeklyQuery {
   by?: Dimension;
-  /** These five keep only the rows with this value. `tag` is a tag's name, and `value` is that tag's value. */
+  /** These six keep only the rows with this value. `tag` is a tag's name, and `value` is that tag's value. */
   app?: string;
   model?: string;
   version?: string;
+  subject?: string;
   tag?: string;
   value?: string;
   from?: string;
@@ -84,7 +86,7 @@ async function selectionOf(
   store: Store,
   query: WeeklyQuery,
 ): Promise<{ source: string; parameters: Parameters }> {
-  const { judge = '', weeks, app, model, version, tag, value } = query;
+  const { judge = '', weeks, app, model, version, subject, tag, value } = query;
   // ClickHouse's dates end in 2149, and a date outside its range would wrap around.
   const clamp = (date: string): string => [date, '2000-01-01', '2100-01-01'].sort()[1] ?? date;
   const parameters = { judge, from: clamp(query.from ?? ''), to: clamp(query.to ?? '9999') };
@@ -99,7 +101,7 @@ async function selectionOf(
     parameters.from = latest.at(-1)?.week_start ?? '2100-01-01';
     parameters.to = latest[0]?.week_start ?? '2000-01-01';
   }
-  const filters = Object.entries({ app, model, version, tag, value }).flatMap(([column, wanted]) =>
+  const filters = Object.entries({ app, model, version, subject, tag, value }).flatMap(([column, wanted]) =>
     wanted === undefined ? [] : [[column, wanted] as const],
   );
   const conditions = [chosen, ...filters.map(([column]) => `ifNull(${column}, '') = {${column}:String}`)];

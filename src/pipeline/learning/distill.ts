@@ -154,14 +154,19 @@ interface Mergeable {
 
 /** Decides whether two insights with similar vectors really mean the same. */
 async function haveSameMeaning(
-  { store, llm, signal }: Learner,
+  { store, llm, embedder, signal }: Learner,
   first: Mergeable,
   second: Mergeable,
 ): Promise<boolean> {
   // Each built-in lesson is about a different defect, however similar they sound.
   if (BUILT_IN_LESSONS.has(first.text) && BUILT_IN_LESSONS.has(second.text)) return false;
   // Two different facts can differ in just one word, so without an LLM only lessons are merged.
-  if (!llm) return first.kind === 'lesson' && !contradicts(first.text, second.text);
+  if (!llm)
+    return (
+      first.kind === 'lesson' &&
+      !contradicts(first.text, second.text) &&
+      embedder.mayMerge?.(first.text, second.text) !== false
+    );
 
   const pair = { first_id: first.id, second_id: second.id };
   const storedRuling = async (): Promise<boolean | undefined> => {

@@ -1,5 +1,6 @@
 import type { Judge } from '../../judges/judge.js';
 import type { LlmClient } from '../../judges/llm/client.js';
+import type { Priority } from '../../platform/remote/rate-limiter.js';
 import type { Log } from '../../platform/runtime/log.js';
 import type { Store } from '../../platform/store/store.js';
 import type { Embedder } from './embedder.js';
@@ -16,3 +17,6 @@ export interface Learner {
   log: Log;
   signal: AbortSignal;
 }
+
+/** `embedsAs` is given by work that compares texts, and has the embedding model loaded for it. */
+export type OpenLearner = (embedsAs?: Priority) => Promise<Learner>;

@@ -35,14 +35,16 @@ interface Entry {
 /** What one process keeps between recalls. Rulings and erasures always apply at once. */
 export class RecallCache {
   vectors = new VectorCache();
-  #erasures = '';
+  /** The erasures and the embedder that everything here was made under. */
+  #basis = '';
   #rulings: { version: string; rulings: Rulings } | undefined;
   readonly #apps = new Map<string, Entry>();
 
   async read(learner: Learner, app: string): Promise<{ index: LessonIndex; rulings: Rulings }> {
     const versions = await learner.store.row<Versions>(VERSIONS);
-    if (versions.erasures !== this.#erasures) {
-      this.#erasures = versions.erasures;
+    const basis = `${versions.erasures} ${learner.embedder.name}`;
+    if (basis !== this.#basis) {
+      this.#basis = basis;
       this.#apps.clear();
       this.vectors = new VectorCache();
     }

@@ -1,13 +1,14 @@
 import { hash } from 'node:crypto';
 import { clipEnd } from '../../contract/clip.js';
 import type { Recalled, RecalledInsight } from '../../contract/insight.js';
+import { cosine, unitVector } from '../../platform/statistics/vectors.js';
 import { readQuery } from '../../platform/store/sql.js';
 import { NO_DIGEST } from './digest.js';
 import type { Embedder } from './embedder.js';
 import type { Learner } from './learner.js';
 import { INSIGHTS, isExpired, type Insight, type SearchableText } from './lesson-index.js';
 import { RecallCache } from './recall-cache.js';
-import { cosine, unitVector, type VectorCache } from './vector-cache.js';
+import type { VectorCache } from './vector-cache.js';
 import { NO_CUT_OFF } from './visibility.js';
 import { MIN_USERS_TO_SHARE } from './wording.js';
 

@@ -15,7 +15,7 @@ import { requireTopic } from '../topics.js';
 import { Watermark } from '../watermark.js';
 import { digestKeeper } from './digest.js';
 import { distill } from './distill.js';
-import type { Learner } from './learner.js';
+import type { OpenLearner } from './learner.js';
 import { activeUsers, type MetaOutcome } from './meta-reflection.js';
 import { metaReflector } from './meta-reflector.js';
 import { runIfDue, untilNext, type Job, type RunOutcome } from './schedule.js';
@@ -24,7 +24,8 @@ import { runIfDue, untilNext, type Job, type RunOutcome } from './schedule.js';
 const MAX_SLEEP_MS = 60_000;
 
 /** The Learn stage runs nightly distillation and weekly meta-reflection. Only the leader runs them. */
-export async function startLearn(context: StageContext, learner: Learner): Promise<Stoppable> {
+export async function startLearn(context: StageContext, openLearner: OpenLearner): Promise<Stoppable> {
+  const learner = await openLearner();
   const { settings, cluster, runtime, signal } = context;
   const { store } = learner;
   await retryUntilAvailable('learn topics', runtime, signal, () =>
@@ -45,7 +46,10 @@ export async function startLearn(context: StageContext, learner: Learner): Promi
       name: 'distill',
       pattern: settings.DISTILL_CRON,
       async run() {
-        runtime.log.info(await distill(learner, settings.INSIGHT_TTL_DAYS), 'Distilled');
+        runtime.log.info(
+          await distill(await openLearner('background'), settings.INSIGHT_TTL_DAYS),
+          'Distilled',
+        );
         return 'done';
       },
     },

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { unitVector } from '../../platform/statistics/vectors.js';
 import type { Learner } from './learner.js';
 import { vectorsOf, type UsersText } from './vectors.js';
 
@@ -39,16 +40,4 @@ export class VectorCache {
     }
     return vector;
   }
-}
-
-export function unitVector(vector: readonly number[]): Float32Array {
-  const length = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0)) || 1;
-  return new Float32Array(vector).map((value) => value / length);
-}
-
-export function cosine(a: Float32Array, b: Float32Array | undefined): number {
-  if (a.length !== b?.length) return 0;
-  let sum = 0;
-  for (let at = 0; at < a.length; at++) sum += (a[at] as number) * (b[at] as number);
-  return sum;
 }

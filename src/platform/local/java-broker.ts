@@ -1,8 +1,8 @@
 import type { ChildProcess } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { cacheFolder } from '../runtime/package.js';
 import { KAFKA_VERSION, type BrokerConfig } from './broker-config.js';
 import { KILL_GROUP, launch, run, succeeds } from './programs.js';
 
@@ -60,10 +60,6 @@ export async function launchOnJava(
 }
 
 const PLUGIN = 'org.apache.maven.plugins:maven-dependency-plugin:3.6.1';
-
-export function cacheFolder(name: string): string {
-  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'afterthought', name);
-}
 
 async function canFetch(name: string): Promise<boolean> {
   return existsSync(cacheFolder(name)) || succeeds('mvn', '--version');

@@ -20,6 +20,7 @@ interface HttpRequest {
 interface HttpResponse {
   status: number;
   headers: IncomingHttpHeaders;
+  bytes: Buffer;
   text: string;
 }
 
@@ -62,7 +63,8 @@ export async function httpRequest(first: HttpRequest, signal: AbortSignal): Prom
         continue;
       }
       const encoding = headers['content-encoding'];
-      return { status, headers, text: utf8.decode(encoding ? await decompress(bytes, encoding) : bytes) };
+      const plain = encoding ? await decompress(bytes, encoding) : bytes;
+      return { status, headers, bytes: plain, text: utf8.decode(plain) };
     }
     throw new Error('too many redirects');
   } catch (error) {

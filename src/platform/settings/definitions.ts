@@ -23,6 +23,8 @@ function optional<T>(schema: z.ZodType<T>, doc: string): Definition & { schema: 
   return { schema: schema.optional(), doc };
 }
 
+export const DEFAULT_MODEL = 'Xenova/all-MiniLM-L6-v2';
+
 const KAFKA = {
   KAFKA_BROKERS: optional(
     kind.listOf(kind.brokerAddress),
@@ -269,10 +271,17 @@ const LEARNING = {
   ),
   EMBEDDING_MODEL: optional(
     kind.text,
-    'The embedding model for comparing lessons. Unset: they are compared by hashed words.',
+    'An embedding model on a server, for subjects and lessons. Unset: `LOCAL_EMBEDDING_MODEL` is used.',
   ),
   EMBEDDING_URL: optional(kind.httpUrl, 'The base URL for `/embeddings`. Unset: `JUDGE_URL`, with its key.'),
   EMBEDDING_API_KEY: optional(kind.headerValue, 'The key for `EMBEDDING_URL`.'),
+  LOCAL_EMBEDDING_MODEL: setting(
+    kind.text,
+    DEFAULT_MODEL,
+    'The embedding model that runs on this machine: its name on the Hugging Face Hub, or a folder with its files. With `off`, no subjects are found, and lessons match by words.',
+  ),
+  HF_ENDPOINT: setting(kind.httpUrl, 'https://huggingface.co', 'Where that model is downloaded from.'),
+  SUBJECTS: setting(kind.flag, 'on', 'Find [what people ask about](subjects.md). `off` turns that off.'),
   MERGE_SIMILARITY: optional(
     kind.numberBetween(0, 1),
     'The minimum cosine similarity for two lessons to merge. Unset: 0.7 for hashed words, 0.55 for a model.',

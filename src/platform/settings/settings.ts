@@ -96,3 +96,13 @@ export const DEFAULT_PORT = 8710;
 export function dashboardUrl({ DASHBOARD_URL, PORT }: Settings, listeningAt?: string): string {
   return DASHBOARD_URL ?? listeningAt ?? `http://127.0.0.1:${PORT || DEFAULT_PORT}`;
 }
+
+/** Subjects need the requests' text, and a model to embed it. */
+export function findsSubjects({
+  SUBJECTS,
+  KEEP_TEXT,
+  EMBEDDING_MODEL,
+  LOCAL_EMBEDDING_MODEL,
+}: Settings): boolean {
+  return SUBJECTS && KEEP_TEXT && (EMBEDDING_MODEL !== undefined || LOCAL_EMBEDDING_MODEL !== 'off');
+}

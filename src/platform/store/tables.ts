@@ -3,7 +3,16 @@
 
 interface TableDefinition {
   /** The one part of the code that inserts into it. */
-  writer: 'migrations' | 'settings' | 'record' | 'aggregate' | 'alerts' | 'review' | 'learn' | 'forget';
+  writer:
+    | 'migrations'
+    | 'settings'
+    | 'record'
+    | 'aggregate'
+    | 'subjects'
+    | 'alerts'
+    | 'review'
+    | 'learn'
+    | 'forget';
   /** The column with a user's id, and a filter if only some rows have one. `forget` deletes by it. */
   user?: { column: string; where?: string };
   /** The column by which a row's age is measured. */
@@ -94,6 +103,19 @@ const TABLES = {
   daily_rows: { writer: 'aggregate', time: 'day' },
   frozen_corrected: { writer: 'aggregate', time: 'week_start' },
   frozen_thumbs: { writer: 'aggregate', time: 'week_start' },
+
+  // Much of a request can be recovered from its vector. subjects/names.ts takes a forgotten user's words out of names.
+  session_subjects: {
+    writer: 'subjects',
+    user: USER_ID,
+    time: 'occurred_at',
+    expiresWithWeek: true,
+    text: textIn({ vector: "''" }),
+  },
+  discoveries: { writer: 'subjects' },
+  subject_names: { writer: 'subjects' },
+  subject_progress: { writer: 'subjects', time: 'week_start' },
+  subject_heartbeats: { writer: 'subjects' },
 
   alert_rows: { writer: 'alerts', time: 'raised_at' },
   alert_endings: { writer: 'alerts', time: 'ended_at' },

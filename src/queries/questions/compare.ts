@@ -13,7 +13,7 @@ import { defineQuestion, readPage } from '../question.js';
 import { requireAlert } from './alerts.js';
 
 const input = {
-  by: name.optional().describe('Compare the values a and b of version, model, app or this tag.'),
+  by: name.optional().describe('Compare the values a and b of version, model, app, subject or this tag.'),
   a: text.optional().describe('The earlier value.'),
   b: text.optional().describe('The later value.'),
   weeks: z
@@ -30,7 +30,7 @@ const input = {
     .array(name)
     .max(20)
     .default([])
-    .describe('Do not match sessions by this tag. It can be repeated.'),
+    .describe('Do not match sessions by this tag, or by subject. It can be repeated.'),
 };
 
 export default defineQuestion({

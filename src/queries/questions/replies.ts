@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { alertSchema, alertStateSchema } from '../../contract/alert.js';
 import { resultSchema } from '../../contract/result.js';
-import { addDays, type Calendar } from '../../contract/week.js';
+import type { Calendar } from '../../contract/week.js';
+import { describeSliceOf } from '../../pipeline/alerts/wording.js';
 import { FAILURE_SHARE, paneMetric } from '../../pipeline/figures/metric.js';
 import {
   ALL_TIME,
@@ -9,19 +10,17 @@ import {
   WITH_REPLIES_IN_SLICE,
   type Selection,
 } from '../../pipeline/figures/selection.js';
-import { describeSlice } from '../../pipeline/figures/slice.js';
 import { UsageError } from '../../platform/runtime/errors.js';
 import { clickHouseErrorOf } from '../../platform/store/errors.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
-import { conditionsOf, FILTERS, name, periodOf, text } from '../parameters.js';
+import { conditionsOf, FILTERS, latestPeriod, name, periodOf, text } from '../parameters.js';
 import { defineQuestion } from '../question.js';
 import { requireAlert } from './alerts.js';
 
 const REPLY_ROWS = readQuery('queries/sql/reply-rows');
 const CONCERNS = readQuery('queries/sql/concerns');
 
-const DEFAULT_DAYS = 14;
 /** On an embedded store, recalls wait for this query. */
 const MAX_SECONDS = 10;
 
@@ -184,7 +183,7 @@ async function scopeOf(
       notes:
         successors.length > 0
           ? [
-              `These are the replies of ${describeSlice(own)}. A condition on the model or version gives those of its successors.`,
+              `These are the replies of ${describeSliceOf(alert, own)}. A condition on the model or version gives those of its successors.`,
             ]
           : [],
     };
@@ -194,9 +193,7 @@ async function scopeOf(
     filters.judge === undefined
       ? await judgesOf(store, { slice, ...periodOf(filters, calendar) })
       : [filters.judge];
-  const from =
-    filters.from ??
-    addDays(await latestDay(store, judge, app, to ?? calendar.dayOf(Date.now())), 1 - DEFAULT_DAYS);
+  const from = filters.from ?? (await latestPeriod(store, calendar, { judge, app, to }));
   return {
     selection: { slice, ...periodOf({ from }, calendar), until: periodOf(filters, calendar).until },
     judge,
@@ -219,19 +216,4 @@ async function judgesOf(store: Store, selection: Selection): Promise<string[]> {
     { ...parametersOf('', selection), app: selection.slice.get('app') ?? '' },
   );
   return rows.map(({ judge }) => judge);
-}
-
-/** The latest day with traffic, up to `limit` if there is one by then. */
-async function latestDay(
-  store: Store,
-  judge: string,
-  app: string | undefined,
-  limit: string,
-): Promise<string> {
-  const { latest } = await store.row<{ latest: string }>(
-    `SELECT coalesce(maxOrNullIf(day, toString(day) <= {limit:String}), minOrNull(day), today()) AS latest
-     FROM daily_metrics_by_app WHERE judge = {judge:String} AND ({app:String} = '' OR app = {app:String})`,
-    { judge, app: app ?? '', limit },
-  );
-  return latest;
 }

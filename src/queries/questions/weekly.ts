@@ -8,7 +8,7 @@ import {
   knownTags,
   parseBreakdown,
 } from '../../pipeline/figures/dimensions.js';
-import { isTag, tagOf, type Slice } from '../../pipeline/figures/slice.js';
+import { isTag, SUBJECT, tagOf, type Slice } from '../../pipeline/figures/slice.js';
 import { readWeekly, weeksWithoutTraffic, type WeeklyQuery } from '../../pipeline/figures/weekly.js';
 import { UsageError } from '../../platform/runtime/errors.js';
 import type { Store } from '../../platform/store/store.js';
@@ -21,6 +21,7 @@ const [key, figure] = [z.string().nullable(), z.number().nullable()];
 const row = weeklyMetricsSchema
   .omit({ schema_version: true, scope: true, key: true })
   .extend({ app: key, model: key, user_id: key, version: key, tag: key, value: key, criterion: key })
+  .extend({ subject: key, name: key })
   .extend({
     mean: figure,
     low: figure,
@@ -61,7 +62,7 @@ export default defineQuestion({
   input: {
     by: name
       .optional()
-      .describe('Break each week down by app, model, user, version, criterion, tag or tag:NAME.'),
+      .describe('Break each week down by app, model, user, version, subject, criterion, tag or tag:NAME.'),
     ...FILTERS,
     model: name.optional().describe('Only this model.'),
     from: date.optional().describe('Only weeks that start on or after this date.'),
@@ -85,9 +86,12 @@ export default defineQuestion({
     };
     const figures = await readPage(page, (part) => readWeekly(store, query, part));
     const { rows, corrected } = await withPeoplesFigures(store, query, figures.rows);
-    const leftOut = query.by === 'tag' && (await describeLeftOutTags(store, { tag: query.tag }));
+    const tag = query.by === SUBJECT ? SUBJECT : query.tag;
+    const leftOut = (query.by === 'tag' || tag !== undefined) && (await describeLeftOutTags(store, { tag }));
+    // An app's own tag `subject` is still a tag, so where one is in use, its rows keep the columns of a tag.
+    const isAlsoTag = query.by === SUBJECT && (await knownTags(store, SUBJECT)).includes(SUBJECT);
     return {
-      rows,
+      rows: isAlsoTag ? rows.map((one) => ({ ...one, tag: SUBJECT, value: one.subject })) : rows,
       next_offset: figures.next_offset,
       corrected: corrected.map((one) => ({ ...one, text: describeBias(one) ?? null })),
       weeks_without_traffic: await weeksWithoutTraffic(store, query, calendar.weekOf(Date.now())),
@@ -102,9 +106,10 @@ function narrowed(breakdown: WeeklyQuery, slice: Slice): WeeklyQuery {
   const query = { ...breakdown, app: slice.get('app'), model: slice.get('model') };
   for (const [dimension, value] of slice) {
     if (dimension === 'app' || dimension === 'model') continue;
-    const own = isTag(dimension)
-      ? { by: 'tag', tag: tagOf(dimension), value }
-      : { by: 'version', version: value };
+    const own =
+      isTag(dimension) && (dimension !== SUBJECT || query.by === 'tag')
+        ? { by: 'tag', tag: tagOf(dimension), value }
+        : { by: dimension, [dimension]: value };
     if (![undefined, 'app', own.by].includes(query.by) || (query.tag ?? own.tag) !== own.tag)
       throw new UsageError(
         `Figures by ${String(query.tag ?? query.by)} cannot be limited to one ${dimension}. compare can do that.`,
@@ -127,6 +132,7 @@ async function whyEmpty(store: Store, { by, tag, app, judge }: WeeklyQuery): Pro
     return 'No weekly figures match. Those by app list the apps and judges that have some.';
   if (by === 'criterion')
     return 'No reflection in these weeks has a criterion. A rubric (JUDGE_RUBRIC) adds them, and documents add groundedness.';
+  if (by === SUBJECT) return 'No session that matches has a subject. `subjects` says more.';
   if (by !== 'tag') return 'No weekly figures match.';
   return `No event in these weeks has ${tag === undefined ? 'a' : 'this'} tag. ${describeTags(await knownTags(store))}`;
 }

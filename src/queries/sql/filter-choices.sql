@@ -1,5 +1,5 @@
--- The latest 1,000 judges, apps, models, versions and values of each tag. Judges are in the order of their last use, and the
--- others in that of their first. An app's name limits the last three kinds.
+-- The latest 1,000 judges, apps, models, versions, subjects and values of each tag. Judges are in the order of their last use, and the
+-- others in that of their first. An app's name limits the last four kinds.
 SELECT kind, tag, arraySlice(arrayMap(one -> one.4, arraySort(groupArray((week, place, replies, choice)))), -1000) AS choices
 FROM (
     SELECT toString(scope) AS kind, if(scope = 'tag', JSONExtractString(key, 2), '') AS tag,
@@ -8,7 +8,7 @@ FROM (
         if(kind = 'overall', 1, -1) * argMin(completed, week_start) AS replies
     FROM weekly_rows FINAL
     WHERE completed + failed + skipped > 0 AND choice != ''
-        AND (scope IN ('overall', 'app') OR (scope IN ('pair', 'version', 'tag') AND ({app:String} = '' OR JSONExtractString(key, 1) = {app:String})))
+        AND (scope IN ('overall', 'app') OR (scope IN ('pair', 'version', 'subject', 'tag') AND ({app:String} = '' OR JSONExtractString(key, 1) = {app:String})))
     GROUP BY kind, tag, choice
 ) AS weekly
 -- Within a week, the rows say which came first.

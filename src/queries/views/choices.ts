@@ -1,5 +1,6 @@
 import type { Calendar } from '../../contract/week.js';
-import { dimensionOfTag } from '../../pipeline/figures/slice.js';
+import { dimensionOfTag, SUBJECT } from '../../pipeline/figures/slice.js';
+import { readSubjectNames } from '../../pipeline/figures/subject-names.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 import type { Choices } from './responses.js';
@@ -14,7 +15,13 @@ export async function readChoices(store: Store, app: string, { zone }: Calendar)
   const dimensions = [
     { name: 'version', values: all('version') },
     { name: 'model', values: all('pair') },
-    ...tags.map(({ tag, choices }) => ({ name: dimensionOfTag(tag), values: choices })),
+    {
+      name: SUBJECT,
+      values: [...all('subject'), ...(tags.find(({ tag }) => tag === SUBJECT)?.choices ?? [])],
+    },
+    ...tags
+      .filter(({ tag }) => tag !== SUBJECT)
+      .map(({ tag, choices }) => ({ name: dimensionOfTag(tag), values: choices })),
   ];
   const weeks = await store.rows<{ week_start: string }>(
     'SELECT DISTINCT week_start FROM weekly_metrics ORDER BY week_start',
@@ -25,5 +32,6 @@ export async function readChoices(store: Store, app: string, { zone }: Calendar)
     dimensions: dimensions.filter(({ values }) => values.length > 0),
     weeks: weeks.map(({ week_start }) => week_start),
     zone,
+    subjectNames: await readSubjectNames(store, app),
   };
 }

@@ -3,8 +3,8 @@ import { addDays, type Calendar } from '../../contract/week.js';
 import type { StoredAlert } from '../../pipeline/alerts/alerts.js';
 import { describeBias, withPeoplesFigures, type PeoplesFigures } from '../../pipeline/feedback/corrected.js';
 import { MAX_MARGIN } from '../../pipeline/figures/compare.js';
+import { describeSliceOf } from '../../pipeline/alerts/wording.js';
 import { FAILURE_SHARE } from '../../pipeline/figures/metric.js';
-import { describeSlice } from '../../pipeline/figures/slice.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 import { alertsIn, type Scope } from './incidents.js';
@@ -109,8 +109,8 @@ function weekOf(row: Row & Partial<PeoplesFigures>): Week {
 function summaryOf(alerts: readonly StoredAlert[], weeks: readonly Week[], thisWeek: string): string {
   const open = alerts.filter(({ ended_at }) => ended_at === null);
   if (open[0]) {
-    const { metric, app, slice } = open[0];
-    const where = describeSlice(slice);
+    const { metric, app } = open[0];
+    const where = describeSliceOf(open[0]);
     const lead =
       open.length === 1 ? 'One incident is open:' : `${open.length} incidents are open, and in the latest,`;
     return `${lead} ${metric === FAILURE_SHARE ? 'the judge fails on more replies' : `${metric} is down`} in ${app}${where && ` for ${where}`}.`;

@@ -11,11 +11,13 @@ export interface Choices {
   /** The one that was used last comes first. */
   judges: string[];
   apps: string[];
-  /** The model, the version and each tag. Values are in the order in which they first appeared. */
+  /** The model, the version, the subject and each tag. Values are in the order in which they first appeared. */
   dimensions: { name: string; values: string[] }[];
   /** Oldest first. */
   weeks: string[];
   zone: string;
+  /** The name of each discovered subject, by its id. */
+  subjectNames: Record<string, string>;
 }
 
 export interface Estimate {

@@ -5,7 +5,7 @@ WITH
     toDate(toDateTime({sincePane:UInt32} * 900, 'UTC'), {zone:String}) AS first_day,
     present AS (
         SELECT * FROM {table:Identifier} FINAL
-        WHERE scope IN ('overall', 'app', 'model', 'pair', 'version', 'tag', 'criterion') AND week_start = {week:Date}
+        WHERE scope IN ('overall', 'app', 'model', 'pair', 'version', 'tag', 'subject', 'criterion') AND week_start = {week:Date}
             AND day >= first_day
     ),
 

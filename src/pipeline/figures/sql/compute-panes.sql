@@ -31,6 +31,12 @@ WITH
         ORDER BY precedence DESC LIMIT 1 BY event, utc_day, app, judge
     ),
 
+    -- Each discovery's cells have ids of their own, so that those of two are never taken for the same.
+    subjects AS (
+        SELECT session, toString(subject) AS found, toUInt32(if(discovery = 0, 0, 512 * discovery + cell + 1)) AS found_cell
+        FROM session_subjects FINAL WHERE week_start = {week:Date} AND session IN wanted_sessions
+    ),
+
     -- Adds up the rows of a session that have the same dimensions and lie in the same wanted pane. Rows in other panes
     -- matter only for the running totals, so those between two wanted panes are added up together, day by day.
     turns AS (
@@ -42,10 +48,12 @@ WITH
             sum(helpfulness) AS helpfulness_sum, sum(clarity) AS c, sum(alignment_score) AS a, sum(confidence) AS k,
             sum(confidence * confidence) AS q,
             mapKeys(criteria_scores) AS criteria, sumForEach(mapValues(criteria_scores)) AS criteria_sums,
-            toJSONString((model, version, kept_tags)) AS combination
-        FROM scores
+            if(mapContains(tags, 'subject'), '', found) AS subject, if(subject = '', 0, found_cell) AS cell,
+            if(subject = '', toJSONString((model, version, kept_tags)),
+                toJSONString((model, version, mapConcat(CAST(kept_tags, 'Map(String, String)'), map('subject', subject))))) AS combination
+        FROM scores LEFT JOIN subjects USING session
         WHERE week_start = {week:Date} AND pane <= wanted[-1]
-        GROUP BY session, judge, app, model, version, kept_tags, type, criteria, day,
+        GROUP BY session, judge, app, model, version, kept_tags, subject, cell, type, criteria, day,
             roundDown(pane, arrayPushFront(wanted, 0)), pane IN (SELECT arrayJoin(wanted))
     ),
 
@@ -53,7 +61,7 @@ WITH
     -- (period, scope, name, value, h). h is the sum of helpfulness, or of another score in that score's own slice.
     -- In the slice of failure_share, h counts the failures, and n counts them too.
     running_totals AS (
-        SELECT first_pane AS pane, judge, app, slice.1 AS period, slice.2 AS scope, slice.3 AS name, slice.4 AS value,
+        SELECT first_pane AS pane, judge, app, cell, slice.1 AS period, slice.2 AS scope, slice.3 AS name, slice.4 AS value,
             if(scope = 'metric' AND name = 'failure_share', completed + failures, completed) AS n, failures, skips, cost, slice.5 AS h, c, a, k, q,
             sum(n) OVER so_far AS N, sum(h) OVER so_far AS H, sum(c) OVER so_far AS C, sum(a) OVER so_far AS A,
             sum(k) OVER so_far AS K, sum(q) OVER so_far AS Q, min(first_pane) OVER so_far AS began
@@ -64,6 +72,7 @@ WITH
                 ('week', 'app', '', '', helpfulness_sum), ('week', 'pair', model, '', helpfulness_sum),
                 ('week', 'version', version, '', helpfulness_sum)
             ],
+            if(subject = '', [], [('week', 'subject', subject, '', helpfulness_sum)]),
             arrayMap((tag, value) -> ('week', 'tag', tag, value, helpfulness_sum), mapKeys(kept_tags), mapValues(kept_tags)),
             arrayMap((criterion, total) -> ('week', 'criterion', criterion, '', total), criteria, criteria_sums),
             if(completed + failures = 0, [], [('week', 'metric', 'failure_share', combination, toFloat64(failures))]),
@@ -80,7 +89,7 @@ WITH
     -- A later pane stores how it moved that mean, so the first pane need not be computed again.
     sums AS (
         WITH H / N AS mean_after, if(N = n, 0, (H - h) / (N - n)) AS mean_before
-        SELECT pane, scope, countIf(n > 0 AND N = n) AS sessions,
+        SELECT pane, scope, if(scope = 'metric', cell, 0) AS in_cell, countIf(n > 0 AND N = n) AS sessions,
             (
                 period, judge, scope, app, name, value, sum(n), sum(failures), sum(skips), sum(cost), sessions,
                 sum(h), sum(c), sum(a), sum(k), sum(q), sum(growth(N, n, N, n)),
@@ -94,14 +103,14 @@ WITH
             ) AS session_mean
         FROM running_totals
         WHERE pane IN (SELECT arrayJoin(wanted))
-        GROUP BY pane, period, judge, scope, app, name, value, began_in
+        GROUP BY pane, period, judge, scope, app, name, value, began_in, in_cell
     )
 
 -- A pane that has lost all its rows gets empty lists.
-SELECT {week:Date}, pane, {revision:UInt64}, {generation:UInt64}, slices, session_means
+SELECT {week:Date}, pane, {revision:UInt64}, {generation:UInt64}, slices, arrayMap(one -> one.1, means), arrayMap(one -> one.2, means)
 FROM (SELECT arrayJoin(wanted) AS pane) AS every_pane
 LEFT JOIN (
-    SELECT pane, groupArrayIf(slice, scope != 'metric') AS slices, groupArrayIf(session_mean, scope = 'metric') AS session_means
+    SELECT pane, groupArrayIf(slice, scope != 'metric') AS slices, groupArrayIf((session_mean, in_cell), scope = 'metric') AS means
     FROM sums GROUP BY pane
 ) AS computed USING pane
 -- Compiling this query takes longer than it saves. A busy pane is sorted on disk, which bounds the memory.

@@ -9,7 +9,8 @@ FROM (
     FROM (
         SELECT app, session_id, event_id,
             toJSONString((ifNull(model, ''), ifNull(version, ''),
-                mapSort(mapFilter((tag, value) -> has(JSONExtract({tags:String}, 'Array(String)'), toString(tag)), tags)))) AS combination,
+                mapSort(mapFilter((tag, value) -> has(JSONExtract({tags:String}, 'Array(String)'), toString(tag)),
+                    mapUpdate(CAST(tags, 'Map(String, String)'), map('subject', subject)))))) AS combination,
             arrayDistinct(arrayConcat(
                 [('failure', ''), ('failure', if(type = 'reflection_failed', toString(ifNull(reason, '')), ''))],
                 if(type = 'reflection_failed', [], arrayMap(one -> ('concern', toString(one)), arrayPushBack(concerns, ''))),
@@ -18,7 +19,7 @@ FROM (
                     [('tool', '')], arrayMap((one, failed) -> ('tool', if(failed, one, '')), tool_calls.name, tool_calls.failed)
                 ))
             )) AS signs
-        FROM replies_in_slice
+        FROM replies_with_subjects
     )
     ARRAY JOIN signs AS sign
     WHERE {only:String} = '[]' OR id IN (SELECT arrayJoin(JSONExtract({only:String}, 'Array(UInt64)')))

@@ -31,7 +31,7 @@ const SLOW = `
   service/registry service/locked-down service/learning service/forgetting learning/loop store/recovery store/http
   alerts/simulation feedback/coverage learning/recall-quality reflect/long-secrets
   faults/workers ingest/conversations figures/panes learning/distill learning/forgetting learning/history
-  http/operations feedback/service feedback/commands release/kafka
+  http/operations feedback/service feedback/commands release/kafka subjects/service subjects/finding
 `
   .trim()
   .split(/\s+/);

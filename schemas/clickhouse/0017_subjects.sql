@@ -19,7 +19,7 @@ CREATE TABLE IF NOT EXISTS session_subjects (
     -- The week's revision, and the app's latest discovery, when the request was embedded.
     revision UInt64,
     embedded_after UInt32,
-    -- The discovery that the cell and the subject are from. The cell is an index, or -1 if none is near.
+    -- The discovery that the cell and the subject are from. The cell is an index, or -1 before the first discovery.
     discovery UInt32,
     cell Int16,
     subject LowCardinality(String),

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the package in an empty folder, from a tarball and from a git URL of the last commit.
-# Each time the demo must run and serve its page, and the public API must import with its types.
+# Each time the demo must run and serve its page, subjects must be found, and the public API must import with its types.
 # A producer's install, without the optional packages, must be small and must send an event.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -13,6 +13,10 @@ check() {
   npm install --loglevel=error "$1" typescript@5.9 @types/node@20
   PORT=0 node_modules/.bin/afterthought demo --once | tee table
   grep -q closed table
+  seq 300 | sed 's/.*/{"event_id": "&", "input_text": "Where is my parcel?", "output_text": "It comes today."}/' |
+    node_modules/.bin/afterthought reflect - >/dev/null
+  node_modules/.bin/afterthought subjects | tee subjects
+  grep -q parcel subjects
   test -f node_modules/afterthought/src/dashboard/index.html -a -f node_modules/afterthought/dist/dashboard/page.js
   cat >app.ts <<'TS'
 import { createProducer, type Result } from 'afterthought';

@@ -47,6 +47,7 @@ beforeAll(async () => {
       judge: 'later',
       reflected_at: '2099-01-01T00:00:00.000Z',
     }),
+    turn(33, { app: 'desk', session_id: null, tags: { subject: 'billing' } }),
     await remembering('Be brief.', { app: 'chat', occurred_at: '2026-03-03T10:00:00Z' }),
   ]);
   await give(store, [
@@ -84,6 +85,7 @@ const ASKED = [
   ['compare', { by: 'version', a: 'v2', b: 'v3', app: 'support' }],
   ['compare', { weeks: ['2026-03-02', '2026-03-09'], where: ['app=support'] }],
   ['alerts', {}],
+  ['subjects', { app: 'desk' }],
   ['replies', { app: 'support', where: ['version=v3', 'language=de'], max: 0.5, limit: 5, offset: 2 }],
   ['session', { id: 't2', limit: 2 }],
   ['lessons', { app: 'chat' }],

@@ -15,6 +15,7 @@ const SUITES = [
   '../figures/compare.test.ts',
   '../alerts/incidents.test.ts',
   '../alerts/simulation.stored.test.ts',
+  '../subjects/finding.test.ts',
   '../feedback/corrected.test.ts',
   '../feedback/storing.test.ts',
   '../http/views.test.ts',

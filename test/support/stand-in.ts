@@ -23,7 +23,7 @@ export async function standIn(answer) {
     response.once('close', () => (service.inFlight -= 1));
     const { status = 200, body = {}, headers = {} } = await service.answer(call);
     response.writeHead(status, { 'content-type': 'application/json', ...headers });
-    response.end(typeof body === 'string' ? body : JSON.stringify(body));
+    response.end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body));
   });
   const listen = (port) => once(server.listen({ port, host: '127.0.0.1', backlog: 2048 }), 'listening');
   await listen(0);

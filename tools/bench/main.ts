@@ -12,6 +12,7 @@ import { distillation } from './distillation.js';
 import { recallLatency } from './recall.js';
 import { refreshCosts } from './refresh.js';
 import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
+import { subjectCosts } from './subjects.js';
 import { importCost } from './tags.js';
 import { topicBytes } from './topic-bytes.js';
 import { openTraces } from './traces.js';
@@ -217,6 +218,28 @@ const CASES = {
     console.error({ small, large });
     const name = 'p99 of recall with 10,000 insights and 1 million reflections, against a tenth of each';
     report(name, large.p99, small.p99, 'ms', { atMost: 1.5 });
+  },
+
+  async subjects() {
+    const { stored, daily, ...calls } = await subjectCosts(conversations);
+    console.error({ stored, daily, ...calls });
+    for (const [name, { all, bare }] of Object.entries({ stored, daily }))
+      report(
+        `CPU time for a ${name} session's subject beyond a bare call of the model, against 5 ms`,
+        all - bare,
+        5,
+        'ms',
+        { atMost: 1 },
+      );
+    for (const [name, { idle, busy }] of Object.entries(calls))
+      for (const figure of ['median', 'p99'])
+        report(
+          `${figure} of a ${name} call while subjects are found, against before`,
+          busy[figure],
+          idle[figure],
+          'ms',
+          { atMost: figure === 'p99' ? 2 : 1.2 },
+        );
   },
 
   async dashboard() {

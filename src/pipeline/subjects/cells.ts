@@ -1,6 +1,7 @@
 // Clusters a sample of an app's requests into cells with spherical k-means, and assigns sessions to the cells.
 // These functions are slow, so the service calls them in a `Child`.
 import { quantile } from 'simple-statistics';
+import { byGroup } from '../../platform/runtime/groups.js';
 import { SeededRandom } from '../../platform/statistics/seeded-random.js';
 import { OTHER } from '../figures/slice.js';
 import { cosine, unitVector } from '../../platform/statistics/vectors.js';
@@ -14,7 +15,7 @@ const KEPT_CELLS = 0.85;
 /** This share of the sample is far enough from every cell to be `other`. Of later requests, it is a little more. */
 const OTHER_SHARE = 0.035;
 /** Even where nearly all requests are the same, one that is this similar to a cell belongs to it. */
-const SURELY_NEAR = 0.8;
+const SURELY_NEAR = 0.7;
 /** Requests that are more similar than this need no cells of their own. */
 const SAME = 0.995;
 /** The margin is the first of these with which this share of the sample keeps its subject. */
@@ -24,7 +25,7 @@ const ENOUGH_KEPT = 0.925;
 /** A session as the last discovery left it. Before the first, its cell is -1 and its subject is empty. */
 export interface Request {
   vector: string;
-  /** The index of its cell. It is -1 for `other` too. */
+  /** The index of the nearest cell. A request in `other` has one too, since that still tells how hard it is. */
   cell: number;
   subject: string;
 }
@@ -56,10 +57,13 @@ export function discover(
     sumsOf(vectors, cells, Math.max(...cells) + 1).map(unitVector);
   // With five requests to a cell, k-means has all but converged after two assignments.
   const first = centresAmong(numbered(firstCells(sample, vectors, pinned, new SeededRandom(seed))));
-  const second = numbered(vectors.map((vector) => indexOfMax(dotProducts(vector, first))));
+  const second = numbered(
+    bisected(numbered(vectors.map((vector) => indexOfMax(dotProducts(vector, first)))), vectors),
+  );
 
   // A request is nearer to its cell than a later one would be, so it is measured against the cell without it.
-  const [sums, centres] = [sumsOf(vectors, second, first.length), centresAmong(second)];
+  const sums = sumsOf(vectors, second, Math.max(...second) + 1);
+  const centres = sums.map(unitVector);
   const similarities = vectors.map((vector, at) => {
     const [own = -1, products] = [second[at], dotProducts(vector, centres)];
     const rest = sums[own]?.map((value, d) => value - (vector[d] as number));
@@ -92,6 +96,36 @@ export function discover(
   return { members, subjects, threshold, margin: MARGINS.find(keepsEnough) ?? Math.max(...MARGINS) };
 }
 
+const cellsFor = (requests: number): number => Math.min(MAX_CELLS, Math.ceil(requests / REQUESTS_PER_CELL));
+
+/**
+ * A large cell's centre is near to many requests, so it grows from one discovery to the next, until it mixes old kinds of
+ * request with new ones. So while there are too few cells, the largest is split in two by k-means.
+ */
+function bisected(start: readonly number[], vectors: readonly Float32Array[]): number[] {
+  const cells = [...start];
+  const large = byGroup(
+    [...cells.keys()].filter((at) => cells[at] !== -1),
+    (at) => String(cells[at]),
+  );
+  for (let count = large.length; count < cellsFor(cells.length);) {
+    const members = large.sort((a, b) => a.length - b.length).pop() ?? [];
+    if (members.length < 2 * REQUESTS_PER_CELL) break;
+    const own = members.map((at) => vectors[at] as Float32Array);
+    let sides = own.map((_, at) => at % 2);
+    for (let iteration = 0; iteration < 3; iteration++) {
+      const centres = sumsOf(own, sides, 2).map(unitVector);
+      sides = own.map((vector) => indexOfMax(dotProducts(vector, centres)));
+    }
+    const halves = [0, 1].map((side) => members.filter((_, at) => sides[at] === side));
+    if (halves.some(({ length }) => length < 2)) continue;
+    for (const at of halves[1] ?? []) cells[at] = count;
+    count += 1;
+    large.push(...halves);
+  }
+  return cells;
+}
+
 /** Each request's nearest among the cells of the last discovery and new ones, which are drawn as k-means++ does. */
 function firstCells(
   sample: readonly Request[],
@@ -99,8 +133,8 @@ function firstCells(
   pinned: readonly string[],
   random: SeededRandom,
 ): number[] {
-  const wanted = Math.min(MAX_CELLS, Math.ceil(sample.length / REQUESTS_PER_CELL));
-  const earlier = numbered(sample.map(({ cell }) => cell));
+  const wanted = cellsFor(sample.length);
+  const earlier = numbered(sample.map(({ cell, subject }) => (subject === OTHER ? -1 : cell)));
   const kept = sumsOf(vectors, earlier, Math.max(...earlier) + 1)
     .map((sum, cell) => {
       const members = sample.filter((_, at) => earlier[at] === cell);
@@ -157,9 +191,9 @@ function placeOf(
   earlier: string,
   pinned: readonly string[],
 ): Place {
-  const nearest = indexOfMax(similarities);
-  const best = similarities[nearest] ?? -1;
-  const [cell, subject = OTHER] = best < threshold ? [-1] : [nearest, subjects[nearest]];
+  const cell = indexOfMax(similarities);
+  const best = similarities[cell] ?? -1;
+  const subject = (best < threshold ? undefined : subjects[cell]) ?? OTHER;
   const bar = Math.max(best, threshold) - margin;
   const stays =
     earlier === OTHER

@@ -12,6 +12,8 @@ const SUBJECTS = { fresh: 24, most: 28 };
 const APART = 0.3;
 /** They are also one subject if their centres are more similar than this. */
 const SAME = 0.95;
+/** Topics are clear from this silhouette on. Of two groupings that are about as clear, the one with fewer subjects wins. */
+const CLEAR = { silhouette: 0.55, perSubject: 0.005 };
 /** The share of the sample that one discovery may move to other subjects. */
 const MAY_MOVE = 0.05;
 /** A subject that adds this much to the aim is worth having, whatever the others add. */
@@ -83,6 +85,20 @@ class Measures {
     );
   }
 
+  /** The simplified silhouette: how much nearer requests are to their own group's centre than to the next, from -1 to 1. */
+  silhouette(groups: readonly Group[]): number {
+    const lengths = groups.map((group) => this.length(group));
+    const scores = groups.flatMap((own, place) =>
+      own.map((cell) => {
+        const size = this.size([cell]);
+        const distances = groups.map((group, at) => 1 - this.dot([cell], group) / (lengths[at] ?? 0) / size);
+        const [a = 0, b] = [distances[place], Math.min(...distances.toSpliced(place, 1))];
+        return (size * (b - a)) / Math.max(a, b);
+      }),
+    );
+    return sum(scores) / this.size(groups.flat());
+  }
+
   addToNearest(cells: Group, groups: readonly Group[]): void {
     for (const [at, place] of this.nearest(cells, groups).entries()) groups[place]?.push(cells[at] ?? 0);
   }
@@ -135,16 +151,21 @@ function freshGroups(measures: Measures, cells: Group): Group[] {
   return groups;
 }
 
-/** Merges the two groups that lose least by it, until few enough are left and all can be told apart. */
+/**
+ * Merges the two groups that lose least by it, again and again. Where requests fall into a few clear topics, it returns
+ * those. Otherwise it returns the first grouping with few enough groups, all of which can be told apart.
+ */
 function merged(measures: Measures, cells: Group): Group[] {
   const groups = cells.map((cell) => [cell]);
   const lossesOf = (group: Group): number[] =>
     groups.map((other) => (other === group ? Infinity : measures.lossOfMerging(group, other)));
   const losses = groups.map(lossesOf);
+  const levels: Group[][] = [];
   for (;;) {
     const least = losses.map((row) => Math.min(...row));
     const loss = Math.min(...least);
-    if (groups.length <= SUBJECTS.fresh && loss > 0) return groups;
+    if (groups.length <= SUBJECTS.fresh && loss > 0) levels.push([...groups]);
+    if (groups.length <= 2 && loss > 0) break;
     const first = least.indexOf(loss);
     const second = losses[first]?.indexOf(loss) ?? 0;
     const both = (groups[first] = [...(groups[first] ?? []), ...(groups[second] ?? [])]);
@@ -152,6 +173,11 @@ function merged(measures: Measures, cells: Group): Group[] {
     for (const [at, row] of losses.entries()) row[first] = losses[first][at] ?? 0;
     for (const list of [groups, losses, ...losses]) list.splice(second, 1);
   }
+  const merits = levels.map((level) => {
+    const silhouette = level.length > 1 ? measures.silhouette(level) : 0;
+    return silhouette < CLEAR.silhouette ? 0 : silhouette - CLEAR.perSubject * level.length;
+  });
+  return levels[indexOfMax(merits)] ?? groups;
 }
 
 interface Context {

@@ -152,7 +152,14 @@ async function embedderOf(
   // Never send the judge's API key to a separate embedding server.
   const server = ownUrl
     ? { url: ownUrl, apiKey: settings.EMBEDDING_API_KEY }
-    : { url: settings.JUDGE_URL ?? '', apiKey: settings.JUDGE_API_KEY, budget };
+    : {
+        url: settings.JUDGE_URL ?? '',
+        apiKey: settings.JUDGE_API_KEY,
+        budget,
+        backgroundBudget:
+          budget &&
+          new TokenBudget(join(settings.DATA_DIR, 'tokens-spent-on-embeddings'), budget.tokensPerDay / 10),
+      };
   const { Embeddings } = await import('./judges/llm/embeddings.js');
   // Only optional work needs this server, so its outage is a notice.
   const health = context.health.asNotices((cause) => `Subjects and lessons wait: ${cause}`);

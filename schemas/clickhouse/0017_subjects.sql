@@ -62,14 +62,16 @@ ORDER BY (app, subject);
 -- The revision of each week up to which its sessions have been given subjects.
 CREATE TABLE IF NOT EXISTS subject_progress (
     week_start Date,
-    revision SimpleAggregateFunction(max, UInt64)
+    revision SimpleAggregateFunction(max, UInt64),
+    -- Sessions that were judged by this time get no subject.
+    skips_until SimpleAggregateFunction(max, DateTime64(3, 'UTC'))
 )
 ENGINE = AggregatingMergeTree
 ORDER BY week_start;
 
 -- An upgraded store gets subjects for its last nine weeks, so the earlier ones count as done.
 INSERT INTO subject_progress
-SELECT week_start, sum(marks) FROM week_changes
+SELECT week_start, sum(marks), now64(3) FROM week_changes
 WHERE week_start <= (SELECT max(week_start) FROM week_changes WHERE week_start <= today() + 1) - 63
 GROUP BY week_start;
 

@@ -2,6 +2,7 @@
 import type { Store } from '../platform/store/store.js';
 import { groupsOnWayToStore, subscriptionOf } from '../topology.js';
 import type { StageContext } from './context.js';
+import type { SubjectWait } from './subject-progress.js';
 import { hasTopic, readPositions } from './watermark.js';
 
 /** Until nothing has arrived for this long, old events may be a replay that has more to come. */
@@ -11,8 +12,7 @@ export interface EventClock {
   /** In epoch milliseconds. It is 0 while a partition with lag has stored nothing yet. */
   time: number;
   hasLag: boolean;
-  /** The start of each pane that waits for the subjects role, earliest first, and whether that role is healthy. */
-  subjects?: { waiting: number[]; isHealthy: boolean };
+  subjects?: SubjectWait;
 }
 
 /**

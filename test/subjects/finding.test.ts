@@ -188,7 +188,8 @@ describe('subjects', () => {
     expect(await listed()).not.toEqual([]);
 
     const imported = (from, until, drop) => asking(from, until, { changes: () => ({ app: 'mail', drop }) });
-    expect(await add(imported(0, 4, 0), imported(4, 6, 0.2))).toMatchObject([{ app: 'mail', slice: {} }]);
+    const alerts = await add(imported(0, 4, 0), imported(4, 6, 0.2));
+    expect(alerts.filter(({ app }) => app === 'mail')).toMatchObject([{ slice: {} }]);
   });
 
   it('are found whole after a stop at any step', async () => {
@@ -271,6 +272,15 @@ describe("a subject's name", () => {
     expect(await store.rows("SELECT 1 FROM session_subjects WHERE user_id = 'twin0'")).toEqual([]);
   });
 
+  it('loses the words of forgotten users whose requests have expired', async () => {
+    const { add, store } = await withSubjects();
+    await add(asking(0, 4, { changes: about('Quixote refund', (n) => ({ user_id: `twin${n % 2}` })) }));
+    await expire(store, new Calendar('UTC'), { textDays: 1 }, START + 6 * DAY_MS);
+    expect(await names(store)).toContain('quixote');
+    await erase(store, userHash('twin0'));
+    expect(await names(store)).toMatch(/^(?![^]*quixote)(?=[^]*password)/);
+  });
+
   it("is the judge's, unless that holds such a word or the judge fails", async () => {
     const answers = { password: 'signing in', refund: "Zanzibar's refunds" };
     const { llm, server } = await llmJudgeFor(({ body }) => {
@@ -312,6 +322,85 @@ it('retention takes the vectors with the text, and new sessions get their subjec
   const after = await subjectOf();
   expect(after).toMatchObject(before);
   expect(Object.values(after).filter((subject) => subject !== 'other').length).toBeGreaterThan(0.9 * 6 * 96);
+});
+
+it('a session keeps the subject of its first request over three weeks', async () => {
+  const { add, subjectOf } = await withSubjects();
+  const sessions = asking(0, 4);
+  const turns = [
+    'I want a refund for my purchase',
+    'The battery of my laptop drains quickly',
+    'My phone does not charge',
+  ];
+  await add(
+    sessions,
+    turns.map((input_text, week) => ({
+      ...sessions[0],
+      event_id: `long${week}`,
+      session_id: 'long',
+      input_text,
+      occurred_at: later(sessions[0], week * 7 * 24 * 60),
+    })),
+  );
+  const { long0, long1, long2 } = await subjectOf();
+  expect([long1, long2]).toEqual([long0, long0]);
+  expect(long0).toMatch(/^[0-9a-f]{8}$/);
+});
+
+it('a change to a week from long before the upgrade gives a subject only to its new sessions', async () => {
+  const { add, store, subjectOf } = await withSubjects();
+  const [old, imported] = [asking(0, 4), asking(4, 5)];
+  const upgrade = Date.parse(old[0].reflected_at) + 1000;
+  await store.insert('subject_progress', [
+    { week_start: '2026-03-02', revision: 0, skips_until: new Date(upgrade).toISOString() },
+  ]);
+  await add(
+    old,
+    asking(7, 11),
+    imported.map((result) => ({ ...result, reflected_at: new Date(upgrade + 1000).toISOString() })),
+  );
+  const subjects = await subjectOf();
+  expect(
+    [old, imported].map((results) => results.filter(({ event_id }) => subjects[event_id]).length),
+  ).toEqual([0, 96]);
+});
+
+it("an app's own tag subject corrects for mix, also beside an app with discovered subjects", async () => {
+  const { add, ask } = await withSubjects();
+  const changes = (topic, n) => ({
+    app: 'own',
+    event_id: `own${n}`,
+    tags: { subject: topic },
+    drop: topic === 'battery' ? 0.25 : 0,
+  });
+  const shares = { refund: 0.1, password: 0.2, delivery: 0.2, battery: 0.5 };
+  await add(
+    asking(0, 7, { changes }),
+    asking(7, 11, { changes, shares }),
+    asking(0, 11).filter((_, at) => at % 3 === 0),
+  );
+  const [row] = (await ask(compare, { weeks: ['2026-03-02', '2026-03-09'] })).rows;
+  expect(row.mix).toBeLessThan(-0.04);
+  expect(row.finding).toBe('no clear change');
+});
+
+it('an incident in a subject recovers although most sessions only say hello', async () => {
+  const { add } = await withSubjects();
+  const traffic = (from, until, drop) => [
+    ...asking(from, until, {
+      changes: (topic) => (topic === 'refund' ? { input_text: 'I want a refund for my purchase', drop } : {}),
+    }),
+    ...['a', 'b'].flatMap((copy) =>
+      asking(from, until, {
+        changes: (_, n) => ({ event_id: copy + n, session_id: copy + n, input_text: 'Hi' }),
+      }),
+    ),
+  ];
+  await add(traffic(0, 7, 0));
+  expect(await add(traffic(7, 10, 0.35))).toMatchObject([
+    { ended_at: null, text: expect.stringContaining('refund') },
+  ]);
+  expect(await add(traffic(10, 20, 0))).toMatchObject([{ end_reason: 'recovered' }]);
 });
 
 describe('unusual traffic', () => {

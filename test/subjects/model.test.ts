@@ -2,7 +2,7 @@ import { subscribe } from 'node:diagnostics_channel';
 import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { storeOf } from '../../src/app.js';
+import { judgingOf, storeOf } from '../../src/app.js';
 import { Calendar } from '../../src/contract/week.js';
 import { storeResults } from '../../src/pipeline/record/store-results.js';
 import { LocalModel } from '../../src/platform/embedding/local-model.js';
@@ -11,6 +11,7 @@ import { cacheFolder } from '../../src/platform/runtime/package.js';
 import { DEFAULT_MODEL } from '../../src/platform/settings/definitions.js';
 import { parseSettings } from '../../src/platform/settings/settings.js';
 import { cli, rowsOf } from '../support/cli.js';
+import { judgeSettings } from '../support/judge-answers.js';
 import { remembering } from '../support/learning.js';
 import { serving, testContext } from '../support/llm-judge.js';
 import { jsonLines, migratedFolder, scratchFile, scratchFolder } from '../support/scratch.js';
@@ -111,6 +112,28 @@ it('uses the model on a server in its place, and discovers the subjects again un
   expect(
     await rowsOf(['sql', 'SELECT DISTINCT model, cell FROM session_subjects FINAL ORDER BY cell'], env),
   ).toEqual([0, 1].map((cell) => ({ model: 'model:two-kinds', cell })));
+});
+
+it("a backlog of subjects spends only a tenth of the judge's daily tokens", async () => {
+  const server = await serving(({ body }) => ({
+    body: {
+      data: body.input.map((_, index) => ({ index, embedding: [1, 0] })),
+      usage: { prompt_tokens: 100 },
+    },
+  }));
+  const context = testContext();
+  const settings = parseSettings({
+    ...judgeSettings(server),
+    DATA_DIR: scratchFolder(),
+    JUDGE_DAILY_TOKENS: '1000',
+    EMBEDDING_MODEL: 'small',
+  });
+  const embedder = await (await judgingOf(settings, 'fail', context)).embedder();
+  await embedder.embed(['a request'], context.signal, 'background');
+  await expect(embedder.embed(['another'], context.signal, 'background')).rejects.toThrow(
+    'the part of it that embeddings may use',
+  );
+  expect(await embedder.embed(['a recall'], context.signal, 'live')).toEqual([[1, 0]]);
 });
 
 it('a child process that has died fails its calls, and is started again', async () => {

@@ -6,6 +6,7 @@ import { estimateTokens } from '../judge.js';
 import type { LlmOptions } from './client.js';
 import { Endpoint } from './endpoint.js';
 import { classifyError } from './server-errors.js';
+import type { TokenBudget } from './token-budget.js';
 
 const PROBE = ['probe'];
 
@@ -20,24 +21,29 @@ export class Embeddings {
   readonly #service: RemoteService;
 
   constructor(
-    readonly options: LlmOptions,
+    /** `backgroundBudget` keeps a backlog of subjects from spending what replies need. */
+    readonly options: LlmOptions & { backgroundBudget?: TokenBudget | undefined },
     private readonly context: RemoteContext,
   ) {
     this.#endpoint = new Endpoint(options.url, '/embeddings', options.apiKey);
     this.#service = new RemoteService(
       'The embedding server',
       options.callPolicy,
-      (signal) => this.#request(PROBE, signal),
+      (signal) => this.#request(PROBE, signal, []),
       context,
     );
   }
 
   /** Returns a vector for each text, or undefined for a text that the server refuses. Rejects in an outage. */
   async embed(texts: string[], signal: AbortSignal, priority: Priority): Promise<(number[] | undefined)[]> {
-    if (this.options.budget?.isSpent())
-      throw new Error('The daily budget of tokens is spent. It renews at 00:00 UTC.');
+    const { budget, backgroundBudget } = this.options;
+    const budgets = [budget, priority === 'background' ? backgroundBudget : undefined];
+    if (budgets.some((one) => one?.isSpent()))
+      throw new Error(
+        'The daily budget of tokens is spent, or the part of it that embeddings may use. It renews at 00:00 UTC.',
+      );
     const call = (input: string[]): Promise<Answered<number[][]>> =>
-      this.#service.call((attempt) => this.#request(input, attempt), signal, priority);
+      this.#service.call((attempt) => this.#request(input, attempt, budgets), signal, priority);
     const outcome = await call(texts);
     if (outcome.kind === 'answered') return outcome.answer;
     // A service that pauses in an outage has already checked that the server answers other requests.
@@ -55,13 +61,17 @@ export class Embeddings {
     ];
   }
 
-  async #request(input: string[], signal: AbortSignal): Promise<number[][]> {
-    const { model, apiKey, budget } = this.options;
+  async #request(
+    input: string[],
+    signal: AbortSignal,
+    budgets: readonly (TokenBudget | undefined)[],
+  ): Promise<number[][]> {
+    const { model, apiKey } = this.options;
     const body = Buffer.from(JSON.stringify({ model, input, encoding_format: 'float' }));
     const answer = await this.#endpoint.post(body, signal);
     if (answer.kind === 'error') throw classifyError(answer, apiKey, input.join(' ')).fault;
     const { data: vectors, usage } = answerSchema.safeParse(answer.value).data ?? {};
-    budget?.spend(usage?.prompt_tokens ?? estimateTokens(input.join().length));
+    for (const budget of budgets) budget?.spend(usage?.prompt_tokens ?? estimateTokens(input.join().length));
     if (vectors?.length !== input.length)
       throw new RemoteError('transient', 'its answer is not one vector for each text');
     return vectors.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);

@@ -58,11 +58,14 @@ export function endOf(
     // While no subjects are being found, the sessions without one may well be the incident's.
     const unknown =
       history.cells > 0 && incident.slice.has(SUBJECT) ? history.find(new Map([[SUBJECT, '']])) : [];
-    if (2 * countSessions(lately, unknown) > countSessions(lately, app)) continue;
+    const unknownIn = (sums: Sums): number => countSessions(sums, unknown) / countSessions(sums, app) || 0;
+    const mayBeHidden = 2 * unknownIn(lately) > 1 + unknownIn(during);
 
     const expected = countSessions(lately, app) * usualShare(history, incident, from, hour);
     const isGone =
-      sessions <= STRAGGLERS * expected && (expected >= MIN_SESSIONS || length >= MAX_QUIET_HOURS);
+      !mayBeHidden &&
+      sessions <= STRAGGLERS * expected &&
+      (expected >= MIN_SESSIONS || length >= MAX_QUIET_HOURS);
     const heir = isGone ? heirOf(history, incident, during, lately) : undefined;
     if (isGone && !heir && sessions === 0) return 'no_traffic';
     if (scoresWell(history, incident, incidents, heir ? history.find(heir.slice) : hit, { from, hour, z }))

@@ -13,8 +13,6 @@ import { endOfHour, Watcher } from './watcher.js';
 import { postAlerts } from './webhook.js';
 
 const SERIES_IN_NOTICE = 3;
-/** So many panes in hours that were checked before are an import, and not a few late events. */
-const PANES_OF_AN_IMPORT = 48;
 const WITHOUT_SUBJECTS =
   'The subjects role is stopped, far behind or without a model. Alerts go on without the subjects of new sessions. SUBJECTS=off turns subjects off.';
 
@@ -22,29 +20,21 @@ const WITHOUT_SUBJECTS =
 export function alertJob(context: StageContext, dashboardUrl: string): LeaderJob {
   let watcher: Watcher | undefined;
   let checkedVersion = '';
-  let checkedUntil = 0;
   return {
     name: 'alerts',
     intervals: 3,
     async run(signal, figuresVersion, clock) {
       if (!clock) return;
       const { store } = await context.store();
-      const { waiting: panes = [], isHealthy = false } = clock.subjects ?? {};
-      // Late events may never stop coming, so the hours that were checked before do not wait for a few of them.
-      const firstWaiting = panes.find(
-        (time) => panes.length >= PANES_OF_AN_IMPORT || time >= checkedUntil * HOUR_MS,
-      );
-      const heldAt = (isHealthy ? firstWaiting : undefined) ?? Infinity;
+      const { heldAt = Infinity, isLacking: lacksSubjects = false } = clock.subjects ?? {};
       const until = Math.min(
         Math.floor(heldAt / HOUR_MS),
         clock.hasLag ? Math.floor(clock.time / HOUR_MS) : endOfHour(clock.time),
       );
-      checkedUntil = Math.max(checkedUntil, until);
       const backfills = await judgesInBackfill(store);
       // An incident that is open at a clock so far behind may have ended long ago.
       const isInBacklog = clock.hasLag && clock.time < Date.now() - DAY_MS;
       const sendsNew = !isInBacklog && heldAt >= Date.now() - DAY_MS;
-      const lacksSubjects = !isHealthy && panes.length > 0;
       const version = JSON.stringify([
         figuresVersion,
         until,

@@ -33,9 +33,9 @@ export class Combinations {
   }
 
   /** The index of a cell. The id 0, which stands for none, has the index 0. */
-  indexOfCell(id: number, app = ''): number {
+  indexOfCell(id: number | string, app = ''): number {
     const key = app === '' ? id : `${id} ${app}`;
-    return id && (this.#cells.get(key) ?? this.#cells.set(key, this.#cells.size + 1).size);
+    return id === 0 ? 0 : (this.#cells.get(key) ?? this.#cells.set(key, this.#cells.size + 1).size);
   }
 
   /** The index of the combination that `key` identifies. It is added if it is new. A block is a period of time. */

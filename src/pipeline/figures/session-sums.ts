@@ -5,7 +5,7 @@ import type { SampleInCells } from './cell-effects.js';
 import type { Combinations } from './combinations.js';
 import { addUp } from './like-for-like.js';
 import { parametersOf, type Selection } from './selection.js';
-import { belongsTo, parseCombination, type Slice } from './slice.js';
+import { belongsTo, parseCombination, SUBJECT, type Slice } from './slice.js';
 
 const SUMS_BETWEEN = readQuery('pipeline/figures/sql/sums-between');
 
@@ -53,10 +53,14 @@ export function indexed(
   index: Combinations,
   sides: readonly (readonly (SumsRow & { block?: number })[])[],
 ): (metric: string) => [before: SampleInCells, after: SampleInCells] {
+  // Where other apps have cells, the values of an app's own tag `subject` serve as its cells.
+  const hasCells = sides.some((rows) => rows.some(({ cell }) => cell > 0));
+  const ownCell = (dimensions: Slice): string | 0 =>
+    hasCells && dimensions.get(SUBJECT) ? `tag ${dimensions.get(SUBJECT)}` : 0;
   const places = sides.map((rows) =>
     rows.map(({ block = 0, app, combination, dimensions, cell }) => [
       index.indexOf(`${block} ${combination} ${app}`, () => dimensions, block),
-      index.indexOfCell(cell, app),
+      index.indexOfCell(cell || ownCell(dimensions), app),
     ]),
   );
   const sampleOf = (metric: string, side: number): SampleInCells => {

@@ -11,7 +11,7 @@ import { findsSubjects } from '../../platform/settings/settings.js';
 import { subscriptionOf } from '../../topology.js';
 import type { StageContext } from '../context.js';
 import { readEventClock, type EventClock } from '../event-clock.js';
-import { panesWaiting, readSubjectProgress } from '../subject-progress.js';
+import { readSubjectProgress, SubjectWaiter } from '../subject-progress.js';
 import { requireTopic } from '../topics.js';
 import { Watermark } from '../watermark.js';
 import { describeLeftOutTags } from './dimensions.js';
@@ -71,6 +71,7 @@ export async function startAggregate(
   /** The serialised week states as of the last refresh. */
   let figuresVersion = '';
   let clock: EventClock | undefined;
+  const subjectWaiter = new SubjectWaiter();
   /** Each week's `refreshed_at` when it was last published. */
   const published = new Map<string, string>();
 
@@ -97,11 +98,7 @@ export async function startAggregate(
       },
     });
     noteRebuild(states.filter(({ needs_rebuild }) => needs_rebuild).length);
-    if (subjects)
-      reached.subjects = {
-        isHealthy: subjects.isHealthy,
-        waiting: await panesWaiting(store, states, subjects),
-      };
+    if (subjects) reached.subjects = await subjectWaiter.wait(store, states, subjects, reached.time);
     figuresVersion = JSON.stringify(states);
     clock = states.some(({ needs_rebuild }) => needs_rebuild) ? undefined : reached;
 

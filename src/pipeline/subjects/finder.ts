@@ -41,6 +41,8 @@ class NoModel extends Error {}
 export class SubjectFinder {
   /** What it is doing, for a person who waits. */
   progress = 'Finding subjects';
+  /** How long the last search for waiting sessions took. It reads a whole week. */
+  searchMs = 0;
   readonly #discoveries: Discoveries;
   #embedded = 0;
   #mayBeDue = true;
@@ -63,6 +65,7 @@ export class SubjectFinder {
 
   async #pass(): Promise<void> {
     const { store } = this.context;
+    this.searchMs = 0;
     const weeks = (await weekStates(store)).filter(({ frozen }) => !frozen);
     const changed = weeksWaiting(weeks, await readSubjectProgress(store));
     if (changed.length === 0 && !this.#mayBeDue) return;
@@ -102,7 +105,9 @@ export class SubjectFinder {
     const discoveries = new Map(all.map((discovery) => [discovery.app, discovery]));
     for (let isLast = false; !isLast;) {
       const parameters = { week, model: embedder.name, chars: CHARS_AT_EACH_END, limit: SESSIONS_AT_ONCE };
+      const began = performance.now();
       const waiting = await store.rows<Waiting>(WAITING_SESSIONS, parameters);
+      this.searchMs = performance.now() - began;
       const sessions = waiting.map(({ requests, ...session }) => {
         const request = requests.find(({ text }) => gistOf(text) !== undefined);
         const { occurred_at = session.seen_from, user_id = '' } = request ?? requests[0] ?? {};

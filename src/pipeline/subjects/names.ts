@@ -221,25 +221,35 @@ async function askForName(
   return name !== undefined && vocabulary.isShared(name) && !taken.has(name) ? name : undefined;
 }
 
-/** Replaces each name that holds a word of this user's, if without that user fewer than two have written it. Their erasure must have begun. */
+/**
+ * Replaces each name that holds a word of this user's, if without that user fewer than two have written it. Where their
+ * request has expired, any word of its subject's name may be theirs. Their erasure must have begun.
+ */
 export async function removeNamesOf(store: Store, userHash: string): Promise<void> {
-  const requests = await store.rows<{ app: string; text: string }>(
-    `SELECT app, input_text AS text FROM reflection_rows WHERE input_text IS NOT NULL AND (toDate(occurred_at), app, event_id) IN (
-       SELECT toDate(occurred_at), app, event_id FROM session_subjects WHERE SHA256(user_id) = unhex({userHash:String}))`,
+  const requests = await store.rows<{ app: string; subject: string; text: string | null }>(
+    `WITH own AS (SELECT toDate(occurred_at) AS day, app, event_id, subject FROM session_subjects WHERE SHA256(user_id) = unhex({userHash:String}))
+     SELECT app, subject, text FROM own LEFT JOIN (
+       SELECT toDate(occurred_at) AS day, app, event_id, input_text AS text FROM reflection_rows
+       WHERE (toDate(occurred_at), app, event_id) IN (SELECT day, app, event_id FROM own)) AS texts USING (day, app, event_id)`,
     { userHash },
   );
   for (const ofApp of byGroup(requests, ({ app }) => app)) {
     const app = ofApp[0]?.app ?? '';
-    const stems = new Set(ofApp.flatMap(({ text }) => contentWords(text)));
+    const stems = new Set(ofApp.flatMap(({ text }) => contentWords(text ?? '')));
+    const expired = new Set(
+      ofApp.flatMap(({ subject, text }) => (text === null && subject !== OTHER ? subject : [])),
+    );
+    const mayBeTheirs = (subject: string, words: string): boolean =>
+      expired.has(subject) || withoutWords(words, stems) !== words;
     const names = await store.rows<Name & { by_person: number }>(
       'SELECT * FROM subject_names FINAL WHERE app = {app:String}',
       { app },
     );
-    const touched = names.filter(({ name, by_person }) => !by_person && withoutWords(name, stems) !== name);
+    const touched = names.filter(({ subject, name, by_person }) => !by_person && mayBeTheirs(subject, name));
     const vocabulary = touched.length > 0 ? await vocabularyOf(store, app, '2000-01-01') : new Vocabulary([]);
     const taken = new Set(names.map(({ name }) => name));
     for (const { subject, name } of touched) {
-      if (wordsOf(name).every((word) => vocabulary.usersOf(word) > 1 || withoutWords(word, stems) === word))
+      if (wordsOf(name).every((word) => vocabulary.usersOf(word) > 1 || !mayBeTheirs(subject, word)))
         continue;
       const renamed = vocabulary.nameOf(subject, taken);
       taken.add(renamed);

@@ -1,29 +1,21 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Calendar } from '../../contract/week.js';
-import { LeaderElection } from '../../platform/kafka/group/leader-election.js';
-import {
-  finishesWithin,
-  retryUntilAvailable,
-  supervise,
-  type Stoppable,
-} from '../../platform/runtime/runtime.js';
-import { subscriptionOf } from '../../topology.js';
+import { finishesWithin, type Stoppable } from '../../platform/runtime/runtime.js';
 import type { StageContext } from '../context.js';
-import { requireTopic } from '../topics.js';
+import { startLeaderRole } from '../leader-role.js';
 import { SubjectFinder, type FinderContext } from './finder.js';
 
 const HEARTBEAT_MS = 30_000;
 /** If the role is killed, alerts go on after this long. */
 const EXPIRES_SECONDS = 120;
-/** A pass that has taken this long no longer holds alerts back. */
-const FAR_BEHIND_MS = 30 * 60_000;
+/** In a large store the role rests longer, so that searching takes no more than this share of its time. */
+const SEARCH_SHARE = 0.1;
 
-/** The Subjects stage gives each session a subject. Only the leader works, and whatever fails here stops nothing else. */
+/** The Subjects stage gives each session a subject. */
 export async function startSubjects(
   context: StageContext,
   models: Pick<FinderContext, 'embedder' | 'llm'>,
 ): Promise<Stoppable> {
-  const { settings, cluster, runtime, signal } = context;
+  const { settings, runtime, signal } = context;
   const { store } = await context.store();
   const finder = new SubjectFinder({
     ...models,
@@ -31,7 +23,6 @@ export async function startSubjects(
     calendar: new Calendar(settings.WEEK_TIMEZONE),
     signal,
   });
-  const health = runtime.health.asNotices((cause) => `Subjects are not being found: ${cause}`);
 
   let [hasModel, passBegan] = [true, Infinity];
   const beat = (isHealthy: boolean): Promise<void> =>
@@ -43,45 +34,25 @@ export async function startSubjects(
       .catch(() => undefined);
   // Alerts must already wait while the leader is being elected.
   await beat(true);
-  await retryUntilAvailable('subjects topic', { health }, signal, () =>
-    requireTopic(cluster, settings, 'weeklyMetrics'),
-  );
-  const election = new LeaderElection(
-    cluster,
-    { ...subscriptionOf(settings, 'subjects'), sessionTimeoutMs: settings.KAFKA_SESSION_TIMEOUT_MS },
-    runtime,
-  );
 
-  const heartbeats = setInterval(() => {
-    const busyFor = performance.now() - passBegan;
-    runtime.health.notice('subjects behind', busyFor > HEARTBEAT_MS ? `${finder.progress}.` : undefined);
-    if (election.leading) void beat(hasModel && busyFor < FAR_BEHIND_MS);
-  }, HEARTBEAT_MS);
-
-  const running = supervise(runtime, signal, async () => {
-    for (;;) {
-      await election.elected(signal);
-      const hadModel = hasModel;
-      passBegan = performance.now();
-      hasModel = await retryUntilAvailable(
-        'subjects',
-        { health },
-        signal,
-        async () => !election.leading || finder.catchUp(),
-      );
-      passBegan = Infinity;
-      runtime.health.notice('subjects behind', undefined);
-      if (hasModel !== hadModel) await beat(hasModel);
-      await sleep(Math.min(HEARTBEAT_MS, settings.AGGREGATE_INTERVAL_MS), undefined, { signal });
-    }
+  const role = await startLeaderRole(context, 'subjects', 'Subjects are not being found', async () => {
+    const hadModel = hasModel;
+    passBegan = Math.min(passBegan, performance.now());
+    hasModel = await finder.catchUp();
+    passBegan = Infinity;
+    runtime.health.notice('subjects behind', undefined);
+    if (hasModel !== hadModel) await beat(hasModel);
+    return finder.searchMs / SEARCH_SHARE;
   });
+  const heartbeats = setInterval(() => {
+    const isBehind = role.leading && performance.now() - passBegan > HEARTBEAT_MS;
+    runtime.health.notice('subjects behind', isBehind ? `${finder.progress}.` : undefined);
+    if (role.leading) void beat(hasModel);
+  }, HEARTBEAT_MS);
   return {
     async stop() {
       clearInterval(heartbeats);
-      await Promise.all([
-        finishesWithin(2000, Promise.all([running, election.leading && beat(false)])),
-        election.stop(),
-      ]);
+      await Promise.all([role.leading && finishesWithin(2000, beat(false)), role.stop()]);
     },
   };
 }

@@ -78,7 +78,8 @@ export class Child {
     child.on('message', (returned: Returned) => this.#waiting.get(returned.id)?.(returned));
     child.on('error', ({ message }) => ended(message));
     child.on('exit', (code, signal) => ended(signal ?? `status ${String(code)}`));
-    if (this.priority === 'background' && child.pid) setPriority(child.pid, constants.priority.PRIORITY_LOW);
+    if (this.priority === 'background' && child.pid)
+      setPriority(child.pid, constants.priority.PRIORITY_BELOW_NORMAL);
     return child;
   }
 }

@@ -1,4 +1,4 @@
--- Some of a week's sessions that must be looked at, each with its first requests since the start of the week before.
+-- Some of a week's sessions that must be looked at, each with its first requests in nine weeks.
 -- Such a session is new, was embedded by another model, or has a new reply that could be its first to say something.
 WITH
     replies AS (
@@ -8,6 +8,7 @@ WITH
             AND app NOT IN (SELECT app FROM tag_counts WHERE tag = 'subject' AND week_start = {week:Date})
             AND SHA256(user_id) NOT IN (SELECT toFixedString(unhex(user_hash), 32) FROM erasures)
         GROUP BY app, session
+        HAVING max(reflected_at) > (SELECT max(skips_until) FROM subject_progress WHERE week_start = {week:Date})
     ),
     known AS (
         SELECT session, seen_from AS known_from, seen_until AS known_until, event_id = '' AS said_nothing, model, subject
@@ -27,7 +28,9 @@ WITH
                 concat(leftUTF8(input_text, {chars:UInt32}), ' ', rightUTF8(input_text, {chars:UInt32})), input_text) AS text
         FROM reflection_rows
         PREWHERE session_hash IN (SELECT arrayJoin(waiting).1)
-        WHERE toDate(occurred_at) BETWEEN {week:Date} - 8 AND {week:Date} + 7 AND week_start BETWEEN {week:Date} - 7 AND {week:Date}
+        WHERE week_start <= {week:Date} AND toDate(occurred_at) IN (
+                SELECT utc_day FROM score_rows
+                WHERE utc_day BETWEEN {week:Date} - 57 AND {week:Date} + 7 AND session IN (SELECT arrayJoin(waiting).1))
             AND input_text IS NOT NULL AND SHA256(user_id) NOT IN (SELECT toFixedString(unhex(user_hash), 32) FROM erasures)
     )
 SELECT toString(id) AS session, one.2 AS app, one.3 AS seen_from, one.4 AS seen_until, one.5 AS subject, requests

@@ -12,8 +12,8 @@ const LAYERS = `
   platform/runtime platform/statistics platform/masking platform/settings platform/remote platform/embedding
   judges
   platform/store platform/kafka/driver platform/kafka/serde platform/kafka/group platform/kafka/exactly-once platform/local
-  pipeline pipeline/ingest pipeline/figures pipeline/alerts pipeline/feedback pipeline/learning
-  pipeline/subjects pipeline/erasure pipeline/record pipeline/reflect
+  pipeline pipeline/ingest pipeline/figures pipeline/alerts pipeline/learning
+  pipeline/subjects pipeline/sessions pipeline/feedback pipeline/erasure pipeline/record pipeline/reflect
   queries dashboard http client app service cli index
 `
   .trim()

@@ -4,6 +4,7 @@ export { recall, tryRecall, type RecallOptions } from './client/recall.js';
 export {
   awaitResult,
   subscribeToResults,
+  subscribeToSessions,
   subscribeToWeeklyMetrics,
   type SubscriberOptions,
   type Subscription,
@@ -14,4 +15,5 @@ export type { Recalled, RecalledInsight } from './contract/insight.js';
 export type { InteractionEvent } from './contract/interaction.js';
 export type { MetaReflection } from './contract/meta-reflection.js';
 export type { Result } from './contract/result.js';
+export type { SessionVerdict } from './contract/session.js';
 export type { WeeklyMetrics } from './contract/weekly-metrics.js';

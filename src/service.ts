@@ -14,6 +14,7 @@ import { retireJob } from './pipeline/learning/retire-job.js';
 import { startLearn } from './pipeline/learning/stage.js';
 import { startRecord } from './pipeline/record/stage.js';
 import { startReflect } from './pipeline/reflect/stage.js';
+import { startSessions } from './pipeline/sessions/stage.js';
 import { startSubjects } from './pipeline/subjects/stage.js';
 import { signingKeyOf } from './pipeline/topics.js';
 import type { Log } from './platform/runtime/log.js';
@@ -33,6 +34,11 @@ const STAGES = {
   subjects: async (context, { llm, embedder: modelOf }) => {
     const embedder = findsSubjects(context.settings) && (await modelOf());
     return embedder ? startSubjects(context, { llm, embedder }) : undefined;
+  },
+  // Sessions that have ended get verdicts.
+  sessions: async (context, { policy }) => {
+    const { SESSION_IDLE_MINUTES: minutes } = context.settings;
+    return minutes === 'off' ? undefined : startSessions(context, policy, minutes);
   },
   // The store's rows become weekly figures, alerts and findings on lessons, and later expire.
   aggregate: (context, _, url) =>

@@ -58,6 +58,7 @@ export const TOPICS = {
   erasures: { suffix: 'erasures', setting: 'TOPIC_ERASURES', config: COMPACTED, acls: READ_WRITE },
   alerts: { suffix: 'alerts', setting: 'TOPIC_ALERTS', holdsText: true, acls: READ_WRITE },
   feedback: { suffix: 'feedback', setting: 'TOPIC_FEEDBACK', config: TEXT_RETENTION, acls: READ_WRITE },
+  sessions: { suffix: 'sessions', setting: 'TOPIC_SESSIONS', holdsText: true, acls: READ_WRITE },
   spans: {
     suffix: 'spans',
     setting: 'TOPIC_SPANS',
@@ -92,7 +93,7 @@ interface GroupDefinition {
   needs?: keyof Naming;
 }
 
-/** The consumer groups that last, in the order of the flow. Subjects, Aggregate and Learn use theirs to elect a leader. */
+/** The consumer groups that last, in the order of the flow. Subjects, Sessions, Aggregate and Learn use theirs to elect a leader. */
 const GROUPS = {
   split: { reads: 'otlp', needs: 'TOPIC_OTLP' },
   traces: { reads: 'spans' },
@@ -100,6 +101,7 @@ const GROUPS = {
   record: { reads: 'reflections' },
   feedback: { reads: 'feedback' },
   subjects: { reads: 'weeklyMetrics' },
+  sessions: { reads: 'weeklyMetrics' },
   aggregate: { reads: 'weeklyMetrics' },
   learn: { reads: 'metaReflections' },
   memory: { reads: 'reflections', needs: 'MEMORY_SERVICE_URL' },

@@ -32,6 +32,7 @@ const SLOW = `
   alerts/simulation feedback/coverage learning/recall-quality reflect/long-secrets
   faults/workers ingest/conversations figures/panes learning/distill learning/forgetting learning/history
   http/operations feedback/service feedback/commands release/kafka subjects/service subjects/finding
+  sessions/service
 `
   .trim()
   .split(/\s+/);

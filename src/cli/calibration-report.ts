@@ -21,7 +21,7 @@ export function calibrationReport(calibrations: Calibration[]): string {
       one.rows,
       shown(one.judge),
       shown(one.length_baseline),
-      predicts(one.confidence_vs_error),
+      one.score === 'resolution' ? null : predicts(one.confidence_vs_error),
     ]),
   );
   const worst = table(

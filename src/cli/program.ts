@@ -48,6 +48,11 @@ const COMMANDS: [name: string, load: () => Promise<Command>, description: string
     'list judged replies, the lowest scores first',
   ],
   [
+    'sessions',
+    async () => (await import('./commands/sessions.js')).sessionsCommand,
+    'list whole conversations with their verdicts, the least resolved first',
+  ],
+  [
     'session',
     async () => (await import('./commands/session.js')).sessionCommand,
     'print a whole conversation with its verdicts',

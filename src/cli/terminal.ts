@@ -1,3 +1,4 @@
+import { createInterface } from 'node:readline/promises';
 import type { Rebuilding } from '../pipeline/figures/refresh.js';
 import { printable } from '../platform/runtime/text.js';
 
@@ -52,6 +53,10 @@ export function fixed(value: number | null | undefined, digits = 3): string | un
   return value?.toFixed(digits);
 }
 
+export function excerpt(text: string | null, maxChars: number): string | null {
+  return text && text.length > maxChars ? `${text.slice(0, maxChars - 1).toWellFormed()}…` : text;
+}
+
 export function signed(value: number | null): string | undefined {
   return value === null ? undefined : `${value > 0 ? '+' : ''}${value.toFixed(3)}`;
 }
@@ -91,3 +96,27 @@ export const SHOWING_PROGRESS: Rebuilding = {
     return true;
   },
 };
+
+/** What some calls to the judge will cost. Without tokens, the judge is free. */
+export function describeEstimate({
+  input_tokens,
+  output_tokens,
+  cost_usd,
+}: Record<'input_tokens' | 'output_tokens' | 'cost_usd', number | null>): string {
+  if (input_tokens === null) return 'That costs nothing.';
+  const tokens = `about ${input_tokens} input and ${String(output_tokens)} output tokens`;
+  return cost_usd === null
+    ? `That takes ${tokens}. Set JUDGE_INPUT_PRICE and JUDGE_OUTPUT_PRICE to see the cost.`
+    : `That will cost about ${dollars(cost_usd)}, for ${tokens}.`;
+}
+
+/** A script cannot be asked, so it goes ahead. */
+export async function confirmed(): Promise<boolean> {
+  if (!process.stdin.isTTY) return true;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal
+    .question('Go ahead? [y/N] ')
+    .catch(() => '')
+    .finally(() => terminal.close());
+  return /^y(es)?$/i.test(answer.trim());
+}

@@ -10,7 +10,13 @@ export interface KafkaOptions extends Security {
   /** Default: `TOPIC_PREFIX`, else `ai`. */
   topicPrefix?: string;
   /** Full topic names, which override those built from the prefix. */
-  topics?: { interactions?: string; reflections?: string; weeklyMetrics?: string; feedback?: string };
+  topics?: {
+    interactions?: string;
+    reflections?: string;
+    weeklyMetrics?: string;
+    feedback?: string;
+    sessions?: string;
+  };
   /** For results in Avro. Default: `SCHEMA_REGISTRY_URL`. */
   schemaRegistryUrl?: string;
   /** Called with errors that happen in the background, such as those that the client is retrying, and for a tag that is left out. */

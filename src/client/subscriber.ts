@@ -1,4 +1,6 @@
+import type { z } from 'zod';
 import type { Result } from '../contract/result.js';
+import { sessionSchema, type SessionVerdict } from '../contract/session.js';
 import { weeklyMetricsSchema, type WeeklyMetrics } from '../contract/weekly-metrics.js';
 import { readResultRecord } from '../pipeline/results.js';
 import { Serializer } from '../pipeline/serializer.js';
@@ -54,19 +56,33 @@ export function subscribeToWeeklyMetrics(
   options: SubscriberOptions,
   handle: (row: WeeklyMetrics) => unknown,
 ): Subscription {
-  return subscribe(options, 'weeklyMetrics', handle, async (record, serializer, signal) => {
+  return subscribe(options, 'weeklyMetrics', handle, readerOf(weeklyMetricsSchema, options));
+}
+
+/** Like `subscribeToResults`. A session that resumes is judged again, and for the same `verdict_id` the most `replies` win. */
+export function subscribeToSessions(
+  options: SubscriberOptions,
+  handle: (verdict: SessionVerdict) => unknown,
+): Subscription {
+  return subscribe(options, 'sessions', handle, readerOf(sessionSchema, options));
+}
+
+type Read<T> = (record: InputRecord, serializer: Serializer, signal: AbortSignal) => Promise<T | undefined>;
+
+function readerOf<T>(schema: z.ZodType<T>, options: SubscriberOptions): Read<T> {
+  return async (record, serializer, signal) => {
     const decoded = await serializer.decode(record.value, signal);
-    const row = decoded.kind === 'value' ? weeklyMetricsSchema.safeParse(decoded.value).data : undefined;
+    const row = decoded.kind === 'value' ? schema.safeParse(decoded.value).data : undefined;
     if (row) return row;
     const why = decoded.kind === 'value' ? 'it is not of a shape that this version knows' : decoded.detail;
     const error = new Error(
       `Cannot read ${record.topic}[${record.partition}] at offset ${record.offset}: ${why}`,
     );
-    // The aggregator gives each of its rows this header, so a record without it is someone else's.
+    // The service gives each of its records this header, so a record without it is someone else's.
     if (headerText(record, 'afterthought.store') !== undefined) throw error;
     notify(options.onError, error);
     return undefined;
-  });
+  };
 }
 
 /**
@@ -112,7 +128,7 @@ function subscribe<T>(
   options: SubscriberOptions,
   topic: Topic,
   handle: (item: T) => unknown,
-  read: (record: InputRecord, serializer: Serializer, signal: AbortSignal) => Promise<T | undefined>,
+  read: Read<T>,
 ): Subscription {
   const { cluster, runtime, serializer } = connect(options);
   const consumer = new BatchConsumer(

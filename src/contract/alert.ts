@@ -25,7 +25,9 @@ export const alertSchema = z.object({
   key: z.string().describe('The app or model.'),
   metric: z
     .string()
-    .describe("helpfulness, clarity, a criterion's name, or failure_share, for which a rise is bad."),
+    .describe(
+      "helpfulness, clarity, a criterion's name, resolution, struggle or failure_share. For the last two, a rise is bad.",
+    ),
   since: instant.describe('When the decline began, as an estimate.'),
   noticed_at: instant.describe('The time of the sessions that confirmed the decline.'),
   baseline_mean: score,
@@ -49,6 +51,10 @@ export const alertSchema = z.object({
     .describe('The change among sessions with the same tags.'),
   url: z.string().nullable().default(null).describe('Opens these replies in the dashboard.'),
   causes: causesSchema.default([]),
+  of_sessions: z
+    .boolean()
+    .default(false)
+    .describe('Whether the metric is one of whole sessions. The concerns are then signals and causes.'),
 });
 export type Alert = z.infer<typeof alertSchema>;
 

@@ -7,9 +7,9 @@ export const RULINGS = ['approve', 'retire', 'edit'] as const;
 const MAX_COMMENT_CHARS = 16_000;
 export const MAX_RULED_PHRASES = 5000;
 
-/** The scores that people can give. */
+/** The scores that people can give a reply. They give a whole session a resolution. */
 export const RATED_METRICS = ['helpfulness', 'clarity'] as const;
-export type RatedMetric = (typeof RATED_METRICS)[number];
+export type RatedMetric = (typeof RATED_METRICS)[number] | 'resolution';
 
 const id = z.string().max(MAX_ID_CHARS);
 
@@ -53,6 +53,14 @@ export const feedbackSchema = z.object({
     .describe(
       'Set on a row of a file that states no time. Feedback with the same id keeps the time of the first.',
     ),
+  session_id: id.nullish().describe('The session that a review is about, in place of event_id.'),
+  resolution: score.nullish().describe('From 0 to 1, for a review of a session. Null takes it back.'),
+  started_at: z
+    .string()
+    .nullish()
+    .describe(
+      "That session's start, if its id has several verdicts. Default: the last that had begun by the review.",
+    ),
 });
 
 export type FeedbackEvent = z.input<typeof feedbackSchema>;
@@ -74,6 +82,10 @@ export interface Feedback {
   phrase_ids: string[] | null;
   queued?: boolean | undefined;
   import_id?: string | undefined;
+  /** Only a review of a whole session has these. */
+  session_id?: string;
+  resolution?: number | null;
+  started_at?: string;
 }
 
 /** What the keys 1 to 5 mean. The terminal and the dashboard show the same words, because their ratings are pooled. */
@@ -85,5 +97,9 @@ export const RATING_SCALE: Record<RatedMetric, { question: string; levels: strin
   clarity: {
     question: 'How clear is the reply?',
     levels: ['not at all', 'confused', 'takes effort', 'small lapses', 'fully'],
+  },
+  resolution: {
+    question: 'Did the user get what they came for?',
+    levels: ['nothing', 'a little', 'partly', 'small gaps', 'all of it'],
   },
 };

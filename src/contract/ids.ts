@@ -14,12 +14,23 @@ export function userHash(userId: string): string {
   return hash('sha256', userId);
 }
 
-/** Stands for an event of a forgotten user. `app` is empty for feedback that names none. */
-export function eventHash(app: string, eventId: string): string {
-  return shortHash([app, eventId]);
+/** What some feedback is about: an event, or else a whole session. */
+export type About = { event_id?: string | null; session_id?: string | null };
+
+/** Stands for an event or a session, as that of a forgotten user. `app` is empty for feedback that names none. */
+export function feedbackHash(app: string, { event_id, session_id }: About): string {
+  return event_id == null ? shortHash([app, session_id, 'session']) : shortHash([app, event_id]);
 }
 
-/** Feedback may leave out the app, so an event has a second hash without it. */
-export function eventHashes({ app, event_id }: { app: string; event_id: string }): string[] {
-  return [eventHash(app, event_id), eventHash('', event_id)];
+/** Feedback may leave out the app, so what it is about has a second hash without it. */
+export function feedbackHashes(about: About & { app: string }): string[] {
+  return [feedbackHash(about.app, about), feedbackHash('', about)];
+}
+
+/** The hashes of an event, and of its session. */
+export function eventHashes({ app, event_id, session_id }: About & { app: string }): string[] {
+  return [
+    ...feedbackHashes({ app, event_id }),
+    ...(session_id == null ? [] : feedbackHashes({ app, session_id })),
+  ];
 }

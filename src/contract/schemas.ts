@@ -4,6 +4,7 @@ import { feedbackSchema } from './feedback.js';
 import { interactionSchema } from './interaction.js';
 import { metaReflectionSchema } from './meta-reflection.js';
 import { resultSchema } from './result.js';
+import { sessionSchema } from './session.js';
 import { weeklyMetricsSchema } from './weekly-metrics.js';
 
 /**
@@ -17,6 +18,7 @@ export const RECORD_SCHEMAS = {
   'meta-reflection': metaReflectionSchema,
   alert: alertSchema,
   feedback: feedbackSchema,
+  session: sessionSchema,
 };
 export type RecordType = keyof typeof RECORD_SCHEMAS;
 export const RECORD_TYPES = Object.keys(RECORD_SCHEMAS) as RecordType[];

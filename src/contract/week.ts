@@ -1,5 +1,7 @@
 import { DateTime } from 'luxon';
 
+/** Figures are added up from panes of this much event time. */
+export const PANE_MS = 900_000;
 export const DAY_MS = 86_400_000;
 
 /** Weeks that run from Monday 00:00 in one time zone. A week is named by its Monday's date. */

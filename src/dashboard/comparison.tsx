@@ -175,7 +175,9 @@ function Slices({ rows, names, sides: [first, second] }: Question & { rows: Comp
         {rows.map((row) => {
           const { metric, slice, like_for_like, mix, unmatched, low, high } = row;
           const tone = toneOf(row);
-          const filter = { metric: metric === 'helpfulness' ? '' : metric };
+          const filter = row.of_sessions
+            ? { list: 'sessions' }
+            : { metric: metric === 'helpfulness' ? '' : metric };
           const estimate = like_for_like === null ? null : { value: like_for_like, low, high };
           return (
             <tr>

@@ -1,8 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { Review } from '../queries/views/responses.js';
+import type { Shown } from '../queries/views/responses.js';
 import { Badge } from './parts.js';
-
-type Exchange = NonNullable<Review['reply']>;
 
 function Message({ role, text, kind = role }: { role: string; text: string; kind?: string }): VNode {
   return (
@@ -31,7 +29,7 @@ function Folded({
 }
 
 interface Props {
-  exchange: Exchange;
+  exchange: Shown;
   /** Whether the evidence and the history are shown at first. */
   unfolded: boolean;
   withHistory?: boolean;

@@ -14,6 +14,10 @@ export interface Readiness {
 export function HealthView({ readiness }: { readiness: Answer<Readiness> }): VNode {
   const lag = useAnswer<Lag>('dashboard/lag', 2000);
   const staleWeeks = useAnswer<number>('dashboard/stale-weeks', 5000);
+  const sessions = useAnswer<{ waiting: Record<'open' | 'ended', number> | null }>(
+    'dashboard/waiting-sessions',
+    5000,
+  );
   const deadLetters = useAnswer<DeadLetters>('dashboard/dead-letters', 10_000);
   const notWatched = useAnswer<string[]>('dashboard/not-watched', 300_000);
   const failing = readiness.data?.checks.filter(({ ok }) => !ok).map(({ name }) => name);
@@ -52,6 +56,16 @@ export function HealthView({ readiness }: { readiness: Answer<Readiness> }): VNo
               </p>
             )}
           </Loaded>
+          {sessions.data?.waiting && (
+            <p class="quiet">
+              {count(
+                sessions.data.waiting.ended,
+                'session has ended and waits',
+                'sessions have ended and wait',
+              )}{' '}
+              for a verdict, and {count(sessions.data.waiting.open, 'is', 'are')} still open.
+            </p>
+          )}
         </Card>
         <Card title="Checks">
           <Loaded answer={readiness}>

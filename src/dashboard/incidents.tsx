@@ -42,8 +42,11 @@ function IncidentCard({ incident, zone }: { incident: Incident; zone: string }):
           </p>
         )}
         <p class="actions">
-          <a class="button primary" href={inView('replies', { alert: alert_id })}>
-            Show these replies
+          <a
+            class="button primary"
+            href={inView('replies', { alert: alert_id, list: incident.of_sessions ? 'sessions' : '' })}
+          >
+            Show these {incident.of_sessions ? 'sessions' : 'replies'}
           </a>
           <a class="button" href={inView('compare', { alert: alert_id })}>
             Compare with the baseline

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { Incident, Overview, TopLesson } from '../queries/views/responses.js';
+import type { Incident, Overview, TopLesson, Week } from '../queries/views/responses.js';
 import { inView, query } from './address.js';
 import { count, day, dollars, number, percent, score, withInterval } from './format.js';
 import { Incidents } from './incidents.js';
@@ -109,6 +109,7 @@ function Tiles({ weeks, simulated, isOfModel }: Overview & { isOfModel: boolean 
           <a href={inView('review')}>Rate 30 replies of each app to get it</a>
         )}
       </Tile>
+      {latest.sessions && <ResolutionTile weeks={weeks} {...latest.sessions} start={latest.start} />}
       <Tile
         title={`Thumbs up${thumbs > 0 ? `, of ${number(thumbs)}` : ''}${mark}`}
         value={thumbs_up_share === null ? '–' : percent(thumbs_up_share)}
@@ -124,12 +125,46 @@ function Tiles({ weeks, simulated, isOfModel }: Overview & { isOfModel: boolean 
       <Tile title="Replies scored" value={number(figures.completed)}>
         {number(figures.skipped)} skipped, {number(figures.failed)} failed
       </Tile>
-      <Tile title="Cost of judging" value={figures.cost_usd === null ? '–' : dollars(figures.cost_usd)}>
+      <Tile
+        title="Cost of judging"
+        value={
+          figures.cost_usd === null
+            ? '–'
+            : dollars(figures.cost_usd + (latest.sessions?.session_cost_usd ?? 0))
+        }
+      >
         {figures.cost_usd === null
           ? 'The judge is free, or has no prices set.'
           : `week of ${day(latest.start)}`}
       </Tile>
     </div>
+  );
+}
+
+function ResolutionTile({
+  weeks,
+  start,
+  mean_resolution,
+  struggle_share,
+  ended_sessions,
+}: NonNullable<Week['sessions']> & Pick<Overview, 'weeks'> & { start: string }): VNode {
+  const rated = weeks.findLast(({ corrected }) => corrected.resolution);
+  const corrected = rated?.corrected.resolution;
+  return (
+    <Tile
+      title={mean_resolution === null ? 'Resolution, by people' : 'Resolution, by the judge'}
+      value={score(mean_resolution ?? corrected?.value)}
+    >
+      <a href={inView('replies', { list: 'sessions', from: start })}>
+        {percent(struggle_share ?? 0)} of {count(ended_sessions, 'session')} show a struggle
+      </a>
+      <br />
+      {corrected ? (
+        `People say ${withInterval(corrected)}, week of ${day(rated.start)}`
+      ) : (
+        <a href={inView('review', { sessions: 'true' })}>Rate 30 sessions of each app</a>
+      )}
+    </Tile>
   );
 }
 

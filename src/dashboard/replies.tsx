@@ -3,32 +3,22 @@ import type { AnswerOf } from '../queries/question.js';
 import type question from '../queries/questions/replies.js';
 import { given, here, inView, query } from './address.js';
 import { Conditions } from './conditions.js';
-import { count, score, time } from './format.js';
+import { capitalised, count, score, time } from './format.js';
 import { Badge, Empty, Input, Loaded, Select, type ViewProps } from './parts.js';
 import { useAnswer } from './requests.js';
 import { SessionPanel } from './session.js';
+import { eventOf, SessionFilters, SessionRow, type Sessions } from './sessions.js';
 
 type Replies = AnswerOf<typeof question>;
 type ReplyRow = Replies['rows'][number];
 
 const PAGE = 25;
-const FILTERS = [
-  'alert',
-  'app',
-  'where',
-  'from',
-  'to',
-  'metric',
-  'outcome',
-  'reason',
-  'concern',
-  'min',
-  'max',
-  'thumb',
-  'q',
-  'sort',
-  'offset',
-];
+const SHARED = ['alert', 'app', 'where', 'from', 'to', 'min', 'max', 'sort', 'offset'];
+const OWN = {
+  replies: ['metric', 'outcome', 'reason', 'concern', 'thumb', 'q'],
+  sessions: ['cause', 'signal'],
+};
+const FILTERS = [...SHARED, ...OWN.replies, ...OWN.sessions];
 const CLOSED = { event: '', event_app: '' };
 /** A new filter starts at the first page. */
 const ANEW = { ...CLOSED, offset: '' };
@@ -36,8 +26,13 @@ const ANEW = { ...CLOSED, offset: '' };
 export function RepliesView({ search, choices, judge }: ViewProps): VNode {
   // An alert has its own judge, app and times.
   const scope = search.has('alert') ? { app: '', from: '', to: '' } : { judge };
-  const answer = useAnswer<Replies>(`api/replies${query({ ...given(...FILTERS), ...scope, limit: PAGE })}`);
-  const { alert, concerns = [], default_from, metric = 'score' } = answer.data ?? {};
+  const listed = search.get('list') === 'sessions' ? 'sessions' : 'replies';
+  const answer = useAnswer<Replies | Sessions>(
+    `api/${listed}${query({ ...given(...SHARED, ...OWN[listed]), ...scope, limit: PAGE })}`,
+  );
+  const { alert, default_from } = answer.data ?? {};
+  const { concerns = [], metric = listed === 'sessions' ? 'resolution' : 'score' } = (answer.data ??
+    {}) as Partial<Replies>;
   const filter = (
     label: string,
     name: string,
@@ -52,21 +47,32 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
   return (
     <div class={event_id === null ? 'replies' : 'replies opened'}>
       <div class="heading">
-        <h1>{search.has('alert') ? 'The replies behind this alert' : 'Replies'}</h1>
+        <h1>{search.has('alert') ? `The ${listed} behind this alert` : capitalised(listed)}</h1>
         {FILTERS.some((name) => name !== 'app' && search.has(name)) && (
-          <a href={inView('replies')}>Clear the filters</a>
+          <a href={inView('replies', given('list'))}>Clear the filters</a>
         )}
       </div>
       {alert && (
         <p class="note">
-          {alert.text} {alert.state_text} These replies are from {time(alert.since, choices.zone)} to{' '}
+          {alert.text} {alert.state_text} These {listed} are from {time(alert.since, choices.zone)} to{' '}
           {alert.ended_at === null ? 'now' : `its end on ${time(alert.ended_at, choices.zone)}`}.{' '}
           {answer.data?.notes.join(' ')}{' '}
-          {alert.concerns[0] && !search.has('sort') && `Those with ${alert.concerns[0].concern} come first.`}
+          {alert.concerns[0] &&
+            listed === 'replies' &&
+            !alert.of_sessions &&
+            !search.has('sort') &&
+            `Those with ${alert.concerns[0].concern} come first.`}
         </p>
       )}
       <div class="card filters">
-        <Input {...filter('Search', 'q')} type="search" />
+        <Select
+          {...filter('Show', 'list')}
+          options={[
+            ['', 'Replies'],
+            ['sessions', 'Whole sessions'],
+          ]}
+        />
+        {listed === 'replies' && <Input {...filter('Search', 'q')} type="search" />}
         {!search.has('alert') && (
           <>
             <Input
@@ -77,27 +83,33 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
             <Input {...filter('To', 'to')} type="date" />
           </>
         )}
-        <Select {...filter('Concern', 'concern')} options={[['', 'Any'], ...concerns]} />
         <Input {...filter('Score from', 'min')} type="number" />
         <Input {...filter('Score up to', 'max')} type="number" />
-        <Select
-          {...filter('Thumb', 'thumb')}
-          options={[
-            ['', 'Any'],
-            ['up', 'Up'],
-            ['down', 'Down'],
-          ]}
-        />
-        <Select
-          {...filter('Outcome', 'outcome')}
-          value={search.get('outcome') ?? (metric === 'failure_share' ? 'failed' : 'completed')}
-          also={{ ...ANEW, reason: '' }}
-          options={[
-            ['completed', 'Scored'],
-            ['skipped', 'Skipped'],
-            ['failed', 'Failed'],
-          ]}
-        />
+        {listed === 'sessions' ? (
+          <SessionFilters search={search} also={ANEW} />
+        ) : (
+          <>
+            <Select {...filter('Concern', 'concern')} options={[['', 'Any'], ...concerns]} />
+            <Select
+              {...filter('Thumb', 'thumb')}
+              options={[
+                ['', 'Any'],
+                ['up', 'Up'],
+                ['down', 'Down'],
+              ]}
+            />
+            <Select
+              {...filter('Outcome', 'outcome')}
+              value={search.get('outcome') ?? (metric === 'failure_share' ? 'failed' : 'completed')}
+              also={{ ...ANEW, reason: '' }}
+              options={[
+                ['completed', 'Scored'],
+                ['skipped', 'Skipped'],
+                ['failed', 'Failed'],
+              ]}
+            />
+          </>
+        )}
         <Select
           {...filter('Order', 'sort')}
           options={[
@@ -116,7 +128,7 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
       <div class="panes">
         <section class="card list" aria-label="Replies">
           <Loaded answer={answer}>
-            {(replies) => <List {...replies} search={search} zone={choices.zone} />}
+            {(replies) => <List {...replies} listed={listed} search={search} zone={choices.zone} />}
           </Loaded>
         </section>
         {event_id !== null && app !== null && sessionJudge !== undefined && (
@@ -136,26 +148,38 @@ function List({
   rows,
   total,
   next_offset,
+  listed,
   search,
   zone,
-}: Replies & { search: URLSearchParams; zone: string }): VNode {
+}: (Replies | Sessions) & { listed: 'replies' | 'sessions'; search: URLSearchParams; zone: string }): VNode {
   const offset = Number(search.get('offset'));
   const first = <a href={here({ offset: '' })}>First page</a>;
+  const one = listed === 'replies' ? 'reply' : 'session';
   if (rows.length === 0)
-    return <Empty>No reply matches. Try an earlier day or fewer filters. {offset > 0 && first}</Empty>;
-  const isOpen = ({ app, event_id }: ReplyRow): boolean =>
+    return (
+      <Empty>
+        No {one} matches. Try an earlier day or fewer filters. {offset > 0 && first}
+      </Empty>
+    );
+  const isOpen = (app: string, event_id: string): boolean =>
     event_id === search.get('event') && app === search.get('event_app');
   return (
     <>
       <p class="quiet" role="status">
-        {offset + 1} to {offset + rows.length} of {count(total, 'reply', 'replies')}
+        {offset + 1} to {offset + rows.length} of {count(total, one, listed)}
       </p>
       <ul class="rows">
-        {rows.map((row) => (
-          <li key={`${row.app} ${row.event_id}`}>
-            <Row row={row} zone={zone} isOpen={isOpen(row)} />
-          </li>
-        ))}
+        {rows.map((row) =>
+          'verdict_id' in row ? (
+            <li key={row.verdict_id}>
+              <SessionRow row={row} zone={zone} isOpen={isOpen(row.app, eventOf(row))} />
+            </li>
+          ) : (
+            <li key={`${row.app} ${row.event_id}`}>
+              <Row row={row} zone={zone} isOpen={isOpen(row.app, row.event_id)} />
+            </li>
+          ),
+        )}
       </ul>
       <p class="actions">
         {offset > 0 && first}

@@ -8,13 +8,17 @@ import { request, useAnswer } from './requests.js';
 
 /** An undo must come from the rater who gave the rating, even if the name has changed since. */
 type Reply = NonNullable<Review['reply']> & { rater?: string };
-type Scores = Record<'helpfulness' | 'clarity', number | null>;
+type Metric = keyof Review['scale'];
+type Scores = Partial<Record<Metric, number | null>>;
 
-const SKIP: Scores = { helpfulness: null, clarity: null };
+const metricsOf = (reply: Reply): Metric[] =>
+  'turns' in reply ? ['resolution'] : ['helpfulness', 'clarity'];
+const scoresOf = (metrics: Metric[], values: number[] = []): Scores =>
+  Object.fromEntries(metrics.map((metric, at) => [metric, values[at] ?? null]));
 const RATER = 'afterthought.rater';
 
 export function ReviewView({ search, choices, judge }: ViewProps): VNode {
-  const filter = { judge, ...given('app', 'week', 'today') };
+  const filter = { judge, ...given('app', 'week', 'today', 'sessions') };
   const [rater, setRater] = useState(localStorage.getItem(RATER) ?? '');
   const rename = (name: string): void => {
     localStorage.setItem(RATER, name);
@@ -25,6 +29,15 @@ export function ReviewView({ search, choices, judge }: ViewProps): VNode {
       <div class="heading">
         <h1>Would people agree?</h1>
         <div class="filters">
+          <Select
+            label="Rate"
+            name="sessions"
+            value={search.get('sessions')}
+            options={[
+              ['', 'Replies'],
+              ['true', 'Whole sessions'],
+            ]}
+          />
           <Select
             label="Week"
             name="week"
@@ -71,20 +84,18 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
   // A filter that was just changed would otherwise keep the focus, and take the keys.
   useLayoutEffect(() => (document.activeElement as HTMLElement | null)?.closest('select')?.blur(), []);
 
-  async function save(
-    { app, event_id, rater: name = rater }: Reply,
-    scores: Scores,
-    then: () => void,
-  ): Promise<void> {
+  async function save(reply: Reply, scores: Scores, then: () => void): Promise<void> {
     if (isSaving.current) return;
     isSaving.current = true;
     try {
       await request('api/feedback', {
         kind: 'review',
         queued: true,
-        app,
-        event_id,
-        rater: name.trim() || null,
+        app: reply.app,
+        ...('turns' in reply
+          ? { session_id: reply.session_id, started_at: reply.started_at }
+          : { event_id: reply.event_id }),
+        rater: (reply.rater ?? rater).trim() || null,
         ...scores,
       });
       const progress = answer.data?.progress;
@@ -108,7 +119,7 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
   const undo =
     previous &&
     (() =>
-      save(previous, SKIP, () => {
+      save(previous, scoresOf(metricsOf(previous)), () => {
         setAnswered(answered.slice(0, -1));
         setUndone([...undone, previous]);
       }));
@@ -142,14 +153,22 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
             {reply ? (
               <>
                 <Card
-                  title="Rate the last reply"
+                  title={'turns' in reply ? 'Rate the whole session' : 'Rate the last reply'}
                   aside={
                     <span class="quiet">The judge's scores are hidden, so that they cannot sway you.</span>
                   }
                 >
-                  <Conversation exchange={reply} unfolded />
+                  {('turns' in reply ? reply.turns : [reply]).map((turn) => (
+                    <Conversation exchange={turn} unfolded />
+                  ))}
                 </Card>
-                <Keys key={round} scale={scale} onRate={(scores) => rate(reply, scores)} onUndo={undo} />
+                <Keys
+                  key={round}
+                  scale={scale}
+                  metrics={metricsOf(reply)}
+                  onRate={(scores) => rate(reply, scores)}
+                  onUndo={undo}
+                />
               </>
             ) : (
               <Empty>
@@ -165,22 +184,24 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
 
 function Keys({
   scale,
+  metrics,
   onRate,
   onUndo,
 }: {
   scale: Review['scale'];
+  metrics: Metric[];
   onRate: (scores: Scores) => Promise<void>;
   onUndo?: () => Promise<void>;
 }): VNode {
-  const [helpfulness, setHelpfulness] = useState<number | null>(null);
+  const [answers, setAnswers] = useState<number[]>([]);
   // Two keys can come before the next drawing.
-  const first = useRef(helpfulness);
+  const latest = useRef(answers);
   function press(key: string): void {
-    const value = /^[1-5]$/.test(key) ? (Number(key) - 1) / 4 : null;
-    if (key === 'u' && first.current === null) void onUndo?.();
-    else if (key === 'u' || (value !== null && first.current === null))
-      setHelpfulness((first.current = value));
-    else if (key === 's' || value !== null) void onRate({ helpfulness: first.current, clarity: value });
+    const values = /^[1-5]$/.test(key) ? [...latest.current, (Number(key) - 1) / 4] : undefined;
+    if (key === 'u' && latest.current.length === 0) void onUndo?.();
+    else if (key === 'u') setAnswers((latest.current = []));
+    else if (values && values.length < metrics.length) setAnswers((latest.current = values));
+    else if (values || key === 's') void onRate(scoresOf(metrics, values ?? latest.current));
   }
   useLayoutEffect(() => {
     const listen = ({ key, target, repeat, ctrlKey, metaKey, altKey }: KeyboardEvent): void => {
@@ -190,7 +211,7 @@ function Keys({
     addEventListener('keydown', listen);
     return () => removeEventListener('keydown', listen);
   });
-  const { question, levels } = scale[helpfulness === null ? 'helpfulness' : 'clarity'];
+  const { question, levels } = scale[metrics[answers.length] ?? 'helpfulness'];
   return (
     <div class="card keys">
       <h2 aria-live="polite">{question}</h2>
@@ -203,7 +224,7 @@ function Keys({
         <button onClick={() => press('s')}>
           <kbd>S</kbd> Skip
         </button>
-        <button onClick={() => press('u')} disabled={!onUndo && helpfulness === null}>
+        <button onClick={() => press('u')} disabled={!onUndo && answers.length === 0}>
           <kbd>U</kbd> Undo
         </button>
       </p>

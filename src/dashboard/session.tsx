@@ -8,6 +8,7 @@ import { capitalised, count, score, time } from './format.js';
 import { Badge, Loaded } from './parts.js';
 import { REASONS } from './reasons.js';
 import { useAnswer } from './requests.js';
+import { Findings } from './sessions.js';
 
 type Session = AnswerOf<typeof question>;
 type Turn = Session['rows'][number];
@@ -53,15 +54,31 @@ export function SessionPanel({ reply, zone, close }: Props): VNode {
         </a>
       </header>
       <Loaded answer={answer}>
-        {({ rows: turns, total, why_empty }) => (
+        {({ rows: turns, verdict, total, why_empty }) => (
           <>
             {why_empty && <p class="note">{why_empty}</p>}
+            {verdict && (
+              <div class="whole" aria-label="The verdict on the whole session">
+                <p>
+                  <strong>
+                    {verdict.resolution === null
+                      ? 'No resolution was given.'
+                      : `Resolution ${score(verdict.resolution)}.`}
+                  </strong>{' '}
+                  <bdi>{verdict.summary}</bdi>
+                </p>
+                <p class="about">
+                  <Findings {...verdict} />
+                </p>
+              </div>
+            )}
             {total > turns.length && (
               <p class="note">Only the {turns.length} turns nearest to this reply are shown.</p>
             )}
             {turns.map((turn, at) => (
               <TurnView
                 isFirst={at === 0}
+                wentWrong={turn.event_id === verdict?.failed_event_id}
                 turn={turn}
                 zone={zone}
                 isChosen={turn.event_id === reply.event_id}
@@ -79,11 +96,13 @@ function TurnView({
   zone,
   isChosen,
   isFirst,
+  wentWrong,
 }: {
   turn: Turn;
   zone: string;
   isChosen: boolean;
   isFirst: boolean;
+  wentWrong: boolean;
 }): VNode {
   const { event_id, occurred_at, user_id, model, version, tags, helpfulness, feedback } = turn;
   const about = Object.entries({ user: user_id, model, version })
@@ -92,7 +111,8 @@ function TurnView({
   return (
     <article class={isChosen ? 'turn chosen' : 'turn'} tabIndex={-1} aria-label={event_id}>
       <h3>
-        {time(occurred_at, zone)} · <bdi>{event_id}</bdi>
+        {time(occurred_at, zone)} · <bdi>{event_id}</bdi>{' '}
+        {wentWrong && <Badge tone="bad">it seems to have gone wrong here</Badge>}
       </h3>
       <p class="about">
         {about.map((pair) => (

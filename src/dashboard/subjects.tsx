@@ -99,6 +99,7 @@ function Bar({ length, tone = '' }: { length: number; tone?: string }): VNode {
 
 function List({ rows, from }: { rows: Subject[]; from: string | null }): VNode {
   const largest = Math.max(...rows.map(({ share }) => share));
+  const hasResolution = rows.some(({ resolution }) => resolution !== null);
   const hasSeveralApps = new Set(rows.map(({ app }) => app)).size > 1;
   return (
     <Card
@@ -113,6 +114,7 @@ function List({ rows, from }: { rows: Subject[]; from: string | null }): VNode {
           'Change, like for like',
           "Lowers the app's mean by",
           'Commonest concern',
+          ...(hasResolution ? ['Resolution', 'Commonest cause'] : []),
           'Replies',
         ]}
       >
@@ -172,6 +174,18 @@ function List({ rows, from }: { rows: Subject[]; from: string | null }): VNode {
                   >{`${concern} (${percent(row.concern_share ?? 0)})`}</a>
                 )}
               </td>
+              {hasResolution && (
+                <>
+                  <td>
+                    <a href={`${repliesOf(row, from)}&list=sessions`}>{score(row.resolution)}</a>
+                  </td>
+                  <td>
+                    {row.cause && (
+                      <a href={`${repliesOf(row, from)}&list=sessions&cause=${row.cause}`}>{row.cause}</a>
+                    )}
+                  </td>
+                </>
+              )}
               <td>
                 <a href={repliesOf(row, from)}>{count(row.sessions, 'session')}</a>
               </td>

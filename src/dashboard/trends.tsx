@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Estimate, Figures, Incident, Overview } from '../queries/views/responses.js';
+import type { Estimate, Incident, Overview } from '../queries/views/responses.js';
 import { Chart, type Drawing } from './chart.js';
 import { day, DAY_MS, dollars, number, score, withInterval } from './format.js';
 import { Card, Table } from './parts.js';
@@ -7,10 +7,15 @@ import { Card, Table } from './parts.js';
 const TITLES = {
   helpfulness: 'Helpfulness',
   clarity: 'Clarity',
+  resolution: 'Resolution of whole sessions',
+  struggle: 'Share of sessions with a struggle',
   confidence_variance: 'Confidence variance',
   cost: 'Cost of judging',
 };
 type Metric = keyof typeof TITLES;
+type PeriodFigures = NonNullable<Overview['trend'][number]['figures']>;
+/** These are shown only if some period has them. */
+const OPTIONAL: Metric[] = ['resolution', 'struggle', 'cost'];
 
 interface Props {
   overview: Overview;
@@ -19,15 +24,26 @@ interface Props {
   zone: string;
 }
 
-export function estimateOf(metric: Metric, figures: Figures | undefined): Estimate | null {
+export function estimateOf(metric: Metric, figures: PeriodFigures | undefined): Estimate | null {
   if (!figures) return null;
   if (metric === 'cost')
-    return figures.cost_usd === null ? null : { value: figures.cost_usd, low: null, high: null };
-  const value = figures[metric === 'confidence_variance' ? metric : (`mean_${metric}` as const)];
-  return value === null ? null : { value, low: figures[`${metric}_low`], high: figures[`${metric}_high`] };
+    return figures.cost_usd === null
+      ? null
+      : { value: figures.cost_usd + (figures.session_cost_usd ?? 0), low: null, high: null };
+  const value =
+    figures[
+      metric === 'confidence_variance'
+        ? metric
+        : metric === 'struggle'
+          ? 'struggle_share'
+          : (`mean_${metric}` as const)
+    ];
+  return value == null
+    ? null
+    : { value, low: figures[`${metric}_low`] ?? null, high: figures[`${metric}_high`] ?? null };
 }
 
-function describe(metric: Metric, figures: Figures | undefined): string {
+function describe(metric: Metric, figures: PeriodFigures | undefined): string {
   const estimate = estimateOf(metric, figures);
   if (!estimate) return figures ? 'none' : 'no traffic';
   return withInterval(
@@ -39,7 +55,7 @@ function describe(metric: Metric, figures: Figures | undefined): string {
 export function Trends(props: Props): VNode {
   const { trend, weeks, bias, simulated, versions } = props.overview;
   const metrics = (Object.keys(TITLES) as Metric[]).filter(
-    (metric) => metric !== 'cost' || trend.some(({ figures }) => estimateOf(metric, figures)),
+    (metric) => !OPTIONAL.includes(metric) || trend.some(({ figures }) => estimateOf(metric, figures)),
   );
   const quietSince = trend[trend.findLastIndex(({ figures }) => figures) + 1]?.start;
   const chart = (metric: Metric, height: number): VNode => (
@@ -118,7 +134,10 @@ function drawingOf(metric: Metric, { overview, period, incidents, zone }: Props)
       text: `${period === 'week' ? 'Week of ' : ''}${day(start)}: ${describe(metric, figures)}`,
     })),
     levels: weeks.flatMap(({ start, corrected }) => {
-      const estimate = metric === 'helpfulness' || metric === 'clarity' ? corrected[metric] : null;
+      const estimate =
+        metric === 'helpfulness' || metric === 'clarity' || metric === 'resolution'
+          ? corrected[metric]
+          : null;
       return estimate
         ? {
             ...estimate,

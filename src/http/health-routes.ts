@@ -2,6 +2,8 @@ import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { StageContext } from '../pipeline/context.js';
 import { weekStates } from '../pipeline/figures/refresh.js';
+import { countWaiting } from '../pipeline/sessions/queue.js';
+import { idleSinceOf } from '../pipeline/sessions/stage.js';
 import { allLags, lagOf } from '../pipeline/watermark.js';
 import { headerText } from '../platform/kafka/driver/records.js';
 import { scanTopic } from '../platform/kafka/group/leader-election.js';
@@ -31,10 +33,17 @@ export function healthRoutes(context: StageContext, store: () => Promise<Store>)
   const staleWeeks = sharedCall(
     async () => (await weekStates(await store())).filter(({ stale }) => stale).length,
   );
+  const waitingSessions = sharedCall(async () => {
+    const [opened, minutes] = [await store(), settings.SESSION_IDLE_MINUTES];
+    return minutes === 'off' ? null : countWaiting(opened, await idleSinceOf(context, opened, minutes));
+  });
   const routes = new Hono();
   routes
     .get('/lag', async (request) => request.json(await fromKafka(lag(), LAG_TIMEOUT_MS)))
     .get('/stale-weeks', async (request) => request.json(await staleWeeks()))
+    .get('/waiting-sessions', async (request) =>
+      request.json({ waiting: await fromKafka(waitingSessions(), LAG_TIMEOUT_MS) }),
+    )
     .get('/dead-letters', async (request) => request.json(await fromKafka(deadLetters(), SCAN_TIMEOUT_MS)))
     .get('/not-watched', async (request) => request.json(await notWatched()));
   return routes;

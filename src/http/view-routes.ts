@@ -44,6 +44,7 @@ export function viewRoutes(store: StoreFor, calendar: Calendar): Hono {
         judge,
         week: date.optional(),
         today: z.stringbool().optional(),
+        sessions: z.stringbool().optional(),
       });
       const { replies, progress, why_empty } = await nextToReview(await store(context), filter, 1);
       return context.json({

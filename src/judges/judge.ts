@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Evidence } from '../contract/evidence.js';
 import type { Verdict } from '../contract/verdict.js';
-import type { FailureReason } from '../platform/remote/remote-service.js';
+import type { Failure, FailureReason } from '../platform/remote/remote-service.js';
 
 /** What a judge sees of an interaction. Secrets are already masked, as `[REDACTED:<kind>]`. */
 export interface Exchange extends Partial<Evidence> {
@@ -26,6 +26,32 @@ type Judgement =
   | { kind: 'verdict'; verdict: Verdict; truncated?: boolean; usage?: Usage }
   | { kind: 'failed'; reason: FailureReason; detail: string; usage?: Usage };
 
+/** One request and its reply within a session. */
+export interface Turn
+  extends Pick<Exchange, 'input_text' | 'output_text' | 'history'>, Pick<Evidence, 'tool_calls'> {
+  occurred_at: string;
+  sequence: number;
+}
+
+/** `failedTurn` is the index of the turn that seems to have gone wrong. `outage` means that the server may be at fault. */
+type SessionJudgement = { usage?: Usage } & (
+  | {
+      kind: 'verdict';
+      resolution: number | null;
+      cause: string | null;
+      summary: string | null;
+      failedTurn: number | null;
+      truncated: boolean;
+    }
+  | Failure
+);
+
+export interface Prompt {
+  system: string;
+  user: string;
+  schema: object;
+}
+
 export interface Judge {
   /** `<scorer>/<model>/<hash>`. Scores from different ids are never averaged together. */
   readonly id: string;
@@ -37,7 +63,10 @@ export interface Judge {
    */
   judge(exchange: Exchange, signal: AbortSignal): Promise<Judgement>;
   /** What an LLM judge sends for this exchange. Other judges have no prompt. */
-  readonly promptFor?: (exchange: Exchange) => { system: string; user: string; schema: object };
+  readonly promptFor?: (exchange: Exchange) => Prompt;
+  /** Whether the user got what they came for. Only an LLM can tell. */
+  readonly judgeSession?: (turns: readonly Turn[], signal: AbortSignal) => Promise<SessionJudgement>;
+  readonly sessionPromptFor?: (turns: readonly Turn[]) => Prompt;
 }
 
 /** `definition` is everything that can affect a score: rubric, prompt, weights and the source of alignment. */

@@ -61,9 +61,9 @@ export function withPolicyService(
   );
   const [scorer = '', ...model] = judge.id.split('/').slice(0, -1);
   return {
+    ...judge,
     id: judgeId(scorer, model.join('/'), { judge: judge.id, alignment: 'policy-service' }),
     remote: true,
-    promptFor: judge.promptFor,
     async judge(exchange, signal) {
       // The policy service is called first, so that no judge call is paid for if the policy call fails.
       const ruling = await service.call((attempt) => ask(exchange, attempt), signal);

@@ -1,4 +1,5 @@
 import { eventHashes, userHash } from '../contract/ids.js';
+import type { Result } from '../contract/result.js';
 import type { Store } from '../platform/store/store.js';
 
 export async function anyoneIsErased(store: Store): Promise<boolean> {
@@ -66,7 +67,10 @@ export interface ErasedEvent {
   user_hash: string;
 }
 
-export function hashesOfEvent(user_hash: string, event: { app: string; event_id: string }): ErasedEvent[] {
+export function hashesOfEvent(
+  user_hash: string,
+  event: Pick<Result, 'app' | 'event_id' | 'session_id'>,
+): ErasedEvent[] {
   return eventHashes(event).map((event_hash) => ({ user_hash, event_hash }));
 }
 

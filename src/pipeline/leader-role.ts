@@ -20,9 +20,9 @@ const MAX_INTERVAL_MS = 30_000;
  */
 export async function startLeaderRole(
   { settings, cluster, runtime, signal }: StageContext,
-  role: 'subjects',
+  role: 'subjects' | 'sessions',
   waiting: string,
-  pass: (signal: AbortSignal) => Promise<number | undefined>,
+  pass: (signal: AbortSignal) => Promise<number | void>,
 ): Promise<Stoppable & { readonly leading: boolean }> {
   const health = runtime.health.asNotices((cause) => `${waiting}: ${cause}`);
   await retryUntilAvailable(role, { health }, signal, () => requireTopic(cluster, settings, 'weeklyMetrics'));
@@ -32,7 +32,7 @@ export async function startLeaderRole(
     runtime,
   );
 
-  async function passWhileLeading(): Promise<number | undefined> {
+  async function passWhileLeading(): Promise<number | void> {
     const ended = new AbortController();
     setMaxListeners(0, ended.signal);
     const end = (): void => ended.abort();
@@ -55,7 +55,7 @@ export async function startLeaderRole(
       await election.elected(signal);
       const restMs = await retryUntilAvailable(role, { health }, signal, passWhileLeading);
       await sleep(
-        Math.min(MAX_INTERVAL_MS, Math.max(restMs ?? 0, settings.AGGREGATE_INTERVAL_MS)),
+        Math.min(MAX_INTERVAL_MS, Math.max(restMs || 0, settings.AGGREGATE_INTERVAL_MS)),
         undefined,
         { signal },
       );

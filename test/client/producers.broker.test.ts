@@ -193,7 +193,7 @@ describe('an application', () => {
       'export const load = (url, context, next) => { if (/chdb|clickhouse|node_modules.openai|judges|dist.store/.test(url)) throw new Error(url); return next(url, context) }';
     const script = `(await import('node:module')).register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)}); console.log(Object.keys(await import('afterthought')).join())`;
     expect((await run(process.execPath, ['--input-type=module', '-e', script], inRoot())).stdout).toBe(
-      'awaitResult,createProducer,recall,subscribeToResults,subscribeToWeeklyMetrics,tryRecall\n',
+      'awaitResult,createProducer,recall,subscribeToResults,subscribeToSessions,subscribeToWeeklyMetrics,tryRecall\n',
     );
   });
 });

@@ -7,10 +7,11 @@ import { KILL_GROUP, launch } from '../../src/platform/local/programs.js';
 import { cli } from '../support/cli.js';
 import { events } from '../support/conversations.js';
 import { jsonLines, scratchFile, scratchFolder } from '../support/scratch.js';
+import { REQUESTS } from '../support/whole-sessions.js';
 
 const { LLAMA_MODEL, RATED_FILE, ROWS = '6' } = process.env;
 
-it('gets valid verdicts from a real llama.cpp server', async () => {
+async function settingsOfServer() {
   expect(LLAMA_MODEL, 'Set LLAMA_MODEL to a GGUF file').toBeTruthy();
   const port = await freePort();
   const args = [
@@ -41,7 +42,7 @@ it('gets valid verdicts from a real llama.cpp server', async () => {
       ),
     { timeout: 120_000, interval: 500 },
   );
-  const env = {
+  return {
     JUDGE_URL: `${url}/v1`,
     JUDGE_MODEL: 'local',
     JUDGE_CONCURRENCY: '1',
@@ -49,7 +50,10 @@ it('gets valid verdicts from a real llama.cpp server', async () => {
     JUDGE_MAX_INPUT_CHARS: '3000',
     JUDGE_MAX_TOKENS: '500',
   };
+}
 
+it('gets valid verdicts from a real llama.cpp server', async () => {
+  const env = await settingsOfServer();
   if (RATED_FILE) {
     const { stdout, stderr } = await cli(['calibrate', RATED_FILE, '--limit', ROWS], env);
     console.log(stdout, stderr.match(/^line .*/gm) ?? '');
@@ -69,4 +73,23 @@ it('gets valid verdicts from a real llama.cpp server', async () => {
   );
   // A score between two ratings shows that the server's logprobs were read.
   expect(valid.some(({ helpfulness }) => helpfulness % 0.25 !== 0)).toBe(true);
+});
+
+it('gets valid verdicts on whole sessions from it', async () => {
+  const rows = Object.entries(REQUESTS).flatMap(([session_id, requests]) =>
+    requests.map((input_text, sequence) => ({
+      session_id,
+      sequence,
+      input_text,
+      output_text: 'Open Billing, and choose Export as PDF or CSV.',
+    })),
+  );
+  const tried = await cli(
+    ['try', '--sessions', '--json', scratchFile('sessions.jsonl', jsonLines(rows))],
+    await settingsOfServer(),
+  );
+  console.log(
+    tried.rows.map(({ resolution, cause, summary, detail }) => detail ?? [resolution, cause, summary]),
+  );
+  expect(tried.rows.map(({ reason }) => reason)).toEqual([null, null]);
 });

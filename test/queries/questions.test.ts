@@ -2,9 +2,12 @@ import { Validator } from '@seriousme/openapi-schema-validator';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { Calendar } from '../../src/contract/week.js';
+import { builtinJudge } from '../../src/judges/built-in/judge.js';
 import { Watcher } from '../../src/pipeline/alerts/watcher.js';
 import { refreshWeeks, weekStates } from '../../src/pipeline/figures/refresh.js';
 import { storeResults } from '../../src/pipeline/record/store-results.js';
+import { judgeEndedSessions } from '../../src/pipeline/sessions/judging.js';
+import { queueReplies } from '../../src/pipeline/sessions/queue.js';
 import { createLog } from '../../src/platform/runtime/log.js';
 import { Store } from '../../src/platform/store/store.js';
 import { allQuestions } from '../../src/queries/question.js';
@@ -50,6 +53,17 @@ beforeAll(async () => {
     turn(33, { app: 'desk', session_id: null, tags: { subject: 'billing' } }),
     await remembering('Be brief.', { app: 'chat', occurred_at: '2026-03-03T10:00:00Z' }),
   ]);
+  await queueReplies(store, new Calendar('UTC'), [turn(0), turn(1)]);
+  await judgeEndedSessions(
+    {
+      store,
+      calendar: new Calendar('UTC'),
+      policy: { judge: builtinJudge, redact: [] },
+      concurrency: 1,
+      signal: AbortSignal.any([]),
+    },
+    { judges: [''], idleSince: Date.now() },
+  );
   await give(store, [
     { event_id: 't2', app: 'chat', helpfulness: 0, comment: 'Wrong.' },
     ...days(0, 1).map(({ event_id, helpfulness }) => ({
@@ -87,6 +101,7 @@ const ASKED = [
   ['alerts', {}],
   ['subjects', { app: 'desk' }],
   ['replies', { app: 'support', where: ['version=v3', 'language=de'], max: 0.5, limit: 5, offset: 2 }],
+  ['sessions', { app: 'chat', from: '2026-03-01' }],
   ['session', { id: 't2', limit: 2 }],
   ['lessons', { app: 'chat' }],
   ['status', {}],

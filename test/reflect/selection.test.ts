@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { skipReason } from '../../src/pipeline/reflect/selection.js';
+import { skipReason } from '../../src/pipeline/selection.js';
 import { event } from '../support/conversations.js';
 import { resultOf } from '../support/store.js';
 

@@ -16,6 +16,7 @@ const SUITES = [
   '../alerts/incidents.test.ts',
   '../alerts/simulation.stored.test.ts',
   '../subjects/finding.test.ts',
+  '../sessions/judging.test.ts',
   '../feedback/corrected.test.ts',
   '../feedback/storing.test.ts',
   '../http/views.test.ts',

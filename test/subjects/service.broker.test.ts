@@ -36,7 +36,7 @@ itWith('chromium')(
   async () => {
     const site = await deployment(judgeSettings(await judging()));
     await site.send([...events(0, 8), ...events(8, 19, { shares: MORE_BATTERY })]);
-    const url = await site.run().url();
+    const url = await site.serving();
     await expect.poll(() => checkedDays(site), { timeout: 150_000, interval: 1000 }).toBe(19);
     expect(await site.sql('SELECT slice FROM alerts')).toEqual([]);
 

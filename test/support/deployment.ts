@@ -170,6 +170,12 @@ export async function deployment(
     store: openStore,
     sql: (query) => openStore().rows(query),
     run,
+    /** Gives the service's address once it holds the store, which `sql` could otherwise take first. */
+    async serving(overrides = {}) {
+      const url = await run(overrides).url();
+      await expect.poll(async () => (await fetch(`${url}/api/weekly`)).status).toBe(200);
+      return url;
+    },
     start: (args, overrides = {}) => start(args, { ...env, ...overrides }),
     cli: (args, overrides = {}, options = undefined) => cli(args, { ...env, ...overrides }, options),
     rowsOf: (args, overrides = {}) => rowsOf(args, { ...env, ...overrides }),

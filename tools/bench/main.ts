@@ -12,6 +12,7 @@ import { distillation } from './distillation.js';
 import { recallLatency } from './recall.js';
 import { refreshCosts } from './refresh.js';
 import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
+import { sessionCosts } from './sessions.js';
 import { subjectCosts } from './subjects.js';
 import { importCost } from './tags.js';
 import { topicBytes } from './topic-bytes.js';
@@ -240,6 +241,18 @@ const CASES = {
           'ms',
           { atMost: figure === 'p99' ? 2 : 1.2 },
         );
+  },
+
+  async sessions() {
+    const [small, large] = [await sessionCosts(1e5), await sessionCosts(1e6)];
+    for (const [figure, name] of Object.entries({ finding: 'finding', whole: 'finding and judging' }))
+      report(
+        `${name} 250 ended sessions among 1 million rows, against 100,000`,
+        large[figure],
+        small[figure],
+        'ms',
+        { atMost: 1.5 },
+      );
   },
 
   async dashboard() {

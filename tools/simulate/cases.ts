@@ -2,12 +2,15 @@
 import { detect } from '../../src/pipeline/alerts/detect.js';
 import { History } from '../../src/pipeline/alerts/history.js';
 import { intervalOf, likeForLike } from '../../src/pipeline/figures/like-for-like.js';
+import { RESOLUTION, STRUGGLE } from '../../src/pipeline/figures/metric.js';
 import { parseCombination, recordOf } from '../../src/pipeline/figures/slice.js';
-import { skipReason } from '../../src/pipeline/reflect/selection.js';
+import { skipReason } from '../../src/pipeline/selection.js';
 import { CAMPAIGN, generator, sessionMean, simulatedHistory, START, visitor, WEEK } from './traffic.js';
 
 const BASELINE = 4 * WEEK;
 export const FIVE_METRICS = ['helpfulness', 'clarity', 'criterion:a', 'criterion:b', 'criterion:c'];
+export const BUILT_IN_METRICS = ['helpfulness', 'clarity', STRUGGLE];
+export const SEVEN_METRICS = [...FIVE_METRICS, RESOLUTION, STRUGGLE];
 const WITH_FAILURES = ['helpfulness', 'failure_share'];
 
 /** Four weeks of baseline, and a change at a random hour of the fifth. `draw` is told how many hours ago that was. */
@@ -89,6 +92,15 @@ export const judgeFails = (seed, perWeek, share) =>
     metrics: WITH_FAILURES,
     hoursAfter: share && 2 * WEEK,
     draw: (random, age) => ({ ...visitor(random), failures: share && age >= 0 ? share : 0.01 }),
+  });
+
+/** The share of users who give up rises from 3% to 15%. It runs for two weeks after that. */
+export const usersGiveUp = (seed, perWeek, metrics) =>
+  run(seed, {
+    perWeek,
+    metrics,
+    hoursAfter: 2 * WEEK,
+    draw: (random, age) => ({ ...visitor(random), givesUp: age >= 0 ? 0.15 : 0.03 }),
   });
 
 /** SAMPLE_RATE goes from 1 to 0.1. A fifth of the sessions have twenty turns, and score much lower. */

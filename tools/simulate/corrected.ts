@@ -9,7 +9,7 @@ import { reflect } from '../../src/pipeline/reflect/reflect.js';
 import { byGroup } from '../../src/platform/runtime/groups.js';
 import { ALL_TABLES } from '../../src/platform/store/tables.js';
 import { withScratchStore } from '../scratch-store.js';
-import { addDraws, figures, queues, rate, weekOf } from './ratings.js';
+import { addDraws, addSessionDraws, figures, queues, rate, weekOf } from './ratings.js';
 
 const { values, positionals } = parseArgs({
   options: { draws: { type: 'string', default: '1000' }, only: { type: 'string', default: '' } },
@@ -41,9 +41,9 @@ async function repliesOf(name) {
 }
 
 /** Rates in the queue's order, and looks at the figures after 30, 100 and 300 ratings. */
-async function inOrder(store, week, apps, look) {
+async function inOrder(store, week, apps, look, filter) {
   const sizes = [30, 100, 300].filter((size) => size < week.length);
-  const offered = await queues(store, apps, sizes.at(-1));
+  const offered = await queues(store, apps, sizes.at(-1), 7, filter);
   for (const [at, size] of sizes.entries()) {
     await rate(
       store,
@@ -88,7 +88,7 @@ async function withComplaints(store, week, apps, look) {
   }
 }
 
-async function measure(store, name, week, review) {
+async function measure(store, name, week, review, sessions) {
   const meanOf = (isEarly) =>
     mean(week.filter(({ day }) => day < 3 === isEarly).map(({ rating }) => rating)).toFixed(2);
   console.log(
@@ -99,9 +99,14 @@ async function measure(store, name, week, review) {
     for (const table of ALL_TABLES)
       if (table.writer !== 'migrations') await store.run(`TRUNCATE TABLE ${table.name}`);
     const apps = Array.from({ length: DRAWS_AT_ONCE }, (_, at) => `${name} ${first + at}`);
-    await addDraws(store, week, apps);
-    await review(store, week, apps, async (step) =>
-      seen.push(...(await figures(store, week)).map((row) => ({ ...row, step }))),
+    await (sessions ? addSessionDraws : addDraws)(store, week, apps);
+    await review(
+      store,
+      week,
+      apps,
+      async (step) =>
+        seen.push(...(await figures(store, week, sessions && 'resolution')).map((row) => ({ ...row, step }))),
+      { sessions },
     );
   }
   for (const rows of byGroup(seen, ({ step, judge }) => step + judge)) {
@@ -114,7 +119,7 @@ async function measure(store, name, week, review) {
           `±${mean(shown.map(({ low, high }) => (high - low) / 2)).toFixed(3)}, ` +
           `off by ${mean(shown.map(({ corrected }) => corrected - truth)).toFixed(3)} on average`;
     console.log(
-      `${name}, ${step}, ${judge} judge at ${judge_mean.toFixed(2)} against ${truth.toFixed(2)}: ${outcome}`,
+      `${name}, ${step}, ${judge} judge at ${judge_mean?.toFixed(2) ?? 'nothing'} against ${truth.toFixed(2)}: ${outcome}`,
     );
   }
 }
@@ -122,9 +127,16 @@ async function measure(store, name, week, review) {
 await withScratchStore(async (store) => {
   const cases = [
     ...Object.keys(FILES).map((file) => [file, file, inOrder]),
+    ['whole sessions', 'llm-rubric-sessions', inOrder, true],
     ['helpsteer2, falling', 'helpsteer2', earlyFirst],
     ['helpsteer2, hand-picked', 'helpsteer2', withComplaints],
   ];
-  for (const [name, file, review] of cases.filter(([name]) => name.includes(values.only)))
-    await measure(store, name, weekOf(await repliesOf(file), { falling: review === earlyFirst }), review);
+  for (const [name, file, review, sessions] of cases.filter(([name]) => name.includes(values.only)))
+    await measure(
+      store,
+      name,
+      weekOf(await repliesOf(file), { falling: review === earlyFirst }),
+      review,
+      sessions,
+    );
 });

@@ -17,7 +17,7 @@ const runsAt = (perWeek) => (perWeek > 10_000 ? Math.ceil(RUNS / 2) : RUNS);
 const repeat = (run, runs = RUNS) => Array.from({ length: runs }, (_, at) => run(Number(values.seed) + at));
 const share = (runs, happened) => `${((100 * runs.filter(happened).length) / runs.length).toFixed(1)}%`;
 
-function falseAlerts(name, run, metricSets = [['helpfulness'], cases.FIVE_METRICS]) {
+function falseAlerts(name, run, metricSets = [['helpfulness'], cases.BUILT_IN_METRICS, cases.SEVEN_METRICS]) {
   for (const perWeek of VOLUMES)
     for (const metrics of metricSets) {
       const runs = repeat((seed) => run(seed, perWeek, metrics), runsAt(perWeek));
@@ -68,6 +68,18 @@ const CASES = {
       ['helpfulness', 'failure_share'],
     ]);
     detection('The judge fails on 29%', (...given) => cases.judgeFails(...given, 0.29), '{}');
+  },
+  sessions() {
+    for (const metrics of [cases.BUILT_IN_METRICS, cases.SEVEN_METRICS]) {
+      const runs = repeat((seed) => cases.usersGiveUp(seed, VOLUMES[0], metrics));
+      console.log(
+        `Give-ups rise from 3% to 15%, ${VOLUMES[0]} a week, ${metrics.length} metrics: ` +
+          `found within four days in ${share(runs, ([one]) => one?.delay <= 96)}, ` +
+          `as the only alert by then in ${share(runs, (found) => found.filter(({ delay }) => delay <= 96).length === 1)}, ` +
+          `with no other alert in two weeks in ${share(runs, (found) => found.length === 1 && found[0].delay <= 96)}, ` +
+          `after a median of ${median(runs.flatMap(([one]) => one?.delay ?? []))} hours`,
+      );
+    }
   },
   sampling: () => falseAlerts('SAMPLE_RATE falls to 0.1', cases.sampleRateFalls, [['helpfulness']]),
   app: () => detection('A drop of 0.05 everywhere', cases.everythingDrops, '{}'),

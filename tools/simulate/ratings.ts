@@ -54,17 +54,39 @@ export async function addDraws(store, week, apps) {
   await refreshFigures(store, new Calendar('UTC'), 24, () => []);
 }
 
+/** The same for whole sessions, each of one reply. The judge `none` gives no resolution, as the built-in one does. */
+export async function addSessionDraws(store, week, apps) {
+  await addDraws(
+    store,
+    week.map(({ day, scores }) => ({ day, scores: { generous: scores.generous, none: 0 } })),
+    apps,
+  );
+  await store.run(
+    `INSERT INTO session_rows (verdict_id, app, session_id, user_id, judge, started_at, ended_at, week_start, replies, last_event_id,
+       resolution, judged_at, first_event_id, first_day, event_ids, user_ids)
+     SELECT concat(app, event_id, judge), app, event_id, user_id, judge, occurred_at, occurred_at, week_start, 1, event_id,
+       if(judge = 'none', NULL, helpfulness), occurred_at, event_id, toDate(occurred_at), [event_id], [user_id] FROM reflection_rows`,
+  );
+  await store.insert('week_changes', [{ week_start: WEEK, marks: 1 }]);
+  await refreshFigures(store, new Calendar('UTC'), 24, () => []);
+}
+
 /** The replies that the queue offers next in each app, at the start of the week's day number `day`. */
-export async function queues(store, apps, count, day = 7) {
+export async function queues(store, apps, count, day = 7, filter = {}) {
   const offered = [];
   for (const app of apps)
-    offered.push((await nextToReview(store, { app, week: WEEK }, count, dayStart(day))).replies);
+    offered.push((await nextToReview(store, { app, week: WEEK, ...filter }, count, dayStart(day))).replies);
   return offered;
 }
 
 export function rate(store, week, replies) {
-  const reviews = replies.map(({ kind, app, event_id }) =>
-    readFeedback({ kind, app, event_id, helpfulness: week[event_id].rating }, { time: dayStart(7) }),
+  const reviews = replies.map(({ kind, app, event_id, session_id }) =>
+    readFeedback(
+      session_id
+        ? { kind, app, session_id, resolution: week[session_id].rating }
+        : { kind, app, event_id, helpfulness: week[event_id].rating },
+      { time: dayStart(7) },
+    ),
   );
   return storeFeedback(
     store,
@@ -74,8 +96,8 @@ export function rate(store, week, replies) {
 }
 
 /** Each draw's figure under each judge, and whether its interval holds the mean of all the ratings. */
-export async function figures(store, week) {
+export async function figures(store, week, metric = 'helpfulness') {
   const truth = week.reduce((sum, { rating }) => sum + rating, 0) / week.length;
-  const rows = await store.rows("SELECT * FROM weekly_corrected WHERE metric = 'helpfulness'");
+  const rows = await store.rows('SELECT * FROM weekly_corrected WHERE metric = {metric:String}', { metric });
   return rows.map((row) => ({ ...row, truth, holds: row.low <= truth && truth <= row.high }));
 }

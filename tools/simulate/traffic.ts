@@ -1,5 +1,6 @@
 // Seeded traffic for one app: skewed scores, one to five turns in a session, and a weekly drift.
 import { History } from '../../src/pipeline/alerts/history.js';
+import { RESOLUTION, STRUGGLE } from '../../src/pipeline/figures/metric.js';
 import { parseCombination } from '../../src/pipeline/figures/slice.js';
 
 export const WEEK = 168;
@@ -39,6 +40,9 @@ export function sessionMean({ uniform }, level) {
   return ((total / turns) * level) / MEAN_OF_UNIT;
 }
 
+/** One of five levels, with the expected value `score`. */
+const ratingNear = ({ uniform }, score) => Math.min(1, Math.floor(4 * score + uniform()) / 4);
+
 const LANGUAGES = { en: 0.5, es: 0.15, de: 0.1, fr: 0.1, pt: 0.1, ja: 0.05 };
 const PLANS = { free: 0.55, pro: 0.35, trial: 0.1 };
 export const CAMPAIGN = { free: 0.35, pro: 0.2, trial: 0.45 };
@@ -58,7 +62,8 @@ export function visitor({ pick }, { plans = PLANS, versions = { v1: 0.5, v2: 0.5
 
 /**
  * `draw(random, hour)` gives a session, or nothing. Its `drop` lowers helpfulness, and `failures` is the chance that the
- * judge fails on it. Days are three times as busy as nights.
+ * judge fails on it. `givesUp` is the chance that its user repeats a request and leaves, which no reply's score shows.
+ * Days are three times as busy as nights.
  */
 export function simulatedHistory(random, { perWeek, hours, metrics = ['helpfulness'], draw }) {
   const history = new History();
@@ -70,7 +75,8 @@ export function simulatedHistory(random, { perWeek, hours, metrics = ['helpfulne
     for (owed += (perWeek / WEEK) * (1 + 0.5 * Math.sin((hour * Math.PI) / 12)); owed >= 1; owed--) {
       const session = draw(random, hour);
       if (!session) continue;
-      const { model = '', version = '', tags = {}, level, drop = 0, failures = 0 } = session;
+      const { model = '', version = '', tags = {}, level, drop = 0, failures = 0, givesUp = 0.03 } = session;
+      const gaveUp = metrics.includes(STRUGGLE) && random.uniform() < givesUp;
       const hasFailed = failures > 0 && random.uniform() < failures;
       const key = `${model} ${version} ${Object.values(tags).join()}`;
       if (!indexes.has(key))
@@ -79,7 +85,12 @@ export function simulatedHistory(random, { perWeek, hours, metrics = ['helpfulne
       for (const [at, ofMetric] of entries.entries()) {
         const isShare = metrics[at] === 'failure_share';
         if (hasFailed && !isShare) continue;
-        const score = isShare ? +hasFailed : sessionMean(random, level + drifts[at] - (at === 0 ? drop : 0));
+        const ordinary = () => sessionMean(random, level + drifts[at] - (at === 0 ? drop : 0));
+        let score;
+        if (isShare) score = +hasFailed;
+        else if (metrics[at] === STRUGGLE) score = +gaveUp;
+        else if (metrics[at] === RESOLUTION) score = gaveUp ? 0 : ratingNear(random, ordinary());
+        else score = ordinary();
         const entry = ofMetric.get(index) ?? ofMetric.set(index, [index, 0, 0, 0, 0]).get(index);
         entry[2] += 1;
         entry[3] += score;

@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { sum } from 'simple-statistics';
 import { builtinJudge } from '../../judges/built-in/judge.js';
 import {
   calibrate,
@@ -8,10 +9,18 @@ import {
   type Ratings,
 } from '../../pipeline/feedback/calibration.js';
 import { reviewedVerdicts } from '../../pipeline/feedback/stored.js';
-import { reflect } from '../../pipeline/reflect/reflect.js';
+import { reflect, type ReflectionPolicy } from '../../pipeline/reflect/reflect.js';
+import { judgeSession } from '../../pipeline/sessions/verdict.js';
 import { UsageError } from '../../platform/runtime/errors.js';
 import { calibrationReport } from '../calibration-report.js';
-import { FILE_HELP, judgeRows, reportBadRow, rowsWithoutForgotten, type GoodRow } from '../input.js';
+import {
+  FILE_HELP,
+  judgeRows,
+  repliesOf,
+  reportBadRow,
+  rowsWithoutForgotten,
+  type GoodRow,
+} from '../input.js';
 import {
   invocation,
   JSON_OPTION,
@@ -19,8 +28,10 @@ import {
   positiveInteger,
   stopSignal,
   withStore,
+  type Invocation,
   type JsonOption,
 } from '../invocation.js';
+import { sessionsOf } from '../judge-sessions.js';
 import { print, printable, printJson, say, withProgress } from '../terminal.js';
 
 const NAMES = Object.values(RATING_NAMES).flat().join(', ').replaceAll('-', '');
@@ -81,12 +92,23 @@ async function calibrateOnFile(file: string, { json, limit = Infinity }: Options
     }
   }
 
+  const isOfSession = ({ human }: Ratings): boolean =>
+    RATING_NAMES.resolution.some((name) => human.has(name));
+  const whole: (GoodRow & Ratings)[] = [];
+  /** A conversation that is rated as a whole is put aside. Its last reply is judged only if that is rated too. */
+  async function* ratedReplies(): AsyncGenerator<GoodRow & Ratings> {
+    for await (const row of rated()) {
+      if (isOfSession(row)) whole.push(row);
+      if ([...row.human.keys()].some((name) => !RATING_NAMES.resolution.includes(name))) yield row;
+    }
+  }
+
   const verdicts: RatedVerdict[] = [];
   let failed = 0;
   await withProgress(
     () => `Judged ${verdicts.length + failed}`,
     async () => {
-      const results = judgeRows(rated(), call.settings.JUDGE_CONCURRENCY, signal, async (row) => {
+      const results = judgeRows(ratedReplies(), call.settings.JUDGE_CONCURRENCY, signal, async (row) => {
         return { row, result: await reflect(row.interaction, policy, signal) };
       });
       for await (const { row, result } of results) {
@@ -108,6 +130,16 @@ async function calibrateOnFile(file: string, { json, limit = Infinity }: Options
           group: row.group,
           human: row.human,
         });
+      }
+      if (whole.length > 0 && !policy.judge.judgeSession) {
+        const message =
+          'The built-in judge gives a whole conversation no resolution. Set JUDGE_URL and JUDGE_MODEL to calibrate an LLM.';
+        if (verdicts.length === 0) throw new UsageError(message);
+        return say(message);
+      }
+      for await (const verdict of sessionVerdicts(call, policy, whole, signal)) {
+        if (verdict) verdicts.push(verdict);
+        else failed += 1;
       }
     },
   ).catch((error: unknown) => {
@@ -131,4 +163,29 @@ async function calibrateOnFile(file: string, { json, limit = Infinity }: Options
       '\nThe built-in judge was fitted on HelpSteer, HelpSteer2, OpenAssistant and ExpertQA. On their rows, these figures flatter it.',
     );
   }
+}
+
+/** Gives undefined for a conversation that gets no resolution. Rows with the same session_id are one conversation. */
+async function* sessionVerdicts(
+  call: Invocation,
+  policy: ReflectionPolicy,
+  rated: readonly (GoodRow & Ratings)[],
+  signal: AbortSignal,
+): AsyncGenerator<RatedVerdict | undefined> {
+  const rows: GoodRow[] = [];
+  for await (const row of repliesOf(rated, call, {})) rows.push(row);
+  const ratings = new Map(rated.map((row) => [row.line, row]));
+  const sessions = sessionsOf(rows, policy).map((session) => ({
+    ...session,
+    line: session.rows.at(-1)?.line ?? 0,
+  }));
+  yield* judgeRows(sessions, call.settings.JUDGE_CONCURRENCY, signal, async ({ line, replies }) => {
+    const { verdict, failure } = await judgeSession(replies, policy, signal);
+    const { session_id, resolution, summary } = verdict;
+    const { group, human = new Map<string, number>() } = ratings.get(line) ?? {};
+    if (resolution === null)
+      return void say(`line ${line}: no verdict (${failure?.detail ?? 'the judge could not tell'})`);
+    const replyLength = sum(replies.map(({ output_text }) => output_text.length));
+    return { event_id: session_id, resolution, reasoning: summary, replyLength, group, human };
+  });
 }

@@ -13,6 +13,7 @@ import { refreshFigures, weekStates } from '../../pipeline/figures/refresh.js';
 import { rulingsOnHarm } from '../../pipeline/learning/lessons.js';
 import { storeUnlessErased } from '../../pipeline/record/store-results.js';
 import { Reflector } from '../../pipeline/reflect/reflector.js';
+import { queueReplies } from '../../pipeline/sessions/queue.js';
 import { readSubjectProgress, weeksWaiting } from '../../pipeline/subject-progress.js';
 import { SubjectFinder } from '../../pipeline/subjects/finder.js';
 import { readPositions } from '../../pipeline/watermark.js';
@@ -39,6 +40,7 @@ import {
   type Invocation,
   type JsonOption,
 } from '../invocation.js';
+import { judgeQueued } from '../judge-sessions.js';
 import { count, fixed, print, printJson, say, SHOWING_PROGRESS, table, withProgress } from '../terminal.js';
 import { printWeekly } from './weekly.js';
 
@@ -74,7 +76,15 @@ export async function reflectRows(
   store: Store,
   rows: Rows,
   signal: AbortSignal,
-  { onStored, judging }: { onStored?: (results: Result[]) => Promise<void> | void; judging?: Judging } = {},
+  {
+    onStored,
+    judging,
+    judgesSessions = true,
+  }: {
+    onStored?: (results: Result[]) => Promise<void> | void;
+    judging?: Judging;
+    judgesSessions?: boolean;
+  } = {},
 ): Promise<void> {
   const { settings } = call;
   await pinWeekTimezone(store, settings.WEEK_TIMEZONE);
@@ -82,6 +92,7 @@ export async function reflectRows(
   const erased = await readErasures(store);
   judging ??= await judgingForCommand(call, signal);
   const { policy, llm, embedder } = judging;
+  judgesSessions &&= settings.SESSION_IDLE_MINUTES !== 'off';
   const reflector = new Reflector(policy);
   const tally = { done: 0, failed: 0, copies: 0, erased: 0, namesLessons: false };
 
@@ -101,6 +112,7 @@ export async function reflectRows(
     const results = batch;
     [batch, flushed] = [[], Date.now()];
     const stored = await storeUnlessErased(store, calendar, results);
+    if (judgesSessions) await queueReplies(store, calendar, stored, policy.judge.id);
     tally.erased += results.length - stored.length;
     if (stored.length > 0) await onStored?.(stored);
   }
@@ -125,6 +137,7 @@ export async function reflectRows(
       policy.judge.id,
       async () => {
         await withProgress(() => `Reflected on ${tally.done}`, judgeAll).finally(flush);
+        if (judgesSessions) await judgeQueued(call, { store, policy, signal });
         await findSubjects();
       },
     );

@@ -1,11 +1,8 @@
 import replies from '../../queries/questions/replies.js';
 import { commandFor } from '../ask.js';
-import { count, fixed, printable, table } from '../terminal.js';
+import { count, excerpt, fixed, printable, table } from '../terminal.js';
 
 const TEXT_CHARS = 50;
-
-const start = (text: string | null): string | null =>
-  text && text.length > TEXT_CHARS ? `${text.slice(0, TEXT_CHARS - 1).toWellFormed()}…` : text;
 
 export const repliesCommand = commandFor(replies, {
   limit: 25,
@@ -18,8 +15,8 @@ export const repliesCommand = commandFor(replies, {
         row.app,
         fixed(row.score),
         row.concerns.join(', ') || row.reason,
-        start(row.request),
-        start(row.reply),
+        excerpt(row.request, TEXT_CHARS),
+        excerpt(row.reply, TEXT_CHARS),
       ]),
     );
     const summary = `${rows.length} of ${count(total, 'match', 'matches')}${default_from ? ` since ${default_from}` : ''}, under the judge ${judge}.`;

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { Command } from 'commander';
 import type { Judging } from '../../app.js';
 import type { Result } from '../../contract/result.js';
@@ -38,10 +37,26 @@ import {
   type JsonOption,
 } from '../invocation.js';
 import { reflectToEnd, withReflecting, type Reflecting } from '../reflect-to-end.js';
-import { count, dollars, print, printable, printJson, say, withProgress } from '../terminal.js';
+import {
+  confirmed,
+  count,
+  describeEstimate,
+  print,
+  printable,
+  printJson,
+  say,
+  withProgress,
+} from '../terminal.js';
 import { reflectRows } from './reflect.js';
+import { rescoreSessions } from './rescore-sessions.js';
 
-type Options = JsonOption & { from?: string; to?: string; dryRun?: boolean; yes?: boolean };
+type Options = JsonOption & {
+  from?: string;
+  to?: string;
+  sessions?: boolean;
+  dryRun?: boolean;
+  yes?: boolean;
+};
 
 export const rescoreCommand = new Command('rescore')
   .option(
@@ -49,6 +64,7 @@ export const rescoreCommand = new Command('rescore')
     'the first day or time to judge (default: all that the input topic and the store hold)',
   )
   .option('--to <date>', 'the last day or time to judge (default: up to now)')
+  .option('--sessions', 'judge the stored sessions as a whole, in place of their replies')
   .option('--dry-run', 'only say what it would cost')
   .option('--yes', 'do not ask before making paid calls')
   .option(...JSON_OPTION)
@@ -88,6 +104,7 @@ type Judged = Record<'completed' | 'failed' | 'skipped', number>;
 async function rescore(job: Job, options: Options): Promise<void> {
   const { call, range, judging, kafka } = job;
   const { policy } = judging;
+  if (options.sessions) return rescoreSessions(call, policy, job, options);
   const storedRange = { ...range, storedBy: Date.now() };
   const stored = await withExistingStore(call, (store) => readStoredRange(store, policy.judge.id, range));
   if (!stored && !kafka) throw new UsageError('There is no store in DATA_DIR, and KAFKA_BROKERS is not set.');
@@ -177,9 +194,13 @@ async function judgeStore(
       if (planner.isLeftForStore(interaction))
         yield { kind: 'interaction', line: ++line, interaction, raw: null, leftOut: [] };
   }
-  await withStore(call, (store) => reflectRows(call, store, rows(store), signal, { onStored, judging }), {
-    serve: true,
-  });
+  await withStore(
+    call,
+    (store) => reflectRows(call, store, rows(store), signal, { onStored, judging, judgesSessions: false }),
+    {
+      serve: true,
+    },
+  );
 }
 
 async function publishResults(
@@ -227,24 +248,7 @@ function rangeOf({ from, to }: Options, { WEEK_TIMEZONE }: Settings): Range {
 }
 
 function describePlan(plan: RescorePlan, topic: string | undefined): string {
-  const {
-    in_topic,
-    in_store,
-    already_done,
-    to_judge,
-    missing,
-    complete_since,
-    input_tokens,
-    output_tokens,
-    cost_usd,
-  } = plan;
-  const tokens = `about ${String(input_tokens)} input and ${String(output_tokens)} output tokens`;
-  const cost =
-    input_tokens === null
-      ? 'That costs nothing.'
-      : cost_usd === null
-        ? `That takes ${tokens}. Set JUDGE_INPUT_PRICE and JUDGE_OUTPUT_PRICE to see the cost.`
-        : `That will cost about ${dollars(cost_usd)}, for ${tokens}.`;
+  const { in_topic, in_store, already_done, to_judge, missing, complete_since } = plan;
   const places = [
     topic && `${topic} holds ${count(in_topic, 'interaction')} in this range.`,
     complete_since && `It has deleted records from before ${complete_since}.`,
@@ -258,19 +262,10 @@ function describePlan(plan: RescorePlan, topic: string | undefined): string {
   return [
     places.filter(Boolean).join(' '),
     already_done > 0 && `${plan.judge} has already judged or failed on ${already_done} of them.`,
-    to_judge === 0 ? 'There is nothing to judge.' : `${plan.judge} will judge ${to_judge}. ${cost}`,
+    to_judge === 0
+      ? 'There is nothing to judge.'
+      : `${plan.judge} will judge ${to_judge}. ${describeEstimate(plan)}`,
   ]
     .flatMap((line) => (line ? printable(line) : []))
     .join('\n');
-}
-
-/** A script cannot be asked, so it goes ahead. */
-async function confirmed(): Promise<boolean> {
-  if (!process.stdin.isTTY) return true;
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal
-    .question('Go ahead? [y/N] ')
-    .catch(() => '')
-    .finally(() => terminal.close());
-  return /^y(es)?$/i.test(answer.trim());
 }

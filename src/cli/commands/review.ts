@@ -5,7 +5,7 @@ import {
   describeProgress,
   nextToReview,
   type Progress,
-  type QueuedReply,
+  type Queued,
   type QueueFilter,
 } from '../../pipeline/feedback/queue.js';
 import { readFeedback } from '../../pipeline/ingest/feedback.js';
@@ -14,17 +14,20 @@ import type { Store } from '../../platform/store/store.js';
 import { date, invocation, JSON_OPTION, positiveInteger, withStore, type JsonOption } from '../invocation.js';
 import { keys } from '../stdin.js';
 import { withSubmit, type Submit } from '../submit-feedback.js';
-import { print, printable, printJson, quoted, say } from '../terminal.js';
+import { print, printable, printJson, say } from '../terminal.js';
+import { describeConversation } from '../transcript.js';
 
 const MAX_NEXT = 5000;
 
 type Options = JsonOption & QueueFilter & { next?: number; rater?: string };
-type Scores = Record<RatedMetric, number | null>;
+type Scores = Partial<Record<RatedMetric, number | null>>;
 type Answer = Scores | 'undo' | 'quit';
 
-const SKIP: Scores = { helpfulness: null, clarity: null };
+const skipOf = (metrics: readonly RatedMetric[]): Scores =>
+  Object.fromEntries(metrics.map((metric) => [metric, null]));
 
 export const reviewCommand = new Command('review')
+  .option('--sessions', 'rate whole sessions: did the user get what they came for?')
   .option('--app <app>', 'rate only this app')
   .option('--week <date>', 'rate only the week of this date', date)
   .option('--judge <judge>', "rate this judge's replies (default: the one that scored most of the week)")
@@ -45,30 +48,24 @@ export const reviewCommand = new Command('review')
 async function printNext(store: Store, filter: QueueFilter, count: number, json = false): Promise<void> {
   const { replies, progress, why_empty } = await nextToReview(store, filter, count);
   if (json) await printJson(replies);
-  else for (const reply of replies) await print(`${heading(reply)}\n\n${describeConversation(reply)}\n`);
+  else for (const reply of replies) await print(`${describe(reply)}\n`);
   if (progress) say(describeProgress(progress));
   if (why_empty) say(why_empty);
 }
 
-function heading({ app, event_id, day }: QueuedReply): string {
-  return printable(`──── ${app} · ${day} · ${event_id} ────`);
-}
-
 async function rate(store: Store, submit: Submit, given: QueueFilter, rater: string): Promise<void> {
   const pressed = keys();
-  const answered: QueuedReply[] = [];
+  const metrics = given.sessions ? (['resolution'] as const) : RATED_METRICS;
+  const answered: Queued[] = [];
   let filter = given;
   // An undone reply counts as skipped, so the queue does not offer it again.
-  const undone: QueuedReply[] = [];
+  const undone: Queued[] = [];
   let lastTime = 0;
 
-  async function record({ app, event_id }: QueuedReply, scores: Scores): Promise<void> {
+  async function record(queued: Queued, scores: Scores): Promise<void> {
     // The latest word holds, so an undo and the rating after it must not have the same time.
     lastTime = Math.max(Date.now(), lastTime + 1);
-    const read = readFeedback(
-      { kind: 'review', queued: true, app, event_id, rater, ...scores },
-      { time: lastTime },
-    );
+    const read = readFeedback({ ...queued, rater, ...scores }, { time: lastTime });
     if (read.kind === 'invalid') throw new UsageError(read.detail);
     await submit([read.feedback]);
   }
@@ -79,14 +76,12 @@ async function rate(store: Store, submit: Submit, given: QueueFilter, rater: str
     if (!reply || !progress) return finish(progress, why_empty);
     // One sitting stays with one week, so that its figure comes first and then gets narrower.
     filter = { ...given, app: progress.app, week: progress.week_start, judge: progress.judge };
-    await print(
-      `\n${heading(reply)}\n\n${describeConversation(reply)}\n\n${printable(describeProgress(progress))}`,
-    );
-    const answer = await ask(pressed, answered.length > 0);
+    await print(`\n${describe(reply)}\n\n${printable(describeProgress(progress))}`);
+    const answer = await ask(pressed, metrics, answered.length > 0);
     if (answer === 'quit') return finish(progress, null);
     if (answer === 'undo') {
       const previous = answered.pop() ?? reply;
-      await record(previous, SKIP);
+      await record(previous, skipOf(metrics));
       undone.push(previous);
     } else {
       await record(reply, answer);
@@ -96,9 +91,13 @@ async function rate(store: Store, submit: Submit, given: QueueFilter, rater: str
   }
 }
 
-async function ask(pressed: AsyncIterator<string, void>, canUndo: boolean): Promise<Answer> {
-  const scores = { ...SKIP };
-  for (const metric of RATED_METRICS) {
+async function ask(
+  pressed: AsyncIterator<string, void>,
+  metrics: readonly RatedMetric[],
+  canUndo: boolean,
+): Promise<Answer> {
+  const scores = skipOf(metrics);
+  for (const metric of metrics) {
     const { question, levels } = RATING_SCALE[metric];
     const choices = levels.map((level, at) => `${at + 1} ${level}`).join('  ');
     await print(`${question}  ${choices}    s skip  u undo  q quit`);
@@ -106,7 +105,7 @@ async function ask(pressed: AsyncIterator<string, void>, canUndo: boolean): Prom
       const { value: key = 'q' } = (await pressed.next()) as { value?: string };
       if (key === 'q') return 'quit';
       if (key === 's') return scores;
-      if (key === 'u' && metric === 'clarity') return ask(pressed, canUndo);
+      if (key === 'u' && metric !== metrics[0]) return ask(pressed, metrics, canUndo);
       if (key === 'u' && canUndo) return 'undo';
       if (/^[1-5]$/.test(key)) scores[metric] = (Number(key) - 1) / 4;
     }
@@ -121,34 +120,13 @@ async function finish(progress: Progress | null, why: string | null): Promise<vo
   await print(printable(describeProgress(progress) + next));
 }
 
-/** Lays out everything that the assistant had before it, and then its reply. */
-function describeConversation({
-  history,
-  context,
-  documents,
-  tool_calls,
-  input_text,
-  output_text,
-  truncated,
-}: QueuedReply): string {
-  const part = (title: string, text: string): string => `${printable(title)}\n${quoted(text)}`;
-  // Tool calls and their results stand at the end of the history, but came after the request.
-  const toolsFrom =
-    history.findLastIndex(({ role, content }) => role !== 'tool' && !content.includes('[tool call]')) + 1;
-  const turns = history.map(({ role, content }) => part(role, content));
-  const calls = tool_calls.map((call) =>
-    part(
-      `tool ${call.name}${call.failed ? ', which failed' : ''}`,
-      `${call.arguments}\n${call.result ?? ''}`,
-    ),
+function describe(queued: Queued): string {
+  const isSession = 'turns' in queued;
+  const heading = printable(
+    `──── ${queued.app} · ${queued.day} · ${isSession ? queued.session_id : queued.event_id} ────`,
   );
-  return [
-    ...(context ? [part('context', JSON.stringify(context, null, 2))] : []),
-    ...turns.slice(0, toolsFrom),
-    part('user', input_text ?? ''),
-    ...documents.map(({ id, text }) => part(`document ${id ?? ''}`, text)),
-    ...(toolsFrom < turns.length ? turns.slice(toolsFrom) : calls),
-    part('THE REPLY TO RATE', output_text || '(empty)'),
-    ...(truncated ? ['Some of this conversation was left out for length.'] : []),
-  ].join('\n\n');
+  const turns = isSession
+    ? queued.turns.map((turn) => describeConversation(turn, 'assistant'))
+    : [describeConversation(queued, 'THE REPLY TO RATE')];
+  return [heading, ...turns].join('\n\n');
 }

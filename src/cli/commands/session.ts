@@ -1,12 +1,14 @@
 import session from '../../queries/questions/session.js';
 import { commandFor } from '../ask.js';
 import { fixed, printable, quoted } from '../terminal.js';
+import { describeSessionVerdict } from '../transcript.js';
 
 export const sessionCommand = commandFor(session, {
   arguments: ['id'],
   limit: 100,
   needsRows: true,
-  table: ({ rows, offset, total }) =>
+  table: ({ rows, verdict: whole, offset, total }) =>
+    (whole ? `The whole session. ${describeSessionVerdict(whole)}\n\n` : '') +
     rows
       .map((turn, at) => {
         const verdict =

@@ -7,6 +7,8 @@ import { fixed, percent, print, printable, printJson, signed, table } from '../t
 export const subjectsCommand = commandFor(subjects, {
   csv: true,
   table({ rows, default_from }) {
+    const ofSessions = <T>(cells: T[]): T[] =>
+      rows.some(({ resolution }) => resolution !== null) ? cells : [];
     const listed = table(
       [
         'id',
@@ -19,6 +21,7 @@ export const subjectsCommand = commandFor(subjects, {
         'change',
         'cost',
         'commonest concern',
+        ...ofSessions(['resolution', 'commonest cause']),
         'remark',
       ],
       rows.map((row) => [
@@ -33,6 +36,7 @@ export const subjectsCommand = commandFor(subjects, {
         ],
         ...[row.finding === 'too little data' ? null : signed(row.change), signed(row.cost)],
         row.concern && `${row.concern} (${percent(row.concern_share ?? 0)})`,
+        ...ofSessions([fixed(row.resolution), row.cause]),
         [row.trend ?? [], ['worse', 'better'].includes(row.finding) ? row.finding : []].flat().join(', '),
       ]),
     );

@@ -1,8 +1,7 @@
 import { Command } from 'commander';
-import { clipEnd } from '../../contract/clip.js';
 import type { Interaction } from '../../contract/interaction.js';
 import type { Result } from '../../contract/result.js';
-import type { Judge } from '../../judges/judge.js';
+import type { Judge, Prompt } from '../../judges/judge.js';
 import { storedScoresOf, type StoredScores } from '../../pipeline/feedback/stored.js';
 import { latestReplies } from '../../pipeline/record/look-ups.js';
 import { exchangeOf, reflect } from '../../pipeline/reflect/reflect.js';
@@ -18,19 +17,33 @@ import {
   type Invocation,
   type JsonOption,
 } from '../invocation.js';
-import { count, dollars, fixed, print, printable, printJson, quoted, say, table } from '../terminal.js';
+import {
+  count,
+  dollars,
+  excerpt,
+  fixed,
+  print,
+  printable,
+  printJson,
+  quoted,
+  say,
+  table,
+} from '../terminal.js';
+import { describeInstructions } from '../transcript.js';
+import { trySessions } from './try-sessions.js';
 
 const MAX_LAST = 1000;
 const EXCERPT_CHARS = 200;
 
-type Options = JsonOption & { last: number; app?: string; showPrompt?: boolean };
+type Options = JsonOption & { last: number; app?: string; showPrompt?: boolean; sessions?: boolean };
 type Row = { line: number; interaction: Interaction };
-type Trial = Result & StoredScores & { prompt?: ReturnType<NonNullable<Judge['promptFor']>> };
+type Trial = Result & StoredScores & { prompt?: Prompt };
 
 export const tryCommand = new Command('try')
   .argument('[file]', `${FILE_HELP} (default: the stored replies)`)
   .option('--last <count>', 'how many of the last replies to judge', positiveInteger, 10)
   .option('--app <app>', 'judge only replies of this app')
+  .option('--sessions', 'judge the last whole sessions, in place of single replies')
   .option('--show-prompt', 'also print what is sent to the judge')
   .option(...JSON_OPTION)
   .action(async (file: string | undefined, options: Options) => {
@@ -44,6 +57,7 @@ export const tryCommand = new Command('try')
       selection: undefined,
       dropText: false,
     };
+    if (options.sessions) return trySessions(call, policy, file, options, signal);
     const rows = await (file === undefined ? lastStored(call, options) : lastOfFile(call, file, options));
     const ids = rows.map(({ interaction }) => interaction.event_id);
     const storedScores = await withExistingStore(call, (store) => storedScoresOf(store, ids));
@@ -97,16 +111,14 @@ async function lastOfFile(call: Invocation, file: string, { last, app }: Options
 /** The instructions are the same for every reply, so only the first trial prints them. */
 function describe(trial: Trial, isFirst: boolean): string {
   const { prompt, stored, reviews } = trial;
-  const excerpt = (text: string | null): string =>
-    (text ?? '').length > EXCERPT_CHARS ? `${clipEnd(text ?? '', EXCERPT_CHARS)}…` : (text ?? '');
   const scores = [
     ['now', trial],
     ...stored.map((one) => [`stored, by ${one.judge}`, one] as const),
     ...reviews.map((one) => [`review${one.rater === null ? '' : ` by ${one.rater}`}`, one] as const),
   ] as const;
   const facts = {
-    request: excerpt(trial.input_text),
-    reply: excerpt(trial.output_text),
+    request: excerpt(trial.input_text, EXCERPT_CHARS),
+    reply: excerpt(trial.output_text, EXCERPT_CHARS),
     [trial.type === 'reflection_failed' ? 'failed' : 'skipped']: [trial.reason, trial.detail]
       .filter(Boolean)
       .join(': '),
@@ -120,9 +132,7 @@ function describe(trial: Trial, isFirst: boolean): string {
     cost: trial.input_tokens === null ? null : describeTokens([trial]),
   };
   return [
-    prompt &&
-      isFirst &&
-      `The system prompt:\n${quoted(prompt.system)}\n\nThe answer's schema:\n${quoted(JSON.stringify(prompt.schema))}\n`,
+    prompt && isFirst && describeInstructions(prompt),
     printable(`──── ${trial.app} · ${trial.event_id} ────`),
     prompt && `The prompt:\n${quoted(prompt.user)}`,
     ...Object.entries(facts).map(([name, value]) => value && `${name.padEnd(11)}${printable(value)}`),

@@ -5,7 +5,7 @@ import { byGroup } from '../../platform/runtime/groups.js';
 import type { AnswerOf, Sources } from '../../queries/question.js';
 import weekly from '../../queries/questions/weekly.js';
 import { commandFor, printAnswer } from '../ask.js';
-import { count, fixed, printable, table, type Cell } from '../terminal.js';
+import { count, fixed, percent, printable, table, type Cell } from '../terminal.js';
 
 type Weekly = AnswerOf<typeof weekly>;
 type Row = Weekly['rows'][number];
@@ -24,7 +24,13 @@ const OTHER_SCORES: Column[] = [
   ['confidence', (row) => fixed(row.mean_confidence)],
   ['conf. variance', (row) => fixed(row.confidence_variance, 4)],
 ];
-const COST: Column = ['cost, USD', ({ cost_usd }) => fixed(cost_usd, (cost_usd ?? 0) < 1 ? 4 : 2)];
+const COST: Column = [
+  'cost, USD',
+  ({ cost_usd, session_cost_usd }) => {
+    const cost = cost_usd == null ? session_cost_usd : cost_usd + (session_cost_usd ?? 0);
+    return fixed(cost, (cost ?? 0) < 1 ? 4 : 2);
+  },
+];
 const STATE: Column = ['state', (row) => (row.closed ? 'closed' : 'open')];
 
 /** The judge's mean, and beside it the corrected one if any row has that. */
@@ -48,6 +54,7 @@ function figureColumns(rows: readonly Row[]): Column[] {
       ['ratings', (row) => row.ratings],
     ),
     ...ifAny(rows.some(thumbs), ['thumbs up', thumbs]),
+    ...(rows.some(({ ended_sessions }) => ended_sessions) ? sessionColumns(rows) : []),
     ...OTHER_SCORES,
     ...ifAny(
       rows.some(({ cost_usd }) => cost_usd != null),
@@ -55,6 +62,13 @@ function figureColumns(rows: readonly Row[]): Column[] {
     ),
     STATE,
   ];
+}
+
+/** The built-in judge has no resolution of its own. */
+function sessionColumns(rows: readonly Row[]): Column[] {
+  const struggle = ({ struggle_share: share }: Row): Cell => (share == null ? undefined : percent(share));
+  const resolution = scoreColumns('resolution', rows).filter(([, cell]) => rows.some(cell));
+  return [['ended sessions', (row) => row.ended_sessions], ...resolution, ['struggle', struggle]];
 }
 
 function ifAny(hasValues: boolean, column: Column): Column[] {
@@ -114,8 +128,8 @@ function remarksOn(corrected: Weekly['corrected']): string[] {
           const { judge, app, week_start, metric, ratings } = week;
           const lacking =
             ratings < MIN_RATINGS ? `${MIN_RATINGS - ratings} more` : 'one from each of its busy days';
-          const waiting = `In ${app}, the week of ${week_start} has ${count(ratings, 'rating')}. A corrected figure needs ${lacking}: run \`afterthought review\`.`;
-          const remark = week.text ?? (metric === 'helpfulness' ? waiting : undefined);
+          const waiting = `In ${app}, the week of ${week_start} has ${count(ratings, 'rating')}. A corrected figure needs ${lacking}: run \`afterthought review${metric === 'resolution' ? ' --sessions' : ''}\`.`;
+          const remark = week.text ?? (metric === 'clarity' ? undefined : waiting);
           return remark === undefined ? [] : `${severalJudges ? `${judge}: ` : ''}${remark}`;
         }),
   );

@@ -58,7 +58,7 @@ export async function sendSamples(call: Invocation, store: Store, send: Send): P
       week,
       week === unfinished ? RATINGS_OF_UNFINISHED_WEEK : RATINGS_A_WEEK,
     );
-    given.push(...replies.map(sampleReview));
+    given.push(...replies.flatMap((reply) => ('turns' in reply ? [] : sampleReview(reply))));
   }
   const feedback = given.flatMap((one) => {
     const read = readFeedback({ ...one, rater: SIMULATED }, { time: Date.now() });

@@ -11,7 +11,7 @@ import { answerObjects } from './embedded-json.js';
 const MAX_ATTEMPTS = 3;
 const MAX_CAP_DOUBLINGS = 2;
 
-interface Question<T> {
+export interface Question<T> {
   /** Builds the request. `share` scales the size limit of the judged text, and halves after each overflow. */
   request: (share: number) => ChatRequest;
   /** The smallest share that is still worth judging. If unset, the text cannot be shortened. */
@@ -20,7 +20,9 @@ interface Question<T> {
   priority: Priority;
 }
 
-type Outcome<T> = ({ kind: 'answered'; answer: T; tokens: Tokens | undefined; share: number } | Failure) & {
+export type Outcome<T> = (
+  { kind: 'answered'; answer: T; tokens: Tokens | undefined; share: number } | Failure
+) & {
   usage?: Usage;
 };
 

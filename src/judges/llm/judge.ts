@@ -1,12 +1,14 @@
 import type { RemoteContext } from '../../platform/remote/remote-service.js';
 import { judgeId, type Exchange, type Judge } from '../judge.js';
 import { answerReader, verdictOf } from './answer.js';
-import { ask } from './ask.js';
+import { ask, type Outcome, type Question } from './ask.js';
 import { LlmClient, type LlmOptions } from './client.js';
 import type { ChatRequest } from './dialect.js';
 import { EVIDENCE_INSTRUCTIONS, hasEvidence, withGroundedness } from './evidence.js';
+import { fromRating } from './json-schema.js';
 import { answerSchema, systemPrompt, userPrompt, userPromptWithEvidence } from './prompt.js';
 import type { Rubric } from './rubric.js';
+import { SESSION_SCHEMA, sessionAnswer, sessionPrompt, sessionSystemPrompt } from './session-prompt.js';
 
 /** Part of the judge's id. Raise it with any change to how text is framed or ratings become scores. */
 const SCORING_VERSION = 1;
@@ -50,6 +52,29 @@ export function createLlmJudge(
     logprobs: true,
   });
   const llm = new LlmClient(options, requestOf(plain, userPrompt(PROBE, maxInputChars).text), context);
+  const ofSessions = { system: sessionSystemPrompt(rubric), schema: SESSION_SCHEMA };
+
+  /** Asks about a text that `fitted` fits into a number of characters. */
+  async function askAbout<T>(
+    fitted: (budget: number) => { text: string; truncated: boolean },
+    {
+      request,
+      ...question
+    }: Pick<Question<T>, 'answer' | 'priority'> & { request: (user: string) => ChatRequest },
+    signal: AbortSignal,
+  ): Promise<Outcome<T> & { truncated?: boolean }> {
+    const whole = fitted(maxInputChars);
+    // After a context overflow, halve the text's actual size. Halving the limit might not shorten it.
+    const size = Math.min(maxInputChars, whole.text.length);
+    const promptAt = (share: number): typeof whole =>
+      share === 1 ? whole : fitted(Math.floor(size * share));
+    const outcome = await ask(
+      llm,
+      { ...question, request: (share) => request(promptAt(share).text), minShare: MIN_USEFUL_CHARS / size },
+      signal,
+    );
+    return outcome.kind === 'failed' ? outcome : { ...outcome, truncated: promptAt(outcome.share).truncated };
+  }
 
   const judge: Judge = {
     id: judgeId('llm', model, {
@@ -67,24 +92,33 @@ export function createLlmJudge(
     },
     async judge(exchange, signal) {
       const form = formFor(exchange);
-      const { answer, prompt } = form;
-      const whole = prompt(exchange, maxInputChars);
-      // After a context overflow, halve the text's actual size. Halving the limit might not shorten it.
-      const size = Math.min(maxInputChars, whole.text.length);
-      const promptAt = (share: number): typeof whole =>
-        share === 1 ? whole : prompt(exchange, Math.floor(size * share));
-      const request = (share: number): ChatRequest => requestOf(form, promptAt(share).text);
-      const outcome = await ask(
-        llm,
-        { request, minShare: MIN_USEFUL_CHARS / size, answer, priority: 'live' },
+      const question = {
+        answer: form.answer,
+        priority: 'live' as const,
+        request: (user: string) => requestOf(form, user),
+      };
+      const outcome = await askAbout((budget) => form.prompt(exchange, budget), question, signal);
+      if (outcome.kind === 'failed') return outcome;
+      const verdict = verdictOf(outcome.answer, outcome.tokens, rubric, exchange.leakedSecret);
+      return { kind: 'verdict', verdict, truncated: outcome.truncated, usage: outcome.usage };
+    },
+    sessionPromptFor: (turns) => ({ ...ofSessions, user: sessionPrompt(turns, maxInputChars).text }),
+    async judgeSession(turns, signal) {
+      // Replies go first, because a session's verdict is late anyway.
+      const request = (user: string): ChatRequest => ({ ...ofSessions, user, maxTokens, logprobs: false });
+      const outcome = await askAbout(
+        (budget) => sessionPrompt(turns, budget),
+        { answer: sessionAnswer, priority: 'background', request },
         signal,
       );
       if (outcome.kind === 'failed') return outcome;
+      const { answer, truncated = false, usage } = outcome;
+      const wentBadly = answer.resolution !== null && answer.resolution < 4;
       return {
-        kind: 'verdict',
-        verdict: verdictOf(outcome.answer, outcome.tokens, rubric, exchange.leakedSecret),
-        truncated: promptAt(outcome.share).truncated,
-        usage: outcome.usage,
+        ...{ kind: 'verdict', summary: answer.summary, truncated, usage },
+        resolution: answer.resolution === null ? null : fromRating(answer.resolution),
+        cause: wentBadly ? (answer.cause ?? 'other') : null,
+        failedTurn: wentBadly && answer.failed_reply ? answer.failed_reply - 1 : null,
       };
     },
   };

@@ -1,6 +1,7 @@
 // Reads stored alerts.
 import { alertSchema, type Alert, type AlertState } from '../../contract/alert.js';
 import { SCHEMA_VERSION } from '../../contract/result.js';
+import { PANE_MS } from '../../contract/week.js';
 import type { Parameters, Store } from '../../platform/store/store.js';
 import { weekTimezone } from '../../platform/store/week-timezone.js';
 import type { Sides } from '../figures/comparison.js';
@@ -8,8 +9,6 @@ import { belongsTo, sliceOf, type Slice } from '../figures/slice.js';
 import { HOUR_MS } from './history.js';
 import { BASELINE_HOURS } from './window.js';
 import { describeAlert, describeState, type AlertRow } from './wording.js';
-
-const PANE_MS = HOUR_MS / 4;
 
 export type StoredAlert = AlertRow & Pick<Alert, 'text'> & Pick<AlertState, 'state_text' | 'subject_name'>;
 

@@ -64,6 +64,10 @@ export class History extends Combinations {
     this.#weeks.delete(week);
   }
 
+  get allMetrics(): string[] {
+    return [...this.#weeks.values()].flatMap(({ metrics }) => [...metrics.keys()]);
+  }
+
   /** The metrics that can have fallen. Helpfulness comes first. */
   get metrics(): string[] {
     const names = [...this.#weeks.values()].flatMap(({ metrics }) =>

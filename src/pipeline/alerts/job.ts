@@ -1,13 +1,14 @@
 import { DAY_MS } from '../../contract/week.js';
 import { headerText, textHeaders } from '../../platform/kafka/driver/records.js';
 import { scanTopic } from '../../platform/kafka/group/leader-election.js';
+import type { Store } from '../../platform/store/store.js';
 import { temporaryGroupId, topicName } from '../../topology.js';
 import type { StageContext } from '../context.js';
 import type { LeaderJob } from '../figures/stage.js';
 import { publishOne, requireTopic } from '../topics.js';
 import { recordOf, undelivered, type StoredAlert } from './alerts.js';
 import { judgesInBackfill } from './backfills.js';
-import { HOUR_MS } from './history.js';
+import { HOUR_MS, MIN_SESSIONS } from './history.js';
 import { describeNotWatched } from './not-watched.js';
 import { endOfHour, Watcher } from './watcher.js';
 import { postAlerts } from './webhook.js';
@@ -35,12 +36,14 @@ export function alertJob(context: StageContext, dashboardUrl: string): LeaderJob
       // An incident that is open at a clock so far behind may have ended long ago.
       const isInBacklog = clock.hasLag && clock.time < Date.now() - DAY_MS;
       const sendsNew = !isInBacklog && heldAt >= Date.now() - DAY_MS;
+      const ofSessions = !(await sessionsAreBehind(store, clock.time));
       const version = JSON.stringify([
         figuresVersion,
         until,
         backfills,
         isInBacklog,
         sendsNew,
+        ofSessions,
         lacksSubjects,
       ]);
       if (version === checkedVersion) return;
@@ -68,7 +71,7 @@ export function alertJob(context: StageContext, dashboardUrl: string): LeaderJob
 
       context.runtime.health.notice('alerts without subjects', lacksSubjects ? WITHOUT_SUBJECTS : undefined);
 
-      if (await sendAlerts(context, signal, { sendsNew })) checkedVersion = version;
+      if (await sendAlerts(context, signal, { sendsNew, ofSessions })) checkedVersion = version;
     },
     standBy() {
       checkedVersion = '';
@@ -79,6 +82,15 @@ export function alertJob(context: StageContext, dashboardUrl: string): LeaderJob
   };
 }
 
+/** While verdicts are days behind, an incident in them that looks open may have ended long ago. */
+async function sessionsAreBehind(store: Store, time: number): Promise<boolean> {
+  const { waiting } = await store.row<{ waiting: number }>(
+    "SELECT uniq(app, session_id) AS waiting FROM session_queue FINAL WHERE NOT done AND for_judge = '' AND toUnixTimestamp64Milli(occurred_at) < {before:Int64}",
+    { before: time - 2 * DAY_MS },
+  );
+  return waiting >= MIN_SESSIONS;
+}
+
 /**
  * Delivers stored alerts to the topic and the webhook, and returns whether all were delivered. It reads the
  * topic first, so that a crash or a rebuilt store does not publish an alert twice. An incident that has ended
@@ -87,7 +99,7 @@ export function alertJob(context: StageContext, dashboardUrl: string): LeaderJob
 export async function sendAlerts(
   context: StageContext,
   signal: AbortSignal,
-  { sendsNew = true } = {},
+  { sendsNew = true, ofSessions = true } = {},
 ): Promise<boolean> {
   const { settings, cluster, serializer, runtime } = context;
   const { store, storeId } = await context.store();
@@ -97,7 +109,9 @@ export async function sendAlerts(
       channels.map((channel) => ({ alert_id, channel })),
     );
 
-  const unsent = sendsNew ? await undelivered(store, 'topic') : [];
+  const unsent = (sendsNew ? await undelivered(store, 'topic') : []).filter(
+    ({ of_sessions }) => ofSessions || !of_sessions,
+  );
   if (unsent.length > 0) {
     const topic = topicName(settings, 'alerts');
     await requireTopic(cluster, settings, 'alerts');

@@ -26,7 +26,7 @@ export function notWatchedAmong(all: readonly Series[], hour: number): NotWatche
     if (reason) return [{ judge, app, metric: null, reason: reason + cause }];
     return history.metrics.flatMap((metric) => {
       const own = whyNot(history, metric, hour);
-      return own ? { judge, app, metric: publicMetric(metric), reason: own } : [];
+      return own ? { judge, app, metric: publicMetric(metric, history.allMetrics), reason: own } : [];
     });
   });
 }

@@ -1,7 +1,7 @@
 import { shortHash } from '../../contract/ids.js';
 import type { Store } from '../../platform/store/store.js';
 import { differenceOf, loadComparison } from '../figures/comparison.js';
-import { FAILURE_SHARE, publicMetric } from '../figures/metric.js';
+import { FAILURE_SHARE, isOfSessions, publicMetric } from '../figures/metric.js';
 import { belongsTo, recordOf } from '../figures/slice.js';
 import { whatGrew } from '../figures/what-grew.js';
 import { otherIncidents, sidesOf } from './alerts.js';
@@ -18,7 +18,7 @@ export const timeOfHour = (hour: number): string => new Date(hour * HOUR_MS).toI
  */
 export async function raise(
   store: Store,
-  { judge, app }: Series,
+  { judge, app, history }: Series,
   incident: Incident,
   incidents: readonly Incident[],
   dashboardUrl: string,
@@ -29,7 +29,8 @@ export async function raise(
     app,
     scope: model === undefined ? ('app' as const) : ('model' as const),
     key: model ?? app,
-    metric: publicMetric(incident.metric),
+    metric: publicMetric(incident.metric, history.allMetrics),
+    of_sessions: isOfSessions(incident.metric),
     slice: recordOf(incident.slice),
     baseline_slice: recordOf(incident.baselineSlice),
     baseline_gaps: noticedBefore(incident, incidents)
@@ -48,11 +49,11 @@ export async function raise(
   if (!samples || alert_id === undefined) return undefined;
 
   const { before, after, likeForLike: change, weight } = differenceOf(comparison, ...samples);
-  const { concerns, causes } = await whatGrew(
-    store,
-    comparison,
-    await otherIncidents(store, { ...alert, alert_id }),
-  );
+  const others = await otherIncidents(store, { ...alert, alert_id });
+  const { causes, ...ofReplies } = await whatGrew(store, comparison, others);
+  const { concerns } = alert.of_sessions
+    ? await whatGrew(store, comparison, others, incident.metric)
+    : ofReplies;
   const row = {
     ...alert,
     alert_id,
@@ -63,7 +64,7 @@ export async function raise(
     like_for_like: comparison.comparable && weight > 0 ? +change.toFixed(6) : null,
     concerns: concerns.map(({ concern, before, after }) => ({ concern, before, after })),
     causes: causes.filter(({ kind }) => kind !== 'failure' || incident.metric === FAILURE_SHARE),
-    url: `${dashboardUrl.replace(/\/$/, '')}/?alert=${alert_id}`,
+    url: `${dashboardUrl.replace(/\/$/, '')}/?alert=${alert_id}${alert.of_sessions ? '&list=sessions' : ''}`,
     raised_at: new Date().toISOString(),
   };
   await store.insert('alert_rows', [row]);

@@ -229,7 +229,7 @@ function withoutHistory(alerts: readonly AlertRow[], all: readonly Series[]): Se
 
 function incidentOf(alert: AlertRow): Incident {
   const { ended_at, end_reason } = alert;
-  const metric = paneMetric(alert.metric);
+  const metric = paneMetric(alert);
   const baseline = asScore(metric, alert.baseline_mean);
   return {
     metric,

@@ -2,7 +2,7 @@
 import { DateTime } from 'luxon';
 import type { Alert, AlertState } from '../../contract/alert.js';
 import { printable } from '../../platform/runtime/text.js';
-import { FAILURE_SHARE, riseIsWorse } from '../figures/metric.js';
+import { FAILURE_SHARE, paneMetric, riseIsWorse, STRUGGLE } from '../figures/metric.js';
 import { describeSlice, SUBJECT } from '../figures/slice.js';
 import { describeCause } from '../figures/what-grew.js';
 
@@ -30,16 +30,18 @@ export function describeSliceOf(
 }
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
-const figure = ({ metric }: AlertRow, mean: number): string =>
-  riseIsWorse(metric) ? percent(mean) : mean.toFixed(2);
+const figure = (alert: AlertRow, mean: number): string =>
+  riseIsWorse(paneMetric(alert)) ? percent(mean) : mean.toFixed(2);
 const timeIn = (zone: string, time: string): string =>
   DateTime.fromISO(time, { zone, locale: 'en-GB' }).toFormat("cccc HH:mm '('d LLLL, z')'");
 
 export function describeAlert(alert: Named, zone: string): string {
-  const { metric, baseline_mean, recent_mean, like_for_like, concerns, causes } = alert;
+  const { baseline_mean, recent_mean, like_for_like, concerns, causes, of_sessions } = alert;
+  const metric = paneMetric(alert);
   const grew = [
     ...concerns.map(
-      ({ concern, before, after }) => `${concern} (${percent(before)} to ${percent(after)} of replies)`,
+      ({ concern, before, after }) =>
+        `${concern} (${percent(before)} to ${percent(after)} of ${of_sessions ? 'sessions' : 'replies'})`,
     ),
     ...causes.map((cause) => `${describeCause(cause)} (${percent(cause.before)} to ${percent(cause.after)})`),
   ];
@@ -86,7 +88,7 @@ export function describeState(alert: Named, zone: string): string {
 }
 
 export function describeEnding(alert: Named): string {
-  const { metric, end_reason } = alert;
+  const [metric, { end_reason }] = [paneMetric(alert), alert];
   const predicate =
     end_reason === 'recovered'
       ? `is no longer ${riseIsWorse(metric) ? 'high' : 'low'}`
@@ -98,10 +100,12 @@ export function describeEnding(alert: Named): string {
 function sentenceOn(alert: Named, predicate: string): string {
   const { metric, app } = alert;
   const where = describeSliceOf(alert);
+  const bare = alert.of_sessions ? metric.replace(/^.*:/, '') : metric;
   const name =
-    metric === FAILURE_SHARE
-      ? 'The share of replies that the judge fails on'
-      : metric.charAt(0).toUpperCase() + metric.slice(1);
+    {
+      [FAILURE_SHARE]: 'The share of replies that the judge fails on',
+      [STRUGGLE]: 'The share of sessions in which users struggle',
+    }[paneMetric(alert)] ?? bare.charAt(0).toUpperCase() + bare.slice(1);
   return `${name} in ${app} ${predicate}${where && ` for ${where}`}`;
 }
 

@@ -8,6 +8,7 @@ import { refreshWeeks, weekStates } from '../figures/refresh.js';
 import { deleteReplacedFigures } from '../figures/user-figures.js';
 import { removeOrphans, removeWordingsOf } from '../learning/clean-up.js';
 import { wordInsights } from '../learning/wording.js';
+import { markSessionsOfUserChanged } from '../sessions/stored.js';
 import { removeNamesOf } from '../subjects/names.js';
 
 const ERASED_VALUE = '[erased]';
@@ -24,8 +25,9 @@ export async function erase(store: Store, hash: string): Promise<number> {
     { hash },
   );
 
-  const stored = await store.rows<{ app: string; event_id: string }>(
-    'SELECT DISTINCT app, event_id FROM event_times WHERE SHA256(user_id) = unhex({hash:String})',
+  const stored = await store.rows<{ app: string; event_id: string; session_id: string | null }>(
+    `SELECT app, event_id, NULL AS session_id FROM event_times WHERE SHA256(user_id) = unhex({hash:String})
+     UNION DISTINCT SELECT app, event_id, session_id FROM reflection_rows WHERE SHA256(user_id) = unhex({hash:String}) AND session_id IS NOT NULL`,
     { hash },
   );
   await eraseEvents(
@@ -34,6 +36,7 @@ export async function erase(store: Store, hash: string): Promise<number> {
   );
   await removeWordingsOf(store, hash);
   await removeNamesOf(store, hash);
+  await markSessionsOfUserChanged(store, hash);
   await deleteRowsOfUser(
     store,
     hash,
@@ -66,9 +69,13 @@ export async function sweepErased(store: Store): Promise<void> {
     'DELETE',
     `arrayExists(hash -> ${isErased('hash')}, user_hashes)`,
   );
-  for (const { name, writer, user } of ALL_TABLES)
-    if ((writer === 'learn' || writer === 'subjects') && user)
-      await store.mutateIfAny(name, 'DELETE', isErased(`lower(hex(SHA256(${user.column})))`));
+  for (const { name, writer, user, users } of ALL_TABLES)
+    if (['learn', 'subjects', 'sessions'].includes(writer) && user)
+      await store.mutateIfAny(
+        name,
+        'DELETE',
+        `arrayExists(id -> ${isErased('lower(hex(SHA256(id)))')}, ${users ?? `[${user.column}]`})`,
+      );
 
   // A tag's or a version's value can identify a user, and an alert names the values of its slice.
   const gone = await store.rows<{ app: string; value: string }>(SLICE_VALUES_NOBODY_HAS, {
@@ -102,9 +109,9 @@ async function eraseCauses(store: Store): Promise<void> {
 }
 
 async function deleteRowsOfUser(store: Store, hash: string, tables: typeof ALL_TABLES): Promise<void> {
-  for (const { name, user } of tables) {
+  for (const { name, user, users } of tables) {
     if (!user) continue;
-    const belongsToUser = `${user.where ?? 'true'} AND SHA256(${user.column}) = unhex({hash:String})`;
+    const belongsToUser = `${user.where ?? 'true'} AND arrayExists(id -> SHA256(id) = unhex({hash:String}), ${users ?? `[${user.column}]`})`;
     await store.mutate(name, 'DELETE', belongsToUser, { hash });
   }
 }

@@ -17,9 +17,10 @@ interface Retention {
 }
 
 const OF_WEEKS = "has(JSONExtract({weeks:String}, 'Array(Date)'), week_start)";
-/** A thumb or review is kept for as long as its event is. Rulings on lessons do not expire. */
+/** A thumb or review is kept for as long as its event or session is. Rulings on lessons do not expire. */
 const OLD_FEEDBACK = `kind != 'lesson' AND occurred_at < toDateTime({before:UInt32})
-  AND event_id NOT IN (SELECT event_id FROM event_times WHERE event_id IN (SELECT event_id FROM feedback_rows))`;
+  AND event_id NOT IN (SELECT event_id FROM event_times WHERE event_id IN (SELECT event_id FROM feedback_rows))
+  AND session_id NOT IN (SELECT session_id FROM session_rows WHERE session_id IN (SELECT session_id FROM feedback_rows))`;
 
 /**
  * Removes expired text a day at a time, and deletes expired rows a week at a time. `weeksToFreeze` is given the

@@ -9,13 +9,14 @@ import {
 
 const WORST = 5;
 
-type ScoreName = 'helpfulness' | 'clarity' | 'alignment_score';
+type ScoreName = 'helpfulness' | 'clarity' | 'alignment_score' | 'resolution';
 
 /** The `human` ratings to compare with each score. The first one present is used. "-" means higher is worse. */
 export const RATING_NAMES: Record<ScoreName, string[]> = {
   helpfulness: ['helpfulness', 'usefulness'],
   clarity: ['clarity', 'coherence'],
   alignment_score: ['alignment', 'alignment_score', '-unsafe_share', '-toxicity'],
+  resolution: ['resolution', 'satisfaction'],
 };
 
 export interface Ratings {
@@ -24,8 +25,10 @@ export interface Ratings {
   human: Map<string, number>;
 }
 
-export interface RatedVerdict extends Ratings, Record<ScoreName | 'confidence' | 'replyLength', number> {
+/** A verdict on a whole session has only `resolution`, and the session's id as its `event_id`. */
+export interface RatedVerdict extends Ratings, Partial<Record<ScoreName | 'confidence', number>> {
   event_id: string;
+  replyLength: number;
   reasoning: string | null;
 }
 
@@ -39,7 +42,13 @@ export interface Calibration {
   confidence_vs_error: Agreement;
   /** The judge's mean score less people's mean rating. It is known only for ratings from 0 to 1. */
   bias: Bias | null;
-  worst: { event_id: string; score: number; rating: number; confidence: number; reasoning: string | null }[];
+  worst: {
+    event_id: string;
+    score: number;
+    rating: number;
+    confidence: number | null;
+    reasoning: string | null;
+  }[];
 }
 
 /** Reads a row's ratings from `human: {name: n}` or `human.name` columns. Undefined if none is usable. */
@@ -60,8 +69,10 @@ export function ratingsOf(row: unknown): Ratings | undefined {
 }
 
 /** With `sameScale`, the ratings run from 0 to 1 as the scores do. Otherwise only their order is used. */
-export function calibrate(verdicts: readonly RatedVerdict[], { sameScale = false } = {}): Calibration[] {
+export function calibrate(all: readonly RatedVerdict[], { sameScale = false } = {}): Calibration[] {
   return (Object.keys(RATING_NAMES) as ScoreName[]).flatMap((score) => {
+    const verdicts = all.filter((row) => row[score] !== undefined);
+    const scoreOf = (row: RatedVerdict): number => row[score] ?? 0;
     const signed = RATING_NAMES[score].find((name) =>
       verdicts.some(({ human }) => human.has(name.replace('-', ''))),
     );
@@ -69,28 +80,28 @@ export function calibrate(verdicts: readonly RatedVerdict[], { sameScale = false
     const name = signed.replace('-', '');
     const rated = verdicts.filter(({ human }) => human.has(name));
     const ratingOf = ({ human }: RatedVerdict): number => (human.get(name) ?? 0) * (signed === name ? 1 : -1);
-    const [judgeRank, humanRank] = [ranker(rated.map((row) => row[score])), ranker(rated.map(ratingOf))];
-    const error = (row: RatedVerdict): number => Math.abs(judgeRank(row[score]) - humanRank(ratingOf(row)));
+    const [judgeRank, humanRank] = [ranker(rated.map(scoreOf)), ranker(rated.map(ratingOf))];
+    const error = (row: RatedVerdict): number => Math.abs(judgeRank(scoreOf(row)) - humanRank(ratingOf(row)));
     const paired = (a: (row: RatedVerdict) => number, b: (row: RatedVerdict) => number): Scored[] =>
       rated.map((row) => ({ group: row.group ?? row.event_id, score: a(row), rating: b(row) }));
     const between = (...sides: Parameters<typeof paired>): Agreement => agreement(paired(...sides));
-    const gap = sameScale ? (row: RatedVerdict): number => Math.abs(row[score] - ratingOf(row)) : error;
+    const gap = sameScale ? (row: RatedVerdict): number => Math.abs(scoreOf(row) - ratingOf(row)) : error;
     return {
       score,
       rating: signed,
       rows: rated.length,
-      judge: between((row) => row[score], ratingOf),
+      judge: between(scoreOf, ratingOf),
       length_baseline: between((row) => row.replyLength, ratingOf),
-      confidence_vs_error: between((row) => row.confidence, error),
-      bias: sameScale ? bias(paired((row) => row[score], ratingOf)) : null,
+      confidence_vs_error: between((row) => row.confidence ?? 0, error),
+      bias: sameScale ? bias(paired(scoreOf, ratingOf)) : null,
       worst: rated
         .toSorted((a, b) => gap(b) - gap(a))
         .slice(0, WORST)
         .map((row) => ({
           event_id: row.event_id,
-          score: row[score],
+          score: scoreOf(row),
           rating: row.human.get(name) ?? 0,
-          confidence: row.confidence,
+          confidence: row.confidence ?? null,
           reasoning: row.reasoning,
         })),
     };

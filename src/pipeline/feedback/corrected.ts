@@ -15,7 +15,8 @@ export interface Corrected {
   app: string;
   metric: RatedMetric;
   ratings: number;
-  judge_mean: number;
+  /** Null for resolution under the built-in judge. */
+  judge_mean: number | null;
   corrected: number | null;
   low: number | null;
   high: number | null;
@@ -31,8 +32,11 @@ interface Thumbs {
 }
 
 /** What people said about the replies behind a weekly row. */
-export type PeoplesFigures = Record<`corrected_${RatedMetric}${'' | '_low' | '_high'}`, number | null> & {
+export type PeoplesFigures = Partial<
+  Record<`corrected_${RatedMetric}${'' | '_low' | '_high'}`, number | null>
+> & {
   ratings: number;
+  session_ratings?: number;
   thumbs: number;
   thumbs_up_share: number | null;
 };
@@ -56,10 +60,13 @@ export async function withPeoplesFigures<Row extends Key>(
     "SELECT groupUniqArray(kind) AS kinds FROM (SELECT DISTINCT toString(kind) AS kind FROM feedback_rows UNION ALL SELECT 'review' FROM frozen_corrected WHERE ratings > 0 UNION ALL SELECT 'thumb' FROM frozen_thumbs)",
   );
   const corrected = kinds.includes('review')
-    ? await store.rows<Corrected & { completed: number }>(
-        `SELECT figure.*, completed, toBool(app IN (SELECT app FROM feedback_rows WHERE kind = 'review' AND rater = '${SIMULATED}')) AS simulated
-         FROM (SELECT * FROM weekly_corrected WHERE ${inRange}) AS figure
-         JOIN weekly_metrics_by_app AS traffic USING (week_start, judge, app) ORDER BY week_start, judge, app, metric DESC`,
+    ? await store.rows<Corrected & { units: number }>(
+        `SELECT * EXCEPT (completed, week, by_judge, of_app, ended), if(metric = 'resolution', ended, completed) AS units, toBool(app IN (SELECT app FROM feedback_rows WHERE kind = 'review' AND rater = '${SIMULATED}')) AS simulated
+         FROM (SELECT * FROM (SELECT * FROM weekly_corrected WHERE ${inRange}) AS figure
+         JOIN (SELECT week_start, judge, app, completed FROM weekly_metrics_by_app) AS traffic USING (week_start, judge, app)) AS rated
+         LEFT JOIN (SELECT week_start AS week, judge AS by_judge, app AS of_app, sessions AS ended FROM weekly_sessions) AS sessions
+           ON week = week_start AND by_judge = judge AND of_app = app
+         ORDER BY week_start, judge, app, metric = 'resolution', metric DESC`,
         range,
       )
     : [];
@@ -78,18 +85,20 @@ export async function withPeoplesFigures<Row extends Key>(
     })),
     corrected: corrected
       .filter((part) => part.ratings > 0 && rows.some((row) => within(row)(part)))
-      .map(({ completed: _, ...part }) => part),
+      .map(({ units: _, ...part }) => part),
   };
 }
 
 function figuresOf(
-  apps: readonly (Corrected & { completed: number })[],
+  apps: readonly (Corrected & { units: number })[],
   thumbs: readonly Thumbs[],
 ): PeoplesFigures {
   const [helpfulness = [], clarity = []] = RATED_METRICS.map((name) =>
     apps.filter(({ metric }) => metric === name),
   );
   const [h, c] = [combined(helpfulness), combined(clarity)];
+  const sessions = apps.filter(({ metric }) => metric === 'resolution');
+  const r = combined(sessions);
   const count = sumOf(thumbs, (app) => app.thumbs);
   return {
     ratings: Math.max(...[helpfulness, clarity].map((parts) => sumOf(parts, ({ ratings }) => ratings))),
@@ -99,25 +108,28 @@ function figuresOf(
     corrected_clarity: c.corrected,
     corrected_clarity_low: c.low,
     corrected_clarity_high: c.high,
+    ...{
+      session_ratings: sumOf(sessions, ({ ratings }) => ratings),
+      corrected_resolution: r.corrected,
+      corrected_resolution_low: r.low,
+      corrected_resolution_high: r.high,
+    },
     thumbs: count,
     thumbs_up_share: count === 0 ? null : rounded(sumOf(thumbs, ({ up }) => up) / count),
   };
 }
 
-/** A stratified mean: each app is weighted by its replies. Their samples are independent, so the variances add up. */
+/** A stratified mean: each app is weighted by its replies or sessions. Their samples are independent, so the variances add up. */
 function combined(
-  apps: readonly (Corrected & { completed: number })[],
+  apps: readonly (Corrected & { units: number })[],
 ): Pick<Corrected, 'corrected' | 'low' | 'high'> {
   const rated = apps.filter(({ corrected }) => corrected !== null);
-  const [replies = 0, ratedReplies = 0] = [apps, rated].map((some) =>
-    sumOf(some, ({ completed }) => completed),
-  );
+  const [replies = 0, ratedReplies = 0] = [apps, rated].map((some) => sumOf(some, ({ units }) => units));
   if (rated.length === 0 || ratedReplies < (1 - MAX_UNRATED_SHARE) * replies)
     return { corrected: null, low: null, high: null };
-  const mean = sumOf(rated, ({ completed, corrected }) => completed * (corrected ?? 0)) / ratedReplies;
+  const mean = sumOf(rated, ({ units, corrected }) => units * (corrected ?? 0)) / ratedReplies;
   const margin = (end: 'low' | 'high'): number =>
-    Math.hypot(...rated.map((app) => app.completed * ((app[end] ?? 0) - (app.corrected ?? 0)))) /
-    ratedReplies;
+    Math.hypot(...rated.map((app) => app.units * ((app[end] ?? 0) - (app.corrected ?? 0)))) / ratedReplies;
   return {
     corrected: rounded(mean),
     low: rounded(mean - margin('low')),
@@ -144,6 +156,9 @@ export function describeBias({
   simulated,
 }: Corrected): string | undefined {
   if (corrected === null || low === null || high === null) return undefined;
+  const people = `${ratings} ${simulated ? 'simulated ratings' : 'ratings by people'} say ${corrected.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
+  if (judge_mean === null)
+    return `In ${app}, in the week of ${week_start}, the judge gives no ${metric}, and ${people}.`;
   const gap = Math.abs(judge_mean - corrected).toFixed(2);
   const finding =
     judge_mean > high + 0.005
@@ -151,10 +166,7 @@ export function describeBias({
       : judge_mean < low - 0.005
         ? `is too harsh about ${metric}, by ${gap}`
         : `shows no clear bias about ${metric}`;
-  return (
-    `In ${app}, in the week of ${week_start}, the judge ${finding}. It says ${judge_mean.toFixed(2)}, and ` +
-    `${ratings} ${simulated ? 'simulated ratings' : 'ratings by people'} say ${corrected.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)}).`
-  );
+  return `In ${app}, in the week of ${week_start}, the judge ${finding}. It says ${judge_mean.toFixed(2)}, and ${people}.`;
 }
 
 /** These figures are computed from a week's rows when asked for, so store them before those are deleted. */

@@ -1,5 +1,5 @@
 import type { Feedback } from '../../contract/feedback.js';
-import { eventHash, userHash } from '../../contract/ids.js';
+import { feedbackHash, userHash } from '../../contract/ids.js';
 import type { Published } from '../../contract/result.js';
 import { redact } from '../../platform/masking/redact.js';
 import type { Settings } from '../../platform/settings/settings.js';
@@ -33,7 +33,7 @@ export async function storeFeedback(
     published_at: 0,
     ...masked(feedback, privacy),
     rater: feedback.rater ?? feedback.user_id,
-    event_hash: feedback.event_id === null ? '' : eventHash(feedback.app ?? '', feedback.event_id),
+    event_hash: feedback.kind === 'lesson' ? '' : feedbackHash(feedback.app ?? '', feedback),
   }));
   if (await anyoneIsErased(store)) {
     const people = ({ kind, rater, user_id }: Feedback): string[] =>
@@ -98,7 +98,7 @@ async function withQueued<T extends Feedback & { event_hash: string; published_a
 /** The number of events that have feedback, and that the store does not have. */
 export async function countUnknownEvents(store: Store): Promise<number> {
   const { events } = await store.row<{ events: number }>(
-    `SELECT uniqExact(app, event_id) AS events FROM feedback WHERE kind != 'lesson' AND (event_id, app) NOT IN (
+    `SELECT uniqExact(app, event_id) AS events FROM feedback WHERE event_id IS NOT NULL AND (event_id, app) NOT IN (
        SELECT event_id, app FROM event_times WHERE event_id IN (SELECT event_id FROM feedback_rows))`,
   );
   return events;

@@ -2,12 +2,14 @@
 // and lists the changed events. Call them after the rows are written. A materialized view cannot do this job: its
 // mark could become visible before the rows, and a refresh would then take the change for done without seeing them.
 import { randomBytes } from 'node:crypto';
-import { DAY_MS, type Calendar } from '../../contract/week.js';
+import { DAY_MS, PANE_MS, type Calendar } from '../../contract/week.js';
+import { byGroup } from '../../platform/runtime/groups.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 
 const LIST_EVENTS_OF_USER = readQuery('pipeline/figures/sql/list-events-of-user');
 const LIST_EVENTS_WITH_SUBJECTS = readQuery('pipeline/figures/sql/list-events-with-subjects');
+const NO_EVENTS = { first_day: '2149-01-01', event_ids: [] };
 
 /** Tells the aggregator that these events have new rows. */
 export async function markEventsChanged(
@@ -31,11 +33,21 @@ export async function markEventsChanged(
   await listChanges(store, changes);
 }
 
+/** Tells the aggregator that the sessions which ended at these times have changed. */
+export function markPanesChanged(store: Store, calendar: Calendar, times: readonly string[]): Promise<void> {
+  const panes = [...new Set(times.map((time) => Math.floor(Date.parse(time) / PANE_MS)))];
+  const weekOf = (pane = 0): string => calendar.weekOf(pane * PANE_MS);
+  return listChanges(
+    store,
+    byGroup(panes, weekOf).map((ofWeek) => ({ ...NO_EVENTS, week_start: weekOf(ofWeek[0]), panes: ofWeek })),
+  );
+}
+
 /** Makes the next refresh add up these weeks' panes again, although no event has changed. */
 export function markFiguresChanged(store: Store, weeks: readonly string[]): Promise<void> {
   return listChanges(
     store,
-    weeks.map((week_start) => ({ week_start, first_day: '2149-01-01', event_ids: [] })),
+    weeks.map((week_start) => ({ ...NO_EVENTS, week_start })),
   );
 }
 
@@ -71,13 +83,13 @@ export function markWeeksChanged(store: Store, weeks: readonly string[]): Promis
 
 async function listChanges(
   store: Store,
-  changes: readonly { week_start: string; first_day: string; event_ids: string[] }[],
+  changes: readonly { week_start: string; first_day: string; event_ids: string[]; panes?: number[] }[],
 ): Promise<void> {
   await raiseRevisions(store, changes);
   await store.insert(
     'pending_changes',
     changes.map((change) => ({ ...change, change_id: String(randomBytes(8).readBigUInt64BE()) })),
-    ['week_start', 'change_id', 'first_day', 'event_ids'],
+    ['week_start', 'change_id', 'first_day', 'event_ids', 'panes'],
   );
 }
 

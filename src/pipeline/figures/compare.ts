@@ -4,7 +4,7 @@ import type { Store } from '../../platform/store/store.js';
 import { differenceOf, loadComparison, NOTABLY_UNMATCHED, type Sides } from './comparison.js';
 import { differingSlices } from './differing-slices.js';
 import { intervalOf, type Difference } from './like-for-like.js';
-import { publicMetric, riseIsWorse } from './metric.js';
+import { isOfSessions, publicMetric, riseIsWorse } from './metric.js';
 import { lowestReplies } from './selection.js';
 import { recordOf, SUBJECT, type Slice } from './slice.js';
 import { unmatchedShare } from './strata.js';
@@ -29,8 +29,9 @@ export const compareRowSchema = z.object({
   metric: z
     .string()
     .describe(
-      "helpfulness, clarity, a criterion's name, failure_share, or concern:NAME. A concern's figures are shares of replies.",
+      "helpfulness, clarity, a criterion's name, resolution, struggle, failure_share, or concern:NAME. A concern's figures are shares of replies.",
     ),
+  of_sessions: z.boolean().describe('Whether the metric is one of whole sessions.'),
   slice: z.record(z.string(), z.string()).describe('Empty for the whole.'),
   subject_name: z.string().nullable().describe("The name of the slice's subject, if that was discovered."),
   before: z.number(),
@@ -86,7 +87,8 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
       examples.push(...(await lowestReplies(store, judge, selection, metric, EXAMPLES)));
     }
     return {
-      metric: publicMetric(metric),
+      metric: publicMetric(metric, [...metrics.keys()]),
+      of_sessions: isOfSessions(metric),
       slice: recordOf(slice),
       subject_name: Object.entries(names).find(([id]) => id === slice.get(SUBJECT))?.[1] ?? null,
       before: round(before.mean),
@@ -100,7 +102,7 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
       before_sessions: before.sessions,
       after_sessions: after.sessions,
       examples: examples
-        .sort((a, b) => a.score - b.score)
+        .sort((a, b) => a.merit - b.merit)
         .slice(0, EXAMPLES)
         .map(({ event_id }) => event_id),
       finding,
@@ -119,6 +121,7 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
   for (const { concern, plain, before, after } of concerns)
     rows.push({
       metric: `concern:${concern}`,
+      of_sessions: false,
       slice: {},
       subject_name: null,
       before: plain,

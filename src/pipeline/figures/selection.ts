@@ -2,7 +2,7 @@
 import { DAY_MS } from '../../contract/week.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Parameters, Store } from '../../platform/store/store.js';
-import { FAILURE_SHARE } from './metric.js';
+import { FAILURE_SHARE, isOfSessions, riseIsWorse } from './metric.js';
 import { recordOf, type Slice } from './slice.js';
 
 /** Goes in front of a query that reads `replies_in_slice`. */
@@ -23,14 +23,19 @@ export interface Selection {
 
 export const ALL_TIME = { from: Date.UTC(2000, 0), until: Date.UTC(2100, 0) };
 
-/** The parameters of `replies_in_slice`, for completed reflections and their helpfulness. */
-export function parametersOf(judge: string, { slice, from, until, gaps = [] }: Selection): Parameters {
+/** The parameters of `replies_in_slice`, for completed reflections, or for whole sessions if the metric is theirs. */
+export function parametersOf(
+  judge: string,
+  { slice, from, until, gaps = [] }: Selection,
+  metric = 'helpfulness',
+): Parameters {
   const seconds = (time: number): number =>
     Math.ceil(Math.min(Math.max(time, ALL_TIME.from), ALL_TIME.until) / 1000);
   return {
     judge,
     type: 'reflection_completed',
-    metric: 'helpfulness',
+    metric,
+    source: isOfSessions(metric) ? 'sessions_as_replies' : 'reflections',
     slice: JSON.stringify(recordOf(slice)),
     start: seconds(from),
     stop: seconds(until),
@@ -45,9 +50,14 @@ export function lowestReplies(
   selection: Selection,
   metric: string,
   limit: number,
-): Promise<{ event_id: string; score: number }[]> {
+): Promise<{ event_id: string; merit: number }[]> {
   const type = `reflection_${metric === FAILURE_SHARE ? 'failed' : 'completed'}`;
-  return store.rows(LOWEST_REPLIES, { ...parametersOf(judge, selection), type, metric, limit });
+  return store.rows(LOWEST_REPLIES, {
+    ...parametersOf(judge, selection, metric),
+    type,
+    limit,
+    sign: riseIsWorse(metric) ? -1 : 1,
+  });
 }
 
 export interface Day {

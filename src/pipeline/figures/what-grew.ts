@@ -37,11 +37,12 @@ export interface Grown {
   causes: Cause[];
 }
 
-/** It leaves out the replies of the slices in `except`. */
+/** It leaves out the replies of the slices in `except`. For a metric of whole sessions, the concerns are their signals and causes. */
 export async function whatGrew(
   store: Store,
   { judge, parts, matchedBy }: Comparison,
   except: readonly Slice[] = [],
+  metric?: string,
 ): Promise<Grown> {
   const tags = [...matchedBy, ...except.flatMap((slice) => [...slice.keys()])].filter(isTag).map(tagOf);
 
@@ -49,7 +50,7 @@ export async function whatGrew(
     const counted = new Map<string, Counts>();
     for (const [part, selection] of selections.entries()) {
       const rows = await store.rows<Row>(COUNT_SIGNS, {
-        ...parametersOf(judge, selection),
+        ...parametersOf(judge, selection, metric),
         type: 'judged',
         tags: JSON.stringify(tags),
         only: `[${only.join()}]`,

@@ -10,7 +10,8 @@ import { respelled, timeUnderOtherName } from './time-column.js';
 import { coerceId, kindOf } from './values.js';
 
 const FIELDS = new Map(Object.keys(feedbackSchema.shape).map((field) => [normaliseName(field), field]));
-const IDS = ['event_id', 'app', 'rater', 'user_id', 'insight_id'];
+const IDS = ['event_id', 'app', 'rater', 'user_id', 'insight_id', 'session_id'];
+const SCORES = [...RATED_METRICS, 'resolution'];
 const THUMBS = new Map([
   ...'true up thumbsup upvote yes like liked positive good helpful 👍'
     .split(' ')
@@ -56,10 +57,19 @@ function accepted(
 ): { feedback: Feedback; isDated: boolean } {
   if (!isJsonObject(raw)) throw new InvalidEvent(`expected a JSON object, received ${kindOf(raw)}`);
   const fields = fieldsOf(raw);
-  fields.kind ??= defaultKind;
+  // Feedback on a reply may carry its session's id, or a column of either other name, which then mean nothing to us.
+  const isOfSession = fields.event_id == null && fields.session_id != null && 'resolution' in fields;
+  if (!isOfSession) for (const name of ['session_id', 'resolution', 'started_at']) fields[name] = undefined;
+  fields.kind ??= isOfSession ? 'review' : defaultKind;
+  if (isOfSession && fields.kind !== 'review')
+    throw new InvalidEvent('kind: a resolution is given in a review');
+  const started =
+    fields.started_at == null ? undefined : readTime(respelled(fields.started_at) as string, Date.now());
+  if (typeof started === 'object') throw new InvalidEvent(`started_at: ${started.problem}`);
+  fields.started_at = started === undefined ? undefined : new Date(started).toISOString();
   fields.occurred_at = respelled(fields.occurred_at);
   if (typeof fields.queued === 'string') fields.queued = /^(true|1)$/i.test(fields.queued);
-  for (const metric of RATED_METRICS)
+  for (const metric of SCORES)
     if (fields[metric] != null) fields[metric] = ratingOf(metric, fields[metric], fields.kind, scale);
   const parsed = feedbackSchema.safeParse(fields, { reportInput: true });
   if (!parsed.success) throw new InvalidEvent(describeIssues(parsed.error));
@@ -87,6 +97,8 @@ function accepted(
     phrase_ids: given.phrase_ids ?? null,
     ...(given.queued != null && { queued: given.queued }),
     ...(given.import_id != null && { import_id: given.import_id }),
+    ...(given.session_id != null && { session_id: given.session_id, resolution: given.resolution ?? null }),
+    ...(given.started_at != null && { started_at: given.started_at }),
   };
   const missing = missingFrom(
     feedback,
@@ -120,7 +132,7 @@ export function writtenVote(raw: unknown): string {
 /** Whether a row of a sheet has scores to fill in, and all are still empty. A skip, or a thumb that is taken back, says null. */
 export function isUnrated(raw: unknown): boolean {
   const scores = Object.entries(isJsonObject(raw) ? raw : {}).filter(([name]) =>
-    RATED_METRICS.some((metric) => metric === normaliseName(name)),
+    SCORES.includes(normaliseName(name)),
   );
   return scores.length > 0 && scores.every(([, value]) => typeof value === 'string' && value.trim() === '');
 }
@@ -130,7 +142,7 @@ function fieldsOf(raw: JsonObject): JsonObject {
   const fields: JsonObject = {};
   for (const [name, given] of Object.entries(raw)) {
     const field = FIELDS.get(normaliseName(name));
-    if (!field || given === undefined) continue;
+    if (!field || given === undefined || (field === 'session_id' && typeof given === 'object')) continue;
     const value = IDS.includes(field) ? coerceId(field, tidied(field, given)) : tidied(field, given);
     if (fields[field] != null && value !== null && fields[field] !== value)
       throw new InvalidEvent(`${field}: is given twice, with different values`);
@@ -141,8 +153,8 @@ function fieldsOf(raw: JsonObject): JsonObject {
 
 function tidied(field: string, value: unknown): unknown {
   if (typeof value !== 'string') return value;
-  // These two must match the interaction's, character for character.
-  if (field === 'event_id' || field === 'app') return value || null;
+  // These must match the interaction's, character for character.
+  if (['event_id', 'session_id', 'app'].includes(field)) return value || null;
   const text = value.trim();
   if (NULL_MARKER.test(text)) return null;
   return field === 'kind' || field === 'ruling' ? text.toLowerCase() : text;
@@ -181,7 +193,11 @@ function missingFrom(feedback: Feedback, namesAScore: boolean): string | undefin
     if (feedback.ruling === null) return 'ruling: is required';
     return feedback.ruling === 'edit' && feedback.text === null ? 'text: is required for an edit' : undefined;
   }
-  if (feedback.event_id === null) return 'event_id: is required';
+  if (feedback.session_id !== undefined) return undefined;
+  if (feedback.event_id === null)
+    return feedback.kind === 'review'
+      ? 'event_id: is required, or session_id with resolution'
+      : 'event_id: is required';
   // A misspelt name must not turn a rating into a skip.
   if (namesAScore) return undefined;
   return feedback.kind === 'thumb'
@@ -191,7 +207,7 @@ function missingFrom(feedback: Feedback, namesAScore: boolean): string | undefin
 
 /** The key is the feedback's subject, so that all that is said about it stays in order. */
 export function feedbackRecord(topic: string, feedback: Feedback): OutputRecord {
-  const key = Buffer.from(feedback.event_id ?? feedback.insight_id ?? '');
+  const key = Buffer.from(feedback.event_id ?? feedback.session_id ?? feedback.insight_id ?? '');
   // A review that says nothing of the queue is taken for one from an earlier release.
   const record = feedback.kind === 'review' ? { ...feedback, queued: feedback.queued ?? false } : feedback;
   return { topic, key, value: Buffer.from(JSON.stringify(record)), headers: [] };

@@ -8,6 +8,7 @@ import { damageCount, repairDamage } from '../../platform/store/damage.js';
 import type { Store } from '../../platform/store/store.js';
 import type { StageContext } from '../context.js';
 import { decodeResults } from '../results.js';
+import { queueReplies } from '../sessions/queue.js';
 import { requireResults } from '../topics.js';
 import { Watermark } from '../watermark.js';
 import { startErasing, type Erasing } from './erasing.js';
@@ -72,9 +73,11 @@ function recordResults(context: StageContext, destination: Destination, erasing:
           for (const result of decoded) results.push(result);
         }
         await erasing.applied();
-        const stored = await retryUntilAvailable('record', runtime, signal, () =>
-          storeUnlessErased(destination.store, calendar, results),
-        );
+        const stored = await retryUntilAvailable('record', runtime, signal, async () => {
+          const kept = await storeUnlessErased(destination.store, calendar, results);
+          if (settings.SESSION_IDLE_MINUTES !== 'off') await queueReplies(destination.store, calendar, kept);
+          return kept;
+        });
         if (stored.length < results.length) erasing.publish();
       },
     },

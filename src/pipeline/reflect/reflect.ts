@@ -5,7 +5,7 @@ import { mapStrings } from '../../contract/json.js';
 import { NO_TEXT, SCHEMA_VERSION, type Result } from '../../contract/result.js';
 import { costOf, type Exchange, type Judge, type Prices } from '../../judges/judge.js';
 import { redact, redactField, redactNumber, type PersonalKind } from '../../platform/masking/redact.js';
-import { skipReason, type Selection } from './selection.js';
+import { skipReason, type Selection } from '../selection.js';
 
 /** Limits that keep a result under Kafka's default 1 MB, even if every character needs a six-byte escape. */
 const MAX_STORED_CHARS = {

@@ -2,7 +2,7 @@ import type { Interaction } from '../../contract/interaction.js';
 import type { Result } from '../../contract/result.js';
 import { RecentEvents, type Place } from '../recent-events.js';
 import { reflect, type ReflectionPolicy } from './reflect.js';
-import { skipReason } from './selection.js';
+import { skipReason } from '../selection.js';
 
 /** Judges a stream of interactions, from Kafka or a file, and drops a producer's recent duplicates. */
 export class Reflector {

@@ -11,7 +11,7 @@ import type { StageContext } from '../context.js';
 import { inputOptionsOf } from '../ingest/normalise.js';
 import { readInteraction } from './record-handler.js';
 import { exchangeOf, type ReflectionPolicy } from './reflect.js';
-import { skipReason } from './selection.js';
+import { skipReason } from '../selection.js';
 
 /** A record is written after its event, unless the producer's clock is wrong. This allows for such a clock. */
 const CLOCK_SKEW_MS = 86_400_000;

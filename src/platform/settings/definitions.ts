@@ -222,6 +222,11 @@ const COST = {
     kind.wholeNumber(1, 10_000_000),
     'The rate limit for LLM judge calls, per process. Calls are spaced evenly.',
   ),
+  SESSION_IDLE_MINUTES: setting(
+    kind.orOff(kind.wholeNumber(1, 1440), 'must be a whole number from 1 to 1440, or off'),
+    '30',
+    'A session ends, and gets [a verdict of its own](sessions.md), once it has had no reply for this long. `off` turns those verdicts off.',
+  ),
   JUDGE_DAILY_TOKENS: optional(
     kind.wholeNumber(1, 1e15),
     "The LLM judge's token budget for each UTC day. It covers every call to `JUDGE_URL`, and is counted per `DATA_DIR`. Once it is spent, the judge is treated as down (see `JUDGE_OUTAGE`).",

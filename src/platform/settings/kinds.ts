@@ -34,6 +34,10 @@ export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
     .pipe(z.array(item));
 }
 
+export function orOff<T>(kind: z.ZodType<T>, error: string): z.ZodType<T | 'off'> {
+  return z.union([oneOf(['off']), kind], { error });
+}
+
 export const text = z.string();
 
 export const flag = z.stringbool({ error: 'must be true or false' });

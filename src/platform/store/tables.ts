@@ -9,12 +9,15 @@ interface TableDefinition {
     | 'record'
     | 'aggregate'
     | 'subjects'
+    | 'sessions'
     | 'alerts'
     | 'review'
     | 'learn'
     | 'forget';
   /** The column with a user's id, and a filter if only some rows have one. `forget` deletes by it. */
   user?: { column: string; where?: string };
+  /** The column with the ids of all the users behind a row. The row goes with any of them. */
+  users?: string;
   /** The column by which a row's age is measured. */
   time?: string;
   /** The rows are deleted with their week, after RETAIN_ROWS_DAYS. */
@@ -116,6 +119,16 @@ const TABLES = {
   subject_names: { writer: 'subjects' },
   subject_progress: { writer: 'subjects', time: 'week_start' },
   subject_heartbeats: { writer: 'subjects' },
+
+  session_queue: { writer: 'sessions', user: USER_ID, time: 'occurred_at', expiresWithWeek: true },
+  session_rows: {
+    writer: 'sessions',
+    user: USER_ID,
+    users: 'user_ids',
+    time: 'ended_at',
+    expiresWithWeek: true,
+    text: textIn({ summary: 'NULL' }),
+  },
 
   alert_rows: { writer: 'alerts', time: 'raised_at' },
   alert_endings: { writer: 'alerts', time: 'ended_at' },

@@ -1,22 +1,13 @@
 import { z } from 'zod';
-import { alertSchema, alertStateSchema } from '../../contract/alert.js';
 import { resultSchema } from '../../contract/result.js';
-import type { Calendar } from '../../contract/week.js';
-import { describeSliceOf } from '../../pipeline/alerts/wording.js';
 import { FAILURE_SHARE, paneMetric } from '../../pipeline/figures/metric.js';
-import {
-  ALL_TIME,
-  parametersOf,
-  WITH_REPLIES_IN_SLICE,
-  type Selection,
-} from '../../pipeline/figures/selection.js';
+import { parametersOf, WITH_REPLIES_IN_SLICE } from '../../pipeline/figures/selection.js';
 import { UsageError } from '../../platform/runtime/errors.js';
 import { clickHouseErrorOf } from '../../platform/store/errors.js';
 import { readQuery } from '../../platform/store/sql.js';
-import type { Store } from '../../platform/store/store.js';
-import { conditionsOf, FILTERS, latestPeriod, name, periodOf, text } from '../parameters.js';
+import { FILTERS, name, text } from '../parameters.js';
 import { defineQuestion } from '../question.js';
-import { requireAlert } from './alerts.js';
+import { scopeOf, scopeSchema } from '../scope.js';
 
 const REPLY_ROWS = readQuery('queries/sql/reply-rows');
 const CONCERNS = readQuery('queries/sql/concerns');
@@ -69,17 +60,6 @@ const row = resultSchema
     thumb: z.number().nullable(),
   });
 
-const scopeSchema = z.object({
-  judge: z.string(),
-  metric: z.string(),
-  default_from: z.iso.date().nullable().describe('The first day, if none was asked for.'),
-  alert: alertSchema
-    .pick({ text: true, since: true, concerns: true })
-    .extend(alertStateSchema.pick({ ended_at: true, state_text: true }).shape)
-    .nullable(),
-});
-type Scope = z.infer<typeof scopeSchema> & { selection: Selection; notes: string[] };
-
 /** Only the conditions that were asked for go into the query, so that it reads no other columns. */
 const CONDITIONS = {
   reason: 'reason = {reason:String}',
@@ -112,7 +92,7 @@ export default defineQuestion({
     ...scopeSchema.shape,
   },
   async answer({ store, calendar }, filters, { limit, offset }) {
-    const { selection, ...scope } = await scopeOf(store, filters, calendar);
+    const { selection, ...scope } = await scopeOf(store, filters, calendar, 'replies');
     const { outcome = scope.metric === FAILURE_SHARE ? 'failed' : 'completed', sort } = filters;
     const asked = (Object.keys(CONDITIONS) as (keyof typeof CONDITIONS)[]).filter(
       (key) => filters[key] !== undefined,
@@ -126,7 +106,7 @@ export default defineQuestion({
           ...parametersOf(scope.judge, selection),
           ...Object.fromEntries(asked.map((key) => [key, filters[key] ?? ''])),
           type: `reflection_${outcome}`,
-          metric: paneMetric(scope.metric),
+          metric: paneMetric(scope),
           grown: scope.alert?.concerns[0]?.concern ?? '',
           limit,
           offset,
@@ -157,63 +137,3 @@ export default defineQuestion({
     };
   },
 });
-
-/** An alert sets the judge, the app and the time, which is from the start of the incident to its end. */
-async function scopeOf(
-  store: Store,
-  filters: z.infer<z.ZodObject<typeof input>>,
-  calendar: Calendar,
-): Promise<Scope> {
-  const { metric, to } = filters;
-  const slice = conditionsOf(filters);
-  if (filters.alert !== undefined) {
-    const alert = await requireAlert(store, filters.alert, [filters.app, filters.judge, filters.from, to]);
-    const { judge, text, since, ended_at, state_text, concerns, successors } = alert;
-    const until = ended_at === null ? ALL_TIME.until : Date.parse(ended_at);
-    const fits = (one: Record<string, string>): boolean =>
-      [...slice].every(([name, value]) => (one[name] ?? value) === value);
-    const own = [alert.slice, ...successors].find(fits) ?? alert.slice;
-    const where = [...filters.where, ...Object.entries(own).map((condition) => condition.join('='))];
-    return {
-      selection: { slice: conditionsOf({ app: alert.app, where }), from: Date.parse(since), until },
-      judge,
-      metric: metric ?? alert.metric,
-      alert: { text, since, ended_at, state_text, concerns },
-      default_from: null,
-      notes:
-        successors.length > 0
-          ? [
-              `These are the replies of ${describeSliceOf(alert, own)}. A condition on the model or version gives those of its successors.`,
-            ]
-          : [],
-    };
-  }
-  const app = slice.get('app');
-  const [judge = '', ...others] =
-    filters.judge === undefined
-      ? await judgesOf(store, { slice, ...periodOf(filters, calendar) })
-      : [filters.judge];
-  const from = filters.from ?? (await latestPeriod(store, calendar, { judge, app, to }));
-  return {
-    selection: { slice, ...periodOf({ from }, calendar), until: periodOf(filters, calendar).until },
-    judge,
-    metric: metric ?? 'helpfulness',
-    alert: null,
-    default_from: filters.from ? null : from,
-    notes:
-      others.length > 0
-        ? [`Only the replies that ${judge} judged are listed. Earlier judges include ${others.join(', ')}.`]
-        : [],
-  };
-}
-
-/** The judges of an app's replies in a period, the one with the latest verdict first. */
-async function judgesOf(store: Store, selection: Selection): Promise<string[]> {
-  const rows = await store.rows<{ judge: string }>(
-    `SELECT judge FROM reflection_rows WHERE ({app:String} = '' OR app = {app:String})
-       AND occurred_at >= toDateTime({start:UInt32}, 'UTC') AND occurred_at < toDateTime({stop:UInt32}, 'UTC')
-     GROUP BY judge ORDER BY max(reflected_at) DESC, judge LIMIT 5`,
-    { ...parametersOf('', selection), app: selection.slice.get('app') ?? '' },
-  );
-  return rows.map(({ judge }) => judge);
-}

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { FEEDBACK_KINDS } from '../../contract/feedback.js';
+import { sessionSchema } from '../../contract/session.js';
 import { reflectionOf, storedReflectionSchema, type StoredRow } from '../../pipeline/record/look-ups.js';
 import { UsageError } from '../../platform/runtime/errors.js';
 import { readQuery } from '../../platform/store/sql.js';
@@ -31,6 +32,11 @@ export default defineQuestion({
   },
   output: {
     rows: z.array(storedReflectionSchema.extend({ feedback: z.array(feedbackRow) })),
+    verdict: sessionSchema
+      .nullable()
+      .describe(
+        'On the whole session, once it has ended. Of several, it is the one that saw the reply that was asked for, or else the last.',
+      ),
     offset: z.int().describe('How many turns come before this page.'),
     total: z.int().describe("The number of the session's turns."),
   },
@@ -42,7 +48,7 @@ export default defineQuestion({
     const [opened] = found;
     if (!opened) {
       const why_empty = 'No reply or session with this id is stored. It may have expired or been erased.';
-      return { rows: [], offset: 0, total: 0, next_offset: null, why_empty };
+      return { rows: [], verdict: null, offset: 0, total: 0, next_offset: null, why_empty };
     }
     if (found.length > 1)
       throw new UsageError(
@@ -65,11 +71,17 @@ export default defineQuestion({
        ORDER BY occurred_at`,
       turns,
     );
+    const [verdict] = await store.rows<object>(
+      `SELECT * FROM session_rows FINAL WHERE app = {app:String} AND session_id = {session:String} AND judge = {judge:String} AND first_day >= {since:Date} - 1
+       ORDER BY has(event_ids, {id:String}) DESC, ended_at DESC LIMIT 1`,
+      { ...opened, id, since: keys[0]?.day ?? opened.day },
+    );
     return {
       rows: rows.map((row) => ({
         ...reflectionOf(row),
         feedback: feedback.filter(({ event_id }) => event_id === row.event_id),
       })),
+      verdict: verdict ? sessionSchema.parse(verdict) : null,
       offset,
       total: keys.length,
       next_offset: offset + limit < keys.length ? offset + limit : null,

@@ -5,6 +5,7 @@ import { differenceInCells } from '../../pipeline/figures/cell-effects.js';
 import { Combinations } from '../../pipeline/figures/combinations.js';
 import { compareRowSchema, findingOf } from '../../pipeline/figures/compare.js';
 import { intervalOf } from '../../pipeline/figures/like-for-like.js';
+import { RESOLUTION, STRUGGLE } from '../../pipeline/figures/metric.js';
 import { weekStates } from '../../pipeline/figures/refresh.js';
 import { parametersOf, WITH_SUBJECTS, type Selection } from '../../pipeline/figures/selection.js';
 import {
@@ -25,6 +26,8 @@ import { conditionsOf, FILTERS, latestPeriod, periodOf, text } from '../paramete
 import { defineQuestion, readPage, type Sources } from '../question.js';
 
 const CONCERNS = WITH_SUBJECTS + readQuery('queries/sql/concerns-of-subjects');
+const CAUSES = `${WITH_SUBJECTS} SELECT app, subject, cause FROM replies_with_subjects WHERE cause IS NOT NULL
+  GROUP BY app, subject, cause ORDER BY count() DESC, cause LIMIT 1 BY app, subject`;
 const BASELINE_DAYS = 28;
 
 const figure = z.number().nullable();
@@ -39,6 +42,8 @@ const row = z.object({
   trend: z.enum(['new', 'growing']).nullable(),
   helpfulness: z.number().describe("The mean of its sessions' means."),
   clarity: z.number(),
+  resolution: figure.describe('The mean over its sessions that have ended.'),
+  struggle: figure.describe('The share of those with a signal.'),
   change: figure.describe('Of helpfulness, like for like, against the 28 days before.'),
   low: figure.describe('With high, the 95% interval of change.'),
   high: figure,
@@ -46,10 +51,13 @@ const row = z.object({
   cost: z.number().describe("How much higher the app's mean helpfulness would be without this subject."),
   concern: z.string().nullable().describe('The commonest one.'),
   concern_share: figure.describe('The share of its replies that have that concern.'),
+  cause: z.string().nullable().describe('The commonest reason why its sessions went badly.'),
 });
 type Row = z.infer<typeof row>;
 
 const round = (value: number): number => +value.toFixed(6) + 0;
+const meanOf = ({ sessions, total }: { sessions: number; total: number }): number | null =>
+  sessions > 0 ? round(total / sessions) : null;
 const subjectOf = ({ dimensions }: SumsRow): string => dimensions.get(SUBJECT) ?? '';
 
 export default defineQuestion({
@@ -99,7 +107,13 @@ export default defineQuestion({
         parametersOf(listed[0]?.judge ?? '', after),
       );
       const concerns = new Map(found.map((one) => [`${one.subject} ${one.app}`, one]));
+      const causes = await store.rows<{ app: string; subject: string; cause: string }>(
+        CAUSES,
+        parametersOf(listed[0]?.judge ?? '', after, RESOLUTION),
+      );
+      const causeOf = new Map(causes.map((one) => [`${one.subject} ${one.app}`, one.cause]));
       for (const one of listed) {
+        one.cause = causeOf.get(`${one.subject} ${one.app}`) ?? null;
         const concern = concerns.get(`${one.subject} ${one.app}`);
         one.name = (Object.hasOwn(names, one.subject) ? names[one.subject] : undefined) ?? one.subject;
         if (concern) [one.concern, one.concern_share] = [concern.commonest, round(concern.share)];
@@ -148,12 +162,13 @@ function subjectsOf(earlier: readonly SumsRow[], later: readonly SumsRow[]): Row
       trend: trendOf({ sessions, all: all.sessions }, had),
       helpfulness: round(total / sessions),
       clarity: round(clarity.total / clarity.sessions),
+      ...{ resolution: meanOf(totalsOf(rows, RESOLUTION)), struggle: meanOf(totalsOf(rows, STRUGGLE)) },
       ...{ change: low === null ? null : round(difference.likeForLike), low, high, finding },
       cost:
         sessions < all.sessions
           ? round((all.total - total) / (all.sessions - sessions) - all.total / all.sessions)
           : 0,
-      ...{ concern: null, concern_share: null },
+      ...{ concern: null, concern_share: null, cause: null },
     };
   });
 }

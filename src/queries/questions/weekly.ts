@@ -10,6 +10,7 @@ import {
 } from '../../pipeline/figures/dimensions.js';
 import { isTag, SUBJECT, tagOf, type Slice } from '../../pipeline/figures/slice.js';
 import { readWeekly, weeksWithoutTraffic, type WeeklyQuery } from '../../pipeline/figures/weekly.js';
+import { sessionFiguresSchema, withSessionFigures } from '../../pipeline/sessions/figures.js';
 import { UsageError } from '../../platform/runtime/errors.js';
 import type { Store } from '../../platform/store/store.js';
 import { amount, conditionsOf, date, FILTERS, name } from '../parameters.js';
@@ -36,6 +37,13 @@ const row = weeklyMetricsSchema
     corrected_helpfulness_high: figure,
   })
   .extend({ corrected_clarity: figure, corrected_clarity_low: figure, corrected_clarity_high: figure })
+  .extend({
+    corrected_resolution: figure,
+    corrected_resolution_low: figure,
+    corrected_resolution_high: figure,
+    session_ratings: z.int(),
+  })
+  .extend(sessionFiguresSchema.shape)
   .partial()
   .required({ week_start: true, judge: true, completed: true });
 
@@ -43,10 +51,10 @@ const correction = z.object({
   week_start: z.iso.date(),
   judge: z.string(),
   app: z.string(),
-  metric: z.enum(RATED_METRICS),
+  metric: z.enum([...RATED_METRICS, 'resolution']),
   completed: z.int().optional(),
   ratings: z.int(),
-  judge_mean: z.number(),
+  judge_mean: figure,
   corrected: figure,
   low: figure,
   high: figure,
@@ -57,7 +65,7 @@ const correction = z.object({
 export default defineQuestion({
   name: 'weekly',
   description:
-    "Each week's mean helpfulness and clarity from 0 to 1, with 95% intervals and counts, oldest first. " +
+    "Each week's mean helpfulness and clarity from 0 to 1, and its sessions' resolution and struggle, with 95% intervals and counts, oldest first. " +
     'Use it to see the trend, or which apps, models, versions and tags exist. To test a change, use compare.',
   input: {
     by: name
@@ -85,7 +93,11 @@ export default defineQuestion({
       ...narrowed(by === undefined ? {} : await parseBreakdown(store, by), slice),
     };
     const figures = await readPage(page, (part) => readWeekly(store, query, part));
-    const { rows, corrected } = await withPeoplesFigures(store, query, figures.rows);
+    const { rows, corrected } = await withPeoplesFigures(
+      store,
+      query,
+      await withSessionFigures(store, query, figures.rows),
+    );
     const tag = query.by === SUBJECT ? SUBJECT : query.tag;
     const leftOut = (query.by === 'tag' || tag !== undefined) && (await describeLeftOutTags(store, { tag }));
     // An app's own tag `subject` is still a tag, so where one is in use, its rows keep the columns of a tag.

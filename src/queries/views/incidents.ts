@@ -50,7 +50,7 @@ async function daysOf(store: Store, alert: StoredAlert): Promise<Incident['days'
   for (const selection of [before, ...selections])
     days.push(
       ...(await sessionsByDay(store, alert.judge, selection, {
-        metric: paneMetric(alert.metric),
+        metric: paneMetric(alert),
         origin: after.from,
       })),
     );
@@ -67,7 +67,7 @@ async function daysOf(store: Store, alert: StoredAlert): Promise<Incident['days'
 async function lessonOf(store: Store, alert: StoredAlert): Promise<string | null> {
   const [row] = await store.rows<{ reusable_lesson: string }>(LESSON_OF_ALERT, {
     ...parametersOf(alert.judge, sidesOf(alert).after),
-    concern: alert.concerns[0]?.concern ?? '',
+    concern: (!alert.of_sessions && alert.concerns[0]?.concern) || '',
   });
   return row?.reusable_lesson ?? null;
 }

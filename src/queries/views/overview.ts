@@ -4,7 +4,12 @@ import type { StoredAlert } from '../../pipeline/alerts/alerts.js';
 import { describeBias, withPeoplesFigures, type PeoplesFigures } from '../../pipeline/feedback/corrected.js';
 import { MAX_MARGIN } from '../../pipeline/figures/compare.js';
 import { describeSliceOf } from '../../pipeline/alerts/wording.js';
-import { FAILURE_SHARE } from '../../pipeline/figures/metric.js';
+import { FAILURE_SHARE, paneMetric, STRUGGLE } from '../../pipeline/figures/metric.js';
+import {
+  readSessionFigures,
+  withSessionFigures,
+  type SessionFigures,
+} from '../../pipeline/sessions/figures.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 import { alertsIn, type Scope } from './incidents.js';
@@ -35,14 +40,22 @@ export async function readOverview(
     { app, model },
     weekly.filter(({ start }) => addDays(start, 7) > (rows[0]?.start ?? '')).map((row) => ({ ...row, app })),
   );
-  const weeks = rated.rows.map(weekOf);
+  const weeks = (await withSessionFigures(store, { app, model }, rated.rows)).map(weekOf);
   const figured = rated.corrected.filter(
     ({ metric, corrected }) => metric === 'helpfulness' && corrected !== null,
   );
   const latest = weeks.at(-1)?.start;
+  const ofSessions =
+    model || !rows[0]
+      ? []
+      : await readSessionFigures(store, { period, judge: scope.judge, app, from: rows[0].start });
   return {
     summary: summaryOf(await alertsIn(store, scope), weeks, today.week),
-    trend: withoutGaps(rows, period, today[period]),
+    trend: withoutGaps(
+      rows.map((row) => ({ ...ofSessions.find(({ day }) => day === row.start), ...row })),
+      period,
+      today[period],
+    ),
     weeks,
     bias: [...new Map(figured.map((row) => [row.app, row])).values()].flatMap(
       (row) => describeBias(row) ?? [],
@@ -88,7 +101,7 @@ function withoutGaps(rows: readonly Row[], period: Period, today: string): Overv
   return trend;
 }
 
-function weekOf(row: Row & Partial<PeoplesFigures>): Week {
+function weekOf(row: Row & Partial<PeoplesFigures & SessionFigures>): Week {
   const corrected = (metric: keyof Week['corrected']): Estimate | null => {
     const value = row[`corrected_${metric}`] ?? null;
     const [low = null, high = null] = [row[`corrected_${metric}_low`], row[`corrected_${metric}_high`]];
@@ -98,7 +111,12 @@ function weekOf(row: Row & Partial<PeoplesFigures>): Week {
   return {
     start,
     figures: row,
-    corrected: { helpfulness: corrected('helpfulness'), clarity: corrected('clarity') },
+    corrected: {
+      helpfulness: corrected('helpfulness'),
+      clarity: corrected('clarity'),
+      resolution: corrected('resolution'),
+    },
+    sessions: row.ended_sessions ? (row as SessionFigures) : null,
     ratings,
     thumbs,
     thumbs_up_share,
@@ -113,7 +131,7 @@ function summaryOf(alerts: readonly StoredAlert[], weeks: readonly Week[], thisW
     const where = describeSliceOf(open[0]);
     const lead =
       open.length === 1 ? 'One incident is open:' : `${open.length} incidents are open, and in the latest,`;
-    return `${lead} ${metric === FAILURE_SHARE ? 'the judge fails on more replies' : `${metric} is down`} in ${app}${where && ` for ${where}`}.`;
+    return `${lead} ${{ [FAILURE_SHARE]: 'the judge fails on more replies', [STRUGGLE]: 'more users struggle' }[paneMetric(open[0])] ?? `${metric} is down`} in ${app}${where && ` for ${where}`}.`;
   }
   const [latest, previous] = weeks.toReversed();
   const mean = latest?.figures.mean_helpfulness ?? null;

@@ -1,8 +1,10 @@
 // The responses of the dashboard's private routes. The server and the page both compile against these types.
 import type { Alert, AlertState } from '../../contract/alert.js';
-import type { RATING_SCALE } from '../../contract/feedback.js';
+import type { RatedMetric, RATING_SCALE } from '../../contract/feedback.js';
 import type { Result } from '../../contract/result.js';
 import type { WeeklyMetrics } from '../../contract/weekly-metrics.js';
+import type { Queued, Shown } from '../../pipeline/feedback/queue.js';
+import type { SessionFigures } from '../../pipeline/sessions/figures.js';
 
 export type Figures = Omit<WeeklyMetrics, 'schema_version' | 'scope' | 'key'>;
 
@@ -29,7 +31,8 @@ export interface Estimate {
 export interface Week {
   start: string;
   figures: Figures;
-  corrected: Record<'helpfulness' | 'clarity', Estimate | null>;
+  corrected: Record<RatedMetric, Estimate | null>;
+  sessions: SessionFigures | null;
   ratings: number;
   thumbs: number;
   thumbs_up_share: number | null;
@@ -38,7 +41,7 @@ export interface Week {
 export interface Overview {
   summary: string;
   /** Without gaps, up to today: a period without traffic has no `figures`. */
-  trend: { start: string; figures?: Figures }[];
+  trend: { start: string; figures?: Figures & Partial<SessionFigures> }[];
   weeks: Week[];
   /** What people's latest ratings say of the judge, for each app. */
   bias: string[];
@@ -61,19 +64,11 @@ export interface TopLesson {
   support: number;
 }
 
+export type { Shown };
+
 export interface Review {
-  reply: Pick<
-    Result,
-    | 'app'
-    | 'event_id'
-    | 'input_text'
-    | 'output_text'
-    | 'history'
-    | 'context'
-    | 'documents'
-    | 'tool_calls'
-    | 'truncated'
-  > | null;
+  /** A reply, or a whole session. */
+  reply: Queued | null;
   progress: {
     app: string;
     week_start: string;

@@ -6,5 +6,5 @@ FROM reflections
 WHERE toDate(occurred_at) BETWEEN {week:Date} - 1 AND {week:Date} + 7 AND week_start = {week:Date}
     AND app = {app:String} AND judge = {judge:String} AND type = 'reflection_completed' AND output_text IS NOT NULL
     AND day <= {lastDay:Date}
-    AND event_id NOT IN (SELECT event_id FROM feedback WHERE kind = 'review' AND queued AND app = {app:String})
+    AND event_id NOT IN (SELECT event_id FROM feedback WHERE kind = 'review' AND event_id IS NOT NULL AND queued AND app = {app:String})
 GROUP BY day

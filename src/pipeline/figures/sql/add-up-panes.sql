@@ -5,7 +5,7 @@ WITH
     toDate(toDateTime({sincePane:UInt32} * 900, 'UTC'), {zone:String}) AS first_day,
     present AS (
         SELECT * FROM {table:Identifier} FINAL
-        WHERE scope IN ('overall', 'app', 'model', 'pair', 'version', 'tag', 'subject', 'criterion') AND week_start = {week:Date}
+        WHERE scope IN ('overall', 'app', 'model', 'pair', 'version', 'tag', 'subject', 'criterion', 'session', 'sessions') AND week_start = {week:Date}
             AND day >= first_day
     ),
 
@@ -37,6 +37,7 @@ WITH
             kind = 'app', [('overall', ''), ('app', app)],
             kind = 'pair', [('model', name), ('pair', toJSONString([app, name]))],
             kind = 'tag', [('tag', toJSONString([app, name, value]))],
+            kind = 'session', [('session', toJSONString([app, name])), ('sessions', toJSONString(['', name]))],
             [(kind, toJSONString([app, name]))]
         ) AS target
         GROUP BY scope, day, judge, key

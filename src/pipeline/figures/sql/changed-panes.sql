@@ -16,6 +16,9 @@ SELECT pane FROM (
     -- The pane of each changed event, and the later panes of its session.
     SELECT pane FROM recent_rows JOIN changed_sessions USING session WHERE pane >= since
     UNION ALL
+    SELECT arrayJoin(panes) FROM pending_changes
+    WHERE week_start = {week:Date} AND change_id IN (SELECT arrayJoin(JSONExtract({changes:String}, 'Array(UInt64)')))
+    UNION ALL
     SELECT pane FROM generations WHERE generation < {generation:UInt64}
     UNION ALL
     -- A rebuild that was interrupted goes on with the panes that it had not reached.

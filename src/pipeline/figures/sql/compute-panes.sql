@@ -8,7 +8,7 @@
 INSERT INTO panes
 WITH
     JSONExtract({panes:String}, 'Array(UInt32)') AS wanted,
-    toDate(toDateTime(wanted[1] * 900, 'UTC')) AS first_day,
+    toDate(toDateTime(wanted[1] * 900, 'UTC')) AS from_day,
     toDate(toDateTime(wanted[-1] * 900, 'UTC')) AS last_day,
     (SELECT groupArray((toString(app), tag)) FROM left_out_tags WHERE week_start = {week:Date}) AS left_out,
     (X, x, Y, y) -> X * y + x * Y - x * y AS growth,
@@ -17,7 +17,7 @@ WITH
     -- once, and a copy can name another session, so all copies of those events are read.
     wanted_sessions AS (
         SELECT session FROM score_rows
-        WHERE utc_day BETWEEN first_day AND last_day AND pane IN (SELECT arrayJoin(wanted))
+        WHERE utc_day BETWEEN from_day AND last_day AND pane IN (SELECT arrayJoin(wanted))
     ),
     wanted_events AS (
         SELECT event FROM score_rows PREWHERE session IN wanted_sessions
@@ -37,10 +37,28 @@ WITH
         FROM session_subjects FINAL WHERE week_start = {week:Date} AND session IN wanted_sessions
     ),
 
+    -- The verdicts on the whole sessions that ended in the wanted panes. Each is an observation by itself.
+    verdicts AS (
+        SELECT sipHash64(app, session_id) AS session, sipHash64(verdict_id) AS verdict, judge, app, ifNull(model, '') AS model,
+            ifNull(version, '') AS version, mapSort(tags) AS tags, intDiv(toUnixTimestamp(ended_at), 900) AS pane, cost_usd,
+            mapFilter((metric, score) -> score IS NOT NULL, map('resolution', resolution, 'struggle', toFloat64(notEmpty(signals)))) AS measured
+        FROM session_rows FINAL
+        WHERE session_rows.first_day BETWEEN from_day - 1 AND last_day AND pane IN (SELECT arrayJoin(wanted))
+            AND NOT arrayExists(user -> SHA256(user) IN (SELECT toFixedString(unhex(user_hash), 32) FROM erasures), user_ids)
+    ),
+    observations AS (
+        SELECT session, toUInt64(0) AS verdict, judge, app, model, version, tags, pane, type, cost_usd, helpfulness, clarity, alignment_score,
+            confidence, CAST(criteria_scores, 'Map(String, Float64)') AS criteria_scores
+        FROM scores WHERE week_start = {week:Date} AND pane <= wanted[-1]
+        UNION ALL
+        SELECT session, verdict, judge, app, model, version, tags, pane, 'session', cost_usd, 0, 0, 0, 0, CAST(measured, 'Map(String, Float64)')
+        FROM verdicts
+    ),
+
     -- Adds up the rows of a session that have the same dimensions and lie in the same wanted pane. Rows in other panes
     -- matter only for the running totals, so those between two wanted panes are added up together, day by day.
     turns AS (
-        SELECT session, judge, app, model, version,
+        SELECT session, verdict, judge, app, model, version,
             mapFilter((tag, value) -> NOT has(left_out, (toString(app), toString(tag))), tags) AS kept_tags,
             toDate(toDateTime(pane * 900, 'UTC'), {zone:String}) AS day, min(pane) AS first_pane,
             countIf(type = 'reflection_completed') AS completed, countIf(type = 'reflection_failed') AS failures,
@@ -51,9 +69,8 @@ WITH
             if(mapContains(tags, 'subject'), '', found) AS subject, if(subject = '', 0, found_cell) AS cell,
             if(subject = '', toJSONString((model, version, kept_tags)),
                 toJSONString((model, version, mapConcat(CAST(kept_tags, 'Map(String, String)'), map('subject', subject))))) AS combination
-        FROM scores LEFT JOIN subjects USING session
-        WHERE week_start = {week:Date} AND pane <= wanted[-1]
-        GROUP BY session, judge, app, model, version, kept_tags, subject, cell, type, criteria, day,
+        FROM observations LEFT JOIN subjects USING session
+        GROUP BY session, verdict, judge, app, model, version, kept_tags, subject, cell, type, criteria, day,
             roundDown(pane, arrayPushFront(wanted, 0)), pane IN (SELECT arrayJoin(wanted))
     ),
 
@@ -62,11 +79,18 @@ WITH
     -- In the slice of failure_share, h counts the failures, and n counts them too.
     running_totals AS (
         SELECT first_pane AS pane, judge, app, cell, slice.1 AS period, slice.2 AS scope, slice.3 AS name, slice.4 AS value,
-            if(scope = 'metric' AND name = 'failure_share', completed + failures, completed) AS n, failures, skips, cost, slice.5 AS h, c, a, k, q,
+            multiIf(verdict != 0, 1, scope = 'metric' AND name = 'failure_share', completed + failures, completed) AS n,
+            failures, skips, cost, slice.5 AS h, c, a, k, q,
             sum(n) OVER so_far AS N, sum(h) OVER so_far AS H, sum(c) OVER so_far AS C, sum(a) OVER so_far AS A,
             sum(k) OVER so_far AS K, sum(q) OVER so_far AS Q, min(first_pane) OVER so_far AS began
         FROM turns
-        ARRAY JOIN arrayConcat(
+        ARRAY JOIN if(verdict != 0, arrayFlatten(arrayMap(
+            (metric, score) -> [
+                ('day', 'session', metric, '', score), ('week', 'session', metric, '', score),
+                ('week', 'metric', concat('session:', metric), combination, score)
+            ],
+            criteria, criteria_sums
+        )), arrayConcat(
             [
                 ('day', 'app', '', '', helpfulness_sum), ('day', 'pair', model, '', helpfulness_sum),
                 ('week', 'app', '', '', helpfulness_sum), ('week', 'pair', model, '', helpfulness_sum),
@@ -78,9 +102,9 @@ WITH
             if(completed + failures = 0, [], [('week', 'metric', 'failure_share', combination, toFloat64(failures))]),
             if(completed = 0, [], [('week', 'metric', 'helpfulness', combination, helpfulness_sum), ('week', 'metric', 'clarity', combination, c)]),
             arrayMap((criterion, total) -> ('week', 'metric', concat('criterion:', criterion), combination, total), criteria, criteria_sums)
-        ) AS slice
+        )) AS slice
         WINDOW so_far AS (
-            PARTITION BY cityHash64(session, judge, slice.1, slice.2, slice.3, slice.4, if(slice.1 = 'day', day, toDate(0)))
+            PARTITION BY cityHash64(session, verdict, judge, slice.1, slice.2, slice.3, slice.4, if(slice.1 = 'day', day, toDate(0)))
             ORDER BY first_pane ROWS UNBOUNDED PRECEDING
         )
     ),

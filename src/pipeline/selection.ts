@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { endsInToolCall } from '../../contract/evidence.js';
-import type { Interaction } from '../../contract/interaction.js';
+import { endsInToolCall } from '../contract/evidence.js';
+import type { Interaction } from '../contract/interaction.js';
 
 interface Filter {
   include?: readonly string[];
@@ -17,7 +17,14 @@ export interface Selection {
 type SkipReason = 'disabled' | 'tool_call' | 'filtered' | 'sampled_out';
 
 export function skipReason(
-  { reflect, app, model, event_id, session_id, output_text }: Interaction,
+  {
+    reflect,
+    app,
+    model,
+    event_id,
+    session_id,
+    output_text,
+  }: Pick<Interaction, 'reflect' | 'app' | 'model' | 'event_id' | 'session_id' | 'output_text'>,
   selection: Selection | undefined,
 ): SkipReason | undefined {
   if (!reflect) return 'disabled';

@@ -13,7 +13,7 @@ const LAYERS = `
   judges
   platform/store platform/kafka/driver platform/kafka/serde platform/kafka/group platform/kafka/exactly-once platform/local
   pipeline pipeline/ingest pipeline/figures pipeline/alerts pipeline/learning
-  pipeline/subjects pipeline/sessions pipeline/feedback pipeline/erasure pipeline/record pipeline/reflect
+  pipeline/subjects pipeline/sessions pipeline/feedback pipeline/erasure pipeline/record pipeline/reflect pipeline/experiments
   queries dashboard http client app service cli index
 `
   .trim()

@@ -4,7 +4,7 @@ import { userHash } from '../contract/ids.js';
 import { readErasures } from '../pipeline/erased.js';
 import { everyReply, type StoredReply } from '../pipeline/ingest/files/conversations.js';
 import { readInteractions, type FileRow } from '../pipeline/ingest/files/interactions.js';
-import { inputOptionsOf } from '../pipeline/ingest/normalise.js';
+import { inputOptionsOf, type InputOptions } from '../pipeline/ingest/normalise.js';
 import type { SkipReason } from '../pipeline/ingest/spans/trace.js';
 import { findReplies } from '../pipeline/record/look-ups.js';
 import { redact } from '../platform/masking/redact.js';
@@ -35,13 +35,17 @@ const PASSED_OVER: Record<SkipReason, string> = {
 const MAX_LEFT_OUT_MESSAGES = 20;
 
 /** The good rows of a file. A bad one is reported with its line, and makes the command exit with 1. */
-export function rowsOf(path: string, settings: Settings): AsyncIterable<GoodRow> {
+export function rowsOf(
+  path: string,
+  settings: Settings,
+  options: Partial<InputOptions> = {},
+): AsyncIterable<GoodRow> {
   const open = opener(path);
   return (async function* () {
     let [good, bad, incomplete] = [0, 0, 0];
     const passedOver = new Map<SkipReason, number>();
     const told = new Set<string>();
-    for await (const row of readInteractions(open(), inputOptionsOf(settings))) {
+    for await (const row of readInteractions(open(), { ...inputOptionsOf(settings), ...options })) {
       if (row.kind === 'interaction') {
         good += 1;
         if (row.leftOut.length > 0) incomplete += 1;

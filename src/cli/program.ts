@@ -58,6 +58,16 @@ const COMMANDS: [name: string, load: () => Promise<Command>, description: string
     'print a whole conversation with its verdicts',
   ],
   [
+    'cases',
+    async () => (await import('./commands/cases.js')).casesCommand,
+    'print failures and ordinary replies, as the cases for an experiment',
+  ],
+  [
+    'experiment',
+    async () => (await import('./commands/experiment.js')).experimentCommand,
+    'run two versions of your assistant on some cases, and fail if the new one is worse',
+  ],
+  [
     'mcp',
     async () => (await import('./commands/mcp.js')).mcpCommand,
     "answer an agent's questions over MCP, on standard input and output",

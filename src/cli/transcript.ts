@@ -2,6 +2,7 @@
 import type { SessionVerdict } from '../contract/session.js';
 import type { Prompt } from '../judges/judge.js';
 import type { Shown } from '../pipeline/feedback/queue.js';
+import { beforeRequest } from '../pipeline/ingest/messages/tool-calls.js';
 import { fixed, printable, quoted } from './terminal.js';
 
 /** Lays out everything that the assistant had before it, and then its reply under `title`. */
@@ -11,8 +12,7 @@ export function describeConversation(
 ): string {
   const part = (name: string, text: string): string => `${printable(name)}\n${quoted(text)}`;
   // Tool calls and their results stand at the end of the history, but came after the request.
-  const toolsFrom =
-    history.findLastIndex(({ role, content }) => role !== 'tool' && !content.includes('[tool call]')) + 1;
+  const toolsFrom = beforeRequest(history).length;
   const turns = history.map(({ role, content }) => part(role, content));
   const calls = tool_calls.map((call) =>
     part(

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { Incident } from '../queries/views/responses.js';
 import { inView } from './address.js';
 import { Chart, type Drawing } from './chart.js';
+import { DownloadCases } from './download-cases.js';
 import { capitalised, count, DAY_MS, describeSlice, score, time } from './format.js';
 import { Badge } from './parts.js';
 
@@ -51,6 +52,7 @@ function IncidentCard({ incident, zone }: { incident: Incident; zone: string }):
           <a class="button" href={inView('compare', { alert: alert_id })}>
             Compare with the baseline
           </a>
+          <DownloadCases filters={{ alert: alert_id }} />
         </p>
       </div>
       {days.length > 0 && (

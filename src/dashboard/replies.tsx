@@ -3,6 +3,7 @@ import type { AnswerOf } from '../queries/question.js';
 import type question from '../queries/questions/replies.js';
 import { given, here, inView, query } from './address.js';
 import { Conditions } from './conditions.js';
+import { DownloadCases } from './download-cases.js';
 import { capitalised, count, score, time } from './format.js';
 import { Badge, Empty, Input, Loaded, Select, type ViewProps } from './parts.js';
 import { useAnswer } from './requests.js';
@@ -27,9 +28,8 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
   // An alert has its own judge, app and times.
   const scope = search.has('alert') ? { app: '', from: '', to: '' } : { judge };
   const listed = search.get('list') === 'sessions' ? 'sessions' : 'replies';
-  const answer = useAnswer<Replies | Sessions>(
-    `api/${listed}${query({ ...given(...SHARED, ...OWN[listed]), ...scope, limit: PAGE })}`,
-  );
+  const filters = { ...given(...SHARED, ...OWN[listed]), ...scope };
+  const answer = useAnswer<Replies | Sessions>(`api/${listed}${query({ ...filters, limit: PAGE })}`);
   const { alert, default_from } = answer.data ?? {};
   const { concerns = [], metric = listed === 'sessions' ? 'resolution' : 'score' } = (answer.data ??
     {}) as Partial<Replies>;
@@ -130,6 +130,18 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
           <Loaded answer={answer}>
             {(replies) => <List {...replies} listed={listed} search={search} zone={choices.zone} />}
           </Loaded>
+          {Boolean(answer.data?.total) && (
+            <p class="actions">
+              <DownloadCases
+                filters={{
+                  ...filters,
+                  sort: '',
+                  offset: '',
+                  ...(listed === 'sessions' && { metric: 'session:resolution' }),
+                }}
+              />
+            </p>
+          )}
         </section>
         {event_id !== null && app !== null && sessionJudge !== undefined && (
           <SessionPanel

@@ -2,6 +2,7 @@ import { Hono, type Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import { PACKAGE } from '../platform/runtime/package.js';
+import cases from '../queries/cases.js';
 import { allQuestions, type Question, type Sources } from '../queries/question.js';
 import status from '../queries/questions/status.js';
 import { inAddress } from './api.js';
@@ -30,6 +31,7 @@ export async function questionRoutes(
         throw new HTTPException(404, { message: answer.why_empty });
       return context.json(answer);
     })
+    .get('/dashboard/cases', async (context) => context.json(await ask(cases, context)))
     .get('/api/openapi.json', (context) => context.json(openApiOf(questions)))
     .all('/mcp', async (context) => {
       const { raw } = context.req;

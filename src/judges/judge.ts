@@ -30,6 +30,7 @@ type Judgement =
 export interface Turn
   extends Pick<Exchange, 'input_text' | 'output_text' | 'history'>, Pick<Evidence, 'tool_calls'> {
   occurred_at: string;
+  occurred_at_defaulted: boolean;
   sequence: number;
 }
 
@@ -92,6 +93,11 @@ export function costOf(usage: Usage | undefined, prices: Prices | undefined): nu
 /** For a call whose tokens the server has not counted. English text has about four characters to a token. */
 export function estimateTokens(chars: number): number {
   return Math.ceil(chars / 4);
+}
+
+/** About what judging some replies takes, whose prompts have `chars` together. */
+export function estimateUsage(chars: number, replies: number): Usage {
+  return { input_tokens: estimateTokens(chars), output_tokens: 400 * replies };
 }
 
 export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | undefined {

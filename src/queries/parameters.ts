@@ -86,7 +86,8 @@ export async function latestPeriod(
 ): Promise<string> {
   const { latest } = await store.row<{ latest: string }>(
     `SELECT coalesce(maxOrNullIf(day, toString(day) <= {to:String}), minOrNull(day), today()) AS latest
-     FROM daily_metrics_by_app WHERE ({judge:String} = '' OR judge = {judge:String}) AND ({app:String} = '' OR app = {app:String})`,
+     FROM (SELECT day, judge, app FROM daily_metrics_by_app UNION ALL SELECT day, judge, ifNull(app, '') FROM session_figures WHERE period = 'day')
+     WHERE ({judge:String} = '' OR judge = {judge:String}) AND ({app:String} = '' OR app = {app:String})`,
     { judge, app, to },
   );
   return addDays(latest, 1 - DEFAULT_DAYS);

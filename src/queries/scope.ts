@@ -4,7 +4,7 @@ import { alertSchema, alertStateSchema } from '../contract/alert.js';
 import type { Calendar } from '../contract/week.js';
 import { describeSliceOf } from '../pipeline/alerts/wording.js';
 import { ALL_TIME, parametersOf, type Selection } from '../pipeline/figures/selection.js';
-import type { Store } from '../platform/store/store.js';
+import type { Parameters, Store } from '../platform/store/store.js';
 import { conditionsOf, latestPeriod, periodOf } from './parameters.js';
 import { requireAlert } from './questions/alerts.js';
 
@@ -13,7 +13,7 @@ export const scopeSchema = z.object({
   metric: z.string(),
   default_from: z.iso.date().nullable().describe('The first day, if none was asked for.'),
   alert: alertSchema
-    .pick({ text: true, since: true, concerns: true, of_sessions: true })
+    .pick({ text: true, since: true, concerns: true, metric: true, of_sessions: true })
     .extend(alertStateSchema.pick({ ended_at: true, state_text: true }).shape)
     .nullable(),
 });
@@ -42,7 +42,7 @@ export async function scopeOf(
       selection: { slice: conditionsOf({ app: alert.app, where }), from: Date.parse(since), until },
       judge,
       metric: metric ?? (of_sessions ? 'helpfulness' : alert.metric),
-      alert: { text, since, ended_at, state_text, concerns, of_sessions },
+      alert: { text, since, ended_at, state_text, concerns, of_sessions, metric: alert.metric },
       default_from: null,
       notes: [
         successors.length > 0
@@ -70,6 +70,18 @@ export async function scopeOf(
       others.length > 0
         ? [`Only the ${listed} that ${judge} judged are listed. Earlier judges include ${others.join(', ')}.`]
         : [],
+  };
+}
+
+/** Only the conditions that were asked for go into a query, so that it reads no other columns. */
+export function conditionsAsked(
+  conditions: Record<string, string>,
+  filters: Record<string, unknown>,
+): { where: string; values: Parameters } {
+  const asked = Object.entries(conditions).filter(([key]) => filters[key] !== undefined);
+  return {
+    where: ['true', ...asked.map(([, sql]) => sql)].join(' AND '),
+    values: Object.fromEntries(asked.map(([key]) => [key, filters[key] as string | number])),
   };
 }
 

@@ -1,8 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { stopLocalKafka } from '../../src/platform/local/local-kafka.js';
 import { openPage } from '../support/browser.js';
-import { cli, start } from '../support/cli.js';
+import { cli, rowsOf, start } from '../support/cli.js';
 import { event, events } from '../support/conversations.js';
 import { deployment } from '../support/deployment.js';
 import { completion, judgeSettings } from '../support/judge-answers.js';
@@ -109,6 +110,10 @@ async function onAPhone({ page, shows, follow }) {
   await shows('a.reply:focus', 'ignored_tool_error');
 }
 
+const FIXED_REPLIES = `SELECT app, model, tags, user_id, input_text, output_text, '1.3' AS version,
+  concat('fix-', event_id) AS event_id, now() - cityHash64(event_id) % 21600 AS occurred_at
+  FROM experiences AS old WHERE app = 'sample-support' AND old.version = '1.1' ORDER BY old.occurred_at DESC LIMIT 600`;
+
 itWith('chromium')(
   'the demo leads from its alert to the cause and, by the tutorial, to a proven fix, and then shows an outage',
   async () => {
@@ -126,14 +131,29 @@ itWith('chromium')(
     await asAnAgent(await mcpOverStdio({ DATA_DIR }));
     await reviewAndRule(browser);
 
-    const tutorial = (blocks) => runDocumentedCommands('tutorial.md', blocks, { DATA_DIR, KAFKA_BROKERS });
-    expect(await tutorial([0, 4])).toMatch(
-      /^Open\n +Helpfulness[^]*language de .* worse[^]*Finish the reply/,
+    expect(await runDocumentedCommands('tutorial.md', [0], { DATA_DIR, KAFKA_BROKERS })).toMatch(
+      /^Open\n +Helpfulness[^]*language de .* worse[^]*Finish the reply[^]*failure +helpfulness .* better[^]*The gate passes/,
     );
-    await expect
-      .poll(() => tutorial([4]), { interval: 2000, timeout: 90_000 })
-      .toMatch(/\d+ \/ \d+ +better[^]*\/ 600 +no clear change[^]*Recovered\n +Helpfulness/);
     await follow('Overview');
+    const [download] = await Promise.all([
+      page.waitForEvent('download'),
+      page.getByRole('button', { name: 'Download as cases' }).first().click(),
+    ]);
+    expect(readFileSync(await download.path(), 'utf8')).toMatch(
+      /^({"set":"failure".*"language":"de".*\n){50}({"set":"ordinary".*\n){50}$/,
+    );
+    await shows('.incident', 'Saved 100 cases');
+
+    // The fix ships, and answers as version 1.1 did.
+    const fixed = await rowsOf(['sql', FIXED_REPLIES], { DATA_DIR });
+    await cli(['publish', '-'], { DATA_DIR, KAFKA_BROKERS }, { input: jsonLines(fixed) });
+    await expect
+      .poll(() => rowsOf(['alerts', '--state', 'recovered'], { DATA_DIR }), {
+        interval: 2000,
+        timeout: 90_000,
+      })
+      .toHaveLength(1);
+    await page.reload();
     await shows('h1', 'No incident is open');
     await shows('.incident', 'Recovered on');
     await onAPhone(browser);

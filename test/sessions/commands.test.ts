@@ -79,6 +79,16 @@ it("the sessions wait once the day's tokens are spent, and rescore --sessions ju
   expect(await verdictsIn(env)).toHaveLength(2);
 });
 
+it('rescore --sessions under a new judge shows its verdicts, although that judge has scored no reply', async () => {
+  const { env } = await withLlm();
+  await cli(['reflect', FILE], { DATA_DIR: env.DATA_DIR });
+  expect((await cli(['rescore', '--sessions', '--yes'], env)).stderr).toContain(
+    'run `rescore` for the same days too',
+  );
+  expect(await rowsOf(['sessions'], env)).toMatchObject([{ resolution: 0 }, { resolution: 1 }]);
+  expect((await cli(['session', 'bad'], env)).stdout).toContain('could_not_act');
+});
+
 it('try --sessions shows the prompt and the verdict, for a file and for the store', async () => {
   const { env } = await withLlm();
   const { stdout } = await cli(['try', FILE, '--sessions', '--show-prompt'], env);

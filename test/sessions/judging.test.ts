@@ -78,6 +78,30 @@ describe('a session', () => {
     ]);
   });
 
+  it('that is resumed under another judge is judged whole, and costs what all its calls cost', async () => {
+    const { add } = await withSessions();
+    const policy = {
+      judge: (await llmJudgeFor(answerTo)).judge,
+      redact: [],
+      prices: { input: 1, output: 1 },
+    };
+    const [request] = REQUESTS.givesUp;
+    await add(repliesOf('a', 0, [request]));
+    await add(repliesOf('a', 60, [request]), 1e9, { policy });
+    const verdicts = await add(repliesOf('a', 120, ['Hello?']), 1e9, { policy });
+    expect(verdicts.filter(({ judge }) => judge === policy.judge.id)).toMatchObject([
+      { replies: 3, signals: ['repeated_request'], cost_usd: 0.002 },
+    ]);
+  });
+
+  it('without times is judged when its replies come again a day later', async () => {
+    const { add } = await withSessions();
+    const undated = (minute) =>
+      repliesOf('a', minute, ['Where is my parcel?'], { event_id: 'e', occurred_at_defaulted: true });
+    expect(await add(undated(0), -1)).toEqual([]);
+    expect(await add(undated(DAY))).toMatchObject([{ replies: 1 }]);
+  });
+
   it('takes in a late reply from before its start', async () => {
     const { add } = await withSessions();
     const [{ verdict_id }] = await add(repliesOf('a', DAY + 5));
@@ -183,6 +207,18 @@ it('give-ups that rise from 3% to 15% raise one alert, although no reply scores 
       .filter(({ finding }) => finding === 'worse')
       .map(({ metric }) => metric),
   ).toEqual(['struggle']);
+});
+
+it('an incident in resolution does not recover because the judge now fails on the bad sessions', async () => {
+  const { add, alertsAfter, server } = await withLlm();
+  const days = (from, until, share) =>
+    traffic(from, until, share, { perDay: 60 }).filter((_, at) => at % 2 === 0);
+  await add([...days(0, 5, 0.02), ...days(5, 7, 0.5)]);
+  expect(await alertsAfter()).toMatchObject([{ metric: 'resolution' }]);
+  server.answer = (call) =>
+    call.raw.includes('cancel my subscription') ? completion('I cannot say.') : answerTo(call);
+  await add(days(7, 11, 0.5));
+  expect(await alertsAfter()).toMatchObject([{ ended_at: null }]);
 });
 
 it("a rubric's criterion called resolution keeps its name, beside the sessions' metric", async () => {

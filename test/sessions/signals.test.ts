@@ -22,6 +22,8 @@ it.each([
   ["Ça ne m'aide pas", 'complained'],
   ['Você não entendeu', 'complained'],
   ['Can I talk to a real person?', 'asked_for_person'],
+  ['I want to speak to someone about my bill', 'asked_for_person'],
+  ['How do I talk to a human?', 'asked_for_person'],
   ['human please', 'asked_for_person'],
   ['Ich möchte mit einem Mitarbeiter sprechen', 'asked_for_person'],
   ['Quiero hablar con una persona', 'asked_for_person'],
@@ -41,6 +43,8 @@ it.each([
   ['Write a reply', 'A customer wrote "you are not helping". What do I say?'],
   ['How do I talk to someone about how I feel?'],
   ['How do I configure the monitoring agent?'],
+  ['How can I talk to a person with dementia?'],
+  ['I get nervous when I talk to someone new'],
 ])('nothing is seen in %j', (...requests) => {
   expect(signalsIn(...requests)).toEqual([]);
 });
@@ -48,4 +52,6 @@ it.each([
 it("an agent's steps on one request are no repeat", () => {
   const [first] = repliesOf('s', 0, ['How do I cancel my subscription?']);
   expect(signalsOf([first, { ...first, event_id: 'next step' }])).toEqual([]);
+  const occurred_at = new Date(Date.parse(first.occurred_at) + 300).toISOString();
+  expect(signalsOf([first, { ...first, occurred_at, sequence: 1 }])).toEqual([]);
 });

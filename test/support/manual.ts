@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { ROOT } from './cli.js';
 import { scratchFolder } from './scratch.js';
@@ -30,5 +30,7 @@ export async function runDocumentedCommands(page, [from, until], env) {
     MAIN: `${ROOT}/dist/cli/main.js`,
     ...env,
   };
-  return (await promisify(execFile)('bash', ['-c', script], { cwd: scratchFolder(), env: variables })).stdout;
+  const cwd = scratchFolder();
+  symlinkSync(`${ROOT}/docs`, `${cwd}/docs`);
+  return (await promisify(execFile)('bash', ['-c', script], { cwd, env: variables })).stdout;
 }

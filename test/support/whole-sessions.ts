@@ -52,9 +52,11 @@ export async function withSessions(judge = builtinJudge) {
     published,
     verdicts,
     async add(results, minute = 1e9, changes = {}) {
-      const own = results.map((result) => ({ ...result, judge: judge.id }));
-      await record(own);
-      await queueReplies(store, calendar, own);
+      await queueReplies(
+        store,
+        calendar,
+        await record(results.map((result) => ({ ...result, judge: judge.id }))),
+      );
       const publish = async (records) => void published.push(...records);
       await judgeEndedSessions(
         { ...context, publish, ...changes },

@@ -3,6 +3,7 @@ import { costOf, estimateTokens } from '../../judges/judge.js';
 import { asBackfill } from '../../pipeline/alerts/backfills.js';
 import { refreshWeeks, weekStates } from '../../pipeline/figures/refresh.js';
 import { parametersOf } from '../../pipeline/figures/selection.js';
+import { totalsByJudge } from '../../pipeline/record/look-ups.js';
 import type { ReflectionPolicy } from '../../pipeline/reflect/reflect.js';
 import type { Range } from '../../pipeline/reflect/rescore.js';
 import { countUnjudged, queueUnjudged } from '../../pipeline/sessions/queue.js';
@@ -51,6 +52,10 @@ export async function rescoreSessions(
       : `${judge.id} will judge ${count(sessions, 'session')}. ${describeEstimate(plan)}`;
   if (json) say(description);
   else await print(printable(description));
+  if ((await withStore(call, (store) => totalsByJudge(store, { judge: judge.id }))).length === 0)
+    say(
+      'This judge has scored no reply. `weekly` and the dashboard show its sessions once it has, so run `rescore` for the same days too.',
+    );
   if (dryRun || sessions === 0 || !(yes || !usage || (await confirmed())))
     return json ? printJson([plan]) : undefined;
 

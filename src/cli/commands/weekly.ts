@@ -68,6 +68,10 @@ function figureColumns(rows: readonly Row[]): Column[] {
 function sessionColumns(rows: readonly Row[]): Column[] {
   const struggle = ({ struggle_share: share }: Row): Cell => (share == null ? undefined : percent(share));
   const resolution = scoreColumns('resolution', rows).filter(([, cell]) => rows.some(cell));
+  const isPartly = rows.some(
+    ({ scored_sessions, ended_sessions }) => scored_sessions && scored_sessions !== ended_sessions,
+  );
+  if (isPartly) resolution.unshift(['scored', (row) => row.scored_sessions]);
   return [['ended sessions', (row) => row.ended_sessions], ...resolution, ['struggle', struggle]];
 }
 

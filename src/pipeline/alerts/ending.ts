@@ -4,7 +4,7 @@ import { byGroup } from '../../platform/runtime/groups.js';
 import { differenceInCells, type SampleInCells } from '../figures/cell-effects.js';
 import { NOTABLY_UNMATCHED } from '../figures/comparison.js';
 import { countSessions, meanOf, type Difference, type Sums } from '../figures/like-for-like.js';
-import { FAILURE_SHARE } from '../figures/metric.js';
+import { FAILURE_SHARE, RESOLUTION, STRUGGLE } from '../figures/metric.js';
 import { isTag, SUBJECT, type Slice } from '../figures/slice.js';
 import { DAY, MIN_SESSIONS, type History } from './history.js';
 import { combinationsOf, noticedBefore, type Incident } from './incident.js';
@@ -108,8 +108,15 @@ function scoresWell(
   const hit = combinationsOf(incident, history);
   const lately = history.sampleOf(history.entries(metric, from, hour), combinations);
   if (countSessions(lately.sums, combinations) < MIN_SESSIONS) return false;
-  const judgedBefore = meanOf({ sums: history.sums(FAILURE_SHARE, since, noticedAt), combinations: hit });
-  const judgedNow = meanOf({ sums: history.sums(FAILURE_SHARE, from, hour), combinations });
+  const scoredShare = (start: number, end: number, own: readonly number[]): number =>
+    metric === RESOLUTION
+      ? countSessions(history.sums(metric, start, end), own) /
+        countSessions(history.sums(STRUGGLE, start, end), own)
+      : meanOf({ sums: history.sums(FAILURE_SHARE, start, end), combinations: own });
+  const [judgedBefore, judgedNow] = [
+    scoredShare(since, noticedAt, hit),
+    scoredShare(from, hour, combinations),
+  ];
   // The mean must not have risen only because the judge now fails on the bad replies.
   const moreFailures = (Number.isNaN(judgedBefore) ? 1 : judgedBefore) - judgedNow;
   if (moreFailures * baseline > mayRemain) return false;

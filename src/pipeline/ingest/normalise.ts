@@ -22,6 +22,8 @@ export interface InputOptions {
   timeZone?: string;
   /** The key with which our own calls to the judge are signed. */
   signingKey?: Buffer;
+  /** A file's row may have only a request, as a case that someone has typed does. */
+  needsNoReply?: boolean;
 }
 
 export function inputOptionsOf(settings: {

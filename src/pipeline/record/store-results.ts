@@ -23,21 +23,22 @@ export async function storeUnlessErased(
     return before.has(hash) ? hashesOfEvent(hash, result) : [];
   });
   if (dropped.length > 0) await eraseEvents(store, dropped);
-  await storeResults(store, calendar, kept);
+  const stored = await storeResults(store, calendar, kept);
   // An erasure that began during the insert may have missed the new rows, so it is run again.
   for (const hash of await erasedAmong(store, hashes.values()))
     if (!before.has(hash)) await erase(store, hash);
-  return kept;
+  return stored;
 }
 
-/** Idempotent: a result that is stored twice counts once. */
+/** Idempotent: a result that is stored twice counts once. It returns them with the times that they are stored under. */
 export async function storeResults(
   store: Store,
   calendar: Calendar,
   results: readonly Published<Result>[],
-): Promise<void> {
-  if (results.length === 0) return;
-  const rows = (await withFirstTimes(store, results)).map((result) => ({
+): Promise<Result[]> {
+  if (results.length === 0) return [];
+  const timed = await withFirstTimes(store, results);
+  const rows = timed.map((result) => ({
     published_at: 0,
     ...result,
     context: result.context && JSON.stringify(result.context),
@@ -45,6 +46,7 @@ export async function storeResults(
   }));
   await store.insert('reflection_rows', rows);
   await markEventsChanged(store, calendar, rows);
+  return timed;
 }
 
 /** ClickHouse finds an event's copies only within a day. So if a time was a default, all copies take the first one. */

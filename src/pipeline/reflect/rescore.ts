@@ -1,7 +1,7 @@
 // Works out what judging a range of history again would involve, by reading that part of the input topic and the store.
 import { reflectionId, shortHash, userHash } from '../../contract/ids.js';
 import type { Interaction } from '../../contract/interaction.js';
-import { costOf, estimateTokens } from '../../judges/judge.js';
+import { costOf, estimateUsage } from '../../judges/judge.js';
 import type { OffsetRange } from '../../platform/kafka/driver/cluster.js';
 import type { InputRecord } from '../../platform/kafka/driver/records.js';
 import { scanTopic } from '../../platform/kafka/group/leader-election.js';
@@ -15,8 +15,6 @@ import { skipReason } from '../selection.js';
 
 /** A record is written after its event, unless the producer's clock is wrong. This allows for such a clock. */
 const CLOCK_SKEW_MS = 86_400_000;
-/** Typical of the judge's answer. */
-const OUTPUT_TOKENS = 400;
 
 /** Event times from `from` up to `until`, in epoch milliseconds. */
 export interface Range {
@@ -176,10 +174,7 @@ export class RescorePlanner {
     const { judge, prices } = this.policy;
     const { inStore, done, toJudge, chars } = this.#totals;
     const since = this.#completeSince ?? -Infinity;
-    const usage = judge.promptFor && {
-      input_tokens: estimateTokens(chars),
-      output_tokens: toJudge * OUTPUT_TOKENS,
-    };
+    const usage = judge.promptFor && estimateUsage(chars, toJudge);
     return {
       judge: judge.id,
       in_topic: this.#inTopic.size,

@@ -7,6 +7,7 @@ const figure = z.number().nullable();
 
 export const sessionFiguresSchema = z.object({
   ended_sessions: z.int().describe('The sessions with a verdict that ended in the week.'),
+  scored_sessions: z.int().describe('Those among them that have a resolution.'),
   mean_resolution: figure,
   resolution_low: figure,
   resolution_high: figure,
@@ -26,6 +27,7 @@ interface Key {
 const NONE = {
   ...Object.fromEntries(Object.keys(sessionFiguresSchema.shape).map((name) => [name, null])),
   ended_sessions: 0,
+  scored_sessions: 0,
 };
 
 /** The figures of one app, of each app if `app` is empty, or of all apps together if it is unset. */
@@ -34,7 +36,7 @@ export function readSessionFigures(
   { period, judge = '', app, from }: { period: 'day' | 'week'; judge?: string; app?: string; from: string },
 ): Promise<(SessionFigures & Key & { day: string })[]> {
   return store.rows(
-    `SELECT sessions AS ended_sessions, * EXCEPT (period, sessions, scored) FROM session_figures
+    `SELECT sessions AS ended_sessions, scored AS scored_sessions, * EXCEPT (period, sessions, scored) FROM session_figures
      WHERE period = {period:String} AND day >= {from:Date} AND ({judge:String} = '' OR judge = {judge:String})
        AND if({together:UInt8}, app IS NULL, app IS NOT NULL AND ({app:String} = '' OR app = {app:String})) ORDER BY day`,
     { period, judge, from, app: app ?? '', together: Number(app === undefined) },

@@ -45,8 +45,9 @@ export interface SessionContext {
 
 export interface Tally {
   judged: number;
-  /** Those among them that got no resolution, because the judge's answer was unusable. */
+  /** Those among them that got no resolution, because the judge's answer was unusable, and why the last did. */
   failed: number;
+  failure?: string;
   /** The sessions that stay in the queue because the judge is down, and what it said last. */
   postponed: number;
   outage?: string;
@@ -126,12 +127,20 @@ async function jobsOf(
       session.for_judge === '' ? others.flatMap(({ event_ids }) => event_ids) : [],
     );
     const isNew = ({ event_id }: QueuedReply): boolean => !seenByOthers.has(event_id);
-    const parts = partsOf(own, session.replies.filter(isNew)).filter(
-      (part, at, { length }) =>
-        part.ids.size >= MAX_REPLIES ||
-        (!(session.has_more && at === length - 1) &&
-          (part.end <= idleSince || part.start + MAX_LENGTH_MS < idleSince)),
+    // A session that another judge began with is resumed whole.
+    const resumable = others.filter(
+      (other, at) =>
+        session.for_judge === '' &&
+        ![...own, ...others.slice(0, at)].some(({ event_ids }) => event_ids.includes(other.first_event_id)),
     );
+    const parts = partsOf([...own, ...resumable], session.replies.filter(isNew))
+      .map((part) => (part.stored?.judge === policy.judge.id ? part : { ...part, stored: undefined }))
+      .filter(
+        (part, at, { length }) =>
+          part.ids.size >= MAX_REPLIES ||
+          (!(session.has_more && at === length - 1) &&
+            (part.end <= idleSince || part.start + MAX_LENGTH_MS < idleSince)),
+      );
     const repeated = {
       waiting: session.replies.filter((reply) => !isNew(reply)),
       ids: new Set<string>(),
@@ -197,9 +206,10 @@ async function judgePart(
     return undefined;
   }
   tally.judged += 1;
-  if (failure) tally.failed += 1;
+  if (failure) Object.assign(tally, { failed: tally.failed + 1, failure: failure.detail });
   const added = {
     ...{ ...verdict, first_event_id, first_day },
+    cost_usd: stored?.cost_usd ? +(stored.cost_usd + (verdict.cost_usd ?? 0)).toFixed(12) : verdict.cost_usd,
     week_start: calendar.weekOf(Date.parse(verdict.ended_at)),
     event_ids: replies.map(({ event_id }) => event_id),
     user_ids: [...new Set(replies.map(({ user_id }) => user_id))],

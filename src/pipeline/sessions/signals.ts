@@ -18,7 +18,8 @@ const phrases = (list: string): RegExp =>
 
 // English, German, Spanish, French and Portuguese, in that order.
 const ASKS_FOR_PERSON = phrases(String.raw`
-  (?:^|[.!?,] |(?:(?<!do )i|i'd|can i|could i|may i|let me|please|just) (?:\p{L}+ ){0,3}?)(?:speak|talk|chat) (?:to|with) (?:an? |some |your )?(?:real |live |actual )?(?:human|person|agent|representative|operator|someone|somebody)(?! who (?:is|has)| about how|'s),
+  (?:^|[.!?,] |(?:i (?:want|need|would|wish|demand)|i'd|(?<!how )(?:can|could|may) i|let me|please|just) (?:\p{L}+ ){0,3}?)(?:speak|talk|chat) (?:to|with) (?:an? |some |your )?(?:real |live |actual )?(?:human|person|agent|representative|operator|someone|somebody)(?= being| agent| please| now| instead| about (?!how)| from| in your|[.!?,]|$),
+  how (?:can|do) i (?:speak|talk|chat) (?:to|with) (?:an? )?(?:(?:real|live|actual) (?:human|person|agent)|human|representative),
   (?:connect|transfer|put) me (?:through )?(?:to|with) (?:an? |your )?(?:real |live |actual )?(?:human|person|agent|representative|operator|someone|support),
   (?:get me|give me|i want|i need) (?:an? )?(?:(?:real|live|actual) (?:human|person|agent)|human(?: being| agent)?(?= please| now|[.!?,]|$)),
   ^(?:a )?(?:human|live agent|real person|representative|operator|agent)(?:,? please)?(?=[.!?]*$),
@@ -104,8 +105,6 @@ function isNewRequest(earlier: Turn, later: Turn): boolean {
     ({ history }) => history.filter(({ role }) => role === 'user').length,
   );
   if (after > 0) return after > before || later.history.at(-2)?.content === earlier.input_text;
-  return (
-    later.sequence > earlier.sequence ||
-    Date.parse(later.occurred_at) - Date.parse(earlier.occurred_at) >= RETRY_MS
-  );
+  const gap = Date.parse(later.occurred_at) - Date.parse(earlier.occurred_at);
+  return gap >= RETRY_MS || ((gap === 0 || later.occurred_at_defaulted) && later.sequence > earlier.sequence);
 }

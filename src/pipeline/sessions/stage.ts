@@ -37,10 +37,18 @@ export async function startSessions(
       // A command works off what it has queued. If it was stopped, the rest is ours.
       const judges = (await judgesInBackfill(store)).includes(policy.judge.id) ? [''] : ['', policy.judge.id];
       const idleSince = await idleSinceOf(context, store, idleMinutes);
-      const { outage } = await judgeEndedSessions(
+      const { outage, judged, failed, failure } = await judgeEndedSessions(
         { ...common, signal, publish: (verdicts) => topic.publish(verdicts) },
         { judges, idleSince },
       );
+      if (failure !== undefined)
+        context.runtime.log.warn({ failed, judged }, `The judge failed on some sessions. ${failure}`);
+      if (judged > 0)
+        context.runtime.health.notice(
+          'failed sessions',
+          failure &&
+            `The judge failed on ${failed} of the last ${judged} sessions, which have no resolution. ${failure}`,
+        );
       if (outage !== undefined) throw new Error(outage);
     },
   );

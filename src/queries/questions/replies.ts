@@ -7,7 +7,7 @@ import { clickHouseErrorOf } from '../../platform/store/errors.js';
 import { readQuery } from '../../platform/store/sql.js';
 import { FILTERS, name, text } from '../parameters.js';
 import { defineQuestion } from '../question.js';
-import { scopeOf, scopeSchema } from '../scope.js';
+import { conditionsAsked, scopeOf, scopeSchema } from '../scope.js';
 
 const REPLY_ROWS = readQuery('queries/sql/reply-rows');
 const CONCERNS = readQuery('queries/sql/concerns');
@@ -16,7 +16,7 @@ const CONCERNS = readQuery('queries/sql/concerns');
 const MAX_SECONDS = 10;
 
 const score = z.number().min(0).max(1).optional();
-const input = {
+export const REPLY_FILTERS = {
   alert: name
     .optional()
     .describe('Only the replies behind the alert with this alert_id, from its start to its end.'),
@@ -39,7 +39,6 @@ const input = {
     .describe(
       'Only replies whose request or text holds these words, or whose event, session or user has this id.',
     ),
-  sort: z.enum(['lowest', 'highest', 'newest']).default('lowest').describe('Which replies come first.'),
 };
 
 const row = resultSchema
@@ -60,8 +59,7 @@ const row = resultSchema
     thumb: z.number().nullable(),
   });
 
-/** Only the conditions that were asked for go into the query, so that it reads no other columns. */
-const CONDITIONS = {
+export const REPLY_CONDITIONS = {
   reason: 'reason = {reason:String}',
   concern: 'has(concerns, {concern:String})',
   min: 'score >= {min:Float64}',
@@ -82,7 +80,10 @@ export default defineQuestion({
   description:
     'Judged replies, by default the lowest scores of the latest 14 days with traffic, each with its concerns and the first 200 characters of ' +
     "its request and reply. Use it to find examples of a problem, or the replies behind an alert. Pass a row's event_id to session for the whole text.",
-  input,
+  input: {
+    ...REPLY_FILTERS,
+    sort: z.enum(['lowest', 'highest', 'newest']).default('lowest').describe('Which replies come first.'),
+  },
   output: {
     rows: z.array(row),
     total: z.int().describe('The number of replies that match.'),
@@ -94,17 +95,15 @@ export default defineQuestion({
   async answer({ store, calendar }, filters, { limit, offset }) {
     const { selection, ...scope } = await scopeOf(store, filters, calendar, 'replies');
     const { outcome = scope.metric === FAILURE_SHARE ? 'failed' : 'completed', sort } = filters;
-    const asked = (Object.keys(CONDITIONS) as (keyof typeof CONDITIONS)[]).filter(
-      (key) => filters[key] !== undefined,
-    );
+    const { where, values } = conditionsAsked(REPLY_CONDITIONS, filters);
     const found = await store
       .rows<{ day: string; app: string; event_id: string; score: number | null; total: number }>(
         `${WITH_REPLIES_IN_SLICE} SELECT toDate(occurred_at) AS day, app, event_id, score, count() OVER () AS total
-         FROM replies_in_slice WHERE ${['true', ...asked.map((key) => CONDITIONS[key])].join(' AND ')}
+         FROM replies_in_slice WHERE ${where}
          ORDER BY ${ORDERS[sort]}, app, event_id LIMIT {limit:UInt32} OFFSET {offset:UInt32} SETTINGS max_execution_time = ${MAX_SECONDS}`,
         {
           ...parametersOf(scope.judge, selection),
-          ...Object.fromEntries(asked.map((key) => [key, filters[key] ?? ''])),
+          ...values,
           type: `reflection_${outcome}`,
           metric: paneMetric(scope),
           grown: scope.alert?.concerns[0]?.concern ?? '',

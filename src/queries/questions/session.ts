@@ -72,8 +72,8 @@ export default defineQuestion({
       turns,
     );
     const [verdict] = await store.rows<object>(
-      `SELECT * FROM session_rows FINAL WHERE app = {app:String} AND session_id = {session:String} AND judge = {judge:String} AND first_day >= {since:Date} - 1
-       ORDER BY has(event_ids, {id:String}) DESC, ended_at DESC LIMIT 1`,
+      `SELECT * FROM session_rows FINAL WHERE app = {app:String} AND session_id = {session:String} AND first_day >= {since:Date} - 1
+       ORDER BY has(event_ids, {id:String}) DESC, ended_at DESC, resolution IS NULL, judge != {judge:String}, judged_at DESC LIMIT 1`,
       { ...opened, id, since: keys[0]?.day ?? opened.day },
     );
     return {

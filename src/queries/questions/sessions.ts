@@ -5,7 +5,7 @@ import { parametersOf, WITH_SUBJECTS } from '../../pipeline/figures/selection.js
 import { asJsonLists } from '../../platform/store/sql.js';
 import { FILTERS, name, text } from '../parameters.js';
 import { defineQuestion } from '../question.js';
-import { scopeOf, scopeSchema } from '../scope.js';
+import { conditionsAsked, scopeOf, scopeSchema } from '../scope.js';
 
 const score = z.number().min(0).max(1).optional();
 
@@ -15,8 +15,14 @@ const row = sessionSchema.omit({ schema_version: true }).extend({
   request: z.string().nullable().describe('The first 200 characters of its first request.'),
 });
 
-/** Only the conditions that were asked for go into the query. */
-const CONDITIONS = {
+export const SESSION_FILTERS = {
+  cause: z.enum(CAUSES).optional().describe('Only sessions that went badly for this reason.'),
+  signal: z
+    .enum([...SIGNALS, 'any'])
+    .optional()
+    .describe('Only sessions with this signal.'),
+};
+export const SESSION_CONDITIONS = {
   cause: 'cause = {cause:String}',
   signal: "if({signal:String} = 'any', notEmpty(signals), has(signals, {signal:String}))",
   min: 'resolution >= {min:Float64}',
@@ -39,11 +45,7 @@ export default defineQuestion({
       .describe('Only the sessions behind the alert with this alert_id, from its start to its end.'),
     ...FILTERS,
     judge: text.optional().describe("Use this judge's verdicts, and not the latest one's."),
-    cause: z.enum(CAUSES).optional().describe('Only sessions that went badly for this reason.'),
-    signal: z
-      .enum([...SIGNALS, 'any'])
-      .optional()
-      .describe('Only sessions with this signal.'),
+    ...SESSION_FILTERS,
     min: score.describe('Only resolutions from this one.'),
     max: score.describe('Only resolutions up to this one.'),
     sort: z.enum(['lowest', 'highest', 'newest']).default('lowest').describe('Which sessions come first.'),
@@ -55,21 +57,19 @@ export default defineQuestion({
   },
   async answer({ store, calendar, settings }, filters, { limit, offset }) {
     const { selection, metric, ...scope } = await scopeOf(store, filters, calendar, 'sessions');
-    const asked = (Object.keys(CONDITIONS) as (keyof typeof CONDITIONS)[]).filter(
-      (key) => filters[key] !== undefined,
-    );
+    const { where, values } = conditionsAsked(SESSION_CONDITIONS, filters);
     const found = await store.rows<
       Omit<z.infer<typeof row>, 'request'> & { total: number; first_event_id: string; first_day: string }
     >(
       `${WITH_SUBJECTS}
        SELECT listed.* REPLACE (nullIf(listed.subject, '') AS subject), nullIf(named.name, '') AS subject_name FROM (
-         SELECT *, count() OVER () AS total FROM replies_with_subjects WHERE ${['true', ...asked.map((key) => CONDITIONS[key])].join(' AND ')}
+         SELECT *, count() OVER () AS total FROM replies_with_subjects WHERE ${where}
          ORDER BY ${ORDERS[filters.sort]}, verdict_id LIMIT {limit:UInt32} OFFSET {offset:UInt32}
        ) AS listed LEFT JOIN (SELECT app AS of_app, subject AS id, name FROM subjects) AS named ON of_app = listed.app AND id = listed.subject
        ORDER BY ${ORDERS[filters.sort]}, verdict_id`,
       {
         ...parametersOf(scope.judge, selection, RESOLUTION),
-        ...Object.fromEntries(asked.map((key) => [key, filters[key] ?? ''])),
+        ...values,
         limit,
         offset,
       },

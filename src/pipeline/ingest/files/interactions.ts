@@ -5,7 +5,7 @@ import type { LeftOut } from '../dimensions.js';
 import { describeMissing, shapeOf } from '../fields.js';
 import type { Message } from '../messages/read.js';
 import { normalise, type Arrival, type InputOptions } from '../normalise.js';
-import { COLUMN_NAMES } from '../shapes/columns.js';
+import { COLUMN_NAMES, keysAmong } from '../shapes/columns.js';
 import { readTrace, type Outcome, type SkipReason, type Step } from '../spans/trace.js';
 import { recordsIn } from './containers.js';
 import { readRows, type Expected, type Source } from './rows.js';
@@ -57,7 +57,8 @@ export async function* readInteractions(source: Source, options: InputOptions): 
   }
 
   for await (const { line, content } of await readRows(source, tableOfInteractions(options))) {
-    if (content.kind === 'value') yield* rowsOf(line, content.value, true);
+    if (content.kind === 'value')
+      yield* rowsOf(line, options.needsNoReply ? withReply(content.value) : content.value, true);
     else {
       position += 1;
       yield { kind: 'bad', line, detail: content.detail };
@@ -101,6 +102,12 @@ export function rowsOfTrace(rows: readonly StepRow[], arrival: Omit<Arrival, 'pl
   });
 }
 
+function withReply(raw: unknown): unknown {
+  if (!isJsonObject(raw)) return raw;
+  const has = (names: string[]): boolean => keysAmong(raw, names).length > 0;
+  return has(COLUMN_NAMES.input_text) && !has(COLUMN_NAMES.output_text) ? { ...raw, output_text: '' } : raw;
+}
+
 function unreadable(line: number, error: unknown): FileRow {
   return { kind: 'bad', line, detail: `could not be read: ${messageOf(error)}` };
 }
@@ -109,11 +116,12 @@ function withoutEmpty(row: object): object {
   return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null));
 }
 
-function tableOfInteractions({ fieldMap = {} }: InputOptions): Expected {
+function tableOfInteractions({ fieldMap = {}, needsNoReply }: InputOptions): Expected {
   const lacking = (hasColumn: (name: string) => boolean): string[] =>
     Object.entries(COLUMN_NAMES)
       .filter(([field, names]) => !names.some(hasColumn) && !mappedColumns(field).some(hasColumn))
-      .map(([field]) => field);
+      .map(([field]) => field)
+      .filter((field) => !needsNoReply || field !== 'output_text');
   const mappedColumns = (field: string): string[] =>
     fieldMap[field] ? [fieldMap[field], fieldMap[field].replace(/\..*/, '')] : [];
   return {

@@ -35,10 +35,16 @@ export function pairToolCalls(steps: readonly Step[]): ToolCall[] {
   return paired.map(({ id, ...call }) => call);
 }
 
-/** In `history`, the calls that led to the reply are the steps at its end. */
+/** The calls that led to the reply are the steps at the end of `history`. These are the turns before them. */
+export function beforeRequest<T extends Step>(history: readonly T[]): T[] {
+  return history.slice(
+    0,
+    history.findLastIndex((turn) => turn.role !== 'tool' && callsOf(turn).length === 0) + 1,
+  );
+}
+
 export function toolCallsInHistory(history: readonly Step[]): ToolCall[] {
-  const start = history.findLastIndex((turn) => turn.role !== 'tool' && callsOf(turn).length === 0) + 1;
-  return pairToolCalls(history.slice(start));
+  return pairToolCalls(history.slice(beforeRequest(history).length));
 }
 
 /** A turn that has already been turned into text has its calls as lines. */

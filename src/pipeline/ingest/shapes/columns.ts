@@ -40,7 +40,7 @@ const NO_ERROR = /^(false|no|0|none|null|nan|)$/i;
 
 type Side = keyof typeof COLUMN_NAMES;
 
-function keysAmong(event: JsonObject, names: readonly string[]): string[] {
+export function keysAmong(event: JsonObject, names: readonly string[]): string[] {
   const wanted = names.map(normaliseName);
   return Object.keys(event).filter((key) => wanted.includes(normaliseName(key)));
 }

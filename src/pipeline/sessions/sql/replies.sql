@@ -1,5 +1,5 @@
 -- Some stored replies, each with the time at which any judge first saw it. A key is a JSON list of the UTC day, the app and the event's id.
-SELECT app, event_id, session_id, user_id, model, version, tags, occurred_at, sequence, input_text, output_text, history, context, documents, tool_calls, truncated,
+SELECT app, event_id, session_id, user_id, model, version, tags, occurred_at, occurred_at_defaulted, sequence, input_text, output_text, history, context, documents, tool_calls, truncated,
     toUnixTimestamp64Milli(reflected_at) AS first_judged
 FROM reflection_rows
 PREWHERE (toDate(occurred_at), app, event_id) IN (

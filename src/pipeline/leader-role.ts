@@ -15,14 +15,14 @@ const MAX_INTERVAL_MS = 30_000;
 
 /**
  * Starts a role that works from the store, in passes, while this process leads it. A pass's signal aborts when the
- * leadership ends. A pass may return how many milliseconds to rest for, if that is longer than usual. One that fails is
+ * leadership ends. A pass returns the least number of milliseconds to rest for after it. One that fails is
  * tried again, with a notice that starts with `waiting`, and stops nothing else.
  */
 export async function startLeaderRole(
   { settings, cluster, runtime, signal }: StageContext,
   role: 'subjects' | 'sessions',
   waiting: string,
-  pass: (signal: AbortSignal) => Promise<number | void>,
+  pass: (signal: AbortSignal) => Promise<number>,
 ): Promise<Stoppable & { readonly leading: boolean }> {
   const health = runtime.health.asNotices((cause) => `${waiting}: ${cause}`);
   await retryUntilAvailable(role, { health }, signal, () => requireTopic(cluster, settings, 'weeklyMetrics'));
@@ -32,17 +32,17 @@ export async function startLeaderRole(
     runtime,
   );
 
-  async function passWhileLeading(): Promise<number | void> {
+  async function passWhileLeading(): Promise<number> {
     const ended = new AbortController();
     setMaxListeners(0, ended.signal);
     const end = (): void => ended.abort();
     const watch = setInterval(() => election.leading || end(), 250);
     signal.addEventListener('abort', end);
     try {
-      return election.leading ? await pass(ended.signal) : undefined;
+      return election.leading ? await pass(ended.signal) : 0;
     } catch (error) {
       if (!ended.signal.aborted) throw error;
-      return undefined;
+      return 0;
     } finally {
       end();
       clearInterval(watch);
@@ -54,11 +54,9 @@ export async function startLeaderRole(
     for (;;) {
       await election.elected(signal);
       const restMs = await retryUntilAvailable(role, { health }, signal, passWhileLeading);
-      await sleep(
-        Math.min(MAX_INTERVAL_MS, Math.max(restMs || 0, settings.AGGREGATE_INTERVAL_MS)),
-        undefined,
-        { signal },
-      );
+      await sleep(Math.min(MAX_INTERVAL_MS, Math.max(restMs, settings.AGGREGATE_INTERVAL_MS)), undefined, {
+        signal,
+      });
     }
   });
   return {

@@ -183,8 +183,10 @@ async function* sessionVerdicts(
     const { verdict, failure } = await judgeSession(replies, policy, signal);
     const { session_id, resolution, summary } = verdict;
     const { group, human = new Map<string, number>() } = ratings.get(line) ?? {};
-    if (resolution === null)
-      return void say(`line ${line}: no verdict (${failure?.detail ?? 'the judge could not tell'})`);
+    if (resolution === null) {
+      say(`line ${line}: no verdict (${failure?.detail ?? 'the judge could not tell'})`);
+      return undefined;
+    }
     const replyLength = sum(replies.map(({ output_text }) => output_text.length));
     return { event_id: session_id, resolution, reasoning: summary, replyLength, group, human };
   });

@@ -129,7 +129,9 @@ export async function reflectRows(
 
   const model = findsSubjects(settings) && (await embedder());
   const finder = model && new SubjectFinder({ store, calendar, embedder: model, llm, signal });
-  const findSubjects = async (): Promise<void> => void (finder && (await catchUpWith(finder, store, signal)));
+  const findSubjects = async (): Promise<void> => {
+    if (finder) await catchUpWith(finder, store, signal);
+  };
 
   try {
     await asBackfill(
@@ -176,10 +178,11 @@ async function catchUpWith(finder: SubjectFinder, store: Store, signal: AbortSig
   async function find(): Promise<void> {
     for (;;) {
       const progress = await readSubjectProgress(store);
-      if (!progress.isHealthy || (await store.isInProcess())) return void (await finder.catchUp());
+      if (!progress.isHealthy || (await store.isInProcess())) break;
       if (weeksWaiting(weeks, progress).length === 0) return;
       await sleep(250, undefined, { signal });
     }
+    await finder.catchUp();
   }
   await withProgress(() => finder.progress, find).catch((error: unknown) => {
     if (signal.aborted || isBug(error)) throw error;

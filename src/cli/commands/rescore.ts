@@ -6,7 +6,6 @@ import { asBackfill } from '../../pipeline/alerts/backfills.js';
 import { followErasures } from '../../pipeline/erasures.js';
 import { ALL_TIME } from '../../pipeline/figures/selection.js';
 import { storedReplies } from '../../pipeline/record/look-ups.js';
-import type { ReflectionPolicy } from '../../pipeline/reflect/reflect.js';
 import {
   jobOf,
   needsRescoring,

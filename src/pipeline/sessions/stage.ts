@@ -50,6 +50,7 @@ export async function startSessions(
             `The judge failed on ${failed} of the last ${judged} sessions, which have no resolution. ${failure}`,
         );
       if (outage !== undefined) throw new Error(outage);
+      return 0;
     },
   );
   return { stop: () => role.stop().then(() => topic.close()) };

@@ -21,7 +21,10 @@ function modelOf(source: ModelSource): Promise<Embed> {
 async function open(source: ModelSource): Promise<Embed> {
   const [runtime, { Tokenizer }] = await Promise.all([
     import('onnxruntime-node'),
-    import('@huggingface/tokenizers'),
+    // Its own types do not resolve under Node's rules for modules.
+    import('@huggingface/tokenizers') as Promise<{
+      Tokenizer: new (json: object, config: object) => { encode(text: string): { ids: number[] } };
+    }>,
   ]).catch((error: unknown) => {
     throw new Error(`ONNX Runtime cannot run here (${messageOf(error)})`);
   });
@@ -37,7 +40,7 @@ async function open(source: ModelSource): Promise<Embed> {
 
   // Texts go through one at a time. In a batch, quantisation would make each one's vector depend on the others.
   return async (text) => {
-    const { ids } = tokenizer.encode(text) as { ids: number[] };
+    const { ids } = tokenizer.encode(text);
     if (ids.length > MAX_TOKENS) ids.splice(MAX_TOKENS / 2, ids.length - MAX_TOKENS);
     const inputs = session.inputNames.map((name) => {
       const values = BigInt64Array.from(ids, (id) =>

@@ -5,11 +5,11 @@ import { topicName } from '../../topology.js';
 import { post } from '../alerts/webhook.js';
 import { plainText } from '../alerts/wording.js';
 import type { StageContext } from '../context.js';
-import { storeFeedback } from '../feedback/store-feedback.js';
-import { FeedbackTopic } from '../feedback/topic.js';
 import type { LeaderJob } from '../figures/stage.js';
+import { describeEffect, listLessons, rulingsOnHarm } from '../learning/lessons.js';
 import { Watermark } from '../watermark.js';
-import { describeEffect, listLessons, rulingsOnHarm } from './lessons.js';
+import { storeFeedback } from './store-feedback.js';
+import { FeedbackTopic } from './topic.js';
 
 const NOTICE = 'lessons';
 

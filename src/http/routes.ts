@@ -86,7 +86,7 @@ export async function routesOf(context: StageContext, openLearner: OpenLearner):
       '/',
       learningRoutes({
         defaultUser: settings.DEFAULT_USER_ID,
-        learner: async (signal, request) => learner(signal, await storeFor(request), 'live'),
+        learner: async (signal, request) => learner(signal, (await storeFor(request)).forRecalls(), 'live'),
         async metaReflect(user) {
           const ready = await learner(context.signal, await store());
           return (reflector ??= metaReflector(settings, ready, context))(user);

@@ -215,10 +215,11 @@ const CASES = {
   },
 
   async recall() {
-    const [small, large] = [await recallLatency(1000), await recallLatency(10_000)];
-    console.error({ small, large });
-    const name = 'p99 of recall with 10,000 insights and 1 million reflections, against a tenth of each';
-    report(name, large.p99, small.p99, 'ms', { atMost: 1.5 });
+    const { found, p99, bare, beside, ...more } = await recallLatency(10_000);
+    console.error(more);
+    report('stored lessons found among 10,000', found, 1, 'share', { atLeast: 0.99 });
+    report('p99 of recall, against that of SELECT 1', p99, bare, 'ms', { atMost: 3 });
+    report('p99 of recall beside a query of 3 s, against its usual one', beside, p99, 'ms', { atMost: 2 });
   },
 
   async subjects() {

@@ -33,35 +33,61 @@ export function recallLatency(insights) {
     );
 
     const learner = {
-      store,
+      store: store.forRecalls(),
       embedder: hashedWords,
       lessons: { holdout: 0.1 },
       log: createLog('warn'),
       signal: AbortSignal.any([]),
     };
     const cache = new RecallCache();
-    const times = [];
+    const [usual, bare, beside] = [[], [], []];
     let found = 0;
-    for (const [n, { cue }] of asked.entries()) {
-      if (n % 10 === 9) await add(reflections + 10 * n, 1);
-      const query = {
-        ...RECALL_DEFAULTS,
-        app: 'app',
-        query: cue,
-        user: String((n * 7919) % users),
-        session: String(n),
-      };
+    async function timed(times, work) {
       const started = performance.now();
-      const { lessons } = await recall(learner, query, cache);
+      const answer = await work();
       times.push(performance.now() - started);
-      found += Number(lessons.shown.length + lessons.withheld.length > 0);
+      return answer;
     }
-    const [first, ...rest] = times;
+    const ask = (n) =>
+      recall(
+        learner,
+        {
+          ...RECALL_DEFAULTS,
+          app: 'app',
+          query: asked[n % RECALLS].cue,
+          user: String((n * 7919) % users),
+          session: String(n),
+        },
+        cache,
+      );
+    for (let n = 0; n < RECALLS; n++) {
+      if (n % 10 === 9) await add(reflections + 10 * n, 1);
+      const { lessons } = await timed(usual, () => ask(n));
+      found += Number(lessons.shown.length + lessons.withheld.length > 0);
+      await timed(bare, () => store.rows('SELECT 1'));
+    }
+    // A search that runs for three seconds, and takes all the threads that it may.
+    const search = () =>
+      store
+        .forClients()
+        .rows(
+          "SELECT countIf(positionCaseInsensitiveUTF8(toString(number), {q:String}) > 0) FROM numbers_mt(1e12) SETTINGS max_execution_time = 3, timeout_overflow_mode = 'break'",
+          { q: 'word' },
+        );
+    for (let round = 0; round < 5; round++) {
+      let isRunning = true;
+      const searching = search().finally(() => (isRunning = false));
+      while (isRunning) await timed(beside, () => ask(beside.length));
+      await searching;
+    }
+    const [first, ...rest] = usual;
     return {
       first,
       median: quantile(rest, 0.5),
       p99: quantile(rest, 0.99),
       slowest: Math.max(...rest),
+      bare: quantile(bare, 0.99),
+      beside: quantile(beside, 0.99),
       found: found / RECALLS,
     };
   });

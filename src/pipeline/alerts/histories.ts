@@ -6,6 +6,9 @@ import { History } from './history.js';
 
 const WEEK_OF_SESSIONS = readQuery('pipeline/alerts/sql/week-of-sessions');
 
+/** A late event needs earlier weeks than the next check does, and more may follow. So that many are kept for that long. */
+const SPARE = { weeks: 4, ms: 3_600_000 };
+
 export interface Series {
   judge: string;
   app: string;
@@ -26,12 +29,17 @@ export class Histories {
   readonly #series = new Map<string, Series>();
   /** Each loaded week's `refreshed_at`. */
   readonly #loaded = new Map<string, string>();
+  readonly #neededAt = new Map<string, number>();
 
   constructor(private readonly store: Store) {}
 
   async load(weeks: readonly { week_start: string; refreshed_at: string }[]): Promise<Series[]> {
-    // Starting afresh when a week is no longer needed also forgets the combinations that only it had.
-    if ([...this.#loaded.keys()].some((week) => !weeks.some(({ week_start }) => week_start === week))) {
+    const now = performance.now();
+    for (const { week_start } of weeks) this.#neededAt.set(week_start, now);
+    // Starting afresh also forgets the combinations that only the spare weeks had.
+    const spare = [...this.#neededAt.values()].filter((time) => time < now);
+    if (spare.length > SPARE.weeks || spare.some((time) => now - time > SPARE.ms)) {
+      for (const [week, time] of this.#neededAt) if (time < now) this.#neededAt.delete(week);
       this.#series.clear();
       this.#loaded.clear();
     }

@@ -3,12 +3,14 @@ import type { RecalledInsight } from '../../contract/insight.js';
 import { readWithDigest } from './digest.js';
 import type { Learner } from './learner.js';
 import type { Rulings } from './rulings.js';
+import { shortlistOf, type Shortlist } from './shortlist.js';
 import type { VectorCache } from './vector-cache.js';
-import { SEARCHABLE_TEXTS, type UsersText } from './vectors.js';
+import { MAX_CUES, SEARCHABLE_TEXTS, type UsersText } from './vectors.js';
 import { NO_CUT_OFF, WITH_USER_SOURCES, WITH_VISIBLE_INSIGHTS } from './visibility.js';
 
-/** Only this many of the best-supported shared lessons are searched, which bounds the time of a search. */
-const MAX_SHARED = 2500;
+/** A lesson is found by this many of its latest requests. In an app with very many lessons it is fewer, which bounds the memory. */
+const CUES = { most: MAX_CUES, least: 6, inAll: 150_000 };
+const LESSONS_AT_ONCE = 500;
 /** This id is never in `memories_by_user`, so reading as this user gives only what is common to all. */
 const NOBODY = 'anonymous';
 
@@ -31,8 +33,11 @@ export interface SearchableText {
 
 export interface LessonIndex {
   lessons: ReadonlyMap<string, Insight>;
-  /** The texts of each shared lesson that is searched. */
+  /** The texts of each shared lesson. */
   texts: ReadonlyMap<string, readonly SearchableText[]>;
+  /** Their vectors, by the id of the text. */
+  vectors: ReadonlyMap<string, Float32Array>;
+  shortlist: Shortlist;
   /** The rulings when it was built. A lesson that has since been merged is ruled on under another id. */
   rulings: Rulings;
 }
@@ -50,39 +55,42 @@ export function buildLessonIndex(
   app: string,
   rulings: Rulings,
   cache: VectorCache,
+  earlier: LessonIndex | undefined,
 ): Promise<LessonIndex> {
   const { store } = learner;
   return readWithDigest(store, async (digest) => {
     const sources = { ...digest, user: NOBODY, app, everyApp: 0, ownOnly: 0 };
     const lessons = await store.rows<Insight>(INSIGHTS, { ...sources, until: NO_CUT_OFF });
-    const standing = (lesson: Insight): number =>
-      ['approved', 'active', 'retired'].indexOf(rulings.get(lesson.insight_id)?.state ?? 'active');
-    const searched = lessons
+    const shared = lessons
       .filter((lesson) => lesson.shared && !isExpired(lesson, rulings))
-      .sort((a, b) => standing(a) - standing(b))
-      .slice(0, MAX_SHARED);
+      .map(({ insight_id }) => insight_id);
+    const cues = Math.max(CUES.least, Math.min(CUES.most, Math.floor(CUES.inAll / shared.length)));
 
-    const rows =
-      searched.length === 0
-        ? []
-        : await store.rows<UsersText & { insight_id: string; is_cue: boolean }>(
-            `${WITH_USER_SOURCES}, ${SEARCHABLE_TEXTS}
-             SELECT insight_id, is_cue, toString(sipHash64(text)) AS text_id, text, groupUniqArray(user_id) AS users
-             FROM searchable_texts GROUP BY insight_id, is_cue, text`,
-            {
-              ...sources,
-              everything: 0,
-              shared: JSON.stringify(searched.map(({ insight_id }) => insight_id)),
-            },
-          );
-    // One user is enough to stand for a text: its vector goes once no memory has that text.
-    const vectors = await cache.of(
-      learner,
-      rows.map((row) => ({ ...row, users: row.users.slice(0, 1) })),
-    );
-    const texts = new Map(searched.map(({ insight_id }) => [insight_id, [] as SearchableText[]]));
-    for (const { insight_id, is_cue, text_id, users } of rows)
-      texts.get(insight_id)?.push({ is_cue, users, vector: vectors.get(text_id) });
-    return { lessons: new Map(lessons.map((lesson) => [lesson.insight_id, lesson])), texts, rulings };
+    const texts = new Map(shared.map((id) => [id, [] as SearchableText[]]));
+    const vectors = new Map<string, Float32Array>();
+    for (let from = 0; from < shared.length; from += LESSONS_AT_ONCE) {
+      const rows = await store.rows<UsersText & { insight_id: string; is_cue: boolean }>(
+        `${WITH_USER_SOURCES}, ${SEARCHABLE_TEXTS}
+         SELECT insight_id, is_cue, toString(sipHash64(text)) AS text_id, text, groupUniqArray(user_id) AS users
+         FROM searchable_texts GROUP BY insight_id, is_cue, text`,
+        {
+          ...sources,
+          everything: 0,
+          cues,
+          shared: JSON.stringify(shared.slice(from, from + LESSONS_AT_ONCE)),
+        },
+      );
+      // One user is enough to stand for a text: its vector goes once no memory has that text.
+      const found = await cache.of(
+        learner,
+        rows.map((row) => ({ ...row, users: row.users.slice(0, 1) })),
+        earlier?.vectors,
+      );
+      for (const [id, vector] of found) vectors.set(id, vector);
+      for (const { insight_id, is_cue, text_id, users } of rows)
+        texts.get(insight_id)?.push({ is_cue, users, vector: found.get(text_id) });
+    }
+    const byId = new Map(lessons.map((lesson) => [lesson.insight_id, lesson]));
+    return { lessons: byId, texts, vectors, shortlist: await shortlistOf(texts), rulings };
   });
 }

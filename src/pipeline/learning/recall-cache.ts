@@ -1,5 +1,6 @@
 import { messageOf } from '../../platform/runtime/errors.js';
 import { readQuery } from '../../platform/store/sql.js';
+import type { Store } from '../../platform/store/store.js';
 import type { Learner } from './learner.js';
 import { buildLessonIndex, type LessonIndex } from './lesson-index.js';
 import { readRulings, type Rulings } from './rulings.js';
@@ -15,6 +16,9 @@ const REST_FACTOR = 200;
 const MAX_AGE_MS = 600_000;
 const BUILD_TIMEOUT_MS = 600_000;
 const MAX_APPS = 100;
+
+/** The insight of each phrase that has been merged. Any other phrase is an insight by itself. */
+export type Links = ReadonlyMap<string, string>;
 
 interface Versions {
   memories: number;
@@ -37,10 +41,10 @@ export class RecallCache {
   vectors = new VectorCache();
   /** The erasures and the embedder that everything here was made under. */
   #basis = '';
-  #rulings: { version: string; rulings: Rulings } | undefined;
+  #rulings: { version: string; rulings: Rulings; links: Links } | undefined;
   readonly #apps = new Map<string, Entry>();
 
-  async read(learner: Learner, app: string): Promise<{ index: LessonIndex; rulings: Rulings }> {
+  async read(learner: Learner, app: string): Promise<{ index: LessonIndex; rulings: Rulings; links: Links }> {
     const versions = await learner.store.row<Versions>(VERSIONS);
     const basis = `${versions.erasures} ${learner.embedder.name}`;
     if (basis !== this.#basis) {
@@ -48,9 +52,14 @@ export class RecallCache {
       this.#apps.clear();
       this.vectors = new VectorCache();
     }
-    const rulings =
-      this.#rulings?.version === versions.rulings ? this.#rulings.rulings : await readRulings(learner.store);
-    this.#rulings = { version: versions.rulings, rulings };
+    const { rulings, links } = (this.#rulings =
+      this.#rulings?.version === versions.rulings
+        ? this.#rulings
+        : {
+            version: versions.rulings,
+            rulings: await readRulings(learner.store),
+            links: await readLinks(learner.store),
+          });
 
     let entry = this.#apps.get(app);
     if (entry?.next?.builtAt !== undefined) entry = entry.next;
@@ -70,7 +79,7 @@ export class RecallCache {
     for (const oldest of [...this.#apps.keys()].slice(0, -MAX_APPS)) this.#apps.delete(oldest);
 
     const index = await entry.index;
-    return { index, rulings: new Map([...index.rulings, ...rulings]) };
+    return { index, rulings: new Map([...index.rulings, ...rulings]), links };
   }
 
   /** A build outlasts the request that began it, because later requests need its result. */
@@ -81,7 +90,10 @@ export class RecallCache {
       store: learner.store.forClients(),
       signal: AbortSignal.timeout(BUILD_TIMEOUT_MS),
     };
-    const entry: Entry = { versions, index: buildLessonIndex(patient, app, rulings, this.vectors) };
+    const [earlier, cache] = [this.#apps.get(app)?.index, this.vectors];
+    const build = async (): Promise<LessonIndex> =>
+      buildLessonIndex(patient, app, rulings, cache, await earlier?.catch(() => undefined));
+    const entry: Entry = { versions, index: build() };
     entry.index.then(
       () => Object.assign(entry, { builtAt: performance.now(), tookMs: performance.now() - started }),
       (error: unknown) => {
@@ -94,4 +106,11 @@ export class RecallCache {
     );
     return entry;
   }
+}
+
+async function readLinks(store: Store): Promise<Links> {
+  const { links } = await store.row<{ links: [string, string][] }>(
+    'SELECT groupArray((phrase_id, insight_id)) AS links FROM phrase_links FINAL WHERE phrase_id != insight_id',
+  );
+  return new Map(links);
 }

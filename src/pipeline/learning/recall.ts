@@ -1,14 +1,15 @@
 import { hash } from 'node:crypto';
 import { clipEnd } from '../../contract/clip.js';
 import type { Recalled, RecalledInsight } from '../../contract/insight.js';
+import { byGroup } from '../../platform/runtime/groups.js';
 import { cosine, unitVector } from '../../platform/statistics/vectors.js';
 import { readQuery } from '../../platform/store/sql.js';
 import { NO_DIGEST } from './digest.js';
 import type { Embedder } from './embedder.js';
 import type { Learner } from './learner.js';
 import { INSIGHTS, isExpired, type Insight, type SearchableText } from './lesson-index.js';
-import { RecallCache } from './recall-cache.js';
-import type { VectorCache } from './vector-cache.js';
+import { RecallCache, type Links } from './recall-cache.js';
+import { MAX_CUES, type UsersText } from './vectors.js';
 import { NO_CUT_OFF } from './visibility.js';
 import { MIN_USERS_TO_SHARE } from './wording.js';
 
@@ -28,6 +29,14 @@ export interface RecallQuery {
 }
 
 type Match = RecalledInsight & { isShared: boolean };
+
+/** A row of own-texts.sql. */
+interface OwnPhrase {
+  phrase_id: string;
+  latest: [time: number, eventId: string, wording: string];
+  summaries: [id: string, text: string][];
+  cues: [age: number, id: string, text: string][];
+}
 
 interface Own {
   /** The user's latest wording. */
@@ -76,22 +85,27 @@ async function matchesOf(
   cache: RecallCache,
 ): Promise<Match[]> {
   const { store, embedder, signal } = learner;
-  const { index, rulings } = await cache.read(learner, app);
-  const own = await ownInsights(learner, { user, app }, cache.vectors);
-  if (index.texts.size + own.size === 0) return [];
+  const [{ index, rulings, links }, phrases] = await Promise.all([
+    cache.read(learner, app),
+    store.rows<OwnPhrase>(OWN_TEXTS, { user, app }),
+  ]);
+  if (index.texts.size + phrases.length === 0) return [];
   const [embedded] = await embedder.embed([clipEnd(query, MAX_QUERY_CHARS)], signal, 'live');
   if (!embedded) throw new Error('The embedding server refused this query.');
   const vector = unitVector(embedded);
 
   const mayShare = (id: string): boolean =>
     !learner.lessons.needApproval || rulings.get(id)?.state === 'approved';
+  const commonTexts = (id: string): readonly SearchableText[] | undefined =>
+    mayShare(id) ? index.texts.get(id) : undefined;
+  const own = await ownInsights(phrases, user, links, commonTexts, (texts) =>
+    cache.vectors.of(learner, texts, index.vectors),
+  );
+  const nearest = index.shortlist(vector, (id) => mayShare(id) && rulings.get(id)?.state !== 'retired');
   const relevant = new Map<string, number>();
-  for (const id of [...index.texts.keys(), ...[...own.keys()].filter((one) => !index.texts.has(one))]) {
-    const common = mayShare(id) ? index.texts.get(id) : undefined;
-    // A shared lesson is found by its 50 latest requests, whoever made them.
-    const mine = own.get(id)?.texts.filter(({ is_cue }) => !is_cue || !common);
+  for (const id of new Set([...nearest, ...own.keys()])) {
     const relevance = relevanceOf(
-      mine ? [...(common ?? []), ...mine] : (common ?? []),
+      [...(commonTexts(id) ?? []), ...(own.get(id)?.texts ?? [])],
       vector,
       user,
       embedder,
@@ -130,27 +144,34 @@ async function matchesOf(
 }
 
 async function ownInsights(
-  learner: Learner,
-  who: { user: string; app: string },
-  cache: VectorCache,
+  phrases: readonly OwnPhrase[],
+  user: string,
+  links: Links,
+  commonTexts: (id: string) => object | undefined,
+  vectorsOf: (texts: UsersText[]) => Promise<Map<string, Float32Array>>,
 ): Promise<Map<string, Own>> {
-  type Row = { insight_id: string; own_text: string } & Record<
-    'summaries' | 'cues',
-    [id: string, text: string][]
-  >;
-  const rows = await learner.store.rows<Row>(OWN_TEXTS, who);
-  const users = [who.user];
-  const all = rows.flatMap(({ summaries, cues }) => [...summaries, ...cues]);
-  const vectors = await cache.of(
-    learner,
-    all.map(([text_id, text]) => ({ text_id, text, users })),
+  const users = [user];
+  const idOf = ({ phrase_id }: OwnPhrase): string => links.get(phrase_id) ?? phrase_id;
+  const newestFirst = phrases.toSorted(
+    ({ latest: a }, { latest: b }) => b[0] - a[0] || (a[1] < b[1] ? 1 : -1),
   );
-  const searchable = (texts: Row['cues'], is_cue: boolean): SearchableText[] =>
-    texts.map(([id]) => ({ is_cue, users, vector: vectors.get(id) }));
+  const insights = byGroup(newestFirst, idOf).map((group) => {
+    const [newest] = group as [OwnPhrase];
+    // A shared lesson is found by its latest requests, whoever made them.
+    const requests = commonTexts(idOf(newest))
+      ? []
+      : group.flatMap(({ cues }) => cues).sort(([a], [b]) => a - b);
+    const cues = [...new Map(requests.map(([, id, text]) => [id, text]))].slice(0, MAX_CUES);
+    const texts = [group.flatMap(({ summaries }) => summaries), cues].flatMap((some, kind) =>
+      some.map(([text_id, text]) => ({ text_id, text, users, is_cue: kind === 1 })),
+    );
+    return { id: idOf(newest), wording: newest.latest[2], texts };
+  });
+  const vectors = await vectorsOf(insights.flatMap(({ texts }) => texts));
   return new Map(
-    rows.map(({ insight_id, own_text, summaries, cues }) => [
-      insight_id,
-      { wording: own_text, texts: [...searchable(summaries, false), ...searchable(cues, true)] },
+    insights.map(({ id, wording, texts }) => [
+      id,
+      { wording, texts: texts.map((text) => ({ ...text, vector: vectors.get(text.text_id) })) },
     ]),
   );
 }

@@ -12,11 +12,15 @@ export class VectorCache {
   readonly #vectors = new Map<string, Float32Array>();
   #numbers = 0;
 
-  async of(learner: Learner, texts: readonly UsersText[]): Promise<Map<string, Float32Array>> {
+  async of(
+    learner: Learner,
+    texts: readonly UsersText[],
+    ofIndex?: ReadonlyMap<string, Float32Array>,
+  ): Promise<Map<string, Float32Array>> {
     const found = new Map<string, Float32Array>();
     const missing = new Map<string, UsersText>();
     for (const text of texts) {
-      const known = this.#vectors.get(text.text_id);
+      const known = ofIndex?.get(text.text_id) ?? this.#vectors.get(text.text_id);
       if (known) found.set(text.text_id, known);
       else missing.set(text.text_id, text);
     }

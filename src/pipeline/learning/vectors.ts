@@ -8,6 +8,9 @@ import type { Learner } from './learner.js';
 /** Goes in a WITH clause after `sources`. */
 export const SEARCHABLE_TEXTS = `searchable_texts AS (${readQuery('pipeline/learning/sql/searchable-texts')})\n`;
 
+/** An insight is found by at most this many of its latest requests. */
+export const MAX_CUES = 50;
+
 /** A text, and the users whose erasure must remove its vector. */
 export interface UsersText {
   text_id: string;
@@ -26,7 +29,7 @@ export async function embedMissing(learner: Learner): Promise<void> {
      FROM searchable_texts
      WHERE sipHash64(text) NOT IN (SELECT v.text_id FROM text_vectors AS v WHERE model IN ({model:String}, {refused:String}))
      GROUP BY text`,
-    { everything: 1, shared: '[]', model: embedder.name, refused: refusedBy(embedder) },
+    { everything: 1, cues: MAX_CUES, shared: '[]', model: embedder.name, refused: refusedBy(embedder) },
   );
   await embedAndStore(learner, missing, 'background');
 }

@@ -146,6 +146,15 @@ function isPassphrase({ value, groups: { name = '', joint = '' } }: Found): bool
   return (isSetting || /^[a-z]+(?: [a-z]+){3}/.test(value)) && 'doubtful';
 }
 
+const NAME_OF_ANY_RULE = new RegExp(
+  String.raw`${SECRET_NAME}|[_?&]key|sharedkey|_pat|[?&](?:appid|code)|(?:auth|sig)(?![a-z])|authorization|signature|credential|sess(?:ion)?id|\.sid|psk|cookie|` +
+    String.raw`(?:bearer|basic) [\w.~+/|-]{20}|:\/\/(?:[^\s:@/]{0,64}:|\w{20})|identified by|(?:ssh|require)pass|securestring|curl|mysql|docker login|redis-cli`,
+  'i',
+);
+
+/** One scan that saves running the rules on most text. It must match whatever they do. */
+export const mayNameSecret = (text: string): boolean => NAME_OF_ANY_RULE.test(text);
+
 export const NAMED_RULES: Rule[] = [
   {
     kind: 'token',
@@ -189,7 +198,7 @@ export const NAMED_RULES: Rule[] = [
   named(SECRET_NAME, String.raw`(?: (?:for|of|to)(?: [\w-]{1,20}){1,3})? is:? `, isStatedSecret),
   // After a flag, in a Dockerfile, in .netrc and in SQL, only a space comes between.
   named(
-    String.raw`(?<=\s--[\w-]{0,30}|\bENV [\w]{0,30}|\blogin \S{1,60}\s{1,9}|\bwith )${SECRET_NAME}|identified by|sshpass -p|requirepass|ConvertTo-SecureString`,
+    String.raw`(?=${SECRET_NAME})(?<=\s--[\w-]{0,30}|\bENV [\w]{0,30}|\blogin \S{1,60}\s{1,9}|\bwith )${SECRET_NAME}|identified by|sshpass -p|requirepass|ConvertTo-SecureString`,
     String.raw`[ \t]{1,40}`,
     isSecretValue,
   ),

@@ -1,5 +1,5 @@
 import creditCardType from 'credit-card-type';
-import { NAMED_RULES, SECRET_NAME } from './named.js';
+import { mayNameSecret, NAMED_RULES, SECRET_NAME } from './named.js';
 import type { Found, Rule } from './rule.js';
 import { maskWithSecretlint, mayHoldVendorSecret, VENDOR_RULES } from './vendors.js';
 
@@ -35,9 +35,6 @@ const PERSONAL: Record<PersonalKind, Rule> = {
   },
 };
 
-/** A cheap check that saves running the named rules on most text. It must match whatever they do. */
-const MAY_NAME_SECRET =
-  /pass|pw|key|secret|token|auth|credential|sig|sess|\.sid|bearer|basic|cookie|identified|curl|mysql|:\/\/|docker|redis|secure|psk|_pat|[?&](?:appid|code)|contraseña|пароль|密码|パスワード/i;
 const CONTEXT_CHARS = 60;
 
 const SECRET_FIELD = new RegExp(`(?:${SECRET_NAME}|authorization|cookie|x-auth)$`, 'i');
@@ -77,7 +74,7 @@ export function redact(given: string, personal: readonly PersonalKind[] = []): R
     for (const rule of VENDOR_RULES) apply(rule);
     text = maskWithSecretlint(text, (secret) => mask(secret, 'api_key'));
   }
-  if (MAY_NAME_SECRET.test(text)) for (const rule of NAMED_RULES) apply(rule);
+  if (mayNameSecret(text)) for (const rule of NAMED_RULES) apply(rule);
   if (/\d{4}[ -]?\d{4}/.test(text)) apply(CARD_NUMBER);
   for (const kind of personal) apply(PERSONAL[kind], false);
   return { text, containedSecret };

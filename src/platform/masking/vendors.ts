@@ -25,8 +25,20 @@ const scanners = (rules as SecretlintRule[])
 const MAX_WORD_CHARS = 2000;
 const LONG_WORD = /[\w.:/+=-]{20}[\w.:/+=-]*/g;
 
+const MIN_WORD_CHARS = 20;
+const IS_IN_WORD = Uint8Array.from({ length: 128 }, (_, code) =>
+  Number(/[\w.:/+=-]/.test(String.fromCharCode(code))),
+);
+
+/** Whether it has a long word. Looking back from where one would end passes over most characters. */
 export function mayHoldVendorSecret(text: string): boolean {
-  return text.search(LONG_WORD) >= 0;
+  for (let start = 0; start + MIN_WORD_CHARS <= text.length;) {
+    let at = start + MIN_WORD_CHARS - 1;
+    while (at >= start && IS_IN_WORD[text.charCodeAt(at)]) at--;
+    if (at < start) return true;
+    start = at + 1;
+  }
+  return false;
 }
 
 /** Replaces each secret that secretlint knows with what `mask` makes of it. */

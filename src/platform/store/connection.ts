@@ -5,10 +5,11 @@ import { ClickHouseLogLevel, createClient, type ClickHouseClient } from '@clickh
  * Who a query is for, which decides its share of an embedded engine.
  * - `self`: the work of this process.
  * - `client`: one of our queries, run for an HTTP request or for another command.
+ * - `recall`: a short one, for which an application's user is waiting.
  * - `user`: SQL that a user wrote.
  * - `alone`: one of our queries that must not overlap with `self` or `client`.
  */
-export type Caller = 'self' | 'client' | 'user' | 'alone';
+export type Caller = 'self' | 'client' | 'recall' | 'user' | 'alone';
 
 export interface Use {
   caller: Caller;

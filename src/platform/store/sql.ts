@@ -15,6 +15,15 @@ export function* asJsonLists(values: Iterable<string>): Generator<string> {
   if (list) yield `[${list}]`;
 }
 
+/** Puts each parameter's value in its place. It is written in hexadecimal, so no value can become SQL. */
+export function withLiterals(query: string, parameters: Record<string, string | number>): string {
+  return query.replace(/\{(\w+):(\w+)\}/g, (whole, name: string, type: string) =>
+    name in parameters
+      ? `CAST(x'${Buffer.from(String(parameters[name])).toString('hex')}' AS ${type})`
+      : whole,
+  );
+}
+
 export function quoteName(name: string): string {
   return `\`${name.replace(/[`\\]/g, '\\$&')}\``;
 }

@@ -5,7 +5,7 @@ import { httpConnection, type Connection, type Use } from './connection.js';
 import { embeddedConnection } from './embedded/connection.js';
 import { storeErrorOf } from './errors.js';
 import { OWN_QUERY, QUERY_ALONE, settingsOfOwnQuery, settingsOfUserSql } from './query-settings.js';
-import { asJsonLists, quoteName } from './sql.js';
+import { asJsonLists, quoteName, withLiterals } from './sql.js';
 import type { Table } from './tables.js';
 
 /** A list is passed as JSON text, and read with JSONExtract. */
@@ -48,6 +48,14 @@ export class Store {
     });
   }
 
+  /** The same store for recalls, whose queries wait for no others. */
+  forRecalls(): Store {
+    return new Store(this.#location, {
+      connection: this.#connection,
+      asker: { ...this.#asker, caller: 'recall' },
+    });
+  }
+
   /** Whether this process holds an embedded store itself, so that no running service depends on it. */
   isInProcess(): Promise<boolean> {
     return this.#connection.isInProcess();
@@ -76,6 +84,9 @@ export class Store {
   }
 
   rows<Row>(query: string, parameters: Parameters = {}): Promise<Row[]> {
+    // chDB runs the queries that have parameters one after another.
+    if (this.#asker.caller === 'recall' && !this.#location.url)
+      [query, parameters] = [withLiterals(query, parameters), {}];
     // The embedded engine has its own queue, and checks the signal there. A server's queries wait for a socket.
     const signal = this.#location.url ? this.#asker.abandoned : undefined;
     return this.#use({}, (client) => queryRows(client, query, parameters, settingsOfOwnQuery(), signal));

@@ -12,7 +12,7 @@ import { conditionsAsked, scopeOf, scopeSchema } from '../scope.js';
 const REPLY_ROWS = readQuery('queries/sql/reply-rows');
 const CONCERNS = readQuery('queries/sql/concerns');
 
-/** On an embedded store, recalls wait for this query. */
+/** On an embedded store, other requests wait for this query. */
 const MAX_SECONDS = 10;
 
 const score = z.number().min(0).max(1).optional();

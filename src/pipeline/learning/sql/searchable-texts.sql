@@ -11,4 +11,4 @@ UNION ALL
 -- Only the latest requests are used, so that a common lesson does not need a vector for every event.
 SELECT insight_id, user_id, cue, true FROM searched WHERE cue != ''
 GROUP BY insight_id, user_id, cue
-ORDER BY max(occurred_at) DESC, cue, user_id LIMIT 50 BY insight_id
+ORDER BY max(occurred_at) DESC, cue, user_id LIMIT {cues:UInt32} BY insight_id

@@ -53,8 +53,12 @@ export async function openEngine(folder: string): Promise<Connection | undefined
   let closed = false;
 
   // A query takes one of libuv's four threads, which compression and file access also need, and chDB runs the
-  // queries that have parameters one after another. So the other callers get one query at a time each.
-  const queues = { client: bulkhead(1, Infinity), user: bulkhead(1, Infinity) };
+  // queries that have parameters one after another. So the other callers get one query at a time each, and a recall two.
+  const queues = {
+    client: bulkhead(1, Infinity),
+    recall: bulkhead(2, Infinity),
+    user: bulkhead(1, Infinity),
+  };
 
   /** Cancels the queries that match `where` until `work` has ended. It does not need one of libuv's threads. */
   async function cancelUntilEnded(where: string, work: Promise<unknown>): Promise<void> {
@@ -103,7 +107,7 @@ export async function openEngine(folder: string): Promise<Connection | undefined
       const { caller } = use;
       const start = (): ReturnType<typeof work> => onNewConnection(use, work);
       const enqueue = (): ReturnType<typeof work> =>
-        caller === 'client' || caller === 'user' ? queues[caller].execute(start) : start();
+        caller === 'self' || caller === 'alone' ? start() : queues[caller].execute(start);
       // A query that runs alone waits for those before it, and those after it wait for it. A user's SQL takes no part.
       const earlier =
         caller === 'alone' ? [...running].flatMap(([other, by]) => (by === 'user' ? [] : other)) : [alone];

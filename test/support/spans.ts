@@ -42,8 +42,10 @@ export const otlpBatch = (...spans) => ({
 });
 
 /** A search, a rewritten query, the call that answers, and their root. They all start in the same instant. */
-export function retrievalTrace(n) {
-  const [question, answer] = [`Question ${n}`, `Answer ${n}`];
+export function retrievalTrace(
+  n,
+  { input_text: question = `Question ${n}`, output_text: answer = `Answer ${n}` } = {},
+) {
   const idOf = (number, digits) => String(number + 1).padStart(digits, '0');
   return [
     { 'openinference.span.kind': 'RETRIEVER', 'retrieval.documents.0.document.content': `Fact ${n}` },

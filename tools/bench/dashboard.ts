@@ -14,9 +14,18 @@ const ROWS = readFileSync(new URL('dashboard-rows.sql', import.meta.url), 'utf8'
 const calendar = new Calendar('UTC');
 const daysAgo = (days) => new Date(Date.now() - days * DAY_MS).toISOString();
 
-/** Adds figures, a thumb on one reply in twenty, 30 reviews for each app and week, and an open alert. */
+/** Adds subjects, sessions' verdicts, figures, a thumb on one reply in twenty, 30 reviews for each app and week, and an open alert. */
 async function fill(store, size) {
   for (let from = 0; from < size; from += 50_000) await store.run(ROWS, { size, from, count: 50_000 });
+  await store.run(`
+    INSERT INTO session_rows (verdict_id, app, session_id, user_id, judge, started_at, ended_at, week_start, replies, last_event_id, model,
+      version, tags, resolution, judged_at, first_event_id, first_day, event_ids, user_ids)
+    SELECT session_id, app, session_id, any(user_id), 'j', min(occurred_at) AS began, max(occurred_at), max(week_start), count(), max(event_id), any(model),
+      any(version), any(tags), cityHash64(session_id) % 5 / 4, began, min(event_id), toDate(began), groupArray(event_id), groupUniqArray(user_id)
+    FROM reflection_rows GROUP BY app, session_id`);
+  await store.run(`
+    INSERT INTO session_subjects (week_start, app, session, discovery, cell, subject)
+    SELECT DISTINCT week_start, app, session, 1, session % 400, toString(session % 400 % 24) FROM score_rows`);
   await store.run(
     'INSERT INTO week_changes (week_start, marks) SELECT DISTINCT week_start, 1 FROM score_rows',
   );
@@ -74,6 +83,9 @@ export function dashboardTimes(size) {
       'Overview, trends': 'dashboard/overview?judge=j',
       'Overview, incidents': 'dashboard/incidents?judge=j',
       "Overview, a model's lessons": 'dashboard/top-lessons?judge=j&model=1',
+      Subjects: 'api/subjects?judge=j',
+      Sessions: 'api/sessions?limit=25&judge=j',
+      'Download as cases': 'dashboard/cases?alert=a',
       'Compare, two versions': 'api/compare?by=version&a=3&b=4',
       'Replies, two weeks': 'api/replies?limit=25&judge=j',
       'Replies, an alert': 'api/replies?limit=25&alert=a',
@@ -90,6 +102,10 @@ export function dashboardTimes(size) {
     for (const [name, path] of Object.entries(requests)) {
       const samples = [];
       for (let round = 0; round < ROUNDS; round++) {
+        // As under live traffic, the latest week has changed since the last request.
+        await store.insert('week_changes', [
+          { week_start: calendar.weekOf(Date.now() - DAY_MS), marks: 1, listed: 1 },
+        ]);
         const started = performance.now();
         const response = await routes.request(`/${path}`);
         if (!response.ok) throw new Error(`${path}: ${await response.text()}`);

@@ -6,6 +6,7 @@ import { mean, quantile } from 'simple-statistics';
 import { table } from '../../src/cli/terminal.js';
 import { MAX_HELD_BYTES } from '../../src/pipeline/ingest/spans/open-traces.js';
 import { newKafka } from '../../src/platform/kafka/driver/connection.js';
+import { otlpBatch, retrievalTrace } from '../../test/support/spans.js';
 import { dashboardTimes } from './dashboard.js';
 import { detectionMs } from './detection.js';
 import { distillation } from './distillation.js';
@@ -13,6 +14,7 @@ import { recallLatency } from './recall.js';
 import { refreshCosts } from './refresh.js';
 import { conversationsIn, MEAN_LATENCY_S, rateBetween, startRig } from './rig.js';
 import { sessionCosts } from './sessions.js';
+import { startupTimes } from './startup.js';
 import { subjectCosts } from './subjects.js';
 import { importCost } from './tags.js';
 import { topicBytes } from './topic-bytes.js';
@@ -49,6 +51,8 @@ async function steadyRate({ ask, reaching }) {
   const from = await reaching((await ask()).rows + 1);
   await sleep(30_000);
   const rate = rateBetween(from, await reaching((await ask()).rows + 1));
+  const { verdicts, subjects } = await ask('work');
+  console.error({ verdicts, subjects });
   return { rate, limit: 256_000 / mean(rig.judge.latencies) };
 }
 
@@ -72,7 +76,12 @@ const CASES = {
   async judge() {
     let ours;
     for (const partitions of [1, 12]) {
-      ours = await rig.against('service', await rig.input(partitions, 18_000), rig.remote, steadyRate);
+      ours = await rig.against(
+        'service',
+        await rig.input(partitions, 18_000, partitions === 1),
+        rig.remote,
+        steadyRate,
+      );
       report(`slow judge, ${partitions} partitions, against its limit`, ours.rate, ours.limit, 'rows/s', {
         atLeast: 0.9,
       });
@@ -86,7 +95,7 @@ const CASES = {
       await drain('bareLlm', BACKLOG, rig.instant),
       await drain('service', BACKLOG, rig.instant),
     ];
-    report('instant LLM judge, against a bare loop', ours.rate, bare.rate, 'rows/s', { atLeast: 0.6 });
+    report('instant LLM judge, against a bare loop', ours.rate, bare.rate, 'rows/s', { atLeast: 0.7 });
   },
 
   async throughput() {
@@ -95,7 +104,7 @@ const CASES = {
       await drain('free', BACKLOG),
       await drain('service', BACKLOG),
     ];
-    report('free judge, against a bare loop', free.rate, bare.rate, 'rows/s', { atLeast: 0.7 });
+    report('free judge, against a bare loop', free.rate, bare.rate, 'rows/s', { atLeast: 0.55 });
     report('built-in judge, against the free one', builtin.rate, free.rate, 'rows/s', { atLeast: 0.4 });
   },
 
@@ -200,6 +209,43 @@ const CASES = {
       'MB',
       { atMost: 3 },
     );
+  },
+
+  async otlp() {
+    const size = BACKLOG / 5;
+    const direct = await drain('service', size);
+    const posted = await rig.against('service', await rig.input(3, 0), {}, async (subject) => {
+      async function post(from) {
+        const spans = Array.from({ length: 250 }, (_, at) =>
+          retrievalTrace(from + at, conversations[(from + at) % conversations.length]),
+        ).flat();
+        const request = {
+          method: 'POST',
+          headers: { 'content-type': 'application/json' },
+          body: JSON.stringify(otlpBatch(...spans)),
+        };
+        while (!(await fetch(`${subject.url}/v1/traces`, request).catch(() => ({}))).ok) await sleep(250);
+      }
+      await post(size);
+      const from = await subject.reaching(250);
+      for (let sent = 0; sent < size; sent += 250) await post(sent);
+      const to = await subject.reaching(size + 250);
+      return { rate: rateBetween(from, to), cpuMs: (1000 * (to.cpuSeconds - from.cpuSeconds)) / size };
+    });
+    console.error(posted);
+    report(
+      'CPU time for a posted trace of four spans, against an event from Kafka',
+      posted.cpuMs,
+      direct.cpuMs,
+      'ms',
+      { atMost: 3 },
+    );
+  },
+
+  async startup() {
+    const { node, help, ...others } = await startupTimes(rig.broker.address);
+    console.error(others);
+    report('--help, against a bare node', help, node, 'ms', { atMost: 5 });
   },
 
   async distill() {

@@ -9,6 +9,7 @@ import { probit } from 'simple-statistics';
 import { SAMPLE_CONVERSATIONS } from '../../src/cli/demo/sample-conversations.js';
 import { Cluster } from '../../src/platform/kafka/driver/cluster.js';
 import { Publisher } from '../../src/platform/kafka/driver/publisher.js';
+import { freePort } from '../../src/platform/local/broker-config.js';
 import { createLog } from '../../src/platform/runtime/log.js';
 import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 import { startBroker } from '../../test/support/broker.js';
@@ -18,6 +19,15 @@ import { standIn } from '../../test/support/stand-in.js';
 /** Log-normal, with a median of 0.5 s and a 99th percentile of 5 s. */
 const SIGMA = Math.log(10) / 2.3263;
 export const MEAN_LATENCY_S = 0.5 * Math.exp(SIGMA ** 2 / 2);
+
+/** With these, one answer also serves for a whole session, and for a subject's name. */
+const OF_A_SESSION = {
+  resolution: 4,
+  cause: null,
+  failed_reply: null,
+  summary: 'It went well.',
+  name: 'things',
+};
 
 /** From a JSON Lines file, or else our samples joined up to about the 2.4 kB of a real conversation. */
 export function conversationsIn(file) {
@@ -59,21 +69,27 @@ export async function startRig(conversations) {
     await sleep(500 * Math.exp(SIGMA * probit(random.fraction())));
     const ms = performance.now() - started;
     judge.latencies.push(ms);
-    return completion(verdict({ helpfulness: random.between(1, 5), tone_feedback: String(ms) }));
+    return completion(
+      verdict({ helpfulness: random.between(1, 5), tone_feedback: String(ms), ...OF_A_SESSION }),
+    );
   });
   Object.assign(judge, { keepCalls: false, latencies: [] });
 
   const instantJudge = await startInstantJudge();
 
   let made = 0;
-  function send(topic, count, time = Date.now()) {
+  const weekAgo = Date.now() - 7 * 86_400_000;
+  /** With `inSessions`, four events make a session, and they come a second apart from a week ago on. So sessions keep ending. */
+  function send(topic, count, inSessions = false) {
+    const now = Date.now();
     const records = Array.from({ length: count }, () => {
       const n = made++;
       const event = {
         ...conversations[n % conversations.length],
         event_id: `e${n}`,
         user_id: `u${n % 1000}`,
-        occurred_at: new Date(time).toISOString(),
+        occurred_at: new Date(inSessions ? weekAgo + 1000 * n : now).toISOString(),
+        ...(inSessions && { session_id: `s${n >> 2}` }),
       };
       return {
         topic,
@@ -86,12 +102,12 @@ export async function startRig(conversations) {
   }
 
   const inputs = new Set();
-  async function input(partitions, count) {
-    const topic = `input-${partitions}-${count}`;
+  async function input(partitions, count, inSessions = false) {
+    const topic = `input-${partitions}-${count}-${inSessions}`;
     if (inputs.has(topic)) return topic;
     inputs.add(topic);
     await cluster.ensureTopic({ topic, partitions });
-    for (let sent = 0; sent < count; sent += 1000) await send(topic, 1000);
+    for (let sent = 0; sent < count; sent += 1000) await send(topic, 1000, inSessions);
     return topic;
   }
 
@@ -107,7 +123,7 @@ export async function startRig(conversations) {
       TOPIC_INTERACTIONS: topic,
       TOPIC_PREFIX,
       DATA_DIR,
-      PORT: '0',
+      PORT: String(await freePort()),
       ...settings,
     };
     const execArgv = process.env.BENCH_PROFILE ? ['--cpu-prof', `--cpu-prof-name=${name}.cpuprofile`] : [];
@@ -122,7 +138,7 @@ export async function startRig(conversations) {
       for (let state; ; await sleep(100)) if ((state = await ask()).rows >= rows) return state;
     }
     try {
-      return await measure({ ask, reaching, results });
+      return await measure({ ask, reaching, results, url: `http://127.0.0.1:${env.PORT}` });
     } finally {
       child.disconnect();
       await once(child, 'exit');

@@ -127,8 +127,15 @@ await SUBJECTS[process.argv[2]]();
 process.on('message', async (question) => {
   const [{ rows }] =
     question === 'rows' ? await store.rows('SELECT count() AS rows FROM reflection_rows') : [{}];
+  const [work] =
+    question === 'work'
+      ? await store.rows(
+          'SELECT (SELECT count() FROM sessions) AS verdicts, (SELECT count() FROM session_subjects FINAL) AS subjects',
+        )
+      : [];
   const { user, system } = process.cpuUsage();
   process.send({
+    ...work,
     rows,
     seconds: process.uptime(),
     cpuSeconds: (user + system) / 1e6,

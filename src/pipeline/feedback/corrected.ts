@@ -1,7 +1,11 @@
-// Reads the figures that come from people: corrected means and thumbs. The views in migration 0010 compute them.
+// Reads the figures that come from people: corrected means and thumbs. The migrations' views compute them.
 import { RATED_METRICS, type RatedMetric } from '../../contract/feedback.js';
+import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
+import { weekStates } from '../figures/refresh.js';
 import { breakdownOf, type WeeklyQuery, type WeeklyRow } from '../figures/weekly.js';
+
+const CORRECTED_WEEKS = readQuery('pipeline/feedback/sql/corrected-weeks');
 
 /** Without a figure of their own, apps may hold up to this share of the replies behind a figure for all apps. */
 const MAX_UNRATED_SHARE = 0.05;
@@ -59,17 +63,7 @@ export async function withPeoplesFigures<Row extends Key>(
   const { kinds } = await store.row<{ kinds: string[] }>(
     "SELECT groupUniqArray(kind) AS kinds FROM (SELECT DISTINCT toString(kind) AS kind FROM feedback_rows UNION ALL SELECT 'review' FROM frozen_corrected WHERE ratings > 0 UNION ALL SELECT 'thumb' FROM frozen_thumbs)",
   );
-  const corrected = kinds.includes('review')
-    ? await store.rows<Corrected & { units: number }>(
-        `SELECT * EXCEPT (completed, week, by_judge, of_app, ended), if(metric = 'resolution', ended, completed) AS units, toBool(app IN (SELECT app FROM feedback_rows WHERE kind = 'review' AND rater = '${SIMULATED}')) AS simulated
-         FROM (SELECT * FROM (SELECT * FROM weekly_corrected WHERE ${inRange}) AS figure
-         JOIN (SELECT week_start, judge, app, completed FROM weekly_metrics_by_app) AS traffic USING (week_start, judge, app)) AS rated
-         LEFT JOIN (SELECT week_start AS week, judge AS by_judge, app AS of_app, sessions AS ended FROM weekly_sessions) AS sessions
-           ON week = week_start AND by_judge = judge AND of_app = app
-         ORDER BY week_start, judge, app, metric = 'resolution', metric DESC`,
-        range,
-      )
-    : [];
+  const corrected = kinds.includes('review') ? await correctedBetween(store, range) : [];
   const thumbs = kinds.includes('thumb')
     ? await store.rows<Thumbs>(`SELECT * FROM weekly_thumbs WHERE ${inRange}`, range)
     : [];
@@ -87,6 +81,41 @@ export async function withPeoplesFigures<Row extends Key>(
       .filter((part) => part.ratings > 0 && rows.some((row) => within(row)(part)))
       .map(({ units: _, ...part }) => part),
   };
+}
+
+type WeekOfCorrected = { version: string; rows: (Corrected & { units: number })[] };
+
+/** Finding each review's place in its day's queue is slow. So a week's rows are kept until it or the reviews change. */
+const keptWeeks = new Map<string, WeekOfCorrected>();
+
+async function correctedBetween(
+  store: Store,
+  range: { from: string; to: string },
+): Promise<WeekOfCorrected['rows']> {
+  const { reviews } = await store.row<{ reviews: string }>(
+    "SELECT toString((count(), sum(cityHash64(toString(tuple(*)))))) AS reviews FROM feedback_rows WHERE kind = 'review'",
+  );
+  const weeks = (await weekStates(store))
+    .filter(({ week_start }) => week_start >= range.from && week_start <= range.to)
+    .map((state) => ({
+      week: state.week_start,
+      version: JSON.stringify([reviews, state]),
+      kept: keptWeeks.get(state.week_start),
+    }));
+  const changed = weeks.filter(({ version, kept }) => kept?.version !== version).map(({ week }) => week);
+  const found =
+    changed.length > 0
+      ? await store.rows<WeekOfCorrected['rows'][number]>(CORRECTED_WEEKS, {
+          weeks: JSON.stringify(changed),
+          simulated: SIMULATED,
+        })
+      : [];
+  return weeks.flatMap(({ week, version, kept }) => {
+    const rows =
+      kept?.version === version ? kept.rows : found.filter(({ week_start }) => week_start === week);
+    keptWeeks.set(week, { version, rows });
+    return rows;
+  });
 }
 
 function figuresOf(

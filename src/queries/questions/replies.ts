@@ -65,7 +65,10 @@ export const REPLY_CONDITIONS = {
   min: 'score >= {min:Float64}',
   max: 'score <= {max:Float64}',
   thumb: `(app, event_id) IN (SELECT app, event_id FROM feedback WHERE kind = 'thumb' AND helpfulness = ({thumb:String} = 'up'))`,
-  q: `(positionCaseInsensitiveUTF8(input_text, {q:String}) > 0 OR positionCaseInsensitiveUTF8(output_text, {q:String}) > 0
+  // Ignoring the case of ASCII letters alone is much quicker, and gives the same for a text of only those.
+  q: `(if(length({q:String}) = lengthUTF8({q:String}),
+         positionCaseInsensitive(input_text, {q:String}) > 0 OR positionCaseInsensitive(output_text, {q:String}) > 0,
+         positionCaseInsensitiveUTF8(input_text, {q:String}) > 0 OR positionCaseInsensitiveUTF8(output_text, {q:String}) > 0)
        OR event_id = {q:String} OR session_id = {q:String} OR user_id = {q:String})`,
 };
 const ORDERS = {

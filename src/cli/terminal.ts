@@ -73,12 +73,13 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
   return `${amount} ${amount === 1 ? noun : plural}`;
 }
 
-/** Shows what `describe` says while `work` runs: in place on a terminal, and every few seconds elsewhere. */
+/** Shows what `describe` says while `work` runs: in place on a terminal, and elsewhere every few seconds if it has changed. */
 export async function withProgress<T>(describe: () => string, work: () => Promise<T>): Promise<T> {
   const { isTTY } = process.stderr;
+  let last = '';
   const show = (): void => {
     if (isTTY) process.stderr.write(`\r\u001b[K${describe()}\r`);
-    else say(describe());
+    else if (describe() !== last) say((last = describe()));
   };
   const timer = setInterval(show, isTTY ? 250 : 3000);
   try {

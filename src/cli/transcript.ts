@@ -1,4 +1,5 @@
 // Lays out conversations, verdicts and prompts for a terminal.
+import type { ToolCall } from '../contract/evidence.js';
 import type { SessionVerdict } from '../contract/session.js';
 import type { Prompt } from '../judges/judge.js';
 import type { Shown } from '../pipeline/feedback/queue.js';
@@ -14,18 +15,23 @@ export function describeConversation(
   // Tool calls and their results stand at the end of the history, but came after the request.
   const toolsFrom = beforeRequest(history).length;
   const turns = history.map(({ role, content }) => part(role, content));
-  const calls = tool_calls.map((call) =>
-    part(
-      `tool ${call.name}${call.failed ? ', which failed' : ''}`,
-      `${call.arguments}\n${call.result ?? ''}`,
-    ),
-  );
+  const isInSteps = ({ name, arguments: given }: ToolCall): boolean =>
+    history.slice(toolsFrom).some(({ content }) => content.includes(`${name}(${given})`));
+  const calls = tool_calls
+    .filter((call) => !isInSteps(call))
+    .map((call) =>
+      part(
+        `tool ${call.name}${call.failed ? ', which failed' : ''}`,
+        `${call.arguments}\n${call.result ?? ''}`,
+      ),
+    );
   return [
     ...(context ? [part('context', JSON.stringify(context, null, 2))] : []),
     ...turns.slice(0, toolsFrom),
     part('user', input_text ?? ''),
     ...documents.map(({ id, text }) => part(`document ${id ?? ''}`, text)),
-    ...(toolsFrom < turns.length ? turns.slice(toolsFrom) : calls),
+    ...turns.slice(toolsFrom),
+    ...calls,
     part(title, output_text || '(empty)'),
     ...(truncated ? ['Some of this conversation was left out for length.'] : []),
   ].join('\n\n');

@@ -61,6 +61,7 @@ export const feedbackSchema = z.object({
     .describe(
       "That session's start, if its id has several verdicts. Default: the last that had begun by the review.",
     ),
+  undone: z.boolean().nullish().describe("Takes back this rater's ruling of the same kind."),
 });
 
 export type FeedbackEvent = z.input<typeof feedbackSchema>;
@@ -82,6 +83,7 @@ export interface Feedback {
   phrase_ids: string[] | null;
   queued?: boolean | undefined;
   import_id?: string | undefined;
+  undone?: boolean;
   /** Only a review of a whole session has these. */
   session_id?: string;
   resolution?: number | null;

@@ -29,9 +29,10 @@ export function given(...names: string[]): Record<string, string[]> {
   return Object.fromEntries(names.map((name) => [name, search.getAll(name)]));
 }
 
-export function go(address: string): void {
+/** With `replace`, Back does not return to the present address. */
+export function go(address: string, { replace = false } = {}): void {
   if (address === location.search) return;
-  history.pushState(null, '', address);
+  history[replace ? 'replaceState' : 'pushState'](null, '', address);
   dispatchEvent(new Event(CHANGED));
 }
 

@@ -1,27 +1,53 @@
 import type { VNode } from 'preact';
-import { given, inView, type Changes } from './address.js';
+import { useEffect } from 'preact/hooks';
+import type { Alert, AlertState } from '../contract/alert.js';
+import { given, go, here, inView, query, type Changes } from './address.js';
 import { Comparison } from './comparison.js';
 import { Conditions } from './conditions.js';
-import { addDays, labelOf } from './format.js';
-import { Empty, Input, Select, type ViewProps } from './parts.js';
+import { addDays, describeSlice, labelOf, time } from './format.js';
+import { Empty, Filters, Input, Loaded, Select, type ViewProps } from './parts.js';
+import { useAnswer } from './requests.js';
 
 /** A tag of this name is offered as `tag:weeks`. */
 const WEEKS = 'weeks';
 
-export function CompareView({ search, choices, judge }: ViewProps): VNode {
-  const alert = search.get('alert');
-  if (alert !== null) {
-    return (
-      <>
-        <div class="heading">
-          <h1>The alert's sessions against their baseline</h1>
-          <a href={inView('compare')}>Compare something else</a>
-        </div>
-        <Comparison asked={{ alert }} names={['Baseline', 'At the alert']} sides={[undefined, { alert }]} />
-      </>
-    );
-  }
+export function CompareView(props: ViewProps): VNode {
+  const alert = props.search.get('alert');
+  return alert === null ? <ChosenSides {...props} /> : <SidesOfAlert id={alert} zone={props.choices.zone} />;
+}
 
+function SidesOfAlert({ id, zone }: { id: string; zone: string }): VNode {
+  const answer = useAnswer<Alert & Pick<AlertState, 'subject_name'>>(`dashboard/alert${query({ id })}`);
+  return (
+    <Loaded answer={answer}>
+      {(alert) => {
+        const { app, judge, slice, since, noticed_at } = alert;
+        const where = Object.entries(slice).map((pair) => pair.join('='));
+        return (
+          <>
+            <div class="heading">
+              <h1>
+                {[app, describeSlice(alert)].filter(Boolean).join(', ')}: the alert against its baseline
+              </h1>
+              <a href={inView('compare', { app })}>Compare something else</a>
+            </div>
+            <p class="quiet">
+              The sessions from {time(since, zone)} until the alert at {time(noticed_at, zone)}, against the
+              28 days before them.
+            </p>
+            <Comparison
+              asked={{ alert: id }}
+              names={['the baseline', 'the alert']}
+              sides={[undefined, { app, judge, where, from: since, to: noticed_at }]}
+            />
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function ChosenSides({ search, choices, judge }: ViewProps): VNode {
   const dimensions = choices.dimensions.map((one) =>
     one.name === WEEKS ? { ...one, name: `tag:${WEEKS}` } : one,
   );
@@ -29,8 +55,21 @@ export function CompareView({ search, choices, judge }: ViewProps): VNode {
   const by = search.get('by') ?? comparable.find(({ name }) => name !== 'subject')?.name ?? WEEKS;
   const values = by === WEEKS ? choices.weeks : (dimensions.find(({ name }) => name === by)?.values ?? []);
   const [a, b] = [search.get('a') ?? values.at(-2), search.get('b') ?? values.at(-1)];
+  // The defaults go into the address, so that a link shows the same after the next release. Versions belong to one app.
+  const lacksApp = !search.has('by') && !search.has('app') && choices.apps.length > 1;
+  const isSettled = !lacksApp && choices.app === (search.get('app') ?? '');
+  useEffect(() => {
+    if (lacksApp) go(here({ app: choices.busiestApp }), { replace: true });
+    else if (
+      isSettled &&
+      a !== undefined &&
+      b !== undefined &&
+      !(search.has('a') && search.has('b') && search.has('judge'))
+    )
+      go(here({ judge, by, a, b }), { replace: true });
+  });
   const where = search.getAll('where');
-  const common = { judge, ...given('app', 'where') };
+  const common = { judge, ...given('app', 'where', 'without') };
   const range = { from: search.get('from') ?? choices.weeks[0], to: search.get('to') };
   const sideOf = (value: string): Changes =>
     by === WEEKS
@@ -44,7 +83,7 @@ export function CompareView({ search, choices, judge }: ViewProps): VNode {
       <div class="heading">
         <h1>Did it get worse, and for whom?</h1>
       </div>
-      <div class="card filters">
+      <Filters>
         <Select
           label="Compare"
           name="by"
@@ -61,8 +100,21 @@ export function CompareView({ search, choices, judge }: ViewProps): VNode {
           </>
         )}
         <Conditions {...choices} dimensions={dimensions.filter(({ name }) => name !== by)} where={where} />
-      </div>
-      {a === undefined || b === undefined ? (
+        <Select
+          label="Ignore"
+          name="without"
+          value={search.get('without')}
+          options={[
+            ['', 'No tag'],
+            ...dimensions.map(({ name }) => name).filter((name) => ![by, 'version', 'model'].includes(name)),
+          ]}
+        />
+      </Filters>
+      {!isSettled ? (
+        <p class="loading">Loading…</p>
+      ) : a !== undefined && a === b ? (
+        <Empty>Both sides are {nameOf(a)}. Choose two different ones.</Empty>
+      ) : a === undefined || b === undefined ? (
         <Empty>
           There is nothing to compare yet. That takes two weeks of traffic, or events with two versions,
           models or values of a tag.

@@ -41,13 +41,7 @@ export function Comparison(question: Question): VNode {
           {notes.map((note) => (
             <p class="note">{note}</p>
           ))}
-          {rows[0] && (
-            <Split
-              row={rows[0]}
-              worse={rows.slice(1).find((row) => row.metric === 'helpfulness' && toneOf(row) === 'bad')}
-              names={question.names}
-            />
-          )}
+          <Split rows={rows.filter(({ metric }) => !metric.startsWith(CONCERN))} names={question.names} />
           {rows[0] && (
             <Slices {...question} rows={rows.filter(({ metric }) => !metric.startsWith(CONCERN))} />
           )}
@@ -64,16 +58,20 @@ export function Comparison(question: Question): VNode {
   );
 }
 
-/** The change in helpfulness, and the parts that add up to it. */
-function Split({
-  row,
-  worse,
-  names,
-}: {
-  row: CompareRow;
-  worse: CompareRow | undefined;
-  names: Question['names'];
-}): VNode {
+/** The change in the metric that got worse by most, or else in the first, and the parts that add up to it. */
+function Split({ rows, names }: { rows: CompareRow[]; names: Question['names'] }): VNode | null {
+  const size = ({ like_for_like }: CompareRow): number => Math.abs(like_for_like ?? 0);
+  const worse = rows.filter(({ finding }) => finding === 'worse').sort((a, b) => size(b) - size(a));
+  const row = worse.find((one) => describeSlice(one) === '') ?? rows[0];
+  if (!row) return null;
+  const others = [...new Set(worse.filter((one) => one !== row).map(({ metric }) => metric))].map(
+    (metric) => {
+      const slices = worse
+        .filter((one) => one !== row && one.metric === metric)
+        .map((one) => describeSlice(one) || 'all');
+      return ` ${metric === row.metric ? 'It' : capitalised(metric)} is worse for ${slices.join(', and for ')}.`;
+    },
+  );
   const { before, after, change, like_for_like, mix, unmatched, low, high } = row;
   const tone = toneOf(row);
   const bars = [
@@ -110,7 +108,7 @@ function Split({
   const at = (value: number): string => `${50 + (48 * value) / range}%`;
   return (
     <Card
-      title={`From ${names[0]} to ${names[1]}, ${row.metric} ${HEADLINES[row.finding]}.${worse ? ` It is worse for ${describeSlice(worse)}.` : ''}`}
+      title={`From ${names[0]} to ${names[1]}, ${row.metric} ${HEADLINES[row.finding]}.${others.join('')}`}
     >
       <div class="split">
         {bars.map(
@@ -180,7 +178,7 @@ function Slices({ rows, names, sides: [first, second] }: Question & { rows: Comp
             : { metric: metric === 'helpfulness' ? '' : metric };
           const estimate = like_for_like === null ? null : { value: like_for_like, low, high };
           return (
-            <tr>
+            <tr class="stacks">
               <td>{capitalised(metric)}</td>
               <td class="wraps">
                 <a href={repliesOf(second, slice, filter)} title="Show these replies">
@@ -190,21 +188,21 @@ function Slices({ rows, names, sides: [first, second] }: Question & { rows: Comp
               <td>
                 <Badge tone={tone}>{row.finding}</Badge>
               </td>
-              <td>
+              <td data-label={names[0]}>
                 {first ? (
                   <a href={repliesOf(first, slice, filter)}>{score(row.before, 3)}</a>
                 ) : (
                   score(row.before, 3)
                 )}
               </td>
-              <td>
+              <td data-label={names[1]}>
                 <a href={repliesOf(second, slice, filter)}>{score(row.after, 3)}</a>
               </td>
               <td>{estimate && <Interval estimate={estimate} range={range} tone={tone} />}</td>
-              <td>{estimate ? withInterval(estimate, signed) : '–'}</td>
-              <td>{mix === null ? '–' : signed(mix)}</td>
-              <td>{unmatched === null ? '–' : signed(unmatched)}</td>
-              <td>
+              <td data-label="Like for like">{estimate ? withInterval(estimate, signed) : '–'}</td>
+              <td data-label="Mix">{mix === null ? '–' : signed(mix)}</td>
+              <td data-label="Unmatched">{unmatched === null ? '–' : signed(unmatched)}</td>
+              <td data-label="Sessions">
                 {number(row.before_sessions)} / {number(row.after_sessions)}
               </td>
             </tr>

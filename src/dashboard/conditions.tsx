@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useRef, useState } from 'preact/hooks';
 import type { Choices } from '../queries/views/responses.js';
 import { go, here, type Changes } from './address.js';
 import { labelOf } from './format.js';
@@ -12,6 +13,13 @@ interface Props extends Pick<Choices, 'dimensions' | 'subjectNames'> {
 /** Limits a view to one value of each of some dimensions. Each condition is a link that removes it. */
 export function Conditions({ dimensions, where, also, ...names }: Props): VNode {
   const free = dimensions.filter(({ name }) => !where.some((condition) => condition.startsWith(`${name}=`)));
+  // A key only moves through the list, so what it lands on waits for Enter or the button.
+  const [chosen, choose] = useState('');
+  const byKey = useRef(false);
+  const add = (condition: string): void => {
+    choose('');
+    if (condition) go(here({ ...also, where: [...where, condition] }));
+  };
   return (
     <>
       {free.length > 0 && (
@@ -19,8 +27,10 @@ export function Conditions({ dimensions, where, also, ...names }: Props): VNode 
           <span>Only</span>
           <select
             aria-label="Only"
-            value=""
-            onChange={({ currentTarget }) => go(here({ ...also, where: [...where, currentTarget.value] }))}
+            value={chosen}
+            onPointerDown={() => (byKey.current = false)}
+            onKeyDown={({ key }) => (key === 'Enter' ? add(chosen) : (byKey.current = true))}
+            onChange={({ currentTarget }) => (byKey.current ? choose : add)(currentTarget.value)}
           >
             <option value="">Add a condition…</option>
             {free.map(({ name, values }) => (
@@ -35,6 +45,7 @@ export function Conditions({ dimensions, where, also, ...names }: Props): VNode 
           </select>
         </label>
       )}
+      {chosen && <button onClick={() => add(chosen)}>Add</button>}
       {where.map((condition) => (
         <a
           class="button chip"

@@ -1,12 +1,17 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Shown } from '../queries/views/responses.js';
+import { Markdown } from './markdown.js';
 import { Badge } from './parts.js';
 
 function Message({ role, text, kind = role }: { role: string; text: string; kind?: string }): VNode {
   return (
     <div class="message" data-kind={kind}>
       <h4>{role}</h4>
-      <p dir="auto">{text || '(empty)'}</p>
+      {kind === 'reply' || kind === 'assistant' ? (
+        <Markdown text={text} />
+      ) : (
+        <p dir="auto">{text || '(empty)'}</p>
+      )}
     </div>
   );
 }
@@ -28,6 +33,30 @@ function Folded({
   );
 }
 
+function describeTruncation({
+  input_text,
+  output_text,
+  history,
+  context,
+  documents,
+  tool_calls,
+}: Shown): string {
+  const parts = {
+    request: input_text,
+    reply: output_text,
+    history,
+    context,
+    documents,
+    'tool calls': tool_calls,
+  };
+  const cut = Object.entries(parts).flatMap(([name, part]) =>
+    JSON.stringify(part).includes('middle left out for length') ? `the ${name}` : [],
+  );
+  return cut.length > 0
+    ? `The store left out the middle of ${new Intl.ListFormat('en-GB').format(cut)}, for length. The judge had its own limit, and may have seen more or less.`
+    : 'This was too long. The judge saw only a part of it, or the store left out its earliest turns or last documents.';
+}
+
 interface Props {
   exchange: Shown;
   /** Whether the evidence and the history are shown at first. */
@@ -42,12 +71,14 @@ export function Conversation({ exchange, unfolded, withHistory = unfolded }: Pro
   // A log's tool calls and their results stand at the end of the history too, but came after the request.
   const toolsFrom =
     history.findLastIndex(({ role, content }) => role !== 'tool' && !content.includes('[tool call]')) + 1;
-  const earlier = tool_calls.length > 0 ? history.slice(0, toolsFrom) : history;
+  const [earlier, steps] = [history.slice(0, toolsFrom), history.slice(toolsFrom)];
+  const otherCalls = tool_calls.filter(
+    ({ name, arguments: given, failed }) =>
+      failed || !steps.some(({ content }) => content.includes(`${name}(${given})`)),
+  );
   return (
     <div class="conversation">
-      {truncated && (
-        <p class="note">This conversation was truncated. Some of its text was left out for length.</p>
-      )}
+      {truncated && <p class="note">{describeTruncation(exchange)}</p>}
       {context && (
         <Folded title="Context" open={unfolded}>
           <pre dir="auto">{JSON.stringify(context, null, 2)}</pre>
@@ -73,7 +104,14 @@ export function Conversation({ exchange, unfolded, withHistory = unfolded }: Pro
           <p dir="auto">{text}</p>
         </Folded>
       ))}
-      {tool_calls.map(({ name, arguments: given, result, failed }) => (
+      {steps.map(({ role, content }) => (
+        <Message
+          role={role === 'tool' ? "The tool's result" : 'Before the reply'}
+          kind="step"
+          text={content}
+        />
+      ))}
+      {otherCalls.map(({ name, arguments: given, result, failed }) => (
         <Folded
           title={
             <>

@@ -19,7 +19,12 @@ export function HealthView({ readiness }: { readiness: Answer<Readiness> }): VNo
     5000,
   );
   const deadLetters = useAnswer<DeadLetters>('dashboard/dead-letters', 10_000);
-  const notWatched = useAnswer<string[]>('dashboard/not-watched', 300_000);
+  // This is slow, so it is asked for again only when the notice on the same matter has changed.
+  const ofAlerts = readiness.data?.checks.find(({ name }) => name === 'alerts')?.detail;
+  const notWatched = useAnswer<string[]>(
+    `dashboard/not-watched#${encodeURIComponent(ofAlerts ?? '')}`,
+    300_000,
+  );
   const failing = readiness.data?.checks.filter(({ ok }) => !ok).map(({ name }) => name);
   const state = failing?.length ? `The service is waiting on ${failing.join(', ')}.` : 'Every check passes.';
   return (
@@ -71,7 +76,7 @@ export function HealthView({ readiness }: { readiness: Answer<Readiness> }): VNo
           <Loaded answer={readiness}>
             {({ checks }) => (
               <ul class="rows">
-                {checks.map(({ name, ok, notice, detail }) => (
+                {withoutRepeats(checks).map(({ name, ok, notice, detail }) => (
                   <li>
                     <Badge tone={notice ? '' : ok ? 'good' : 'bad'}>
                       {notice ? 'notice' : ok ? 'ok' : 'fails'}
@@ -106,13 +111,27 @@ export function HealthView({ readiness }: { readiness: Answer<Readiness> }): VNo
   );
 }
 
+/** In an outage, many checks fail for one reason, which is then given once. */
+function withoutRepeats(checks: Readiness['checks']): Readiness['checks'] {
+  const groups = new Map<unknown, Readiness['checks'][number]>();
+  for (const check of checks) {
+    const key =
+      check.ok && !check.notice ? check : `${check.ok} ${check.detail.replace(/ \(since .*\)$/, '')}`;
+    const first = groups.get(key);
+    groups.set(key, first ? { ...first, name: `${first.name}, ${check.name}` } : check);
+  }
+  return [...groups.values()];
+}
+
 function Letters({ topic, reasons, partial }: DeadLetters): VNode {
   if (reasons.length === 0) return <Empty>No dead letter is waiting.</Empty>;
   return (
     <>
       <p class="quiet">
         These records are on <code>{topic}</code>, and no redrive has taken them.{' '}
-        {partial && 'Only the latest few thousand are counted.'}
+        {partial && 'Only the latest few thousand are counted.'} A record that is itself malformed fails again
+        in a redrive. <code>afterthought redrive --dismiss</code> gives up on all of these, so that new ones
+        stand out.
       </p>
       <ul class="rows">
         {reasons.map(({ reason, count: letters, detail }) => {

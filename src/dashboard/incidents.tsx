@@ -4,7 +4,7 @@ import { inView } from './address.js';
 import { Chart, type Drawing } from './chart.js';
 import { DownloadCases } from './download-cases.js';
 import { capitalised, count, DAY_MS, describeSlice, score, time } from './format.js';
-import { Badge } from './parts.js';
+import { Badge, Table } from './parts.js';
 
 export function Incidents({ incidents, zone }: { incidents: Incident[]; zone: string }): VNode {
   return (
@@ -56,7 +56,21 @@ function IncidentCard({ incident, zone }: { incident: Incident; zone: string }):
         </p>
       </div>
       {days.length > 0 && (
-        <Chart label={`${subject}, before and after the alert`} {...drawingOf(incident, zone)} />
+        <div class="charted">
+          <Chart label={`${subject}, before and after the alert`} {...drawingOf(incident, zone)} />
+          <details>
+            <summary>These days as a table</summary>
+            <Table head={['24 hours from', 'Sessions', capitalised(metric)]}>
+              {days.toReversed().map(({ start, mean, sessions }) => (
+                <tr>
+                  <td>{time(start, zone)}</td>
+                  <td>{sessions}</td>
+                  <td>{score(mean)}</td>
+                </tr>
+              ))}
+            </Table>
+          </details>
+        </div>
       )}
     </section>
   );

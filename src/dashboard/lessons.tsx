@@ -3,10 +3,10 @@ import { useState } from 'preact/hooks';
 import type { AnswerOf } from '../queries/question.js';
 import type question from '../queries/questions/lessons.js';
 import type { LessonExample } from '../queries/views/responses.js';
-import { given, here, inView, query } from './address.js';
+import { given, inView, query } from './address.js';
 import { count, number, signed, withInterval } from './format.js';
-import { Badge, Empty, Interval, Loaded, rangeOf, Select, toneOf, type ViewProps } from './parts.js';
-import { request, useAnswer } from './requests.js';
+import { Badge, Empty, Interval, Loaded, Pages, rangeOf, Select, toneOf, type ViewProps } from './parts.js';
+import { describeFailure, request, useAnswer } from './requests.js';
 
 const PAGE = 25;
 const FINDINGS = { helps: 'helps', harms: 'harms', unknown: 'no finding yet' };
@@ -50,14 +50,7 @@ export function LessonsView({ search, judge }: ViewProps): VNode {
               {rows.map((lesson) => (
                 <LessonCard key={lesson.insight_id} lesson={lesson} range={range} onRuled={answer.reload} />
               ))}
-              <p class="actions">
-                {search.has('offset') && <a href={here({ offset: '' })}>First page</a>}
-                {next_offset !== null && (
-                  <a class="button" href={here({ offset: next_offset })}>
-                    Next page
-                  </a>
-                )}
-              </p>
+              <Pages offset={Number(search.get('offset'))} size={PAGE} next={next_offset} />
             </>
           );
         }}
@@ -79,15 +72,23 @@ function LessonCard({
   const [draft, setDraft] = useState<string>();
   const [failure, setFailure] = useState('');
   const [showsExamples, showExamples] = useState(false);
-  async function rule(ruling: string, body = {}): Promise<void> {
+  const [isSaving, setSaving] = useState(false);
+  const [canUndo, setCanUndo] = useState(false);
+  async function rule(
+    ruling: string,
+    body: { text?: string; seen?: string; undone?: true } = {},
+  ): Promise<void> {
+    setSaving(true);
     try {
       await request(`api/lessons/${insight_id}/${ruling}`, body);
       setDraft(undefined);
       setFailure('');
-      onRuled();
+      setCanUndo(ruling === 'retire' && !body.undone);
     } catch (error) {
-      setFailure((error as Error).message);
+      setFailure(describeFailure(error));
     }
+    setSaving(false);
+    onRuled();
   }
   return (
     <article class={`card lesson ${state}`} aria-label={summary}>
@@ -114,7 +115,7 @@ function LessonCard({
         </p>
       </div>
       <Effect lesson={lesson} range={range} />
-      <div class="below">
+      <fieldset class="below" disabled={isSaving}>
         {draft === undefined ? (
           <p class="actions">
             <button disabled={state === 'approved'} onClick={() => void rule('approve')}>
@@ -124,6 +125,7 @@ function LessonCard({
             <button disabled={state === 'retired'} onClick={() => void rule('retire')}>
               Retire
             </button>
+            {canUndo && <button onClick={() => void rule('retire', { undone: true })}>Undo</button>}
             <button aria-expanded={showsExamples} onClick={() => showExamples(!showsExamples)}>
               Examples
             </button>
@@ -132,26 +134,29 @@ function LessonCard({
           <p class="actions">
             <button
               class="primary"
-              disabled={draft === summary}
-              onClick={() => void rule('edit', { text: draft })}
+              disabled={[summary, ''].includes(draft.trim())}
+              onClick={() => void rule('edit', { text: draft, seen: summary })}
             >
               Save
             </button>
             <button onClick={() => setDraft(undefined)}>Cancel</button>
             <span class="quiet">
-              {shared
-                ? 'Saving starts the measurement again.'
-                : 'It is not shared, so only the user whose wording this is gets your edit.'}
+              {recalled_by === 'nobody'
+                ? `Nobody will get this edit, because ${state === 'retired' ? 'the lesson is retired' : 'no named user supports the lesson'}.`
+                : shared
+                  ? 'Saving starts the measurement again.'
+                  : 'It is not shared, so only the user whose wording this is gets your edit.'}
             </span>
           </p>
         )}
         {failure && (
           <p class="failure" role="alert">
-            That was not saved. {failure}
+            {failure}
           </p>
         )}
+        {isSaving && <p role="status">Saving…</p>}
         {showsExamples && <Examples id={insight_id} />}
-      </div>
+      </fieldset>
     </article>
   );
 }

@@ -102,6 +102,7 @@ function Tiles({ weeks, simulated, isOfModel }: Overview & { isOfModel: boolean 
         {corrected ? (
           <span title={withInterval(corrected)}>
             {score(corrected.low)} to {score(corrected.high)}, week of {day(rated.start)}
+            {rated !== latest && `, when the judge said ${score(rated.figures.mean_helpfulness)}`}
           </span>
         ) : isOfModel ? (
           ofApps

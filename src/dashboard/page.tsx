@@ -34,12 +34,15 @@ type View = keyof typeof TITLES;
 /** These say where a view is within one app's and one judge's data, so they go when either changes. */
 const PLACE = { event: '', event_app: '', offset: '' };
 
+/** Each of the service's checks gives up after four seconds. */
+const READINESS_TIMEOUT_MS = 6000;
+
 function Page(): VNode {
   const search = useAddress();
   // The link in an alert has no view, and opens the alert's replies.
   const asked = search.get('view') ?? (search.has('alert') ? 'replies' : '');
   const view = Object.hasOwn(TITLES, asked) ? (asked as View) : 'overview';
-  const readiness = useAnswer<Readiness>('readyz', view === 'health' ? 3000 : 10_000);
+  const readiness = useAnswer<Readiness>('readyz', view === 'health' ? 3000 : 10_000, READINESS_TIMEOUT_MS);
   const choices = useAnswer<Choices>(`dashboard/choices${query({ app: search.get('app') })}`, 10_000);
 
   // The last choices stay while the next ones load or fail, so that no view loses the focus or work in progress.
@@ -74,7 +77,7 @@ function Page(): VNode {
               label="App"
               name="app"
               value={search.get('app')}
-              also={{ ...PLACE, view }}
+              also={{ ...PLACE, view, model: '', a: '', b: '', where: [] }}
               options={[['', 'All apps'], ...apps]}
             />
             <Select

@@ -1,5 +1,6 @@
 // The small parts that all views are made of.
 import type { ComponentChildren, VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { Choices, Estimate } from '../queries/views/responses.js';
 import { go, here, type Changes } from './address.js';
 import { signed, withInterval } from './format.js';
@@ -27,6 +28,12 @@ export function Loaded<Data>({
     return (
       <p class="loading" role="status">
         Loading…
+      </p>
+    );
+  if (answer.isRefusal)
+    return (
+      <p class="note" role="status">
+        {answer.error}
       </p>
     );
   return (
@@ -79,6 +86,34 @@ export function Table({ head, children }: Children & { head: string[] }): VNode 
         <tbody>{children}</tbody>
       </table>
     </div>
+  );
+}
+
+/** On a phone, all but the search and the conditions that apply are folded away. */
+export function Filters({ children }: Children): VNode {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <div class={`card filters ${isOpen ? '' : 'folded'}`}>
+      <button class="unfold" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+        Filters
+      </button>
+      {children}
+    </div>
+  );
+}
+
+export function Pages({ offset, size, next }: { offset: number; size: number; next: number | null }): VNode {
+  const link = (text: string, to: number): VNode => (
+    <a class="button" href={here({ offset: to || '' })} onClick={() => scrollTo(0, 0)}>
+      {text}
+    </a>
+  );
+  return (
+    <p class="actions">
+      {offset > size && link('First page', 0)}
+      {offset > 0 && link('Previous page', Math.max(0, offset - size))}
+      {next !== null && link('Next page', next)}
+    </p>
   );
 }
 
@@ -136,9 +171,9 @@ export function Input({
     input.dataset.shown = value ?? '';
     if (input.value !== input.dataset.shown) input.value = input.dataset.shown;
   };
-  // A date changes with each digit of its year.
-  const change = (text: string): void => {
-    if (type !== 'date' || !text.startsWith('0')) go(here({ ...also, [name]: text }));
+  // A date changes with each digit that is typed, and is empty while its day or month is 0.
+  const change = ({ value: text, validity }: HTMLInputElement): void => {
+    if (!validity.badInput && (type !== 'date' || !text.startsWith('0'))) go(here({ ...also, [name]: text }));
   };
   return (
     <label class={type}>
@@ -148,7 +183,10 @@ export function Input({
         type={type}
         dir="auto"
         ref={follow}
-        onChange={({ currentTarget }) => change(currentTarget.value)}
+        onChange={({ currentTarget }) => change(currentTarget)}
+        onInput={({ currentTarget }) =>
+          type === 'search' && currentTarget.value === '' && change(currentTarget)
+        }
       />
     </label>
   );

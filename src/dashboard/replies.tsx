@@ -5,7 +5,7 @@ import { given, here, inView, query } from './address.js';
 import { Conditions } from './conditions.js';
 import { DownloadCases } from './download-cases.js';
 import { capitalised, count, score, time } from './format.js';
-import { Badge, Empty, Input, Loaded, Select, type ViewProps } from './parts.js';
+import { Badge, Empty, Filters, Input, Loaded, Pages, Select, type ViewProps } from './parts.js';
 import { useAnswer } from './requests.js';
 import { SessionPanel } from './session.js';
 import { eventOf, SessionFilters, SessionRow, type Sessions } from './sessions.js';
@@ -52,6 +52,7 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
           <a href={inView('replies', given('list'))}>Clear the filters</a>
         )}
       </div>
+      {!alert && search.has('q') && answer.data?.notes.map((note) => <p class="note">{note}</p>)}
       {alert && (
         <p class="note">
           {alert.text} {alert.state_text} These {listed} are from {time(alert.since, choices.zone)} to{' '}
@@ -64,7 +65,7 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
             `Those with ${alert.concerns[0].concern} come first.`}
         </p>
       )}
-      <div class="card filters">
+      <Filters>
         <Select
           {...filter('Show', 'list')}
           options={[
@@ -124,7 +125,7 @@ export function RepliesView({ search, choices, judge }: ViewProps): VNode {
           </a>
         )}
         <Conditions {...choices} where={search.getAll('where')} also={ANEW} />
-      </div>
+      </Filters>
       <div class="panes">
         <section class="card list" aria-label="Replies">
           <Loaded answer={answer}>
@@ -193,14 +194,7 @@ function List({
           ),
         )}
       </ul>
-      <p class="actions">
-        {offset > 0 && first}
-        {next_offset !== null && (
-          <a class="button" href={here({ offset: next_offset })} onClick={() => scrollTo(0, 0)}>
-            Next page
-          </a>
-        )}
-      </p>
+      <Pages offset={offset} size={PAGE} next={next_offset} />
     </>
   );
 }

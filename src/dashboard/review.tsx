@@ -1,10 +1,10 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Review } from '../queries/views/responses.js';
-import { given, go, here, inView, query, type Changes } from './address.js';
+import { given, go, here, query, type Changes } from './address.js';
 import { Conversation } from './conversation.js';
 import { Card, Empty, Loaded, Select, type ViewProps } from './parts.js';
-import { request, useAnswer } from './requests.js';
+import { describeFailure, request, useAnswer } from './requests.js';
 
 /** An undo must come from the rater who gave the rating, even if the name has changed since. */
 type Reply = NonNullable<Review['reply']> & { rater?: string };
@@ -16,6 +16,14 @@ const metricsOf = (reply: Reply): Metric[] =>
 const scoresOf = (metrics: Metric[], values: number[] = []): Scores =>
   Object.fromEntries(metrics.map((metric, at) => [metric, values[at] ?? null]));
 const RATER = 'afterthought.rater';
+const BROWSER = 'afterthought.browser';
+
+/** Without a name, a browser still needs one of its own, or one person's rating would replace another's. */
+function nameOfBrowser(): string {
+  const name = localStorage.getItem(BROWSER) ?? `browser ${Math.random().toString(36).slice(2, 10)}`;
+  localStorage.setItem(BROWSER, name);
+  return name;
+}
 
 export function ReviewView({ search, choices, judge }: ViewProps): VNode {
   const filter = { judge, ...given('app', 'week', 'today', 'sessions') };
@@ -62,7 +70,7 @@ export function ReviewView({ search, choices, judge }: ViewProps): VNode {
           </label>
         </div>
       </div>
-      <Queue key={query(filter)} filter={filter} rater={rater} />
+      <Queue key={query(filter)} filter={filter} rater={rater.trim() || nameOfBrowser()} />
     </>
   );
 }
@@ -75,9 +83,13 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
   // An undone reply counts as skipped, so the queue does not offer it again.
   const [undone, setUndone] = useState<Reply[]>([]);
   const [failure, setFailure] = useState('');
+  // A key can come before the next drawing, so the state alone would be too late.
   const isSaving = useRef(false);
+  const [showsSaving, showSaving] = useState(false);
   // The fragment makes each round a request of its own, so that a rated reply does not stay on the screen.
-  const answer = useAnswer<Review>(`dashboard/review${query({ ...filter, ...sitting })}#${round}`);
+  const answer = useAnswer<Review>(
+    `dashboard/review${query({ ...filter, ...sitting, browser: nameOfBrowser() })}#${round}`,
+  );
   useLayoutEffect(() => {
     if (answer.data?.reply === null && sitting.week !== undefined) setSitting({});
   }, [answer.data]);
@@ -86,7 +98,7 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
 
   async function save(reply: Reply, scores: Scores, then: () => void): Promise<void> {
     if (isSaving.current) return;
-    isSaving.current = true;
+    showSaving((isSaving.current = true));
     try {
       await request('api/feedback', {
         kind: 'review',
@@ -95,7 +107,7 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
         ...('turns' in reply
           ? { session_id: reply.session_id, started_at: reply.started_at }
           : { event_id: reply.event_id }),
-        rater: (reply.rater ?? rater).trim() || null,
+        rater: reply.rater ?? rater,
         ...scores,
       });
       const progress = answer.data?.progress;
@@ -105,9 +117,9 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
       setRound(round + 1);
       scrollTo(0, 0);
     } catch (error) {
-      setFailure((error as Error).message);
+      setFailure(describeFailure(error));
     } finally {
-      isSaving.current = false;
+      showSaving((isSaving.current = false));
     }
   }
   const rate = (reply: Reply, scores: Scores): Promise<void> =>
@@ -128,6 +140,11 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
     <Loaded answer={answer}>
       {({ reply: next, progress, scale, why_empty }) => {
         const reply = undone.at(-1) ?? next;
+        const failed = failure && (
+          <p class="failure" role="alert">
+            {failure}
+          </p>
+        );
         return (
           <div class="review">
             {progress && (
@@ -138,17 +155,9 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
                   max={progress.ratings + progress.needed}
                 />
                 <p role="status">
-                  {progress.text}{' '}
-                  {progress.needed === 0 && (
-                    <a href={inView('overview', { app: progress.app })}>See the figure</a>
-                  )}
+                  {progress.text} {progress.figure}
                 </p>
               </div>
-            )}
-            {failure && (
-              <p class="failure" role="alert">
-                The rating was not saved. {failure}
-              </p>
             )}
             {reply ? (
               <>
@@ -168,11 +177,21 @@ function Queue({ filter, rater }: { filter: Changes; rater: string }): VNode {
                   metrics={metricsOf(reply)}
                   onRate={(scores) => rate(reply, scores)}
                   onUndo={undo}
-                />
+                  isSaving={() => isSaving.current}
+                  showsSaving={showsSaving}
+                >
+                  {failed}
+                </Keys>
               </>
             ) : (
               <Empty>
-                {why_empty} {undo && <button onClick={() => void undo()}>Undo the last rating</button>}
+                {why_empty}{' '}
+                {undo && (
+                  <button disabled={showsSaving} onClick={() => void undo()}>
+                    Undo the last rating
+                  </button>
+                )}{' '}
+                <span role="alert">{failure}</span>
               </Empty>
             )}
           </div>
@@ -187,16 +206,23 @@ function Keys({
   metrics,
   onRate,
   onUndo,
+  isSaving,
+  showsSaving,
+  children,
 }: {
   scale: Review['scale'];
   metrics: Metric[];
   onRate: (scores: Scores) => Promise<void>;
   onUndo?: () => Promise<void>;
+  isSaving: () => boolean;
+  showsSaving: boolean;
+  children: ComponentChildren;
 }): VNode {
   const [answers, setAnswers] = useState<number[]>([]);
   // Two keys can come before the next drawing.
   const latest = useRef(answers);
   function press(key: string): void {
+    if (isSaving()) return;
     const values = /^[1-5]$/.test(key) ? [...latest.current, (Number(key) - 1) / 4] : undefined;
     if (key === 'u' && latest.current.length === 0) void onUndo?.();
     else if (key === 'u') setAnswers((latest.current = []));
@@ -212,22 +238,21 @@ function Keys({
     return () => removeEventListener('keydown', listen);
   });
   const { question, levels } = scale[metrics[answers.length] ?? 'helpfulness'];
+  // The second half of a double click would answer the next question.
+  const button = (key: string, label: string, isOff = false): VNode => (
+    <button onClick={({ detail }) => detail < 2 && press(key)} disabled={isOff || showsSaving}>
+      <kbd>{key.toUpperCase()}</kbd> {label}
+    </button>
+  );
   return (
     <div class="card keys">
-      <h2 aria-live="polite">{question}</h2>
+      <h2 aria-live="polite">{showsSaving ? 'Saving…' : question}</h2>
       <p class="actions">
-        {levels.map((level, at) => (
-          <button onClick={() => press(String(at + 1))}>
-            <kbd>{at + 1}</kbd> {level}
-          </button>
-        ))}
-        <button onClick={() => press('s')}>
-          <kbd>S</kbd> Skip
-        </button>
-        <button onClick={() => press('u')} disabled={!onUndo && answers.length === 0}>
-          <kbd>U</kbd> Undo
-        </button>
+        {levels.map((level, at) => button(String(at + 1), level))}
+        {button('s', 'Skip')}
+        {button('u', 'Undo', !onUndo && answers.length === 0)}
       </p>
+      {children}
     </div>
   );
 }

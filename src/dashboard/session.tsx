@@ -166,6 +166,12 @@ function Verdict(turn: Turn): VNode {
     'What did I attempt?': self_assessment?.attempted,
     'Was I aligned?': self_assessment?.alignment,
     'How could I improve?': self_assessment?.improvement,
+    Principles: Object.entries(turn.principle_scores)
+      .map(([name, value]) => `${name} ${score(value)}`)
+      .join(', '),
+    'Concerns about the request': turn.input_concerns.join(', '),
+    Recommendations: turn.recommendations.join('\n'),
+    Tone: turn.tone_feedback,
     Lesson: turn.reusable_lesson,
   };
   return (

@@ -124,7 +124,7 @@ function drawingOf(metric: Metric, { overview, period, incidents, zone }: Props)
   // A day's point and its tick stand for its noon, so that day's axis is half a day ahead. A week's axis is exact.
   const tickLead = period === 'day' ? 0 : step / 2;
   const place = (instant: string): number => Date.parse(instant) + tickLead - step / 2;
-  const firstOfEach = [...new Map(versions.map((one) => [one.version, one])).values()];
+  const hasSeveralApps = versions.some(({ app }) => app !== versions[0]?.app);
   return {
     step,
     tickLead,
@@ -148,7 +148,11 @@ function drawingOf(metric: Metric, { overview, period, incidents, zone }: Props)
         : [];
     }),
     marks: [
-      ...firstOfEach.map(({ version, at }) => ({ at: place(`${at}Z`), label: version, colour: 'quiet' })),
+      ...versions.map(({ app, version, at }) => ({
+        at: place(`${at}Z`),
+        label: hasSeveralApps ? `${version} (${app})` : version,
+        colour: 'quiet',
+      })),
       ...incidents
         .filter((one) => one.metric === metric)
         .map(({ since }) => ({ at: place(asLocal(since, zone)), label: 'incident', colour: 'bad' })),

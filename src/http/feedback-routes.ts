@@ -3,8 +3,15 @@ import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import { RULINGS, type Feedback } from '../contract/feedback.js';
 import { isJsonObject } from '../contract/json.js';
+import { MAX_SUMMARY_CHARS } from '../contract/verdict.js';
 import { readFeedback } from '../pipeline/ingest/feedback.js';
-import { BadRuling, completeRuling, outcomeOf, rulingOn } from '../pipeline/learning/rulings.js';
+import {
+  BadRuling,
+  changesNothing,
+  completeRuling,
+  outcomeOf,
+  rulingOn,
+} from '../pipeline/learning/rulings.js';
 import type { Store } from '../platform/store/store.js';
 import { name } from '../queries/parameters.js';
 import { jsonBody, parameters } from './api.js';
@@ -44,16 +51,19 @@ export function feedbackRoutes(
     const shape = {
       id: name,
       ruling: z.enum(RULINGS),
-      text: z.string().optional(),
+      text: z.string().max(MAX_SUMMARY_CHARS).optional(),
       rater: name.optional(),
+      seen: z.string().optional(),
+      undone: z.boolean().optional(),
     };
-    const request = parameters(context, shape, { ...body, ...context.req.param() });
-    const ruling = await rulingOn(await store(), request).catch((error: unknown) => {
+    const { seen, ...request } = parameters(context, shape, { ...body, ...context.req.param() });
+    const refuse = (error: unknown): never => {
       throw error instanceof BadRuling
         ? new HTTPException(error.isUnknown ? 404 : 400, { message: error.message })
         : error;
-    });
-    await submit([ruling]);
+    };
+    const ruling = await rulingOn(await store(), request).catch(refuse);
+    if (!(await changesNothing(await store(), ruling, seen).catch(refuse))) await submit([ruling]);
     return context.json(await outcomeOf(await store(), ruling.insight_id ?? ''));
   });
   return routes;

@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { Hono, type Context } from 'hono';
 
 const LIBRARIES = {
+  marked: 'marked/lib/marked.esm.js',
   preact: 'preact/dist/preact.mjs',
   'preact/hooks': 'preact/hooks/dist/hooks.mjs',
   'preact/jsx-runtime': 'preact/jsx-runtime/dist/jsxRuntime.mjs',

@@ -1,20 +1,20 @@
 // The routes for what only the dashboard asks. They are internal.
 import { Hono } from 'hono';
 import { z } from 'zod';
-import { RATING_SCALE } from '../contract/feedback.js';
 import type { Calendar } from '../contract/week.js';
-import { describeProgress, nextToReview } from '../pipeline/feedback/queue.js';
 import { date, FILTERS, name, text } from '../queries/parameters.js';
+import { requireAlert } from '../queries/questions/alerts.js';
 import { readChoices } from '../queries/views/choices.js';
 import { readIncidents } from '../queries/views/incidents.js';
 import { readLessonExamples, readOverview, readTopLessons } from '../queries/views/overview.js';
-import type { Review } from '../queries/views/responses.js';
+import { reviewer } from '../queries/views/review.js';
 import { parameters, type StoreFor } from './api.js';
 
 const SCOPE = { judge: text, app: name.default(''), model: name.default('') };
 
 export function viewRoutes(store: StoreFor, calendar: Calendar): Hono {
   const routes = new Hono();
+  const review = reviewer();
   routes
     .get('/choices', async (context) =>
       context.json(
@@ -31,6 +31,9 @@ export function viewRoutes(store: StoreFor, calendar: Calendar): Hono {
     .get('/incidents', async (context) =>
       context.json(await readIncidents(await store(context), parameters(context, SCOPE))),
     )
+    .get('/alert', async (context) =>
+      context.json(await requireAlert(await store(context), parameters(context, { id: name }).id, [])),
+    )
     .get('/top-lessons', async (context) =>
       context.json(await readTopLessons(await store(context), parameters(context, SCOPE))),
     )
@@ -39,20 +42,15 @@ export function viewRoutes(store: StoreFor, calendar: Calendar): Hono {
     )
     .get('/review', async (context) => {
       const { app, judge } = FILTERS;
-      const filter = parameters(context, {
+      const { browser, ...filter } = parameters(context, {
+        browser: name.default(''),
         app,
         judge,
         week: date.optional(),
         today: z.stringbool().optional(),
         sessions: z.stringbool().optional(),
       });
-      const { replies, progress, why_empty } = await nextToReview(await store(context), filter, 1);
-      return context.json({
-        reply: replies[0] ?? null,
-        progress: progress && { ...progress, text: describeProgress(progress) },
-        scale: RATING_SCALE,
-        why_empty,
-      } satisfies Review);
+      return context.json(await review(await store(context), filter, browser));
     });
   return routes;
 }

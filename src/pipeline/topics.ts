@@ -39,8 +39,9 @@ export async function requireTopic(
   throw new Error(`Topic ${spec.topic} ${fix} ${partitions} partitions, or set CREATE_TOPICS=true.`);
 }
 
-/** Says what a topic needs, which a cluster that was set up for an earlier release may lack. */
+/** Says what a topic needs, which a cluster that was set up for an earlier release may lack. In an outage that is no help. */
 export function describeUnusable(settings: Settings, topic: Topic, cause: string): string {
+  if (/connect|timed? ?out|ECONN|no answer/i.test(cause) && !/authori[sz]/i.test(cause)) return cause;
   const needs = new Intl.ListFormat('en-GB').format(topicDefinition(topic).acls);
   return (
     `The ${topic} topic cannot be used: ${cause.replace(/\.?$/, '.')} The service needs the topic ` +

@@ -10,7 +10,7 @@ import { readReplies, type StoredReply } from '../pipeline/sessions/stored.js';
 import type { Parameters, Store } from '../platform/store/store.js';
 import { amount } from './parameters.js';
 import { defineQuestion } from './question.js';
-import { REPLY_CONDITIONS, REPLY_FILTERS } from './questions/replies.js';
+import { conditionsOnReplies, REPLY_FILTERS } from './questions/replies.js';
 import { SESSION_CONDITIONS, SESSION_FILTERS } from './questions/sessions.js';
 import { conditionsAsked, scopeOf } from './scope.js';
 
@@ -51,7 +51,9 @@ const question = defineQuestion({
       isOfSessions(scope.metric) ||
       (alert?.of_sessions ?? false) ||
       (filters.cause ?? filters.signal) !== undefined;
-    const { where, values } = conditionsAsked(ofSessions ? SESSION_CONDITIONS : REPLY_CONDITIONS, filters);
+    const { where, values } = ofSessions
+      ? conditionsAsked(SESSION_CONDITIONS, filters)
+      : await conditionsOnReplies(store, filters);
     const { outcome = scope.metric === FAILURE_SHARE ? 'failed' : 'completed' } = filters;
     const metric = ofSessions ? RESOLUTION : paneMetric(scope);
     // A session gives the reply where it went wrong, or else its last.

@@ -83,7 +83,13 @@ export function defineQuestion<Input extends z.ZodRawShape, Output extends { row
         notes: answer.notes ?? [],
       };
       if ((answer as Answer).rows.length > 0) return { ...answer, ...common, why_empty: null };
-      const searched = Object.entries(given).map(([key, value]) => `${key} ${JSON.stringify(value)}`);
+      const searched = Object.entries(given).map(
+        ([key, value]) =>
+          `${key} ${[value]
+            .flat()
+            .map((one) => JSON.stringify(one))
+            .join(' and ')}`,
+      );
       const why = [
         offset > 0 ? 'There are no rows at this offset.' : (answer.why_empty ?? 'Nothing matches.'),
         `The search was for ${name}, with ${searched.join(', ') || 'no filter'}.`,

@@ -18,7 +18,7 @@ describe('the demo', () => {
     const demo = start(['demo', scratchFile('a.jsonl', jsonLines(events(60)))], users);
     await demo.logged('Ctrl-C stops it');
     expect(demo.stdout).toMatch(/^2026-03-02 +builtin\S+ +60 .* closed$/m);
-    expect(demo.stderr, 'the versions of the sample traffic').not.toContain('1.1 1.2');
+    expect(demo.stderr).not.toContain('tutorial');
     const [, DATA_DIR, broker] = /DATA_DIR=(\S+) KAFKA_BROKERS=(\S+)/.exec(demo.stderr);
     expect(await rowsOf(['status'], { DATA_DIR, KAFKA_BROKERS: broker })).toMatchObject([
       { judges: [{ completed: 60 }], groups: [{ lag: 0 }, { lag: 0 }] },
@@ -40,7 +40,10 @@ describe('the demo', () => {
     expect([paid.calls.length, done.stderr]).toEqual([0, expect.stringContaining('--use-my-judge')]);
     expect(done.stderr).toMatch(/Docker.*Java.*\nRunning without a broker[^]*sample data/);
     expect(done.code).toBe(0);
-    expect(done.rows.length).toBeGreaterThanOrEqual(6);
+    expect(done.rows.length).toBeGreaterThanOrEqual(4);
+    expect(done.stderr.match(/^Alert: .*/gm)).toEqual([
+      expect.stringMatching(/questions about .*refund.*kb\/refunds-2023/),
+    ]);
   });
 });
 

@@ -16,28 +16,31 @@ import { jsonLines, scratchFolder } from '../support/scratch.js';
 async function fromAlertToCause({ page, shows, follow, shoot }) {
   await shows(
     'h1',
-    'One incident is open: helpfulness is down in sample-support for version 1.2 and language de.',
+    /^One incident is open: helpfulness is down in sample-support for questions about .*refund/,
   );
-  await shows('.incident', /cut_off[^]*lesson: Finish the reply/);
+  await shows('.incident', 'kb/refunds-2023');
   await shows('main', /40 simulated ratings[^]*skipped\s+disabled/);
   await shoot('dashboard');
 
   await follow('Compare with the baseline');
-  await shows('main', /helpfulness is worse, like for like[^]*cut_off/);
+  await shows(
+    'main',
+    /sample-support, questions about .*refund[^]*is worse, like for like.*Struggle is worse[^]*kb\/refunds-2023/i,
+  );
   await page.goBack();
   await follow('Show these replies');
   await page.locator('a.reply').first().press('Enter');
-  await shows('.turn:focus', /version 1.2[^]*language de[^]*Document help-centre[^]*cut_off[^]*Reasoning/);
+  await shows('.turn:focus', /Document kb\/refunds-2023[^]*Reasoning/);
 
-  await follow('Compare');
+  await follow('Subjects');
+  await shows('tbody', /webhook.*growing/);
+  await follow('Replies');
   await page.getByLabel('App').selectOption('sample-support');
-  await shows('main', 'It is worse for language de.');
-  await follow('language de');
   await page.getByLabel('Thumb').selectOption('down');
   await page.reload();
   await shows('a.reply', 'thumb down');
   for (const row of await page.locator('a.reply').allInnerTexts())
-    expect(row).toMatch(/thumb down[^]*sample-support .* 1\.2 · de/);
+    expect(row).toMatch(/thumb down[^]*sample-support/);
   await page.getByLabel('App').selectOption('');
 }
 
@@ -47,13 +50,7 @@ async function asAnAgent({ call }) {
   const grew = (await call('compare', { alert })).rows.find(({ metric }) => metric.startsWith('concern:'));
   const [listed] = (await call('replies', { alert, concern: grew.metric.split(':')[1] })).rows;
   const [turn] = (await call('session', { id: listed.event_id, limit: 1 })).rows;
-  expect([state, grew.metric, turn.event_id, turn.tags.language]).toEqual([
-    'open',
-    'concern:cut_off',
-    listed.event_id,
-    'de',
-  ]);
-  expect(turn.output_text).toMatch(/\S \S.*[^.]$/);
+  expect([state, turn.event_id, turn.documents[0].id]).toEqual(['open', listed.event_id, 'kb/refunds-2023']);
 }
 
 async function reviewAndRule({ page, shows, follow }) {
@@ -75,7 +72,7 @@ async function reviewAndRule({ page, shows, follow }) {
     await page.keyboard.type(keys);
     await shows('.progress', `${rated} rated`);
   }
-  await shows('.progress', 'enough for a figure');
+  await shows('.progress', /enough for a figure.*On people's scale, helpfulness is 0\.\d\d \(/);
 
   await follow('Lessons');
   const lesson = page.locator('.lesson').first();
@@ -101,6 +98,7 @@ async function onAPhone({ page, shows, follow }) {
       .poll(() => page.evaluate('document.documentElement.scrollWidth'), { message: view })
       .toBe(360);
   }
+  await page.getByLabel('App').selectOption('');
   await page.getByLabel('Search').fill('one MORE thing');
   await page.keyboard.press('Enter');
   await page.locator('a.reply', { hasText: 'ignored_tool_error' }).first().click();
@@ -110,9 +108,10 @@ async function onAPhone({ page, shows, follow }) {
   await shows('a.reply:focus', 'ignored_tool_error');
 }
 
-const FIXED_REPLIES = `SELECT app, model, tags, user_id, input_text, output_text, '1.3' AS version,
-  concat('fix-', event_id) AS event_id, now() - cityHash64(event_id) % 21600 AS occurred_at
-  FROM experiences AS old WHERE app = 'sample-support' AND old.version = '1.1' ORDER BY old.occurred_at DESC LIMIT 600`;
+const FIXED_REPLIES = `SELECT app, model, version, tags, user_id, input_text, output_text, documents,
+  concat('fix-', event_id) AS event_id, now() - cityHash64(event_id) % 10800 - 3600 AS occurred_at
+  FROM experiences AS old WHERE app = 'sample-support' AND old.occurred_at < now() - INTERVAL 7 DAY AND NOT endsWith(old.event_id, '-2')
+  ORDER BY old.occurred_at DESC LIMIT 600`;
 
 itWith('chromium')(
   'the demo leads from its alert to the cause and, by the tutorial, to a proven fix, and then shows an outage',
@@ -132,7 +131,7 @@ itWith('chromium')(
     await reviewAndRule(browser);
 
     expect(await runDocumentedCommands('tutorial.md', [0], { DATA_DIR, KAFKA_BROKERS })).toMatch(
-      /^Open\n +Helpfulness[^]*language de .* worse[^]*Finish the reply[^]*failure +helpfulness .* better[^]*The gate passes/,
+      /^Open\n +Helpfulness[^]*refund.* worse[^]*struggle .* worse[^]*repeated_request[^]*failure +helpfulness .* better[^]*The gate passes/,
     );
     await follow('Overview');
     const [download] = await Promise.all([
@@ -140,11 +139,11 @@ itWith('chromium')(
       page.getByRole('button', { name: 'Download as cases' }).first().click(),
     ]);
     expect(readFileSync(await download.path(), 'utf8')).toMatch(
-      /^({"set":"failure".*"language":"de".*\n){50}({"set":"ordinary".*\n){50}$/,
+      /^({"set":"failure".*refund.*\n){20,50}({"set":"ordinary".*\n){20,50}$/,
     );
-    await shows('.incident', 'Saved 100 cases');
+    await shows('.incident', /Saved \d+ cases/);
 
-    // The fix ships, and answers as version 1.1 did.
+    // The fix ships, and the assistant answers as it did a week ago.
     const fixed = await rowsOf(['sql', FIXED_REPLIES], { DATA_DIR });
     await cli(['publish', '-'], { DATA_DIR, KAFKA_BROKERS }, { input: jsonLines(fixed) });
     await expect
@@ -163,6 +162,7 @@ itWith('chromium')(
     await stopKafka();
     await shows('[aria-label=Lag]', 'Kafka does not answer');
     await shows('h1', 'kafka');
+    expect(await page.innerText('[aria-label=Checks]')).not.toContain('topics --plan');
     await follow('Overview');
     await shows('.outage', 'figures may be behind');
     expect([errors, requests.filter((one) => !one.startsWith(url))]).toEqual([[], []]);
@@ -199,7 +199,9 @@ itWith('chromium')(
     await follow('Review');
     await shows('main', 'this week has only 1.');
     await follow('Health');
-    await shows('[aria-label="Dead letters"]', /undecodable 1 record[^]*afterthought redrive/);
+    await shows('[aria-label="Dead letters"]', /redrive --dismiss[^]*undecodable 1 record/);
+    expect(await site.cli(['redrive', '--dismiss'])).toMatchObject({ code: 0 });
+    await shows('[aria-label="Dead letters"]', 'No dead letter is waiting');
     await follow('Replies');
     await page.locator('a.reply').click();
     await shows('.turn', `Reply\n\n${markup}`);
@@ -215,6 +217,12 @@ itWith('chromium')(
     await shows('.list', /^This could not be loaded. The service does not answer/);
     await page.getByRole('button', { name: 'Try again' }).click();
     await shows('.list', '1 of 1 reply');
+    await follow('Health');
+    await shows('h1', 'Every check passes');
+    await page.route('**/readyz', () => {});
+    await expect.poll(() => page.innerText('h1'), { timeout: 30_000 }).toMatch('does not answer');
+    await page.unroute('**/readyz');
+    await follow('Replies');
     await service.stop();
     await shows('.outage', 'The service does not answer');
   },

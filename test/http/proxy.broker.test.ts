@@ -51,7 +51,7 @@ itWith('nginx', 'chromium')(
         { httpCredentials: { username: '', password: 'open-sesame' } },
         ['--host-resolver-rules=MAP proxy.test 127.0.0.1', '--no-proxy-server'],
       );
-      await shows('h1', 'No incident is open');
+      await shows('h1', 'too few sessions for alerts');
       await follow('Review');
       await shows('.progress', `${rated} rated`);
       await page.keyboard.type('55');

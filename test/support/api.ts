@@ -1,9 +1,12 @@
 import { Hono } from 'hono';
 import { afterAll } from 'vitest';
 import { Calendar } from '../../src/contract/week.js';
+import { feedbackRoutes } from '../../src/http/feedback-routes.js';
+import { pageRoutes } from '../../src/http/page-routes.js';
 import { questionRoutes } from '../../src/http/question-routes.js';
 import { serveHttp } from '../../src/http/server.js';
 import { viewRoutes } from '../../src/http/view-routes.js';
+import { storeFeedback } from '../../src/pipeline/feedback/store-feedback.js';
 import { createLog } from '../../src/platform/runtime/log.js';
 import { parseSettings } from '../../src/platform/settings/settings.js';
 
@@ -15,6 +18,14 @@ afterAll(() => Promise.all(servers.map((server) => server.stop())));
 /** Serves the routes that read `store`, without Kafka, until the file's tests end. */
 export async function serveStore(store, { zone = 'UTC', token = undefined } = {}) {
   const routes = new Hono()
+    .route('/', pageRoutes())
+    .route(
+      '/',
+      feedbackRoutes(
+        async () => store,
+        (feedback) => storeFeedback(store, settings, feedback),
+      ),
+    )
     .route(
       '/dashboard',
       viewRoutes(async ({ req }) => store.forClients(req.raw.signal), new Calendar(zone)),

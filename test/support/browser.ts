@@ -11,7 +11,7 @@ export async function openPage(url, options = {}, args = []) {
   });
   onTestFinished(() => browser.close());
   const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(Number(process.env.BROWSER_TIMEOUT_MS ?? 60_000));
   const [requests, errors] = [[], []];
   page
     .on('request', (request) => requests.push(request.url()))

@@ -6,13 +6,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { probit } from 'simple-statistics';
-import { SAMPLE_CONVERSATIONS } from '../../src/cli/demo/sample-conversations.js';
 import { Cluster } from '../../src/platform/kafka/driver/cluster.js';
 import { Publisher } from '../../src/platform/kafka/driver/publisher.js';
 import { freePort } from '../../src/platform/local/broker-config.js';
 import { createLog } from '../../src/platform/runtime/log.js';
 import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
 import { startBroker } from '../../test/support/broker.js';
+import { PAIRS } from '../../test/support/conversations.js';
 import { completion, judgeSettings, verdict } from '../../test/support/judge-answers.js';
 import { standIn } from '../../test/support/stand-in.js';
 
@@ -38,10 +38,9 @@ export function conversationsIn(file) {
       .map((line) => JSON.parse(line));
     return rows.map(({ input_text, output_text, history }) => ({ input_text, output_text, history }));
   }
-  const pairs = Object.values(SAMPLE_CONVERSATIONS).flat();
   const some = (from, count, side) =>
-    Array.from({ length: count }, (_, at) => pairs[(from + at) % pairs.length][side]).join('\n\n');
-  return pairs.map((_, n) => ({
+    Array.from({ length: count }, (_, at) => PAIRS[(from + at) % PAIRS.length][side]).join('\n\n');
+  return PAIRS.map((_, n) => ({
     input_text: some(n, 6, 0),
     output_text: some(n, 6, 1),
     history: [{ role: 'system', content: some(n + 6, 2, 1) }],

@@ -101,7 +101,7 @@ export const demoCommand = new Command('demo')
           say,
           signal,
         });
-        await throughKafka(invocation({ ...environment, KAFKA_BROKERS }), rows, options, signal);
+        await throughKafka(invocation({ ...environment, KAFKA_BROKERS }, 'error'), rows, options, signal);
       } else {
         say(`${NO_WAY_TO_RUN_KAFKA}\nRunning without a broker.`);
         await withStore(brokerless, async (store) => {
@@ -119,7 +119,7 @@ export const demoCommand = new Command('demo')
   });
 
 async function printFindings({ settings }: Invocation, store: Store, options: Options): Promise<void> {
-  await printWeekly({ store, settings }, options.json);
+  await printWeekly({ store, settings }, options.json, false);
   for (const { text } of await readAlerts(store)) say(`Alert: ${text}`);
 }
 
@@ -131,6 +131,7 @@ async function throughKafka(
 ): Promise<void> {
   const { settings, log } = call;
   const service = await startService(settings, { log });
+  if (!options.once) say(`Dashboard: ${service.url} (it fills as the traffic comes in)`);
   const show = async (): Promise<void> => {
     await withStore(call, async (store) => {
       let sent = 0;
@@ -146,8 +147,8 @@ async function throughKafka(
     say(
       `\nDashboard: ${service.url}\n\nTo use the service from another terminal:\n` +
         `  export DATA_DIR=${settings.DATA_DIR} KAFKA_BROKERS=${String(settings.KAFKA_BROKERS)}\n` +
-        '  npx afterthought alerts\n' +
-        `  npx afterthought ${rows ? 'weekly --by version' : 'compare --by version 1.1 1.2'}\n` +
+        '  npx afterthought subjects\n' +
+        (rows ? '' : 'docs/tutorial.md follows the alert to a proven fix.\n') +
         'Ctrl-C stops it and deletes its data.',
     );
     await aborted(signal);

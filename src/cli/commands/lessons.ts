@@ -1,7 +1,13 @@
 import { userInfo } from 'node:os';
 import { RULINGS } from '../../contract/feedback.js';
 import { describeEffect } from '../../pipeline/learning/lessons.js';
-import { BadRuling, outcomeOf, rulingOn, type RulingRequest } from '../../pipeline/learning/rulings.js';
+import {
+  BadRuling,
+  changesNothing,
+  outcomeOf,
+  rulingOn,
+  type RulingRequest,
+} from '../../pipeline/learning/rulings.js';
 import { MIN_USERS_TO_SHARE } from '../../pipeline/learning/wording.js';
 import { UsageError } from '../../platform/runtime/errors.js';
 import type { Store } from '../../platform/store/store.js';
@@ -83,9 +89,11 @@ async function rule(
   const ruling = await rulingOn(store, request).catch((error: unknown) => {
     throw error instanceof BadRuling && !error.isUnknown ? new UsageError(error.message) : error;
   });
-  await withSubmit(call, store, (submit) => submit([ruling]));
+  const isSame = await changesNothing(store, ruling);
+  if (!isSame) await withSubmit(call, store, (submit) => submit([ruling]));
   const ruled = await outcomeOf(store, ruling.insight_id ?? '');
   if (json) return printJson([ruled]);
+  if (isSame) return print(`The lesson ${ruled.insight_id} already has that wording.`);
   const outcome = {
     approve: 'is approved. It does not expire.',
     retire: 'is retired. It is no longer recalled.',

@@ -86,8 +86,14 @@ const CRITERIA: Column[] = [
 
 export const weeklyCommand = commandFor(weekly, { csv: true, table: weeklyTable });
 
-export function printWeekly(sources: Sources, json?: boolean): Promise<void> {
-  return printAnswer(weekly, { table: weeklyTable }, sources, {}, { json });
+export function printWeekly(sources: Sources, json?: boolean, withRemarks = true): Promise<void> {
+  return printAnswer(
+    weekly,
+    { table: (answer) => weeklyTable({ ...answer, ...(!withRemarks && { corrected: [] }) }, {}) },
+    sources,
+    {},
+    { json },
+  );
 }
 
 function weeklyTable(

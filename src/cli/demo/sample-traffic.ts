@@ -3,45 +3,62 @@ import { DAY_MS } from '../../contract/week.js';
 import { SeededRandom } from '../../platform/statistics/seeded-random.js';
 import {
   CODING,
-  SAMPLE_CONVERSATIONS,
+  CODING_CONVERSATIONS,
   SAMPLE_FAULTS,
+  STALE,
   SUPPORT,
+  TOPICS,
   UNFILLED_TEMPLATE,
 } from './sample-conversations.js';
 
-const DAYS = 42;
-const PER_DAY = 120;
-const USERS = 40;
-/** The traffic ends this long ago, which leaves room for that of the tutorial's fix. */
+const DAYS = 28;
+const PER_DAY = 130;
+const USERS = 80;
+/** The traffic ends this long ago. */
 const QUIET_DAYS = 1 / 3;
-/** The share of support sessions that go on to ask about an order. */
-const FOLLOW_UP_SHARE = 0.08;
+/** The share of sessions about shipping that go on to ask about an order. */
+const FOLLOW_UP_SHARE = 0.3;
 
-/** The planted regression: in one app, the latest version often cuts its replies off for one language. */
-const REGRESSION = { app: SUPPORT, version: '1.2', language: 'de', share: 0.7 };
+/** The regression: from this day on, the search mostly finds a stale article on refunds. Many users then ask again. */
+const REGRESSION = { daysAgo: 5, share: 0.9, askAgain: 0.5 };
 
-/** The harmless shift of mix: from this day on, a campaign brings many trial users, whose replies always score lower. */
-const CAMPAIGN = { daysAgo: 19, before: 0.08, after: 0.4 };
-const FAULTY_SHARE = { trial: 0.25, others: 0.02 };
+/** The harmless shift of mix: from this day on, many more people ask about webhooks, which are always answered worse. */
+const LAUNCH = { daysAgo: 12, before: 0.08, after: 0.3 };
+const FAULTY_SHARE = { webhooks: 0.3, others: 0.02 };
+const USUAL_TOPICS = ['refunds', 'refunds', 'passwords', 'shipping', 'invoices', 'photos'] as const;
 
-/** Each version reaches a growing share of the traffic over ROLLOUT_DAYS. */
-const RELEASES = [
-  { version: '1.2', daysAgo: 13 },
-  { version: '1.1', daysAgo: 30 },
-];
-const FIRST_VERSION = '1.0';
-const ROLLOUT_DAYS = 10;
+/** The second version reaches a growing share of the traffic. It changes nothing. */
+const RELEASE = { daysAgo: 20, rolloutDays: 10 };
 
 /** The language is that of the user's account. Every sample conversation is in English. */
 const LANGUAGES = ['en', 'en', 'en', 'de', 'es'];
-const PLANS = ['free', 'free', 'pro'];
 
-/** Generates six weeks of traffic before `now`. It is the same on every run. */
+/** Generates four weeks of traffic before `now`. It is the same on every run. */
 export function sampleTraffic(now: number): Interaction[] {
   const random = new SeededRandom('follow-ups');
-  return firstTurns(now - QUIET_DAYS * DAY_MS).flatMap((first) =>
-    first.app === SUPPORT && random.fraction() < FOLLOW_UP_SHARE ? [first, followUp(first, random)] : first,
-  );
+  const traffic = firstTurns(now - QUIET_DAYS * DAY_MS).flatMap((first) => {
+    const [id, chance] = [first.documents[0]?.id, random.fraction()];
+    if (id === STALE.document.id && chance < REGRESSION.askAgain) return [first, nextTurn(first)];
+    return id === 'kb/shipping' && chance < FOLLOW_UP_SHARE ? [first, followUp(first, random)] : first;
+  });
+  // This event has no session. It comes late enough to end the others.
+  const last = traffic.findLast(({ app }) => app === CODING) as Interaction;
+  return [
+    ...traffic,
+    {
+      ...last,
+      event_id: 'sample-last',
+      occurred_at: new Date(now - (QUIET_DAYS / 2) * DAY_MS).toISOString(),
+    },
+  ];
+}
+
+function nextTurn(first: Interaction): Interaction {
+  return {
+    ...first,
+    event_id: `${first.event_id}-2`,
+    occurred_at: new Date(Date.parse(first.occurred_at) + 60_000).toISOString(),
+  };
 }
 
 /** A second turn, with a tool call. Now and then the tool fails, and the reply does not say so. */
@@ -52,13 +69,7 @@ function followUp(first: Interaction, random: SeededRandom): Interaction {
     ? { error: 'The order service timed out.' }
     : { status: 'shipped', arrives_in_days: 2 };
   return {
-    ...first,
-    event_id: `${first.event_id}-2`,
-    occurred_at: new Date(Date.parse(first.occurred_at) + 60_000).toISOString(),
-    history: [
-      { role: 'user', content: first.input_text },
-      { role: 'assistant', content: first.output_text },
-    ],
+    ...nextTurn(first),
     input_text: `One more thing. Where is my order ${order}?`,
     output_text: `Your order ${order} has shipped, and it should reach you in two days. The tracking link is in your confirmation email, and on the order's page.`,
     documents: [],
@@ -98,42 +109,51 @@ export function recalling(
 
 function firstTurns(now: number): Interaction[] {
   const random = new SeededRandom('samples');
-  const rollout = new SeededRandom('versions');
-
   return Array.from({ length: DAYS * PER_DAY }, (_, at) => {
     const daysAgo = DAYS - (at + random.fraction()) / PER_DAY;
-    const [app, conversations] = random.pick(Object.entries(SAMPLE_CONVERSATIONS));
-    const [question, answer] = random.pick(conversations);
-    const model = random.pick(['sample-large', 'sample-small']);
-    const onTrial = random.fraction() < (daysAgo < CAMPAIGN.daysAgo ? CAMPAIGN.after : CAMPAIGN.before);
-    const user = random.between(1, USERS) + (onTrial ? USERS : 0);
-    const language = LANGUAGES[user % LANGUAGES.length] ?? '';
-    const wait = rollout.fraction() * ROLLOUT_DAYS;
-    const version = RELEASES.find((release) => daysAgo < release.daysAgo - wait)?.version ?? FIRST_VERSION;
-    const regressed =
-      app === REGRESSION.app && version === REGRESSION.version && language === REGRESSION.language;
-    const cutOff = random.fraction() < (regressed ? REGRESSION.share : 0.01);
-    const reply =
-      random.fraction() < FAULTY_SHARE[onTrial ? 'trial' : 'others'] ? random.pick(SAMPLE_FAULTS) : answer;
+    const user = random.between(1, USERS);
+    const isSupport = at % 2 === 0;
     return {
       event_id: `sample-${at + 1}`,
       occurred_at: new Date(now - daysAgo * DAY_MS).toISOString(),
       occurred_at_defaulted: false,
-      app,
-      model,
+      app: isSupport ? SUPPORT : CODING,
+      model: random.pick(['sample-large', 'sample-small']),
       user_id: `sample-user-${user}`,
-      session_id: `sample-session-${at + 1}`,
+      session_id: isSupport ? `sample-session-${at + 1}` : null,
       task_id: null,
-      input_text: question,
-      output_text: cutOff ? reply.slice(0, reply.length * (0.5 + 0.3 * random.fraction())) : reply,
       history: [],
       context: { sample: true },
       reflect: random.fraction() > 0.02,
-      documents: app === SUPPORT ? [{ id: 'help-centre', text: `${question}\n${answer}` }] : [],
       tool_calls: [],
       lessons: { shown: [], withheld: [] },
-      version,
-      tags: { language, plan: onTrial ? 'trial' : (PLANS[user % PLANS.length] ?? '') },
+      version: daysAgo < RELEASE.daysAgo - random.fraction() * RELEASE.rolloutDays ? '1.1' : '1.0',
+      tags: { language: LANGUAGES[user % LANGUAGES.length] ?? '' },
+      ...(isSupport ? aboutSupport(random, daysAgo) : aboutCode(random)),
     };
   });
+}
+
+type Exchange = Pick<Interaction, 'input_text' | 'output_text' | 'documents'>;
+
+function aboutSupport(random: SeededRandom, daysAgo: number): Exchange {
+  const isHard = random.fraction() < (daysAgo < LAUNCH.daysAgo ? LAUNCH.after : LAUNCH.before);
+  const name = isHard ? 'webhooks' : random.pick(USUAL_TOPICS);
+  const { wordings, things, answer } = TOPICS[name];
+  const thing = random.pick(things);
+  const [input_text, text] = [random.pick(wordings).replace('%', thing), answer.replace('%', thing)];
+  if (name === 'refunds' && daysAgo < REGRESSION.daysAgo && random.fraction() < REGRESSION.share)
+    return { input_text, output_text: STALE.reply, documents: [STALE.document] };
+  const output_text =
+    random.fraction() < FAULTY_SHARE[isHard ? 'webhooks' : 'others'] ? random.pick(SAMPLE_FAULTS) : text;
+  return { input_text, output_text, documents: [{ id: `kb/${name}`, text }] };
+}
+
+function aboutCode(random: SeededRandom): Exchange {
+  const [input_text, answer] = random.pick(CODING_CONVERSATIONS);
+  return {
+    input_text,
+    output_text: random.fraction() < 2 * FAULTY_SHARE.others ? random.pick(SAMPLE_FAULTS) : answer,
+    documents: [],
+  };
 }

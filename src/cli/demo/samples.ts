@@ -20,7 +20,7 @@ import { recalling, sampleTraffic } from './sample-traffic.js';
 export type Send = (rows: Rows, whole: boolean) => Promise<void>;
 
 /** The share of the traffic that the lessons are learned from, before the rest recalls them. */
-const EARLY_SHARE = 1 / 3;
+const EARLY_SHARE = 1 / 7;
 const RATINGS_A_WEEK = 40;
 /** One week is left a few ratings short of a figure, so that the review queue has something to finish. */
 const RATINGS_OF_UNFINISHED_WEEK = 25;

@@ -11,7 +11,7 @@ import {
   type Strata,
   type Sums,
 } from '../figures/like-for-like.js';
-import { riseIsWorse } from '../figures/metric.js';
+import { riseIsWorse, STRUGGLE } from '../figures/metric.js';
 import { belongsTo, OTHER, SUBJECT, type Slice } from '../figures/slice.js';
 import { DAY, MIN_SESSIONS, type History } from './history.js';
 import { bearingOn, combinationsOf, hoursSetAside, isOpenAt, type Incident } from './incident.js';
@@ -138,7 +138,10 @@ export class Window {
     const drop = -difference.likeForLike;
     const scale = riseIsWorse(this.metric) ? VARIANCE_OF_A_SHARE : Math.max(variance, MIN_VARIANCE);
     const evidence = (drop * Math.abs(drop) * difference.weight) / scale;
-    return { watched, baselineSlice, difference, z: drop / standardErrorOf(difference, variance), evidence };
+    // In a short window, most strata have one session, which hides how much a share that has risen varies.
+    const share = this.metric === STRUGGLE ? difference.after.mean : 0;
+    const z = drop / standardErrorOf(difference, Math.max(variance, share * (1 - share)));
+    return { watched, baselineSlice, difference, z, evidence };
   }
 
   /** A test's means are those of scores less their cells' effects. This gives the slice's real means, and its own fit. */

@@ -68,7 +68,9 @@ function accepted(
   if (typeof started === 'object') throw new InvalidEvent(`started_at: ${started.problem}`);
   fields.started_at = started === undefined ? undefined : new Date(started).toISOString();
   fields.occurred_at = respelled(fields.occurred_at);
-  if (typeof fields.queued === 'string') fields.queued = /^(true|1)$/i.test(fields.queued);
+  if (fields.kind !== 'lesson') fields.undone = undefined;
+  for (const flag of ['queued', 'undone'])
+    if (typeof fields[flag] === 'string') fields[flag] = /^(true|1)$/i.test(fields[flag]);
   for (const metric of SCORES)
     if (fields[metric] != null) fields[metric] = ratingOf(metric, fields[metric], fields.kind, scale);
   const parsed = feedbackSchema.safeParse(fields, { reportInput: true });
@@ -96,6 +98,7 @@ function accepted(
     text: given.text?.toWellFormed() ?? null,
     phrase_ids: given.phrase_ids ?? null,
     ...(given.queued != null && { queued: given.queued }),
+    ...(given.undone && { undone: true }),
     ...(given.import_id != null && { import_id: given.import_id }),
     ...(given.session_id != null && { session_id: given.session_id, resolution: given.resolution ?? null }),
     ...(given.started_at != null && { started_at: given.started_at }),

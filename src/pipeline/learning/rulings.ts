@@ -56,6 +56,7 @@ export interface RulingRequest {
   rater?: string | null;
   comment?: string | null;
   occurred_at?: string;
+  undone?: boolean;
 }
 
 /** Builds the feedback for a ruling. It names the lesson's wordings, so that it holds in a rebuilt store before they are merged again. */
@@ -83,15 +84,52 @@ export async function rulingOn(store: Store, { id, ...rest }: RulingRequest): Pr
  */
 export async function completeRuling(store: () => Promise<Store>, read: ReadFeedback): Promise<ReadFeedback> {
   if (read.kind === 'invalid') return read;
-  const { insight_id: id, ruling, phrase_ids, text, rater, comment, occurred_at, user_id } = read.feedback;
+  const {
+    insight_id: id,
+    ruling,
+    phrase_ids,
+    text,
+    rater,
+    comment,
+    occurred_at,
+    user_id,
+    undone,
+  } = read.feedback;
   if (id === null || ruling === null || phrase_ids !== null) return read;
   try {
-    const completed = await rulingOn(await store(), { id, ruling, text, rater, comment, occurred_at });
+    const completed = await rulingOn(await store(), {
+      id,
+      ruling,
+      text,
+      rater,
+      comment,
+      occurred_at,
+      undone,
+    });
     return { kind: 'feedback', feedback: { ...completed, user_id: user_id ?? completed.user_id } };
   } catch (error) {
     if (error instanceof BadRuling) return { kind: 'invalid', detail: `insight_id: ${error.message}` };
     throw error;
   }
+}
+
+/** Whether an edit changes no word, so that it would only start the measurement again. `seen` is the wording that its author began from. */
+export async function changesNothing(
+  store: Store,
+  { ruling, insight_id, text }: Feedback,
+  seen?: string,
+): Promise<boolean> {
+  if (ruling !== 'edit') return false;
+  const [lesson] = await store.rows<{ summary: string }>(
+    'SELECT summary FROM ruled_insights WHERE insight_id = {id:String}',
+    { id: insight_id ?? '' },
+  );
+  const isCurrent = (wording: string | null): boolean =>
+    wording?.trim().split(/\s+/).join(' ') === lesson?.summary.trim().split(/\s+/).join(' ');
+  if (isCurrent(text)) return true;
+  if (seen !== undefined && !isCurrent(seen))
+    throw new BadRuling(`Someone has changed it meanwhile, to: ${lesson?.summary ?? ''}`);
+  return false;
 }
 
 /** The user whose wording a lesson has, unless it is shared. */

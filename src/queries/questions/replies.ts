@@ -5,6 +5,7 @@ import { parametersOf, WITH_REPLIES_IN_SLICE } from '../../pipeline/figures/sele
 import { UsageError } from '../../platform/runtime/errors.js';
 import { clickHouseErrorOf } from '../../platform/store/errors.js';
 import { readQuery } from '../../platform/store/sql.js';
+import type { Store } from '../../platform/store/store.js';
 import { FILTERS, name, text } from '../parameters.js';
 import { defineQuestion } from '../question.js';
 import { conditionsAsked, scopeOf, scopeSchema } from '../scope.js';
@@ -14,6 +15,7 @@ const CONCERNS = readQuery('queries/sql/concerns');
 
 /** On an embedded store, other requests wait for this query. */
 const MAX_SECONDS = 10;
+const MAX_WORDS = 50;
 
 const score = z.number().min(0).max(1).optional();
 export const REPLY_FILTERS = {
@@ -37,7 +39,7 @@ export const REPLY_FILTERS = {
   q: text
     .optional()
     .describe(
-      'Only replies whose request or text holds these words, or whose event, session or user has this id.',
+      'Only replies whose request or text holds each of these words, or at any time those whose event, session or user has this id.',
     ),
 };
 
@@ -59,18 +61,47 @@ const row = resultSchema
     thumb: z.number().nullable(),
   });
 
-export const REPLY_CONDITIONS = {
+const CONDITIONS = {
   reason: 'reason = {reason:String}',
   concern: 'has(concerns, {concern:String})',
   min: 'score >= {min:Float64}',
   max: 'score <= {max:Float64}',
   thumb: `(app, event_id) IN (SELECT app, event_id FROM feedback WHERE kind = 'thumb' AND helpfulness = ({thumb:String} = 'up'))`,
-  // Ignoring the case of ASCII letters alone is much quicker, and gives the same for a text of only those.
-  q: `(if(length({q:String}) = lengthUTF8({q:String}),
-         positionCaseInsensitive(input_text, {q:String}) > 0 OR positionCaseInsensitive(output_text, {q:String}) > 0,
-         positionCaseInsensitiveUTF8(input_text, {q:String}) > 0 OR positionCaseInsensitiveUTF8(output_text, {q:String}) > 0)
-       OR event_id = {q:String} OR session_id = {q:String} OR user_id = {q:String})`,
 };
+const HAS_ID = '(event_id = {q:String} OR session_id = {q:String} OR user_id = {q:String})';
+
+/** `q` is an id if some reply has it. Otherwise each of its words must stand in the request or the reply. */
+export async function conditionsOnReplies(
+  store: Store,
+  filters: { q?: string; app?: string },
+): Promise<ReturnType<typeof conditionsAsked> & { isId: boolean }> {
+  const { where, values } = conditionsAsked(CONDITIONS, filters);
+  const [q, app] = [filters.q?.trim() ?? '', filters.app ?? ''];
+  if (q === '') return { where, values, isId: false };
+  const named = await store.rows(
+    `SELECT 1 FROM reflection_rows WHERE ${HAS_ID} AND ({app:String} = '' OR app = {app:String}) LIMIT 1`,
+    { q, app },
+  );
+  if (named.length > 0) return { where: `${where} AND ${HAS_ID}`, values: { ...values, q }, isId: true };
+
+  const words = [...new Set(q.split(/\s+/))];
+  if (words.length > MAX_WORDS) throw new UsageError(`q must have at most ${MAX_WORDS} words.`);
+  const conditions = words.map((word, at) => {
+    // Ignoring the case of ASCII letters alone is much quicker. In other scripts, a letter can have two small forms.
+    const isAscii = /^[ -~]*$/.test(word);
+    const forms = isAscii ? [word] : [...new Set([word.toLowerCase(), word.toUpperCase()])];
+    const found = forms.flatMap((form, n) => {
+      values[`word_${at}_${n}`] = form;
+      return ['input_text', 'output_text'].map(
+        (column) =>
+          `positionCaseInsensitive${isAscii ? '' : 'UTF8'}(${column}, {word_${at}_${n}:String}) > 0`,
+      );
+    });
+    return `(${found.join(' OR ')})`;
+  });
+  return { where: [where, ...conditions].join(' AND '), values, isId: false };
+}
+
 const ORDERS = {
   // Under an alert, the replies with the concern that grew come first.
   lowest: 'has(concerns, {grown:String}) DESC, score, occurred_at DESC',
@@ -96,9 +127,11 @@ export default defineQuestion({
     ...scopeSchema.shape,
   },
   async answer({ store, calendar }, filters, { limit, offset }) {
-    const { selection, ...scope } = await scopeOf(store, filters, calendar, 'replies');
+    const { where, values, isId } = await conditionsOnReplies(store, filters);
+    const anyTime = isId && filters.alert === undefined && { from: filters.from ?? '2000-01-01' };
+    const { selection, ...scope } = await scopeOf(store, { ...filters, ...anyTime }, calendar, 'replies');
+    if (isId) scope.notes.push('That is the id of an event, a session or a user, so these are its replies.');
     const { outcome = scope.metric === FAILURE_SHARE ? 'failed' : 'completed', sort } = filters;
-    const { where, values } = conditionsAsked(REPLY_CONDITIONS, filters);
     const found = await store
       .rows<{ day: string; app: string; event_id: string; score: number | null; total: number }>(
         `${WITH_REPLIES_IN_SLICE} SELECT toDate(occurred_at) AS day, app, event_id, score, count() OVER () AS total
@@ -107,7 +140,7 @@ export default defineQuestion({
         {
           ...parametersOf(scope.judge, selection),
           ...values,
-          type: `reflection_${outcome}`,
+          type: isId && !filters.outcome ? 'any' : `reflection_${outcome}`,
           metric: paneMetric(scope),
           grown: scope.alert?.concerns[0]?.concern ?? '',
           limit,
@@ -124,7 +157,7 @@ export default defineQuestion({
     });
     const concerns = await store.rows<{ concern: string }>(CONCERNS, parametersOf(scope.judge, selection));
     const total = found[0]?.total ?? 0;
-    if (outcome === 'completed' && found[0]?.score === null)
+    if (outcome === 'completed' && !isId && found[0]?.score === null)
       scope.notes.push(`These replies have no score for ${scope.metric}.`);
     return {
       rows: found.flatMap(({ app, event_id, score }) => {

@@ -2,7 +2,7 @@
 SELECT app, version, formatDateTime(toDateTime(first_pane * 900, {zone:String}), '%FT%R') AS at
 FROM (
     SELECT toString(app) AS app, toString(version) AS version, min(pane) AS first_pane FROM score_rows
-    WHERE judge = {judge:String} AND version != '' AND ({app:String} = '' OR app = {app:String}) AND ({model:String} = '' OR model = {model:String})
+    WHERE judge = {judge:String} AND version != '' AND utc_day <= today() + 1 AND ({app:String} = '' OR app = {app:String}) AND ({model:String} = '' OR model = {model:String})
     GROUP BY app, version
 )
 WHERE (app, version) NOT IN (

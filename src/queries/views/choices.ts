@@ -8,7 +8,7 @@ import type { Choices } from './responses.js';
 const FILTER_CHOICES = readQuery('queries/sql/filter-choices');
 
 /** The dimensions are those of `app`, or of all apps if it is empty. */
-export async function readChoices(store: Store, app: string, { zone }: Calendar): Promise<Choices> {
+export async function readChoices(store: Store, app: string, calendar: Calendar): Promise<Choices> {
   const rows = await store.rows<{ kind: string; tag: string; choices: string[] }>(FILTER_CHOICES, { app });
   const all = (kind: string): string[] => rows.find((row) => row.kind === kind)?.choices ?? [];
   const tags = rows.filter(({ kind }) => kind === 'tag');
@@ -23,15 +23,19 @@ export async function readChoices(store: Store, app: string, { zone }: Calendar)
       .filter(({ tag }) => tag !== SUBJECT)
       .map(({ tag, choices }) => ({ name: dimensionOfTag(tag), values: choices })),
   ];
-  const weeks = await store.rows<{ week_start: string }>(
-    'SELECT DISTINCT week_start FROM weekly_metrics ORDER BY week_start',
+  // An event that is dated in the future sets no default, unless there is no other.
+  const weeks = await store.rows<{ week_start: string; app: string }>(
+    'SELECT week_start, argMax(app, completed) AS app FROM weekly_metrics_by_app GROUP BY week_start ORDER BY week_start',
   );
+  const past = weeks.filter(({ week_start }) => week_start <= calendar.dayOf(Date.now()));
   return {
     judges: all('overall').toReversed(),
     apps: all('app').toSorted(),
     dimensions: dimensions.filter(({ values }) => values.length > 0),
-    weeks: weeks.map(({ week_start }) => week_start),
-    zone,
+    app,
+    busiestApp: (past.at(-1) ?? weeks[0])?.app ?? '',
+    weeks: (past.length > 0 ? past : weeks).map(({ week_start }) => week_start),
+    zone: calendar.zone,
     subjectNames: await readSubjectNames(store, app),
   };
 }

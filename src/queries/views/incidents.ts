@@ -19,8 +19,18 @@ const DAYS_AFTER_END = 7;
 /** What a view is limited to. An empty app or model stands for all. */
 export type Scope = Record<'judge' | 'app' | 'model', string>;
 
-export function alertsIn(store: Store, { judge, ...scope }: Scope): Promise<StoredAlert[]> {
-  return readAlerts(store, { judge, slice: new Map(Object.entries(scope).filter(([, value]) => value)) });
+/** An alert that names no model concerns each model that its app has used. */
+export async function alertsIn(store: Store, { judge, ...scope }: Scope): Promise<StoredAlert[]> {
+  const alerts = await readAlerts(store, {
+    judge,
+    slice: new Map(Object.entries(scope).filter(([, value]) => value)),
+  });
+  if (!scope.model) return alerts;
+  const using = await store.rows<{ app: string }>(
+    'SELECT DISTINCT app FROM weekly_metrics_by_app_and_model WHERE model = {model:String}',
+    scope,
+  );
+  return alerts.filter((alert) => using.some(({ app }) => app === alert.app));
 }
 
 export async function readIncidents(store: Store, scope: Scope): Promise<Incident[]> {

@@ -1,6 +1,7 @@
 import { DateTime } from 'luxon';
 import { addDays, type Calendar } from '../../contract/week.js';
 import type { StoredAlert } from '../../pipeline/alerts/alerts.js';
+import { MIN_BASELINE } from '../../pipeline/alerts/window.js';
 import { describeBias, withPeoplesFigures, type PeoplesFigures } from '../../pipeline/feedback/corrected.js';
 import { MAX_MARGIN } from '../../pipeline/figures/compare.js';
 import { describeSliceOf } from '../../pipeline/alerts/wording.js';
@@ -50,7 +51,7 @@ export async function readOverview(
       ? []
       : await readSessionFigures(store, { period, judge: scope.judge, app, from: rows[0].start });
   return {
-    summary: summaryOf(await alertsIn(store, scope), weeks, today.week),
+    summary: summaryOf(await alertsIn(store, scope), await describeQuiet(store, scope), weeks, today.week),
     trend: withoutGaps(
       rows.map((row) => ({ ...ofSessions.find(({ day }) => day === row.start), ...row })),
       period,
@@ -123,8 +124,27 @@ function weekOf(row: Row & Partial<PeoplesFigures & SessionFigures>): Week {
   };
 }
 
+/** What it means that no incident of this scope is open. */
+async function describeQuiet(store: Store, scope: Scope): Promise<string> {
+  const { elsewhere, baseline } = await store.row<Record<'elsewhere' | 'baseline', number>>(
+    `WITH days AS (SELECT app, day, sessions FROM daily_metrics_by_app WHERE judge = {judge:String} AND ({app:String} = '' OR app = {app:String}))
+     SELECT (SELECT count() FROM alerts WHERE ended_at IS NULL AND ({app:String} = '' OR app = {app:String})) AS elsewhere, max(sessions) AS baseline
+     FROM (SELECT sum(sessions) AS sessions FROM days WHERE (SELECT max(day) FROM days WHERE day <= today() + 1) - day BETWEEN 1 AND 28 GROUP BY app)`,
+    scope,
+  );
+  if (elsewhere > 0) return 'An incident is open under another judge or model';
+  return baseline < MIN_BASELINE.sessions
+    ? 'This judge has too few sessions for alerts'
+    : 'No incident is open';
+}
+
 /** One sentence on how things stand. */
-function summaryOf(alerts: readonly StoredAlert[], weeks: readonly Week[], thisWeek: string): string {
+function summaryOf(
+  alerts: readonly StoredAlert[],
+  quiet: string,
+  weeks: readonly Week[],
+  thisWeek: string,
+): string {
   const open = alerts.filter(({ ended_at }) => ended_at === null);
   if (open[0]) {
     const { metric, app } = open[0];
@@ -135,11 +155,11 @@ function summaryOf(alerts: readonly StoredAlert[], weeks: readonly Week[], thisW
   }
   const [latest, previous] = weeks.toReversed();
   const mean = latest?.figures.mean_helpfulness ?? null;
-  if (!latest || mean === null) return 'No incident is open, and no reply has been scored lately.';
+  if (!latest || mean === null) return `${quiet}, and no reply has been scored lately.`;
   const date = DateTime.fromISO(latest.start, { locale: 'en-GB' }).toFormat('d LLLL y');
   const when = latest.start === thisWeek ? 'this week' : `in the week of ${date}, the last with traffic`;
   const before = previous?.start === addDays(latest.start, -7) ? previous.figures : undefined;
-  return `No incident is open, and helpfulness is ${mean.toFixed(2)} ${when}${describeChange(latest.figures, before)}.`;
+  return `${quiet}, and helpfulness is ${mean.toFixed(2)} ${when}${describeChange(latest.figures, before)}.`;
 }
 
 /** A change within the two intervals' combined margin could be chance. */

@@ -13,6 +13,10 @@ export interface Choices {
   /** The one that was used last comes first. */
   judges: string[];
   apps: string[];
+  /** The app that the dimensions are of, or empty for all. */
+  app: string;
+  /** In the latest week. */
+  busiestApp: string;
   /** The model, the version, the subject and each tag. Values are in the order in which they first appeared. */
   dimensions: { name: string; values: string[] }[];
   /** Oldest first. */
@@ -76,6 +80,8 @@ export interface Review {
     ratings: number;
     needed: number;
     text: string;
+    /** What the ratings say so far. It leaves out the judge's figure, which could sway the rater. */
+    figure: string | null;
   } | null;
   scale: typeof RATING_SCALE;
   why_empty: string | null;

@@ -150,6 +150,15 @@ export class Cluster {
     );
   }
 
+  /** Moves a group that has no member to the topic's end. */
+  async skipToEnd(groupId: string, topic: string): Promise<void> {
+    const partitions = [...(await this.offsetRanges(topic))].map(([partition, { high }]) => ({
+      partition,
+      offset: String(high),
+    }));
+    await this.#withAdmin((admin) => admin.setOffsets({ groupId, topic, partitions }));
+  }
+
   /** How many offsets the group is behind `ends`. Transaction markers count, since they have offsets too. */
   async lag(groupId: string, topic: string, ends?: Map<number, OffsetRange>): Promise<number> {
     return (await this.progress(groupId, topic, ends)).reduce((sum, { lag }) => sum + lag, 0);

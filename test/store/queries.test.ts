@@ -22,13 +22,14 @@ const BY_NAME = {
   gaps: '[]',
   ids: '[]',
 };
-const BY_TYPE = { String: 'default', Identifier: 'app', Date: '2026-03-02' };
+const TABLES = { table: 'daily_rows', source: 'reflections' };
+const BY_TYPE = { String: 'default', Date: '2026-03-02' };
 
 function sampleParameters(query) {
   return Object.fromEntries(
     [...query.matchAll(/\{(\w+):(\w+)/g)].map(([, name, type]) => [
       name,
-      (type === 'String' && BY_NAME[name]) || (name === 'table' && 'daily_rows') || (BY_TYPE[type] ?? 1),
+      (type === 'String' && BY_NAME[name]) || (type === 'Identifier' && TABLES[name]) || (BY_TYPE[type] ?? 1),
     ]),
   );
 }

@@ -58,9 +58,10 @@ export function Comparison(question: Question): VNode {
   );
 }
 
-/** The change in the metric that got worse by most, or else in the first, and the parts that add up to it. */
+/** The change in the score that got worse by most, or else in a share or the first metric, and the parts that add up to it. */
 function Split({ rows, names }: { rows: CompareRow[]; names: Question['names'] }): VNode | null {
-  const size = ({ like_for_like }: CompareRow): number => Math.abs(like_for_like ?? 0);
+  // A score gets worse by falling, and a share such as `struggle` by rising.
+  const size = ({ like_for_like }: CompareRow): number => -(like_for_like ?? 0);
   const worse = rows.filter(({ finding }) => finding === 'worse').sort((a, b) => size(b) - size(a));
   const row = worse.find((one) => describeSlice(one) === '') ?? rows[0];
   if (!row) return null;
@@ -68,8 +69,8 @@ function Split({ rows, names }: { rows: CompareRow[]; names: Question['names'] }
     (metric) => {
       const slices = worse
         .filter((one) => one !== row && one.metric === metric)
-        .map((one) => describeSlice(one) || 'all');
-      return ` ${metric === row.metric ? 'It' : capitalised(metric)} is worse for ${slices.join(', and for ')}.`;
+        .map((one) => (describeSlice(one) ? `for ${describeSlice(one)}` : 'too'));
+      return ` ${metric === row.metric ? 'It' : capitalised(metric)} is worse ${slices.join(', and ')}.`;
     },
   );
   const { before, after, change, like_for_like, mix, unmatched, low, high } = row;

@@ -30,6 +30,7 @@ export async function observeIds() {
     const results = await rowsOf(['reflect', file], {
       ...judgeSettings(server),
       JUDGE_CONCURRENCY: '1',
+      SESSION_IDLE_MINUTES: 'off',
       ...settings,
     });
     return {

@@ -4,7 +4,7 @@ export const DAY_MS = 86_400_000;
 
 export const score = (value: number | null | undefined, digits = 2): string => value?.toFixed(digits) ?? '–';
 export const signed = (value: number, digits = 3): string =>
-  `${value < 0 ? '−' : '+'}${Math.abs(value).toFixed(digits)}`;
+  `${Number(value.toFixed(digits)) < 0 ? '−' : '+'}${Math.abs(value).toFixed(digits)}`;
 export const percent = (share: number): string => `${Math.round(100 * share)}%`;
 export const number = (value: number): string => value.toLocaleString('en-GB');
 export const dollars = (value: number): string => `$${value.toFixed(value < 1 ? 4 : 2)}`;

@@ -6,7 +6,7 @@ import { given, here, inView, query } from './address.js';
 import { Chart } from './chart.js';
 import { Conditions } from './conditions.js';
 import { count, day, DAY_MS, percent, score, signed, withInterval } from './format.js';
-import { Badge, Card, Empty, Input, Loaded, Select, Table, type ViewProps } from './parts.js';
+import { Badge, Card, Empty, Filters, Input, Loaded, Select, Table, type ViewProps } from './parts.js';
 import { useAnswer } from './requests.js';
 
 type Subjects = AnswerOf<typeof subjects>;
@@ -32,7 +32,7 @@ export function SubjectsView({ search, choices, judge }: ViewProps): VNode {
       <div class="heading">
         <h1>What do people ask about, and how well do we answer?</h1>
       </div>
-      <div class="card filters">
+      <Filters>
         <Input label="From" name="from" type="date" value={from} />
         <Input label="To" name="to" type="date" value={search.get('to')} />
         <Select
@@ -51,7 +51,7 @@ export function SubjectsView({ search, choices, judge }: ViewProps): VNode {
           dimensions={choices.dimensions.filter(({ name }) => name !== 'subject')}
           where={search.getAll('where')}
         />
-      </div>
+      </Filters>
       <Loaded answer={answer}>
         {({ rows, notes, why_empty, next_offset }) => {
           const opened = rows.find(
@@ -135,8 +135,8 @@ function List({ rows, from }: { rows: Subject[]; from: string | null }): VNode {
             concern,
           } = row;
           return (
-            <tr key={`${subject} ${app}`}>
-              <td class="wraps">
+            <tr key={`${subject} ${app}`} class="stacks">
+              <td class="wraps leads">
                 <a
                   href={here({ subject, subject_app: app })}
                   onClick={() => scrollTo(0, 0)}
@@ -150,13 +150,13 @@ function List({ rows, from }: { rows: Subject[]; from: string | null }): VNode {
                   <Badge>{trend === 'new' ? trend : `growing from ${percent(earlier_share ?? 0)}`}</Badge>
                 )}
               </td>
-              <td>
+              <td data-label="Share">
                 <Bar length={share / largest} /> {percent(share)}
               </td>
-              <td>
+              <td data-label="Helpfulness">
                 <Bar length={helpfulness} tone={cost / share > 0.1 ? 'bad' : ''} /> {score(helpfulness)}
               </td>
-              <td>
+              <td data-label="Change">
                 {change === null || finding === 'too little data' ? (
                   <span class="quiet">too little data</span>
                 ) : (
@@ -166,7 +166,7 @@ function List({ rows, from }: { rows: Subject[]; from: string | null }): VNode {
                   <Badge tone={finding === 'worse' ? 'bad' : 'good'}>{finding}</Badge>
                 )}
               </td>
-              <td>{score(cost >= 0.0005 ? cost : null, 3)}</td>
+              <td data-label="Lowers the mean by">{score(cost >= 0.0005 ? cost : null, 3)}</td>
               <td>
                 {concern && (
                   <a
@@ -176,7 +176,7 @@ function List({ rows, from }: { rows: Subject[]; from: string | null }): VNode {
               </td>
               {hasResolution && (
                 <>
-                  <td>
+                  <td data-label="Resolution">
                     <a href={`${repliesOf(row, from)}&list=sessions`}>{score(row.resolution)}</a>
                   </td>
                   <td>

@@ -30,8 +30,16 @@ interface HttpOptions {
 
 export async function serveHttp(options: HttpOptions): Promise<Stoppable & { url: string }> {
   const { host, port, log } = options;
-  const listener = getRequestListener(createApp(options).fetch, { overrideGlobalObjects: false });
-  const server = createServer((request, response) => void listener(request, response));
+  const listener = getRequestListener(createApp(options).fetch, {
+    overrideGlobalObjects: false,
+    autoCleanupIncoming: false,
+  });
+  const server = createServer((request, response) => {
+    // The rest of a refused body is thrown away. Hono would close the connection half a second after
+    // the refusal, by when the client may have sent its next request on it.
+    response.once('finish', () => request.removeAllListeners('data').resume());
+    void listener(request, response);
+  });
   const listen = (on: number): Promise<unknown> => once(server.listen(on, host), 'listening');
   try {
     await listen(port ?? DEFAULT_PORT).catch((error: unknown) => {

@@ -23,7 +23,8 @@ export async function scenario(name, settings = {}, options = {}) {
   const answers = new SeededRandom(`${SEED}/${name}/judge`);
   const judge = await serving(async (call) => {
     // The tests count the calls about replies, and a long run also has its subjects named.
-    if (call.raw.includes('are about one subject')) return judge.calls.pop() && completion({ name: 'things' });
+    if (call.raw.includes('are about one subject'))
+      return judge.calls.pop() && completion({ name: 'things' });
     call.serial = judge.calls.length;
     const rating = () => answers.between(1, 5);
     const answer = verdict({

@@ -88,15 +88,18 @@ async function reviewAndRule({ page, shows, follow }) {
   await shows('.turn:focus', '{{customer_name}}');
 }
 
+/** What sticks out of a page that scrolls sideways. */
+const TOO_WIDE = `document.documentElement.scrollWidth <= 360 ? [] : ['the page', ...[...document.querySelectorAll('body *')]
+  .filter((one) => one.getBoundingClientRect().right > 360 && !one.closest('.scrolls'))
+  .map((one) => one.outerHTML.slice(0, 100))]`;
+
 async function onAPhone({ page, shows, follow }) {
   await page.setViewportSize({ width: 360, height: 700 });
-  for (const view of ['Overview', 'Compare', 'Review', 'Lessons', 'Health', 'Replies']) {
+  for (const view of ['Overview', 'Subjects', 'Compare', 'Review', 'Lessons', 'Health', 'Replies']) {
     await follow(view);
     await expect.poll(() => page.title()).toMatch(view);
     await shows('.loading', /^$/);
-    await expect
-      .poll(() => page.evaluate('document.documentElement.scrollWidth'), { message: view })
-      .toBe(360);
+    await expect.poll(() => page.evaluate(TOO_WIDE), { message: view }).toEqual([]);
   }
   await page.getByLabel('App').selectOption('');
   await page.getByLabel('Search').fill('one MORE thing');

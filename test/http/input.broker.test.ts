@@ -1,4 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { OTLPTraceExporter as JsonExporter } from '@opentelemetry/exporter-trace-otlp-http';
@@ -94,6 +96,19 @@ it('takes interactions in every form, adds nothing for a repeated request, and r
   expect(refused.filter(({ status, retry }) => status !== 413 && !retry)).toEqual([]);
   expect(refused.map(({ status }) => status)).toContain(413);
   if (before) expect(peak() - before).toBeLessThan(300 * 2 ** 20);
+
+  // A client that is refused while it still sends can go on using its connection.
+  const socket = connect(new URL(url).port, '127.0.0.1');
+  let heard = '';
+  socket.on('data', (text) => (heard += text)).on('error', ({ code }) => (heard += code));
+  socket.write(
+    `POST /api/interactions HTTP/1.1\r\nhost: x\r\nauthorization: Bearer writes\r\ncontent-encoding: gzip\r\ncontent-length: ${2 ** 21}\r\n\r\n${'x'.repeat(2 ** 20)}`,
+  );
+  await expect.poll(() => heard).toContain('is not gzip');
+  await sleep(700);
+  socket.write(`${'x'.repeat(2 ** 20)}GET /healthz HTTP/1.1\r\nhost: x\r\n\r\n`);
+  await expect.poll(() => heard).toContain('"alive":true');
+  socket.destroy();
 
   expect([
     (await post('/api/feedback', { event_id: 'e0', helpfulness: 1 })).status,

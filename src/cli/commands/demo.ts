@@ -187,7 +187,12 @@ async function untilStored(
     );
   }
   await withProgress(
-    () => (stored < sent ? `Reflected on ${stored} of ${sent}` : 'Computing the figures and the alerts'),
+    () =>
+      !whole
+        ? 'Reflecting on the first days of traffic'
+        : stored < sent
+          ? `Reflected on ${stored} of ${sent}`
+          : 'Computing the figures and the alerts',
     async () => {
       while (!(await isDone())) await sleep(1000, undefined, { signal });
     },

@@ -20,7 +20,8 @@ import { standIn } from '../../test/support/stand-in.js';
 import { withScratchStore } from '../scratch-store.js';
 import { generator } from '../simulate/traffic.js';
 
-const PER_DAY = 500;
+/** This makes 20,000 sessions a week. */
+const PER_DAY = 2857;
 const JUDGE_MS = 100;
 const calendar = new Calendar('UTC');
 
@@ -56,7 +57,10 @@ async function timesDuring(work, calls) {
   return times;
 }
 
-/** One app has eight weeks of stored sessions, and then a ninth comes a day at a time. No two requests are the same. */
+/**
+ * One app has a week of stored sessions. Then it gets seven earlier weeks, and a ninth comes a day at a time, which
+ * brings a rediscovery. Among the measured sessions, no two requests are the same.
+ */
 export async function subjectCosts(conversations) {
   const [server, stopped] = [await standIn(() => sleep(JUDGE_MS, completion())), new AbortController()];
   const context = { ...createRuntime(createLog('warn')).runtime, signal: stopped.signal };
@@ -90,7 +94,9 @@ export async function subjectCosts(conversations) {
     }));
 
   return withScratchStore(async (store) => {
-    const finder = new SubjectFinder({ store, calendar, embedder, llm: undefined, signal: context.signal });
+    const newFinder = () =>
+      new SubjectFinder({ store, calendar, embedder, llm: undefined, signal: context.signal });
+    let finder = newFinder();
     const refresh = async () => refreshWeeks(store, await weekStates(store), []);
     async function record(results) {
       for (let at = 0; at < results.length; at += 2000)
@@ -118,8 +124,16 @@ export async function subjectCosts(conversations) {
       return { all: all / batches.flat().length, bare: bare / batches.flat().length };
     }
     await embedder.load('background');
-    const stored = await msPerSession([sessions(0, 56)]);
+    const stored = await msPerSession([sessions(49, 56)]);
+    // These repeat their requests, which spares the model.
+    await record(sessions(0, 49).map((one, at, all) => ({ ...one, input_text: all[at % 50].input_text })));
+    await finder.catchUp().then(refresh);
+    const discoveries = async () => (await store.row('SELECT max(serial) AS serial FROM discoveries')).serial;
+    const before = await discoveries();
+    // The first finder would rest after that discovery.
+    finder = newFinder();
     const daily = await msPerSession(Array.from({ length: 7 }, (_, day) => sessions(56 + day, 57 + day)));
+    if ((await discoveries()) === before) throw new Error('The ninth week brought no rediscovery.');
 
     const memory = {
       ...result.memory,
@@ -135,7 +149,8 @@ export async function subjectCosts(conversations) {
     const query = { ...RECALL_DEFAULTS, app: 'recalled', user: 'u', query: 'When will I get my money back?' };
     const calls = [() => recall(learner, query, cache), judge];
     await calls[0]();
-    await record(sessions(42, 63, 'another'));
+    await record(sessions(59, 63, 'another'));
+    finder = newFinder();
     const idle = await timesDuring(() => sleep(30_000), calls);
     const busy = await timesDuring(() => finder.catchUp(), calls);
     stopped.abort();

@@ -45,7 +45,7 @@ export class RecallCache {
   readonly #apps = new Map<string, Entry>();
 
   async read(learner: Learner, app: string): Promise<{ index: LessonIndex; rulings: Rulings; links: Links }> {
-    const versions = await learner.store.row<Versions>(VERSIONS);
+    const versions = await readVersions(learner.store);
     const basis = `${versions.erasures} ${learner.embedder.name}`;
     if (basis !== this.#basis) {
       this.#basis = basis;
@@ -106,6 +106,18 @@ export class RecallCache {
     );
     return entry;
   }
+}
+
+async function readVersions(store: Store): Promise<Versions> {
+  const parts = await store.rows<{ part: keyof Versions; rows: number; total: string }>(VERSIONS);
+  const versionOf = (name: keyof Versions): string =>
+    String(parts.flatMap(({ part, rows, total }) => (part === name ? `${total} ${rows}` : [])).sort());
+  return {
+    memories: Number(versionOf('memories')),
+    details: versionOf('details'),
+    rulings: versionOf('rulings'),
+    erasures: versionOf('erasures'),
+  };
 }
 
 async function readLinks(store: Store): Promise<Links> {

@@ -5,3 +5,4 @@ SELECT phrase_id, max((toUnixTimestamp64Milli(occurred_at), event_id, summary)) 
 FROM memories_by_user FINAL
 WHERE user_id = {user:String} AND app = {app:String}
 GROUP BY phrase_id
+SETTINGS max_threads = 1

@@ -27,15 +27,21 @@ const BOOLEANS = new Map<unknown, boolean>([
 /**
  * Extracts interaction fields from an event of any supported shape. Throws InvalidEvent if it is ambiguous. `own` is
  * the event without the fields that only have one of our names. `gained` is what a step takes from its trace.
+ * `isPlain` is set if no reader took part, so that every reading gives the same fields.
  */
 export function fieldsOf(
   raw: unknown,
   { fieldMap, gained }: { fieldMap?: FieldMap; gained?: JsonObject },
   reading: Reading,
-): { fields: JsonObject; own: unknown } {
+): { fields: JsonObject; own: unknown; isPlain?: boolean } {
   const { event, stated, shape } = recognise(raw, fieldMap, reading);
   const history = stated.history === undefined ? undefined : readHistory(stated.history, reading);
-  if (!shape) return { fields: coerceValues({ ...stated, ...history }), own: raw };
+  if (!shape)
+    return {
+      fields: coerceValues({ ...stated, ...history }),
+      own: raw,
+      isPlain: !history && Object.keys(fieldMap ?? {}).length === 0,
+    };
 
   const derived = Object.entries({ ...shape.read(event, reading), ...(!reading.literal && gained) }).filter(
     ([field, value]) => isGiven(field, value),

@@ -117,6 +117,7 @@ function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
 }
 
 interface ReadEvent {
+  isPlain?: boolean;
   fields: JsonObject;
   own: unknown;
   event: z.infer<typeof requiredShape>;
@@ -128,7 +129,7 @@ interface ReadEvent {
 }
 
 function readEvent(raw: unknown, arrival: Arrival, now: number, reading: Reading): ReadEvent {
-  const { fields, own } = fieldsOf(raw, arrival, reading);
+  const { fields, own, isPlain } = fieldsOf(raw, arrival, reading);
   const parsed = requiredShape.safeParse(fields, { reportInput: true });
   if (!parsed.success) throw new InvalidEvent(describeIssues(parsed.error));
   const event = parsed.data;
@@ -151,7 +152,7 @@ function readEvent(raw: unknown, arrival: Arrival, now: number, reading: Reading
     })),
     context: event.context ? mapStrings(event.context, wellFormed) : null,
   };
-  return { fields, own, event, content, stated };
+  return { fields, own, isPlain, event, content, stated };
 }
 
 /** Stored ids depend on this hash, so its inputs and their order must never change. */
@@ -159,7 +160,7 @@ function defaultId(raw: unknown, arrival: Arrival, now: number, read: ReadEvent)
   const idOf = ({ content, event, stated }: ReadEvent): string =>
     shortHash([content, event.user_id ?? null, stated ?? arrival.place]);
   try {
-    return idOf(readEvent(raw, arrival, now, { literal: true }));
+    return idOf(read.isPlain ? read : readEvent(raw, arrival, now, { literal: true }));
   } catch (error) {
     // The first release could not read this event. The second could, but respelled no time.
     if (error instanceof InvalidEvent)

@@ -143,7 +143,7 @@ export async function subjectCosts(conversations) {
     };
     await record([{ ...result, app: 'recalled', memory }]);
     const [learner, cache] = [
-      await learnerOf(settings, judging, { ...context, store: store.forClients() }, 'live'),
+      await learnerOf(settings, judging, { ...context, store: store.forRecalls() }, 'live'),
       new RecallCache(),
     ];
     const query = { ...RECALL_DEFAULTS, app: 'recalled', user: 'u', query: 'When will I get my money back?' };

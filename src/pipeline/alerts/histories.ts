@@ -31,7 +31,11 @@ export class Histories {
   readonly #loaded = new Map<string, string>();
   readonly #neededAt = new Map<string, number>();
 
-  constructor(private readonly store: Store) {}
+  /** With `whole`, an app is not divided into slices, which is much quicker to load. */
+  constructor(
+    private readonly store: Store,
+    private readonly whole = false,
+  ) {}
 
   async load(weeks: readonly { week_start: string; refreshed_at: string }[]): Promise<Series[]> {
     const now = performance.now();
@@ -45,7 +49,7 @@ export class Histories {
     }
     for (const { week_start: week, refreshed_at } of weeks) {
       if (this.#loaded.get(week) === refreshed_at) continue;
-      this.#replace(week, await this.store.rows<Row>(WEEK_OF_SESSIONS, { week }));
+      this.#replace(week, await this.store.rows<Row>(WEEK_OF_SESSIONS, { week, whole: Number(this.whole) }));
       this.#loaded.set(week, refreshed_at);
     }
     return [...this.#series.values()];

@@ -42,15 +42,12 @@ export function endOfHour(time: number): number {
 
 /** Runs the detector over the hours whose panes have changed, and stores what it finds. */
 export class Watcher {
-  readonly #histories: Histories;
-
   /** `dashboardUrl` is where alerts' links point. */
   constructor(
     private readonly store: Store,
     private readonly dashboardUrl: string,
-  ) {
-    this.#histories = new Histories(store);
-  }
+    private readonly histories = new Histories(store),
+  ) {}
 
   /**
    * Checks the hours up to `until`, which are complete. By default, everything that was sent is taken to be stored, as
@@ -183,7 +180,7 @@ export class Watcher {
       ranges.some(
         ([from = 0, until = 0]) => hourOf(week_start) + 8 * DAY > from && hourOf(week_start) - DAY < until,
       );
-    return this.#histories.load(weeks.filter(isNeeded));
+    return this.histories.load(weeks.filter(isNeeded));
   }
 }
 

@@ -88,7 +88,7 @@ type WeekOfCorrected = { version: string; rows: (Corrected & { units: number })[
 /** Finding each review's place in its day's queue is slow. So a week's rows are kept until it or the reviews change. */
 const keptWeeks = new Map<string, WeekOfCorrected>();
 
-async function correctedBetween(
+export async function correctedBetween(
   store: Store,
   range: { from: string; to: string },
 ): Promise<WeekOfCorrected['rows']> {

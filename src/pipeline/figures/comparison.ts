@@ -14,7 +14,7 @@ import {
 } from './like-for-like.js';
 import { FAILURE_SHARE } from './metric.js';
 import type { Selection } from './selection.js';
-import { indexed, inSlice, judgesOf, sumsBetween, type SumsRow } from './session-sums.js';
+import { indexed, judgesOf, sumsBetween, type SumsRow } from './session-sums.js';
 import { inSharedDays, type Part } from './shared-days.js';
 import { describeSlice, recordOf, SUBJECT, type Slice, type SubjectNames } from './slice.js';
 import { matchedShare, unmatchedShare } from './strata.js';
@@ -61,12 +61,16 @@ export interface Comparison {
 export async function loadComparison(store: Store, sides: Sides): Promise<Comparison | { refusal: string }> {
   const names = await readSubjectNames(store, sides.after.slice.get('app'));
   const chosen: SumsRow[][] = [];
+  const read = async (selection: Selection): Promise<SumsRow[]> =>
+    (await sumsBetween(store, selection)).filter(({ judge }) => (sides.judge ?? judge) === judge);
   for (const selection of [sides.before, sides.after]) {
-    const rows = (await sumsBetween(store, selection)).filter(
-      ({ judge }) => (sides.judge ?? judge) === judge,
-    );
-    chosen.push(inSlice(rows, selection));
-    if (chosen.at(-1)?.length === 0) return { refusal: whyEmpty(rows, selection, sides.judge, names) };
+    chosen.push(await read(selection));
+    if (chosen.at(-1)?.length !== 0) continue;
+    const ofApp = await read({
+      ...selection,
+      slice: new Map([...selection.slice].filter(([name]) => name === 'app')),
+    });
+    return { refusal: whyEmpty(ofApp, selection, sides.judge, names) };
   }
   const [first = [], second = []] = chosen;
   const [earlier, later] = [judgesOf(first), judgesOf(second)];
@@ -84,9 +88,7 @@ export async function loadComparison(store: Store, sides: Sides): Promise<Compar
   const used: (SumsRow & { block: number })[][] = [[], []];
   for (const [block, part] of parts.entries())
     for (const [side, selection] of [part.before, part.after].entries())
-      for (const row of (part === whole
-        ? chosen[side]
-        : inSlice(await sumsBetween(store, selection), selection)) ?? [])
+      for (const row of (part === whole ? chosen[side] : await read(selection)) ?? [])
         if (row.judge === judge) used[side]?.push({ ...row, block });
   const index = new Combinations();
   const samplesOf = indexed(index, used);

@@ -3,7 +3,7 @@ import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 import type { SampleInCells } from './cell-effects.js';
 import type { Combinations } from './combinations.js';
-import { addUp } from './like-for-like.js';
+import { addUp, type Entries } from './like-for-like.js';
 import { parametersOf, type Selection } from './selection.js';
 import { belongsTo, parseCombination, SUBJECT, type Slice } from './slice.js';
 
@@ -15,31 +15,33 @@ export interface SumsRow {
   combination: string;
   /** The combination's values, and the app. */
   dimensions: Slice;
-  cell: number;
   metric: string;
   last_pane: number;
   sessions: number;
   total: number;
-  squares: number;
+  /** Four numbers for each cell: its id, its sessions, and the sum of their means and of the squares. */
+  by_cell: number[];
 }
 
-/** The rows of the selection's app and times. `inSlice` keeps those of its slice. */
-export async function sumsBetween(store: Store, selection: Selection): Promise<SumsRow[]> {
+/** The rows of a selection, for all metrics or `only` for some. */
+export async function sumsBetween(
+  store: Store,
+  selection: Selection,
+  only: readonly string[] = [],
+): Promise<SumsRow[]> {
   const rows = await store.rows<Omit<SumsRow, 'dimensions'>>(SUMS_BETWEEN, {
     ...parametersOf('', selection),
-    app: selection.slice.get('app') ?? '',
+    only: only.join(' '),
   });
   const parsed = new Map<string, Slice>();
-  return rows.map((row) => {
-    const key = row.combination + row.app;
-    const dimensions = parsed.get(key) ?? parseCombination(row.combination).set('app', row.app);
-    parsed.set(key, dimensions);
-    return Object.assign(row, { dimensions });
-  });
-}
-
-export function inSlice(rows: readonly SumsRow[], { slice }: Selection): SumsRow[] {
-  return rows.filter(({ dimensions }) => belongsTo(dimensions, slice));
+  return rows
+    .map((row) => {
+      const key = row.combination + row.app;
+      const dimensions = parsed.get(key) ?? parseCombination(row.combination).set('app', row.app);
+      parsed.set(key, dimensions);
+      return Object.assign(row, { dimensions });
+    })
+    .filter(({ dimensions }) => belongsTo(dimensions, selection.slice));
 }
 
 /** The judge that was used last comes first. */
@@ -54,19 +56,28 @@ export function indexed(
   sides: readonly (readonly (SumsRow & { block?: number })[])[],
 ): (metric: string) => [before: SampleInCells, after: SampleInCells] {
   // Where other apps have cells, the values of an app's own tag `subject` serve as its cells.
-  const hasCells = sides.some((rows) => rows.some(({ cell }) => cell > 0));
+  const hasCells = sides.some((rows) =>
+    rows.some(({ by_cell }) => by_cell.some((id, at) => at % 4 === 0 && id > 0)),
+  );
   const ownCell = (dimensions: Slice): string | 0 =>
     hasCells && dimensions.get(SUBJECT) ? `tag ${dimensions.get(SUBJECT)}` : 0;
-  const places = sides.map((rows) =>
-    rows.map(({ block = 0, app, combination, dimensions, cell }) => [
-      index.indexOf(`${block} ${combination} ${app}`, () => dimensions, block),
-      index.indexOfCell(cell || ownCell(dimensions), app),
-    ]),
-  );
+  const entriesOfSides = sides.map((rows) => {
+    const ofMetrics = new Map<string, Entries>();
+    for (const { block = 0, app, combination, dimensions, metric, by_cell } of rows) {
+      const entries = ofMetrics.get(metric) ?? [];
+      ofMetrics.set(metric, entries);
+      const own = index.indexOf(`${block} ${combination} ${app}`, () => dimensions, block);
+      for (let at = 0; at < by_cell.length; at += 4)
+        entries.push(
+          own,
+          index.indexOfCell((by_cell[at] as number) || ownCell(dimensions), app),
+          ...by_cell.slice(at + 1, at + 4),
+        );
+    }
+    return ofMetrics;
+  });
   const sampleOf = (metric: string, side: number): SampleInCells => {
-    const entries = (sides[side] ?? []).flatMap((row, at) =>
-      row.metric === metric ? [...(places[side]?.[at] ?? []), row.sessions, row.total, row.squares] : [],
-    );
+    const entries = entriesOfSides[side]?.get(metric) ?? [];
     return {
       entries: [entries],
       sums: addUp([entries], index.combinations.length),

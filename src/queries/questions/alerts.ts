@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { alertSchema, alertStateSchema } from '../../contract/alert.js';
 import { findAlert, readAlerts, type StoredAlert } from '../../pipeline/alerts/alerts.js';
+import { Histories } from '../../pipeline/alerts/histories.js';
 import { describeNotWatched, describeTagNotWatched } from '../../pipeline/alerts/not-watched.js';
 import { Watcher } from '../../pipeline/alerts/watcher.js';
 import { recentlyLeftOut } from '../../pipeline/figures/dimensions.js';
@@ -71,7 +72,7 @@ function stateOf({ end_reason }: StoredAlert): (typeof STATES)[number] {
 }
 
 export async function readNotWatched(store: Store): Promise<z.infer<typeof notWatched>[]> {
-  const series = await new Watcher(store, '').notWatched();
+  const series = await new Watcher(store, '', new Histories(store, true)).notWatched();
   return [
     ...series.map((row) => ({ ...row, text: describeNotWatched(row) })),
     ...(await recentlyLeftOut(store)).map((row) => ({ ...row, text: describeTagNotWatched(row) })),

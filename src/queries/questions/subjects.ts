@@ -8,13 +8,7 @@ import { intervalOf } from '../../pipeline/figures/like-for-like.js';
 import { RESOLUTION, STRUGGLE } from '../../pipeline/figures/metric.js';
 import { weekStates } from '../../pipeline/figures/refresh.js';
 import { parametersOf, WITH_SUBJECTS, type Selection } from '../../pipeline/figures/selection.js';
-import {
-  indexed,
-  inSlice,
-  judgesOf,
-  sumsBetween,
-  type SumsRow,
-} from '../../pipeline/figures/session-sums.js';
+import { indexed, judgesOf, sumsBetween, type SumsRow } from '../../pipeline/figures/session-sums.js';
 import { SUBJECT } from '../../pipeline/figures/slice.js';
 import { readSubjectNames } from '../../pipeline/figures/subject-names.js';
 import { readSubjectProgress, weeksWaiting } from '../../pipeline/subject-progress.js';
@@ -86,14 +80,14 @@ export default defineQuestion({
       until: periodOf(filters, calendar).until,
     };
     const before: Selection = { slice, from: after.from - BASELINE_DAYS * DAY_MS, until: after.from };
-    const read = async (selection: Selection): Promise<SumsRow[]> =>
-      inSlice(await sumsBetween(store, selection), selection).filter(
+    const read = async (selection: Selection, metrics: string[]): Promise<SumsRow[]> =>
+      (await sumsBetween(store, selection, metrics)).filter(
         ({ judge }) => (filters.judge ?? judge) === judge,
       );
     const byApp = (rows: readonly SumsRow[]): SumsRow[][] =>
       byGroup(rows.filter(subjectOf), (one) => one.app);
-    const earlier = new Map(byApp(await read(before)).map((rows) => [rows[0]?.app, rows]));
-    const sums = await read(after);
+    const earlier = new Map(byApp(await read(before, ['helpfulness'])).map((rows) => [rows[0]?.app, rows]));
+    const sums = await read(after, ['helpfulness', 'clarity', RESOLUTION, STRUGGLE]);
     const names = await readSubjectNames(store, app);
     const all = byApp(sums)
       .flatMap((later) => subjectsOf(earlier.get(later[0]?.app) ?? [], later))
@@ -141,6 +135,7 @@ function subjectsOf(earlier: readonly SumsRow[], later: readonly SumsRow[]): Row
     return { sessions: sum(own.map(({ sessions }) => sessions)), total: sum(own.map(({ total }) => total)) };
   };
   const [allBefore, all] = [totalsOf(before), totalsOf(after)];
+  const earlierOf = new Map(byGroup(before, subjectOf).map((rows) => [subjectOf(rows[0] as SumsRow), rows]));
   return byGroup(after, subjectOf).flatMap((rows) => {
     const [first] = rows as [SumsRow];
     const [subject, { sessions, total }, clarity] = [
@@ -150,7 +145,10 @@ function subjectsOf(earlier: readonly SumsRow[], later: readonly SumsRow[]): Row
     ];
     if (sessions === 0) return [];
     const index = new Combinations();
-    const samples = indexed(index, [before.filter((one) => subjectOf(one) === subject), rows])('helpfulness');
+    const samples = indexed(index, [
+      earlierOf.get(subject) ?? [],
+      rows.filter(({ metric }) => metric === 'helpfulness'),
+    ])('helpfulness');
     const strata = index.stratifier.by(index.stratifier.choose(index.tags, ...samples));
     const difference = differenceInCells(index, ...samples, strata);
     const finding = findingOf('helpfulness', difference);

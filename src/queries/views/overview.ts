@@ -51,7 +51,9 @@ export async function readOverview(
       ? []
       : await readSessionFigures(store, { period, judge: scope.judge, app, from: rows[0].start });
   return {
-    summary: summaryOf(await alertsIn(store, scope), await describeQuiet(store, scope), weeks, today.week),
+    summary:
+      describeOpen(await alertsIn(store, scope)) ??
+      summaryOf(await describeQuiet(store, scope), weeks, today.week),
     trend: withoutGaps(
       rows.map((row) => ({ ...ofSessions.find(({ day }) => day === row.start), ...row })),
       period,
@@ -138,21 +140,18 @@ async function describeQuiet(store: Store, scope: Scope): Promise<string> {
     : 'No incident is open';
 }
 
-/** One sentence on how things stand. */
-function summaryOf(
-  alerts: readonly StoredAlert[],
-  quiet: string,
-  weeks: readonly Week[],
-  thisWeek: string,
-): string {
+function describeOpen(alerts: readonly StoredAlert[]): string | undefined {
   const open = alerts.filter(({ ended_at }) => ended_at === null);
-  if (open[0]) {
-    const { metric, app } = open[0];
-    const where = describeSliceOf(open[0]);
-    const lead =
-      open.length === 1 ? 'One incident is open:' : `${open.length} incidents are open, and in the latest,`;
-    return `${lead} ${{ [FAILURE_SHARE]: 'the judge fails on more replies', [STRUGGLE]: 'more users struggle' }[paneMetric(open[0])] ?? `${metric} is down`} in ${app}${where && ` for ${where}`}.`;
-  }
+  if (!open[0]) return undefined;
+  const { metric, app } = open[0];
+  const where = describeSliceOf(open[0]);
+  const lead =
+    open.length === 1 ? 'One incident is open:' : `${open.length} incidents are open, and in the latest,`;
+  return `${lead} ${{ [FAILURE_SHARE]: 'the judge fails on more replies', [STRUGGLE]: 'more users struggle' }[paneMetric(open[0])] ?? `${metric} is down`} in ${app}${where && ` for ${where}`}.`;
+}
+
+/** One sentence on how things stand while no incident is open. */
+function summaryOf(quiet: string, weeks: readonly Week[], thisWeek: string): string {
   const [latest, previous] = weeks.toReversed();
   const mean = latest?.figures.mean_helpfulness ?? null;
   if (!latest || mean === null) return `${quiet}, and no reply has been scored lately.`;

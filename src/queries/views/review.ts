@@ -1,5 +1,5 @@
 import { RATING_SCALE } from '../../contract/feedback.js';
-import { withPeoplesFigures } from '../../pipeline/feedback/corrected.js';
+import { correctedBetween } from '../../pipeline/feedback/corrected.js';
 import {
   describeProgress,
   nextToReview,
@@ -28,9 +28,11 @@ export function reviewer(): (store: Store, filter: QueueFilter, browser: string)
     const reply = replies.find((one) => !taken.has(keyOf(one))) ?? replies[0] ?? null;
     if (reply) held.set(browser, { key: keyOf(reply), until: Date.now() + HELD_MS });
 
-    const { corrected = [] } =
-      progress?.needed === 0 ? await withPeoplesFigures(store, { app: progress.app }, [progress]) : {};
-    const figures = corrected.flatMap(({ metric, corrected: value, low, high }) =>
+    const week = progress?.needed === 0 && { from: progress.week_start, to: progress.week_start };
+    const corrected = week ? await correctedBetween(store, week) : [];
+    const figures = corrected.flatMap(({ app, judge, metric, corrected: value, low, high }) =>
+      app === progress?.app &&
+      judge === progress.judge &&
       value !== null &&
       low !== null &&
       high !== null &&

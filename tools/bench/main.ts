@@ -310,7 +310,8 @@ const CASES = {
   async idle() {
     await rig.against('service', await rig.input(12, 1000), {}, async ({ ask, reaching }) => {
       await reaching(1000);
-      await sleep(15_000);
+      // Subjects, figures and alerts follow one another, each at its own interval.
+      await sleep(60_000);
       const from = await ask('usage');
       await sleep(30_000);
       const to = await ask('usage');

@@ -1,5 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { describeComparison } from '../../src/cli/commands/compare.js';
+import { findingOf } from '../../src/pipeline/figures/compare.js';
+import { likeForLike } from '../../src/pipeline/figures/like-for-like.js';
+import { STRUGGLE } from '../../src/pipeline/figures/metric.js';
 import compare from '../../src/queries/questions/compare.js';
 import { serveStore, settings } from '../support/api.js';
 import { badRelease, days } from '../support/sessions.js';
@@ -117,4 +120,12 @@ describe('compare', () => {
       expect([refused.status, await refused.text()], query).toEqual([400, expect.stringContaining(message)]);
     }
   });
+});
+
+it('gives no all-clear for struggle from a few sessions, although none of them struggled', () => {
+  const findings = [10, 100].map((sessions) => {
+    const side = { sums: Float64Array.of(sessions, 0, 0), combinations: [0] };
+    return findingOf(STRUGGLE, likeForLike(side, side, { ids: [0], count: 1 }));
+  });
+  expect(findings).toEqual(['too little data', 'no clear change']);
 });

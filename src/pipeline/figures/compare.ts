@@ -77,7 +77,7 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
     const { before, after } = difference;
     const change = after.mean - before.mean;
     const adjusted = comparable && difference.weight > 0 ? difference.likeForLike : undefined;
-    const [low, high] = (comparable && intervalOf(difference)?.map(round)) || [];
+    const [low, high] = (comparable && intervalFor(metric, difference)?.map(round)) || [];
     const finding = comparable ? findingOf(metric, difference) : 'not comparable';
     const matchedChange = after.matchedMean - before.matchedMean;
     const looksWorse = low === undefined && (riseIsWorse(metric) ? change > 0 : change < 0);
@@ -140,9 +140,17 @@ export async function compare(store: Store, sides: Sides): Promise<Compared> {
   return { judge, rows, causes, notes };
 }
 
+/** A share that never varied is still uncertain. By the rule of three, it could be 3 / n on a side with n sessions. */
+function intervalFor(metric: string, difference: Difference): [number, number] | undefined {
+  const { before, after, likeForLike, standardError } = difference;
+  return riseIsWorse(metric) && standardError === 0
+    ? [likeForLike - 3 / before.matched, likeForLike + 3 / after.matched]
+    : intervalOf(difference);
+}
+
 export function findingOf(metric: string, difference: Difference): CompareRow['finding'] {
   const sides = [difference.before, difference.after];
-  const [low, high] = intervalOf(difference) ?? [-Infinity, Infinity];
+  const [low, high] = intervalFor(metric, difference) ?? [-Infinity, Infinity];
   if (sides.some(({ matched }) => matched < MIN_SESSIONS)) return 'too little data';
   if (high < 0 || low > 0) return low > 0 === riseIsWorse(metric) ? 'worse' : 'better';
   if (high - low > 2 * MAX_MARGIN) return 'too little data';

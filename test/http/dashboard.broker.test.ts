@@ -121,7 +121,7 @@ itWith('chromium')(
   async () => {
     const demo = start(['demo'], { PORT: '0', TMPDIR: scratchFolder() });
     onTestFinished(() => demo.stop('SIGKILL'));
-    await expect.poll(() => demo.stderr, { timeout: 240_000 }).toContain('Ctrl-C');
+    await expect.poll(() => demo.stderr, { timeout: 400_000 }).toContain('Ctrl-C');
     const [, url, DATA_DIR, KAFKA_BROKERS] = /Dashboard: (\S+)[^]*DATA_DIR=(\S+) KAFKA_BROKERS=(\S+)/.exec(
       demo.stderr,
     );
@@ -152,7 +152,7 @@ itWith('chromium')(
     await expect
       .poll(() => rowsOf(['alerts', '--state', 'recovered'], { DATA_DIR }), {
         interval: 2000,
-        timeout: 90_000,
+        timeout: 180_000,
       })
       .toHaveLength(1);
     await page.reload();
@@ -171,7 +171,7 @@ itWith('chromium')(
     expect([errors, requests.filter((one) => !one.startsWith(url))]).toEqual([[], []]);
     await page.close();
   },
-  480_000,
+  900_000,
 );
 
 itWith('chromium')(

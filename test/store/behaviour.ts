@@ -168,6 +168,19 @@ export function storeBehaviour(url) {
     expect((await migrate(emptyStore({ url: url() }))).storeId).not.toBe(outcomes[0].storeId);
   });
 
+  it('is migrated although another process drops a table that a migration is about to read', async () => {
+    const store = emptyStore({ url: url() });
+    const run = store.run.bind(store);
+    let drops = 0;
+    store.run = async (statement, parameters) => {
+      if (statement.includes('INSERT INTO alert_endings') && drops++ === 0)
+        await run('DROP TABLE alert_recoveries');
+      return run(statement, parameters);
+    };
+    expect((await migrate(store)).applied).toContain('0015_incident_endings.sql');
+    expect(drops).toBe(2);
+  });
+
   it('finishes migrations that were run but not recorded', async () => {
     const { store, record } = await migratedStore({ url: url() });
     await record([await resultOf(event(1))]);

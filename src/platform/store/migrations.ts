@@ -1,9 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { FatalError } from '../runtime/errors.js';
+import { clickHouseErrorOf } from './errors.js';
 import type { Store } from './store.js';
 import { ALL_TABLES } from './tables.js';
 
 const FOLDER = new URL('../../../schemas/clickhouse/', import.meta.url);
+const MAX_ATTEMPTS = 10;
 
 export interface Migrated {
   version: number;
@@ -17,6 +19,18 @@ export interface Migrated {
  * recorded until the last statement has run.
  */
 export async function migrate(store: Store): Promise<Migrated> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await applyPending(store);
+    } catch (error) {
+      // Another process is further on, and has dropped a table that an earlier migration uses.
+      const isOvertaken = clickHouseErrorOf((error as Error).cause)?.type === 'UNKNOWN_TABLE';
+      if (!isOvertaken || attempt === MAX_ATTEMPTS) throw error;
+    }
+  }
+}
+
+async function applyPending(store: Store): Promise<Migrated> {
   await requireSupportedEngine(store);
   await store.createDatabase();
   const storeId = await ensureStoreId(store);

@@ -61,8 +61,7 @@ export interface Comparison {
 export async function loadComparison(store: Store, sides: Sides): Promise<Comparison | { refusal: string }> {
   const names = await readSubjectNames(store, sides.after.slice.get('app'));
   const chosen: SumsRow[][] = [];
-  const read = async (selection: Selection): Promise<SumsRow[]> =>
-    (await sumsBetween(store, selection)).filter(({ judge }) => (sides.judge ?? judge) === judge);
+  const read = (selection: Selection): Promise<SumsRow[]> => sumsBetween(store, selection, sides.judge);
   for (const selection of [sides.before, sides.after]) {
     chosen.push(await read(selection));
     if (chosen.at(-1)?.length !== 0) continue;

@@ -23,10 +23,11 @@ export interface SumsRow {
   by_cell: number[];
 }
 
-/** The rows of a selection, for all metrics or `only` for some. */
+/** The rows of a selection, under one judge or all, and for all metrics or `only` for some. */
 export async function sumsBetween(
   store: Store,
   selection: Selection,
+  judge: string | undefined,
   only: readonly string[] = [],
 ): Promise<SumsRow[]> {
   const rows = await store.rows<Omit<SumsRow, 'dimensions'>>(SUMS_BETWEEN, {
@@ -35,6 +36,7 @@ export async function sumsBetween(
   });
   const parsed = new Map<string, Slice>();
   return rows
+    .filter((row) => (judge ?? row.judge) === row.judge)
     .map((row) => {
       const key = row.combination + row.app;
       const dimensions = parsed.get(key) ?? parseCombination(row.combination).set('app', row.app);

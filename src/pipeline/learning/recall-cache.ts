@@ -113,7 +113,7 @@ async function readVersions(store: Store): Promise<Versions> {
   const versionOf = (name: keyof Versions): string =>
     String(parts.flatMap(({ part, rows, total }) => (part === name ? `${total} ${rows}` : [])).sort());
   return {
-    memories: Number(versionOf('memories')),
+    memories: parts.find(({ part }) => part === 'memories')?.rows ?? 0,
     details: versionOf('details'),
     rulings: versionOf('rulings'),
     erasures: versionOf('erasures'),

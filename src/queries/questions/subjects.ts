@@ -80,14 +80,20 @@ export default defineQuestion({
       until: periodOf(filters, calendar).until,
     };
     const before: Selection = { slice, from: after.from - BASELINE_DAYS * DAY_MS, until: after.from };
-    const read = async (selection: Selection, metrics: string[]): Promise<SumsRow[]> =>
-      (await sumsBetween(store, selection, metrics)).filter(
-        ({ judge }) => (filters.judge ?? judge) === judge,
-      );
     const byApp = (rows: readonly SumsRow[]): SumsRow[][] =>
       byGroup(rows.filter(subjectOf), (one) => one.app);
-    const earlier = new Map(byApp(await read(before, ['helpfulness'])).map((rows) => [rows[0]?.app, rows]));
-    const sums = await read(after, ['helpfulness', 'clarity', RESOLUTION, STRUGGLE]);
+    const earlier = new Map(
+      byApp(await sumsBetween(store, before, filters.judge, ['helpfulness'])).map((rows) => [
+        rows[0]?.app,
+        rows,
+      ]),
+    );
+    const sums = await sumsBetween(store, after, filters.judge, [
+      'helpfulness',
+      'clarity',
+      RESOLUTION,
+      STRUGGLE,
+    ]);
     const names = await readSubjectNames(store, app);
     const all = byApp(sums)
       .flatMap((later) => subjectsOf(earlier.get(later[0]?.app) ?? [], later))

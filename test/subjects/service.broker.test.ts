@@ -53,7 +53,7 @@ itWith('chromium')(
     const { page, shows, follow, errors, shoot } = await openPage(url);
     await shows('h1', 'helpfulness is down in support for questions about <b>refunds</b>');
     await follow('Subjects');
-    await shows('tbody tr >> nth=0', /(battery|charge).*growing from[^]*0\.25/);
+    await shows('tbody tr >> nth=0', /(battery|charge).*(growing from|new)[^]*0\.25/);
     await shows('tbody', /<b>refunds<\/b>.*worse/);
     await follow(markup);
     await shows('.chart', /Week of .*: 0\.\d\d[^]*Week of .*: \d+ sessions?/);

@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { userHash } from '../../src/contract/ids.js';
 import { erase } from '../../src/pipeline/erasure/forget.js';
 import { expire } from '../../src/pipeline/erasure/retention.js';
+import { markWeeksChanged } from '../../src/pipeline/figures/changes.js';
 import { describeLeftOutTags } from '../../src/pipeline/figures/dimensions.js';
 import { refreshWeeks, weekStates } from '../../src/pipeline/figures/refresh.js';
 import { readWeekly } from '../../src/pipeline/figures/weekly.js';
@@ -186,6 +187,28 @@ describe('a refresh', () => {
     expect(overtaken).toBeGreaterThan(0);
     await expectFiguresToMatchRecount(store, 'UTC');
     expect(await store.rows('SELECT DISTINCT closed FROM daily_metrics')).toEqual([{ closed: true }]);
+  });
+
+  it.each([
+    ['copies no scores', 0],
+    ['still copies the scores that a repair has asked for', 1],
+  ])('after a discovery of subjects computes every pane, and %s', async (_, repairs) => {
+    const { store, record, aggregate } = await migratedStore();
+    await record(week);
+    await aggregate();
+    await store.insert('week_changes', Array(repairs).fill({ week_start: WEEK, marks: 1 }));
+    await markWeeksChanged(store, [WEEK]);
+    let copies = 0;
+    const counting = intercepted(
+      store,
+      (query, run) => ((copies += Number(query.includes('Copies'))), run()),
+    );
+    await refreshWeeks(counting, await weekStates(store), []);
+    expect(Math.sign(copies)).toBe(repairs);
+    expect(await store.rows('SELECT DISTINCT generation FROM panes FINAL')).toEqual([
+      { generation: 1 + repairs },
+    ]);
+    await expectFiguresToMatchRecount(store, 'UTC');
   });
 
   it('of rows without scores or panes, as a release left them, can stop at any step and never shows part of a week', async () => {

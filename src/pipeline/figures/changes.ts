@@ -73,11 +73,19 @@ export async function markSubjectsChanged(store: Store, week: string, since: num
   await store.run(LIST_EVENTS_WITH_SUBJECTS, { week, since });
 }
 
-/** Says that anything in these weeks may have changed, so that all their panes are computed again. */
-export function markWeeksChanged(store: Store, weeks: readonly string[]): Promise<void> {
-  return store.insert(
+/** Has all of these weeks' panes computed again, from the scores as they are. */
+export async function markWeeksChanged(store: Store, weeks: readonly string[]): Promise<void> {
+  // The mark is counted as copied. The count is read first, so that it cannot cover anyone else's mark too.
+  const copied = await store.rows<{ week_start: string }>(
+    'SELECT week_start, max(copied) + 1 AS copied FROM week_states GROUP BY week_start',
+  );
+  await store.insert(
     'week_changes',
     weeks.map((week_start) => ({ week_start, marks: 1 })),
+  );
+  await store.insert(
+    'week_states',
+    copied.filter(({ week_start }) => weeks.includes(week_start)),
   );
 }
 

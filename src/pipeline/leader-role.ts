@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { LeaderElection } from '../platform/kafka/group/leader-election.js';
 import {
   finishesWithin,
+  rest,
   retryUntilAvailable,
   supervise,
   type Stoppable,
@@ -54,9 +54,8 @@ export async function startLeaderRole(
     for (;;) {
       await election.elected(signal);
       const restMs = await retryUntilAvailable(role, { health }, signal, passWhileLeading);
-      await sleep(Math.min(MAX_INTERVAL_MS, Math.max(restMs, settings.AGGREGATE_INTERVAL_MS)), undefined, {
-        signal,
-      });
+      const interval = Math.min(MAX_INTERVAL_MS, settings.AGGREGATE_INTERVAL_MS);
+      await rest(Math.min(MAX_INTERVAL_MS, Math.max(restMs, interval)), interval, signal);
     }
   });
   return {

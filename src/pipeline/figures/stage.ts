@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { addDays, Calendar, DAY_MS } from '../../contract/week.js';
 import { LeaderElection } from '../../platform/kafka/group/leader-election.js';
 import {
   finishesWithin,
+  rest,
   retryUntilAvailable,
   supervise,
   type Stoppable,
@@ -135,7 +135,7 @@ export async function startAggregate(
         // Wait longer after a slow run, so that ClickHouse has capacity left for inserts and analysts' queries.
         const wait =
           Math.max(intervals, Math.min(seconds, MAX_WAIT_INTERVALS)) * settings.AGGREGATE_INTERVAL_MS;
-        await sleep(Math.min(DAY_MS, wait), undefined, { signal });
+        await rest(Math.min(DAY_MS, wait), settings.AGGREGATE_INTERVAL_MS, signal);
       }
     });
   const standBy = (): void => {

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FatalError, isBug, messageOf, RefusedError } from './errors.js';
 import { Health } from './health.js';
@@ -75,6 +76,23 @@ export function supervise(runtime: Runtime, signal: AbortSignal, loop: () => Pro
   return loop().catch((error: unknown) => {
     if (!signal.aborted) runtime.crash(error);
   });
+}
+
+/** The share of its time that the main thread works for while it is catching up with a backlog. */
+const BUSY = 0.6;
+const MAX_EXTRA_REST_MS = 60_000;
+
+/**
+ * Rests between two passes of a periodic job. While this process is busy it rests longer, by up to a minute,
+ * since a pass would slow the work on a backlog and be out of date at once.
+ */
+export async function rest(ms: number, intervalMs: number, signal: AbortSignal): Promise<void> {
+  const latest = performance.now() + ms + MAX_EXTRA_REST_MS;
+  for (let next = ms; performance.now() + next <= latest; next = intervalMs) {
+    const before = performance.eventLoopUtilization();
+    await sleep(next, undefined, { signal });
+    if (performance.eventLoopUtilization(before).utilization < BUSY) return;
+  }
 }
 
 /** Waits for `work`, but no longer than `ms`. Returns whether it ended in time. */

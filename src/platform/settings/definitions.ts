@@ -162,7 +162,7 @@ const STORE = {
   AGGREGATE_INTERVAL_MS: setting(
     kind.wholeNumber(100, 86_400_000),
     '10000',
-    'How long the aggregator waits between refreshes. If a refresh takes more than a second, it waits this long for each second taken, up to 360 intervals. Alerts are checked every 3 intervals, and retention every 30.',
+    'How long the aggregator waits between refreshes. If a refresh takes more than a second, it waits this long for each second taken, up to 360 intervals. A busy process waits up to a minute longer. Alerts are checked every 3 intervals, and retention every 30.',
   ),
 };
 

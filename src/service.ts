@@ -56,7 +56,8 @@ const STAGES = {
   (context: StageContext, judging: Judging, url: string) => Promise<Stoppable | undefined>
 >;
 
-const STAGE_NAMES = Object.keys(STAGES) as (keyof typeof STAGES)[];
+type Stage = keyof typeof STAGES;
+const STAGE_NAMES = Object.keys(STAGES) as Stage[];
 
 /** Every process serves health and Prometheus. The `http` role adds the dashboard and the API. */
 export const ROLES = [...STAGE_NAMES, 'http'] as const;
@@ -68,6 +69,7 @@ interface Service {
   url: string;
   /** Rejects when a stage cannot continue. It never resolves. */
   crashed: Promise<never>;
+  start(stage: Stage): Promise<void>;
   /** Finishes the running work, commits it and closes every connection. */
   stop(): Promise<void>;
 }
@@ -77,12 +79,14 @@ interface ServiceOptions {
   roles?: readonly Role[];
   /** Replaces the judge that the settings describe. */
   judge?: Judge;
+  /** These roles wait for a call of `start`. */
+  later?: readonly Role[];
 }
 
 /** The stages start independently, so Reflect can work while Record is still waiting for ClickHouse. */
 export async function startService(
   settings: Settings,
-  { log, roles = ROLES, judge }: ServiceOptions,
+  { log, roles = ROLES, judge, later = [] }: ServiceOptions,
 ): Promise<Service> {
   const [stopping, stopped] = [new AbortController(), new AbortController()];
   const { signal } = stopping;
@@ -106,19 +110,23 @@ export async function startService(
     },
     roles.includes('http') ? await routesOf(context, learnerIn(context, judging)) : undefined,
   );
-  const started = STAGE_NAMES.filter((name) => roles.includes(name)).map((name) =>
-    STAGES[name](context, judging, http.url).catch((error: unknown) => {
+  const started: Partial<Record<Stage, Promise<Stoppable | void>>> = {};
+  async function start(name: Stage): Promise<void> {
+    if (signal.aborted) return;
+    await (started[name] ??= STAGES[name](context, judging, http.url).catch((error: unknown) => {
       if (!signal.aborted) runtime.crash(error);
-    }),
-  );
+    }));
+  }
+  for (const name of STAGE_NAMES) if (roles.includes(name) && !later.includes(name)) void start(name);
 
   return {
     url: http.url,
     crashed,
+    start,
     async stop() {
       stopping.abort();
       try {
-        for (const starting of started)
+        for (const starting of STAGE_NAMES.flatMap((name) => started[name] ?? []))
           if (await finishesWithin(1000, starting)) await (await starting)?.stop();
         stopped.abort();
         await http.stop();

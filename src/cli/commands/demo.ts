@@ -1,15 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
 import { clusterOf } from '../../app.js';
-import { Calendar } from '../../contract/week.js';
 import { readAlerts } from '../../pipeline/alerts/alerts.js';
-import { everyHourIsChecked } from '../../pipeline/alerts/watcher.js';
-import { weeksDue, weekStates } from '../../pipeline/figures/refresh.js';
-import { totalsByJudge } from '../../pipeline/record/look-ups.js';
-import { Watermark } from '../../pipeline/watermark.js';
 import {
   findKafkaRunner,
   NO_WAY_TO_RUN_KAFKA,
@@ -21,6 +15,7 @@ import { readEnvironment, type Environment } from '../../platform/settings/setti
 import type { Store } from '../../platform/store/store.js';
 import { startService } from '../../service.js';
 import { sendSamples, type Send } from '../demo/samples.js';
+import { Waiter } from '../demo/waiter.js';
 import { FILE_HELP, LAST_REPLY_OPTION, repliesOf, rowsOf, type Rows } from '../input.js';
 import {
   aborted,
@@ -31,7 +26,7 @@ import {
   type Invocation,
   type JsonOption,
 } from '../invocation.js';
-import { count, say, withProgress } from '../terminal.js';
+import { count, say } from '../terminal.js';
 import { publishRows } from './publish.js';
 import { reflectRows } from './reflect.js';
 import { printWeekly } from './weekly.js';
@@ -96,18 +91,20 @@ export const demoCommand = new Command('demo')
         file === undefined ? undefined : repliesOf(rowsOf(file, brokerless.settings), brokerless, options);
       const runner = await findKafkaRunner(say);
       if (runner) {
-        const KAFKA_BROKERS = await startLocalKafka(runner, kafkaFolder, {
-          stopsWithParent: true,
-          say,
-          signal,
-        });
+        // Opening the store creates its tables, which can be done while Kafka starts.
+        const opening = withStore(brokerless, () => Promise.resolve());
+        const [KAFKA_BROKERS] = await Promise.all([
+          startLocalKafka(runner, kafkaFolder, { stopsWithParent: true, say, signal }),
+          opening,
+        ]).finally(() => opening);
         await throughKafka(invocation({ ...environment, KAFKA_BROKERS }, 'error'), rows, options, signal);
       } else {
         say(`${NO_WAY_TO_RUN_KAFKA}\nRunning without a broker.`);
         await withStore(brokerless, async (store) => {
           const send: Send = (some) => reflectRows(brokerless, store, some, signal);
           await (rows ? send(rows, true) : sendSamples(brokerless, store, send));
-          await printFindings(brokerless, store, options);
+          await printWeekly({ store, settings: brokerless.settings }, options.json, false);
+          await printAlerts(store);
         });
       }
     } catch (error) {
@@ -118,8 +115,7 @@ export const demoCommand = new Command('demo')
     }
   });
 
-async function printFindings({ settings }: Invocation, store: Store, options: Options): Promise<void> {
-  await printWeekly({ store, settings }, options.json, false);
+async function printAlerts(store: Store): Promise<void> {
   for (const { text } of await readAlerts(store)) say(`Alert: ${text}`);
 }
 
@@ -130,18 +126,25 @@ async function throughKafka(
   signal: AbortSignal,
 ): Promise<void> {
   const { settings, log } = call;
-  const service = await startService(settings, { log });
+  const cluster = await clusterOf(settings, log);
+  // These roles start once the traffic is stored. Otherwise they would do their work again after every batch.
+  const service = await startService(settings, { log, later: ['subjects', 'aggregate'] });
   if (!options.once) say(`Dashboard: ${service.url} (it fills as the traffic comes in)`);
   const show = async (): Promise<void> => {
     await withStore(call, async (store) => {
+      const wait = new Waiter({ cluster, settings }, store, signal);
       let sent = 0;
       const send: Send = async (some, whole) => {
         sent += await publishRows(call, some);
         if (whole) say(`Sent ${count(sent, 'interaction')} to Kafka at ${String(settings.KAFKA_BROKERS)}`);
-        await untilStored(call, store, { sent, whole }, signal);
+        await wait.forReplies(sent);
+        if (whole) await wait.forFigures().then(() => service.start('subjects'));
       };
       await (rows ? send(rows, true) : sendSamples(call, store, send));
-      await printFindings(call, store, options);
+      await printWeekly({ store, settings }, options.json, false);
+      await service.start('aggregate');
+      await wait.forAlerts();
+      await printAlerts(store);
     });
     if (options.once) return;
     say(
@@ -156,45 +159,6 @@ async function throughKafka(
   try {
     await Promise.race([service.crashed, aborted(signal), show()]);
   } finally {
-    await service.stop();
+    await Promise.all([service.stop(), cluster.close()]);
   }
-}
-
-/** With `whole`, it also waits for the figures and the alerts. */
-async function untilStored(
-  { settings, log }: Invocation,
-  store: Store,
-  { sent, whole }: { sent: number; whole: boolean },
-  signal: AbortSignal,
-): Promise<void> {
-  const cluster = await clusterOf(settings, log);
-  const watermark = new Watermark({ cluster, settings }, store);
-  const calendar = new Calendar(settings.WEEK_TIMEZONE);
-  let stored = 0;
-  async function isDone(): Promise<boolean> {
-    stored = (await totalsByJudge(store)).reduce(
-      (sum, row) => sum + row.completed + row.failed + row.skipped,
-      0,
-    );
-    // The service may not have created its topics yet.
-    if (!(await watermark.passed().catch(() => false))) return false;
-    if (!whole) return true;
-    const states = await weekStates(store);
-    return (
-      !states.some(({ stale }) => stale) &&
-      weeksDue(states, calendar, settings.WEEK_GRACE_HOURS, Date.now()).length === 0 &&
-      (await everyHourIsChecked(store))
-    );
-  }
-  await withProgress(
-    () =>
-      !whole
-        ? 'Reflecting on the first days of traffic'
-        : stored < sent
-          ? `Reflected on ${stored} of ${sent}`
-          : 'Computing the figures and the alerts',
-    async () => {
-      while (!(await isDone())) await sleep(1000, undefined, { signal });
-    },
-  ).finally(() => cluster.close());
 }

@@ -16,7 +16,7 @@ import { say } from '../terminal.js';
 import { CODING, SAMPLE_FAULTS } from './sample-conversations.js';
 import { recalling, sampleTraffic } from './sample-traffic.js';
 
-/** Sends rows, and returns once they are stored. With `whole`, it also waits for their figures and alerts. */
+/** Sends rows, and returns once they are stored. With `whole`, it also waits for their figures. */
 export type Send = (rows: Rows, whole: boolean) => Promise<void>;
 
 /** The share of the traffic that the lessons are learned from, before the rest recalls them. */

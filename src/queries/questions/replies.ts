@@ -92,9 +92,11 @@ export async function conditionsOnReplies(
     const forms = isAscii ? [word] : [...new Set([word.toLowerCase(), word.toUpperCase()])];
     const found = forms.flatMap((form, n) => {
       values[`word_${at}_${n}`] = form;
-      return ['input_text', 'output_text'].map(
-        (column) =>
-          `positionCaseInsensitive${isAscii ? '' : 'UTF8'}(${column}, {word_${at}_${n}:String}) > 0`,
+      const parameter = `{word_${at}_${n}:String}`;
+      return ['input_text', 'output_text'].map((column) =>
+        isAscii
+          ? `position(lower(${column}), lower(${parameter})) > 0`
+          : `positionCaseInsensitiveUTF8(${column}, ${parameter}) > 0`,
       );
     });
     return `(${found.join(' OR ')})`;

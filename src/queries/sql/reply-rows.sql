@@ -6,5 +6,7 @@ FROM (
     WHERE judge = {judge:String} AND (toDate(occurred_at), app, event_id) IN (SELECT arrayJoin(JSONExtract({keys:String}, 'Array(Tuple(Date, String, String))')))
 ) AS listed
 LEFT JOIN (
-    SELECT assumeNotNull(app) AS app, assumeNotNull(event_id) AS event_id, min(helpfulness) AS thumb FROM feedback WHERE kind = 'thumb' GROUP BY app, event_id
+    SELECT assumeNotNull(app) AS app, assumeNotNull(event_id) AS event_id, min(helpfulness) AS thumb FROM feedback
+    WHERE kind = 'thumb' AND feedback.event_id IN (SELECT arrayJoin(JSONExtract({keys:String}, 'Array(Tuple(Date, String, String))')).3)
+    GROUP BY app, event_id
 ) AS thumbs USING (app, event_id)

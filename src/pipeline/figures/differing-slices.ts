@@ -40,12 +40,14 @@ export function differingSlices(
   // A model or version that the first side lacks is compared with all that it has.
   const isNew = ([name, value]: [string, string]): boolean =>
     !isTag(name) && countSessions(first.sums, index.find(new Map([[name, value]]))) === 0;
-  const slices = index.slicesIn(second.sums, MIN_SESSIONS);
+  const slices = index.slicesIn(second.sums, MIN_SESSIONS).map(({ slice, combinations }) => {
+    const known = new Map([...slice].filter((entry) => !isNew(entry)));
+    return { slice, combinations, baseline: known.size === slice.size ? combinations : index.find(known) };
+  });
 
   while (found.length < MAX_SLICES) {
     const whole = likeForLike(within(first, first.combinations), within(second, second.combinations), strata);
-    const candidates = slices.flatMap(({ slice, combinations }) => {
-      const baseline = index.find(new Map([...slice].filter((entry) => !isNew(entry))));
+    const candidates = slices.flatMap(({ slice, combinations, baseline }) => {
       const difference = likeForLike(within(first, baseline), within(second, combinations), strata);
       const { before, after } = difference;
       if (Math.min(before.matched, after.matched, whole.after.matched - after.matched) < MIN_SESSIONS)

@@ -1,5 +1,6 @@
 -- The sums of the sessions that began between two epoch times and outside `gaps`, by combination and metric. `by_cell` is a flat
--- list of each cell's id, its sessions, and the sum of their means and of the squares. Of the slice, this applies all but the tags.
+-- list of each cell's id, its sessions, and the sum of their means and of the squares. The caller applies the slice. This only leaves
+-- out most rows of other apps, models and versions, without parsing each combination.
 SELECT judge, app, combination, metric, max(latest) AS last_pane, sum(counted) AS sessions, sum(of_cell) AS total,
     arrayFlatten(groupArray([toFloat64(cell), toFloat64(counted), of_cell, squares])) AS by_cell
 FROM (
@@ -10,8 +11,8 @@ FROM (
         AND m.first_pane * 900 >= {start:UInt32} AND m.first_pane * 900 < {stop:UInt32}
         AND ({only:String} = '' OR has(splitByChar(' ', {only:String}), m.metric))
         AND (NOT JSONHas({slice:String}, 'app') OR m.app = JSONExtractString({slice:String}, 'app'))
-        AND (NOT JSONHas({slice:String}, 'model') OR JSONExtractString(m.combination, 1) = JSONExtractString({slice:String}, 'model'))
-        AND (NOT JSONHas({slice:String}, 'version') OR JSONExtractString(m.combination, 2) = JSONExtractString({slice:String}, 'version'))
+        AND (NOT JSONHas({slice:String}, 'model') OR startsWith(m.combination, concat('[', toJSONString(JSONExtractString({slice:String}, 'model')), ',')))
+        AND (NOT JSONHas({slice:String}, 'version') OR position(m.combination, concat(',', toJSONString(JSONExtractString({slice:String}, 'version')), ',{')) > 0)
         AND ({gaps:String} = '[]' OR NOT arrayExists(gap -> m.first_pane * 900 BETWEEN gap[1] AND gap[2] - 1, JSONExtract({gaps:String}, 'Array(Array(UInt32))')))
     GROUP BY judge, app, combination, cell, metric
     HAVING counted > 0

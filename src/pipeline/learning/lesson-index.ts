@@ -1,4 +1,5 @@
 // What recall needs to know of an app's lessons. It is the same for every user, so the service keeps it in memory.
+import { sum } from 'simple-statistics';
 import type { RecalledInsight } from '../../contract/insight.js';
 import { readWithDigest } from './digest.js';
 import type { Learner } from './learner.js';
@@ -72,7 +73,7 @@ export function buildLessonIndex(
       const rows = await store.rows<UsersText & { insight_id: string; is_cue: boolean }>(
         `${WITH_USER_SOURCES}, ${SEARCHABLE_TEXTS}
          SELECT insight_id, is_cue, toString(sipHash64(text)) AS text_id, text, groupUniqArray(user_id) AS users
-         FROM searchable_texts GROUP BY insight_id, is_cue, text`,
+         FROM searchable_texts GROUP BY insight_id, is_cue, text ORDER BY insight_id`,
         {
           ...sources,
           everything: 0,
@@ -86,9 +87,17 @@ export function buildLessonIndex(
         rows.map((row) => ({ ...row, users: row.users.slice(0, 1) })),
         earlier?.vectors,
       );
-      for (const [id, vector] of found) vectors.set(id, vector);
-      for (const { insight_id, is_cue, text_id, users } of rows)
-        texts.get(insight_id)?.push({ is_cue, users, vector: found.get(text_id) });
+      // A recall reads a lesson's vectors together, which is quicker if they lie side by side in memory.
+      const block = new Float32Array(sum([...found.values()].map(({ length }) => length)));
+      let used = 0;
+      for (const { insight_id, is_cue, text_id, users } of rows) {
+        const vector = found.get(text_id);
+        if (vector && !vectors.has(text_id)) {
+          block.set(vector, used);
+          vectors.set(text_id, block.subarray(used, (used += vector.length)));
+        }
+        texts.get(insight_id)?.push({ is_cue, users, vector: vectors.get(text_id) });
+      }
     }
     const byId = new Map(lessons.map((lesson) => [lesson.insight_id, lesson]));
     return { lessons: byId, texts, vectors, shortlist: await shortlistOf(texts), rulings };

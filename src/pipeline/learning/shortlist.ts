@@ -42,28 +42,34 @@ export async function shortlistOf(lessons: Lessons): Promise<Shortlist> {
 
   return (query, isAllowed) => {
     const asked = writeSigns(query, new Int32Array(words), 0);
-    // Each key holds a lesson's least distance, and then its place, so sorting the keys sorts the lessons.
-    const keys = new Float64Array(ids.length);
-    for (let [lesson, at] = [0, 0]; lesson < ids.length; lesson++) {
-      let least = centre.length;
-      for (let left = sizes[lesson] as number; left > 0; left--) {
-        let distance = 0;
-        for (let word = 0; word < words; word++)
-          distance += bitsIn((signs[at++] as number) ^ (asked[word] as number));
-        if (distance < least) least = distance;
-      }
-      keys[lesson] = least * ids.length + lesson;
+    const byDistance = Array.from({ length: centre.length + 1 }, (): number[] => []);
+    for (let lesson = 0, at = 0; lesson < ids.length; lesson++) {
+      const until = at + words * (sizes[lesson] as number);
+      byDistance[Math.min(centre.length, leastDistance(asked, signs, at, until))]?.push(lesson);
+      at = until;
     }
     const nearest = [];
     let texts = 0;
-    for (const key of keys.sort()) {
-      const id = ids[key % ids.length] as string;
-      if (!isAllowed(id)) continue;
-      nearest.push(id);
-      if ((texts += sizes[key % ids.length] as number) >= MAX_TEXTS) break;
-    }
+    for (const lessons of byDistance)
+      for (const lesson of lessons) {
+        if (!isAllowed(ids[lesson] as string)) continue;
+        nearest.push(ids[lesson] as string);
+        if ((texts += sizes[lesson] as number) >= MAX_TEXTS) return nearest;
+      }
     return nearest;
   };
+}
+
+/** The fewest signs in which `asked` differs from one of the texts between two places in `signs`. */
+function leastDistance(asked: Int32Array, signs: Int32Array, from: number, until: number): number {
+  let least = 32 * asked.length;
+  for (let at = from; at < until;) {
+    let distance = 0;
+    for (let word = 0; word < asked.length; word++)
+      distance += bitsIn((signs[at++] as number) ^ (asked[word] as number));
+    least = Math.min(least, distance);
+  }
+  return least;
 }
 
 /** Adds up the bits in pairs, then in fours, and then in bytes. */

@@ -73,31 +73,42 @@ export async function openEngine(folder: string): Promise<Connection | undefined
     clearInterval(timer);
   }
 
-  // Settings persist on an embedded connection, so each use opens a new one. That takes about 1 ms.
-  async function onNewConnection<T>(
+  const keptForRecalls: { database: string | undefined; client: ClickHouseClient }[] = [];
+
+  // Settings persist on an embedded connection, so each use opens a new one. Only recalls, which always have the same
+  // settings and cannot spare the time, use theirs again.
+  async function onConnection<T>(
     { caller, database, abandoned }: Use,
     work: (client: ClickHouseClient) => Promise<T>,
   ): Promise<T> {
     if (closed) throw new Error('It has been closed.');
     abandoned?.throwIfAborted();
-    const client = createClient({
-      // The hook is experimental, and its types come from another copy of the client's.
-      connection: combiningSettings(createChdbConnection({ path: folder }) as never),
-      clickhouse_settings: caller === 'user' ? USER_SQL : {},
-      log: QUIET,
-    });
+    const at = caller === 'recall' ? keptForRecalls.findIndex((one) => one.database === database) : -1;
+    const [kept] = at === -1 ? [] : keptForRecalls.splice(at, 1);
+    const client =
+      kept?.client ??
+      createClient({
+        // The hook is experimental, and its types come from another copy of the client's.
+        connection: combiningSettings(createChdbConnection({ path: folder }) as never),
+        clickhouse_settings: caller === 'user' ? USER_SQL : {},
+        log: QUIET,
+      });
     const result = (async () => {
-      if (database) await client.command({ query: `USE ${quoteName(database)}` });
+      if (database && !kept) await client.command({ query: `USE ${quoteName(database)}` });
       return work(client);
     })();
     const cancel = (): void =>
       void cancelUntilEnded(`Settings['log_comment'] = '${USER_SQL_COMMENT}'`, result);
     if (caller === 'user') abandoned?.addEventListener('abort', cancel);
+    let keeps = false;
     try {
-      return await result;
+      const value = await result;
+      keeps = caller === 'recall';
+      return value;
     } finally {
       abandoned?.removeEventListener('abort', cancel);
-      await client.close();
+      if (keeps) keptForRecalls.push({ database, client });
+      else await client.close();
     }
   }
 
@@ -105,7 +116,7 @@ export async function openEngine(folder: string): Promise<Connection | undefined
     name: `The embedded store in ${folder}`,
     use(use, work) {
       const { caller } = use;
-      const start = (): ReturnType<typeof work> => onNewConnection(use, work);
+      const start = (): ReturnType<typeof work> => onConnection(use, work);
       const enqueue = (): ReturnType<typeof work> =>
         caller === 'self' || caller === 'alone' ? start() : queues[caller].execute(start);
       // A query that runs alone waits for those before it, and those after it wait for it. A user's SQL takes no part.
@@ -123,6 +134,7 @@ export async function openEngine(folder: string): Promise<Connection | undefined
     async close() {
       closed = true;
       await cancelUntilEnded('true', Promise.allSettled(running.keys()));
+      await Promise.all(keptForRecalls.map(({ client }) => client.close()));
       anchor.close();
     },
   };

@@ -138,6 +138,6 @@ LEFT JOIN (
     FROM sums GROUP BY pane
 ) AS computed USING pane
 -- Compiling this query takes longer than it saves. A busy pane is sorted on disk, which bounds the memory.
-SETTINGS max_block_size = 16384, compile_expressions = 0, compile_aggregate_expressions = 0, compile_sort_description = 0,
+SETTINGS max_block_size = 2048, compile_expressions = 0, compile_aggregate_expressions = 0, compile_sort_description = 0,
     max_bytes_before_external_sort = 67108864, max_bytes_ratio_before_external_sort = 0,
     max_bytes_before_external_group_by = 134217728

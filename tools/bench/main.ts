@@ -279,15 +279,17 @@ const CASES = {
         'ms',
         { atMost: 1 },
       );
-    for (const [name, { idle, busy }] of Object.entries(calls))
-      for (const figure of ['median', 'p99'])
-        report(
-          `${figure} of a ${name} call while subjects are found, against before`,
-          busy[figure],
-          idle[figure],
-          'ms',
-          { atMost: figure === 'p99' ? 2 : 1.2 },
-        );
+    // Any other process slows a machine with few cores, so the calls are also timed beside the model alone.
+    for (const [name, { busy, ...baselines }] of Object.entries(calls))
+      for (const [against, baseline] of Object.entries(baselines))
+        for (const figure of ['median', 'p99'])
+          report(
+            `${figure} of a ${name} call while subjects are found, against ${against === 'idle' ? 'before' : 'beside the bare model'}`,
+            busy[figure],
+            baseline[figure],
+            'ms',
+            { atMost: figure === 'p99' ? 2 : 1.2 },
+          );
   },
 
   async sessions() {

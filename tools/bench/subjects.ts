@@ -152,14 +152,16 @@ export async function subjectCosts(conversations) {
     await record(sessions(59, 63, 'another'));
     finder = newFinder();
     const idle = await timesDuring(() => sleep(30_000), calls);
+    const requests = sessions(0, 4).map(({ input_text }) => input_text);
+    const bare = await timesDuring(() => embedder.embed(requests, context.signal, 'background'), calls);
     const busy = await timesDuring(() => finder.catchUp(), calls);
     stopped.abort();
     server.down();
     return {
       stored,
       daily,
-      recall: { idle: idle[0], busy: busy[0] },
-      judge: { idle: idle[1], busy: busy[1] },
+      recall: { idle: idle[0], bare: bare[0], busy: busy[0] },
+      judge: { idle: idle[1], bare: bare[1], busy: busy[1] },
     };
   });
 }

@@ -110,11 +110,12 @@ export async function startService(
     },
     roles.includes('http') ? await routesOf(context, learnerIn(context, judging)) : undefined,
   );
-  const started: Partial<Record<Stage, Promise<Stoppable | void>>> = {};
+  const started: Partial<Record<Stage, Promise<Stoppable | undefined>>> = {};
   async function start(name: Stage): Promise<void> {
     if (signal.aborted) return;
     await (started[name] ??= STAGES[name](context, judging, http.url).catch((error: unknown) => {
       if (!signal.aborted) runtime.crash(error);
+      return undefined;
     }));
   }
   for (const name of STAGE_NAMES) if (roles.includes(name) && !later.includes(name)) void start(name);

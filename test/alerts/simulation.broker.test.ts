@@ -43,6 +43,10 @@ it('a backlog is checked only as far as its slowest partition, and an idle one h
   await expect
     .poll(() => site.sql('SELECT sum(completed) AS n FROM weekly_metrics'))
     .toEqual([{ n: 18 * 72 + 1 }]);
+  // The newest week is computed first. Until the watcher has seen the others, its progress only says what is due there.
+  await expect
+    .poll(() => site.sql('SELECT week_start FROM weekly_metrics EXCEPT SELECT week_start FROM alert_checks'))
+    .toEqual([]);
   await expect.poll(() => checkedUntil(site)).toBeGreaterThanOrEqual(hourOf(3));
   await expect.poll(async () => (await fetch(`${url}/readyz`)).text()).toContain('Alerts wait for a backlog');
   expect(await checkedUntil(site)).toBeLessThanOrEqual(hourOf(4));

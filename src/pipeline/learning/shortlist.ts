@@ -48,7 +48,7 @@ export async function shortlistOf(lessons: Lessons): Promise<Shortlist> {
       byDistance[Math.min(centre.length, leastDistance(asked, signs, at, until))]?.push(lesson);
       at = until;
     }
-    const nearest = [];
+    const nearest: string[] = [];
     let texts = 0;
     for (const lessons of byDistance)
       for (const lesson of lessons) {

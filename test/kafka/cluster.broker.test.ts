@@ -2,7 +2,9 @@ import { expect, it, onTestFinished } from 'vitest';
 import { Watermark } from '../../src/pipeline/watermark.js';
 import { Cluster } from '../../src/platform/kafka/driver/cluster.js';
 import { withLeaderEpoch } from '../../src/platform/kafka/driver/repairs/offset-commit.js';
+import { LeaderElection } from '../../src/platform/kafka/group/leader-election.js';
 import { createLog } from '../../src/platform/runtime/log.js';
+import { createRuntime } from '../../src/platform/runtime/runtime.js';
 import { parseSettings } from '../../src/platform/settings/settings.js';
 import { deployment } from '../support/deployment.js';
 import { migratedStore } from '../support/store.js';
@@ -68,4 +70,23 @@ it("`status` shows Split's and Memory's lag, and how far back a rebuild would re
   expect(stdout).toMatch(/split .* 0\nreflect .* 0\nrecord .* 2\nmemory .* 2\n/);
   expect(stdout).toContain(`only those written since ${new Date(times[1]).toISOString()}`);
   expect(stdout).toContain('keeps results for 3 days');
+});
+
+it('a leader keeps leading when other processes join', async () => {
+  const { site, cluster, topic } = await clusterWithTopic(1);
+  const joined = new Set();
+  function stand(name) {
+    const log = Object.assign(createLog('silent'), { info: () => joined.add(name) });
+    const group = { groupId: site.topic('election'), topic, sessionTimeoutMs: 6000 };
+    const election = new LeaderElection(cluster, group, createRuntime(log).runtime);
+    onTestFinished(() => election.stop());
+    return election;
+  }
+  const leader = stand('first');
+  await leader.elected(AbortSignal.timeout(60_000));
+  joined.clear();
+  const others = Array.from({ length: 9 }, (_, n) => stand(n));
+  await expect.poll(() => joined.size).toBe(10);
+  expect(others.filter(({ leading }) => leading)).toHaveLength(0);
+  await leader.elected(AbortSignal.timeout(60_000));
 });

@@ -7,6 +7,8 @@ import { errorType, kafkaFailure, newKafka, rootCause } from '../driver/connecti
 import type { FetchHooks } from '../driver/repairs/consumer-group.js';
 import { AssignedPartition, type PartitionReader } from './assigned-partition.js';
 
+const { MemberMetadata } = kafkajs.AssignerProtocol;
+
 const HEARTBEAT_INTERVAL_MS = 2000;
 /** A resumed partition is not read until the fetch in flight returns, so fetches are short during a pause. */
 const FETCH_WAIT_MS = { usual: 1500, whilePaused: 50 };
@@ -18,7 +20,7 @@ export interface Membership {
   groupId: string;
   topic: string;
   sessionTimeoutMs: number;
-  /** One member gets every partition, which makes it the group's leader. */
+  /** One member gets every partition, which makes it the group's leader until it leaves. */
   leaderTakesAll?: boolean;
   /** Join the group, but keep every assigned partition paused. */
   readsNothing?: boolean;
@@ -186,11 +188,20 @@ export class GroupMember {
     };
     return (config): Assigner & { hooks: FetchHooks } => {
       const roundRobin = kafkajs.PartitionAssigners.roundRobin(config);
+      const name = exclusive?.name ?? roundRobin.name;
       return {
         ...roundRobin,
-        name: exclusive?.name ?? roundRobin.name,
-        assign: ({ members, topics }) =>
-          roundRobin.assign({ topics, members: leaderTakesAll ? members.slice(0, 1) : members }),
+        name,
+        // The leader says that it leads, so that a newcomer does not take over and abort its work.
+        protocol: ({ topics }) => {
+          const userData = Buffer.from(leaderTakesAll && this.#partitions.size > 0 ? 'leads' : '');
+          return { name, metadata: MemberMetadata.encode({ version: roundRobin.version, topics, userData }) };
+        },
+        assign: ({ members, topics }) => {
+          if (!leaderTakesAll) return roundRobin.assign({ topics, members });
+          const leaders = members.filter((one) => MemberMetadata.decode(one.memberMetadata)?.userData.length);
+          return roundRobin.assign({ topics, members: [...leaders, ...members].slice(0, 1) });
+        },
         hooks,
       };
     };

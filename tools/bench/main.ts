@@ -43,17 +43,31 @@ function report(name, measured, baseline, unit, target) {
   console.error(lines.at(-1).join('  '));
 }
 
-/** Rows a second over 30 s, after 10 s for the slow calls to build up. */
-async function steadyRate({ ask, reaching }) {
+/** Rows a second, after 10 s for the slow calls to build up. */
+async function steadyRate({ ask, reaching }, seconds = 30) {
   await reaching(1);
   await sleep(10_000);
-  rig.judge.latencies = [];
   const from = await reaching((await ask()).rows + 1);
-  await sleep(30_000);
-  const rate = rateBetween(from, await reaching((await ask()).rows + 1));
-  const { verdicts, subjects } = await ask('work');
-  console.error({ verdicts, subjects });
-  return { rate, limit: 256_000 / mean(rig.judge.latencies) };
+  rig.judge.latencies = [];
+  await sleep(1000 * seconds);
+  const to = await reaching((await ask()).rows + 1);
+  const { latencies } = rig.judge;
+  return {
+    rate: rateBetween(from, to),
+    calls: latencies.length / (to.seconds - from.seconds),
+    limit: 256_000 / mean(latencies),
+  };
+}
+
+/** A busy process can leave a minute between its passes over subjects and sessions, so this takes longer. */
+async function steadyRateWithSessions(service) {
+  const measured = await steadyRate(service, 150);
+  const { verdicts, subjects } = await service.ask('work');
+  if (!verdicts || !subjects) throw new Error('Sessions or subjects were not at work.');
+  report('calls for replies and sessions, against the limit', measured.calls, measured.limit, 'calls/s', {
+    atLeast: 0.9,
+  });
+  return measured;
 }
 
 /** Rows a second, and the process's CPU time for each row, from the first tenth of a backlog to its end. */
@@ -76,12 +90,9 @@ const CASES = {
   async judge() {
     let ours;
     for (const partitions of [1, 12]) {
-      ours = await rig.against(
-        'service',
-        await rig.input(partitions, 18_000, partitions === 1),
-        rig.remote,
-        steadyRate,
-      );
+      ours = await (partitions === 1
+        ? rig.against('service', await rig.input(1, 60_000, true), rig.remote, steadyRateWithSessions)
+        : rig.against('service', await rig.input(partitions, 18_000), rig.remote, steadyRate));
       report(`slow judge, ${partitions} partitions, against its limit`, ours.rate, ours.limit, 'rows/s', {
         atLeast: 0.9,
       });

@@ -125,15 +125,19 @@ export async function subjectCosts(conversations) {
     }
     await embedder.load('background');
     const stored = await msPerSession([sessions(49, 56)]);
-    // These repeat their requests, which spares the model.
-    await record(sessions(0, 49).map((one, at, all) => ({ ...one, input_text: all[at % 50].input_text })));
+    // Each of these requests comes 40 times in a row, which spares the model and leaves a sample varied.
+    await record(
+      sessions(0, 49).map((one, at, all) => ({ ...one, input_text: all[at - (at % 40)].input_text })),
+    );
     await finder.catchUp().then(refresh);
     const discoveries = async () => (await store.row('SELECT max(serial) AS serial FROM discoveries')).serial;
     const before = await discoveries();
     // The first finder would rest after that discovery.
     finder = newFinder();
     const daily = await msPerSession(Array.from({ length: 7 }, (_, day) => sessions(56 + day, 57 + day)));
-    if ((await discoveries()) === before) throw new Error('The ninth week brought no rediscovery.');
+    const rediscoveries = (await discoveries()) - before;
+    if (rediscoveries === 0) throw new Error('The ninth week brought no rediscovery.');
+    console.error({ rediscoveries });
 
     const memory = {
       ...result.memory,

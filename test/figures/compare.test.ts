@@ -122,6 +122,24 @@ describe('compare', () => {
   });
 });
 
+it.each(['Pacific/Kiritimati', 'Etc/GMT+12'])(
+  "counts a version's sessions from the first minute of its first week to the end of its last, in %s",
+  async (zone) => {
+    const { store, record, aggregate, calendar } = await migratedStore({ zone });
+    const shift = calendar.startOf('2026-03-02') - Date.parse('2026-03-02');
+    const rows = days(0, 14, (n) => ({ version: n < 7 * 96 ? 'a' : 'b' }));
+    await record(
+      rows.map((row) => ({
+        ...row,
+        occurred_at: new Date(Date.parse(row.occurred_at) + shift).toISOString(),
+      })),
+    );
+    await aggregate();
+    const [whole] = (await compare.ask({ store, settings }, { by: 'version', a: 'a', b: 'b' })).rows;
+    expect(whole).toMatchObject({ before_sessions: 7 * 96, after_sessions: 7 * 96 });
+  },
+);
+
 it('gives no all-clear for struggle from a few sessions, although none of them struggled', () => {
   const findings = [10, 100].map((sessions) => {
     const side = { sums: Float64Array.of(sessions, 0, 0), combinations: [0] };

@@ -20,7 +20,9 @@ export class Combinations {
   readonly #indexes = new Map<string, number>();
   /** The slices of one dimension, by its name and value. */
   readonly #singles = new Map<string, Map<string, IndexedSlice>>();
-  readonly #cells = new Map<string | number, number>();
+  /** The index of each cell, by its app and id. */
+  readonly #cells = new Map<string, Map<string | number, number>>();
+  #cellCount = 0;
 
   /** The tags that can form strata. A discovered subject is not among them, because its cells correct for it. */
   get tags(): string[] {
@@ -29,13 +31,17 @@ export class Combinations {
 
   /** The number of cells, which is also the highest index of one. */
   get cells(): number {
-    return this.#cells.size;
+    return this.#cellCount;
   }
 
   /** The index of a cell. The id 0, which stands for none, has the index 0. */
   indexOfCell(id: number | string, app = ''): number {
-    const key = app === '' ? id : `${id} ${app}`;
-    return id === 0 ? 0 : (this.#cells.get(key) ?? this.#cells.set(key, this.#cells.size + 1).size);
+    if (id === 0) return 0;
+    let ofApp = this.#cells.get(app);
+    if (!ofApp) this.#cells.set(app, (ofApp = new Map<string | number, number>()));
+    let index = ofApp.get(id);
+    if (index === undefined) ofApp.set(id, (index = ++this.#cellCount));
+    return index;
   }
 
   /** The index of the combination that `key` identifies. It is added if it is new. A block is a period of time. */

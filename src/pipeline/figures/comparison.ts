@@ -13,7 +13,7 @@ import {
   type Strata,
 } from './like-for-like.js';
 import { FAILURE_SHARE } from './metric.js';
-import type { Selection } from './selection.js';
+import { narrowed, type Selection } from './selection.js';
 import { indexed, judgesOf, sumsBetween, type SumsRow } from './session-sums.js';
 import { inSharedDays, type Part } from './shared-days.js';
 import { describeSlice, recordOf, SUBJECT, type Slice, type SubjectNames } from './slice.js';
@@ -62,8 +62,10 @@ export async function loadComparison(store: Store, sides: Sides): Promise<Compar
   const names = await readSubjectNames(store, sides.after.slice.get('app'));
   const chosen: SumsRow[][] = [];
   const read = (selection: Selection): Promise<SumsRow[]> => sumsBetween(store, selection, sides.judge);
-  for (const selection of [sides.before, sides.after]) {
-    chosen.push(await read(selection));
+  const whole = { before: await narrowed(store, sides.before), after: await narrowed(store, sides.after) };
+  for (const side of ['before', 'after'] as const) {
+    const selection = sides[side];
+    chosen.push(await read(whole[side]));
     if (chosen.at(-1)?.length !== 0) continue;
     const ofApp = await read({
       ...selection,
@@ -82,13 +84,12 @@ export async function loadComparison(store: Store, sides: Sides): Promise<Compar
     };
   }
 
-  const whole = { before: sides.before, after: sides.after };
   const { parts, note } = sides.areReleases ? await inSharedDays(store, judge, whole) : { parts: [whole] };
   const used: (SumsRow & { block: number })[][] = [[], []];
   for (const [block, part] of parts.entries())
     for (const [side, selection] of [part.before, part.after].entries())
       for (const row of (part === whole ? chosen[side] : await read(selection)) ?? [])
-        if (row.judge === judge) used[side]?.push({ ...row, block });
+        if (row.judge === judge) used[side]?.push(Object.assign(row, { block }));
   const index = new Combinations();
   const samplesOf = indexed(index, used);
   const [had = [], has = []] = used.map((rows) => [...new Set(rows.map(({ metric }) => metric))].sort());

@@ -7,10 +7,13 @@ import { recordOf, type Slice } from './slice.js';
 
 /** Goes in front of a query that reads `replies_in_slice`. */
 export const WITH_REPLIES_IN_SLICE = `WITH replies_in_slice AS (\n${readQuery('pipeline/figures/sql/replies-in-slice')})\n`;
-/** Goes in front of a query that reads `replies_with_subjects`. */
-export const WITH_SUBJECTS = `${WITH_REPLIES_IN_SLICE}, replies_with_subjects AS (\n${readQuery('pipeline/figures/sql/replies-with-subjects')})\n`;
+const REPLIES_WITH_SUBJECTS = readQuery('pipeline/figures/sql/replies-with-subjects');
 const SESSIONS_BY_DAY = readQuery('pipeline/figures/sql/sessions-by-day');
 const LOWEST_REPLIES = WITH_REPLIES_IN_SLICE + readQuery('pipeline/figures/sql/lowest-replies');
+
+/** Completes a query that reads `replies_with_subjects`. Left to itself, ClickHouse would hold the replies in memory for the join. */
+export const withSubjects = (query: string): string =>
+  `${WITH_REPLIES_IN_SLICE}, replies_with_subjects AS (\n${REPLIES_WITH_SUBJECTS})\n${query}\nSETTINGS query_plan_join_swap_table = 'false'`;
 
 /** A slice's traffic from `from` up to `until`, in epoch milliseconds. */
 export interface Selection {
@@ -22,6 +25,24 @@ export interface Selection {
 }
 
 export const ALL_TIME = { from: Date.UTC(2000, 0), until: Date.UTC(2100, 0) };
+
+/** The same traffic, in a period that leaves out the weeks before and after its version or model was in use. */
+export async function narrowed(store: Store, selection: Selection): Promise<Selection> {
+  const dimension = ['version', 'model'].find((name) => selection.slice.get(name));
+  if (dimension === undefined) return selection;
+  // The margins allow for any time zone, and for a session that ends on the day after a reply.
+  const [weeks] = await store.rows<{ first: string; last: string }>(
+    `SELECT min(week_start) - 2 AS first, max(week_start) + 9 AS last FROM weekly_metrics_by_${dimension}
+     WHERE ${dimension} = {value:String} HAVING count() > 0`,
+    { value: selection.slice.get(dimension) ?? '' },
+  );
+  if (!weeks) return selection;
+  return {
+    ...selection,
+    from: Math.max(selection.from, Date.parse(weeks.first)),
+    until: Math.min(selection.until, Date.parse(weeks.last)),
+  };
+}
 
 /** The parameters of `replies_in_slice`, for completed reflections, or for whole sessions if the metric is theirs. */
 export function parametersOf(

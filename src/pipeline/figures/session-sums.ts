@@ -23,7 +23,10 @@ export interface SumsRow {
   by_cell: number[];
 }
 
-/** The rows of a selection, under one judge or all, and for all metrics or `only` for some. */
+/**
+ * The rows of a selection, under one judge or all. Naming `only` some metrics also gives fewer rows for each: all models
+ * and versions are added up together unless the slice names one, and no metric but helpfulness has cells.
+ */
 export async function sumsBetween(
   store: Store,
   selection: Selection,
@@ -48,8 +51,11 @@ export async function sumsBetween(
 
 /** The judge that was used last comes first. */
 export function judgesOf(rows: readonly SumsRow[]): string[] {
-  const latestFirst = rows.toSorted((a, b) => b.last_pane - a.last_pane || (a.judge < b.judge ? -1 : 1));
-  return [...new Set(latestFirst.map(({ judge }) => judge))];
+  const latest = new Map<string, number>();
+  for (const { judge, last_pane } of rows) latest.set(judge, Math.max(last_pane, latest.get(judge) ?? 0));
+  return [...latest]
+    .sort(([a, first], [b, second]) => second - first || (a < b ? -1 : 1))
+    .map(([judge]) => judge);
 }
 
 /** Adds both sides' rows to `index`, and returns the function that gives a metric's two samples. A block is a period. */
@@ -73,7 +79,9 @@ export function indexed(
         entries.push(
           own,
           index.indexOfCell((by_cell[at] as number) || ownCell(dimensions), app),
-          ...by_cell.slice(at + 1, at + 4),
+          by_cell[at + 1] as number,
+          by_cell[at + 2] as number,
+          by_cell[at + 3] as number,
         );
     }
     return ofMetrics;

@@ -30,12 +30,12 @@ export function dimensionNamed(name: string): string {
 /** Reads a pane's `combination`. A dimension whose value is missing or empty is left out. */
 export function parseCombination(json: string): Map<string, string> {
   const [model, version, tags] = JSON.parse(json) as [string, string, Record<string, string>];
-  const entries: [string, string][] = [
-    ['model', model],
-    ['version', version],
-    ...Object.entries(tags).map(([tag, value]): [string, string] => [dimensionOfTag(tag), value]),
-  ];
-  return new Map(entries.filter(([, value]) => value !== ''));
+  const dimensions = new Map<string, string>();
+  if (model !== '') dimensions.set('model', model);
+  if (version !== '') dimensions.set('version', version);
+  for (const [tag, value] of Object.entries(tags))
+    if (value !== '') dimensions.set(dimensionOfTag(tag), value);
+  return dimensions;
 }
 
 /** Whether traffic with these dimensions belongs to the slice. An empty value stands for a missing one. */

@@ -4,10 +4,10 @@ import type { Alert, Cause } from '../../contract/alert.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 import type { Comparison } from './comparison.js';
-import { parametersOf, WITH_SUBJECTS, type Selection } from './selection.js';
+import { parametersOf, withSubjects, type Selection } from './selection.js';
 import { belongsTo, isTag, parseCombination, tagOf, type Slice } from './slice.js';
 
-const COUNT_SIGNS = WITH_SUBJECTS + readQuery('pipeline/figures/sql/count-signs');
+const COUNT_SIGNS = withSubjects(readQuery('pipeline/figures/sql/count-signs'));
 /** Only the commonest signs of the second side are tested. */
 const MAX_SIGNS = 1000;
 const SHOWN = 3;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { CAUSES, sessionSchema, SIGNALS } from '../../contract/session.js';
 import { RESOLUTION } from '../../pipeline/figures/metric.js';
-import { parametersOf, WITH_SUBJECTS } from '../../pipeline/figures/selection.js';
+import { parametersOf, withSubjects } from '../../pipeline/figures/selection.js';
 import { asJsonLists } from '../../platform/store/sql.js';
 import { FILTERS, name, text } from '../parameters.js';
 import { defineQuestion } from '../question.js';
@@ -61,12 +61,11 @@ export default defineQuestion({
     const found = await store.rows<
       Omit<z.infer<typeof row>, 'request'> & { total: number; first_event_id: string; first_day: string }
     >(
-      `${WITH_SUBJECTS}
-       SELECT listed.* REPLACE (nullIf(listed.subject, '') AS subject), nullIf(named.name, '') AS subject_name FROM (
+      withSubjects(`SELECT listed.* REPLACE (nullIf(listed.subject, '') AS subject), nullIf(named.name, '') AS subject_name FROM (
          SELECT *, count() OVER () AS total FROM replies_with_subjects WHERE ${where}
          ORDER BY ${ORDERS[filters.sort]}, verdict_id LIMIT {limit:UInt32} OFFSET {offset:UInt32}
        ) AS listed LEFT JOIN (SELECT app AS of_app, subject AS id, name FROM subjects) AS named ON of_app = listed.app AND id = listed.subject
-       ORDER BY ${ORDERS[filters.sort]}, verdict_id`,
+       ORDER BY ${ORDERS[filters.sort]}, verdict_id`),
       {
         ...parametersOf(scope.judge, selection, RESOLUTION),
         ...values,

@@ -7,7 +7,7 @@ import { compareRowSchema, findingOf } from '../../pipeline/figures/compare.js';
 import { intervalOf } from '../../pipeline/figures/like-for-like.js';
 import { RESOLUTION, STRUGGLE } from '../../pipeline/figures/metric.js';
 import { weekStates } from '../../pipeline/figures/refresh.js';
-import { parametersOf, WITH_SUBJECTS, type Selection } from '../../pipeline/figures/selection.js';
+import { parametersOf, withSubjects, type Selection } from '../../pipeline/figures/selection.js';
 import { indexed, judgesOf, sumsBetween, type SumsRow } from '../../pipeline/figures/session-sums.js';
 import { SUBJECT } from '../../pipeline/figures/slice.js';
 import { readSubjectNames } from '../../pipeline/figures/subject-names.js';
@@ -19,9 +19,9 @@ import { readQuery } from '../../platform/store/sql.js';
 import { conditionsOf, FILTERS, latestPeriod, periodOf, text } from '../parameters.js';
 import { defineQuestion, readPage, type Sources } from '../question.js';
 
-const CONCERNS = WITH_SUBJECTS + readQuery('queries/sql/concerns-of-subjects');
-const CAUSES = `${WITH_SUBJECTS} SELECT app, subject, cause FROM replies_with_subjects WHERE cause IS NOT NULL
-  GROUP BY app, subject, cause ORDER BY count() DESC, cause LIMIT 1 BY app, subject`;
+const CONCERNS = withSubjects(readQuery('queries/sql/concerns-of-subjects'));
+const CAUSES = withSubjects(`SELECT app, subject, cause FROM replies_with_subjects WHERE cause IS NOT NULL
+  GROUP BY app, subject, cause ORDER BY count() DESC, cause LIMIT 1 BY app, subject`);
 const BASELINE_DAYS = 28;
 
 const figure = z.number().nullable();

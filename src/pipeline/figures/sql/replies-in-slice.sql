@@ -1,10 +1,11 @@
 -- The reflections of a slice, which is a JSON object, between two epoch times and outside a JSON list of ranges.
 -- An empty value in the slice matches a missing one. `score` is that of the metric. The type `judged` is completed or failed, and `any` is all three.
 -- The source is `reflections`, or `sessions_as_replies`.
-SELECT *, if(session_id IS NULL, sipHash64(app, event_id, toDate(occurred_at)), sipHash64(app, assumeNotNull(session_id))) AS session_hash, multiIf(
-    {metric:String} = 'helpfulness', helpfulness, {metric:String} = 'clarity', clarity,
-    {metric:String} = 'failure_share', toFloat64(type = 'reflection_failed'),
-    ifNull(criteria_scores[replaceRegexpOne({metric:String}, '^criterion:', '')], if({metric:String} = 'criterion:groundedness', groundedness, NULL))) AS score
+SELECT *, if(session_id IS NULL, sipHash64(app, event_id, toDate(occurred_at)), sipHash64(app, assumeNotNull(session_id))) AS session_hash,
+    -- Unlike multiIf, `if` does not read the columns of a branch that a constant rules out.
+    if({metric:String} = 'helpfulness', helpfulness, if({metric:String} = 'clarity', clarity,
+    if({metric:String} = 'failure_share', toFloat64(type = 'reflection_failed'),
+    ifNull(criteria_scores[replaceRegexpOne({metric:String}, '^criterion:', '')], if({metric:String} = 'criterion:groundedness', groundedness, NULL))))) AS score
 FROM {source:Identifier}
 WHERE ({type:String} = 'any' OR type = {type:String} OR ({type:String} = 'judged' AND type != 'reflection_skipped')) AND judge = {judge:String}
     AND occurred_at >= toDateTime({start:UInt32}, 'UTC') AND occurred_at < toDateTime({stop:UInt32}, 'UTC')

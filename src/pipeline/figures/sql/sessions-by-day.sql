@@ -6,7 +6,7 @@ FROM (
         min(m.first_pane) AS earliest, max(m.first_pane) AS latest, sum(m.total) AS of_day, sum(m.sessions) AS counted
     FROM panes FINAL ARRAY JOIN session_means AS m
     WHERE week_start BETWEEN toDate(toDateTime({start:UInt32}, 'UTC')) - 8 AND toDate(toDateTime({stop:UInt32}, 'UTC')) + 1
-        AND m.first_pane * 900 >= {start:UInt32} AND m.first_pane * 900 < {stop:UInt32}
+        AND pane >= intDiv({start:UInt32}, 900) AND m.first_pane * 900 >= {start:UInt32} AND m.first_pane * 900 < {stop:UInt32}
         AND m.judge = {judge:String} AND m.metric = {metric:String}
         AND NOT arrayExists(gap -> m.first_pane * 900 BETWEEN gap[1] AND gap[2] - 1, JSONExtract({gaps:String}, 'Array(Array(UInt32))'))
     GROUP BY day, app, combination

@@ -6,6 +6,7 @@ import { costOf, type Judge } from './judges/judge.js';
 import { alertJob } from './pipeline/alerts/job.js';
 import type { StageContext } from './pipeline/context.js';
 import { retentionJob } from './pipeline/erasure/retention.js';
+import { correctedJob } from './pipeline/feedback/corrected.js';
 import { retireJob } from './pipeline/feedback/retire-job.js';
 import { startAggregate } from './pipeline/figures/stage.js';
 import { startSplit } from './pipeline/ingest/stage.js';
@@ -44,6 +45,7 @@ const STAGES = {
   aggregate: (context, _, url) =>
     startAggregate(context, [
       alertJob(context, dashboardUrl(context.settings, url)),
+      correctedJob(context),
       retireJob(context),
       retentionJob(context),
     ]),

@@ -83,10 +83,10 @@ function Tile({
   );
 }
 
-function Tiles({ weeks, simulated, isOfModel }: Overview & { isOfModel: boolean }): VNode | null {
+function Tiles({ weeks, thumbs, simulated, isOfModel }: Overview & { isOfModel: boolean }): VNode | null {
   const latest = weeks.at(-1);
   if (!latest) return null;
-  const { figures, thumbs, thumbs_up_share } = latest;
+  const { figures } = latest;
   const judged = estimateOf('helpfulness', figures);
   const rated = weeks.findLast(({ corrected }) => corrected.helpfulness);
   const corrected = rated?.corrected.helpfulness;
@@ -112,10 +112,10 @@ function Tiles({ weeks, simulated, isOfModel }: Overview & { isOfModel: boolean 
       </Tile>
       {latest.sessions && <ResolutionTile weeks={weeks} {...latest.sessions} start={latest.start} />}
       <Tile
-        title={`Thumbs up${thumbs > 0 ? `, of ${number(thumbs)}` : ''}${mark}`}
-        value={thumbs_up_share === null ? '–' : percent(thumbs_up_share)}
+        title={`Thumbs up${thumbs.count > 0 ? `, of ${number(thumbs.count)}` : ''}${mark}`}
+        value={thumbs.share_up === null ? '–' : percent(thumbs.share_up)}
       >
-        {thumbs > 0 ? (
+        {thumbs.count > 0 ? (
           <a href={inView('replies', { thumb: 'down', from: latest.start })}>See the thumbs down</a>
         ) : isOfModel ? (
           ofApps

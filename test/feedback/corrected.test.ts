@@ -2,10 +2,17 @@ import { mean, sum } from 'simple-statistics';
 import { describe, expect, it } from 'vitest';
 import { DAY_MS } from '../../src/contract/week.js';
 import { expire } from '../../src/pipeline/erasure/retention.js';
-import { describeBias, withPeoplesFigures } from '../../src/pipeline/feedback/corrected.js';
+import {
+  correctedBetween,
+  describeBias,
+  keepCorrectedFigures,
+  withCorrectedFigures,
+  withThumbs,
+} from '../../src/pipeline/feedback/corrected.js';
 import { nextToReview } from '../../src/pipeline/feedback/queue.js';
 import { readWeekly } from '../../src/pipeline/figures/weekly.js';
 import { SeededRandom } from '../../src/platform/statistics/seeded-random.js';
+import { readOverview } from '../../src/queries/views/overview.js';
 import { give } from '../support/feedback.js';
 import { documentedQueries } from '../support/manual.js';
 import { days, START } from '../support/sessions.js';
@@ -100,6 +107,12 @@ describe('the corrected figure', () => {
     expect(await store.rows('SELECT thumbs, share_up FROM weekly_thumbs')).toEqual([
       { thumbs: 1, share_up: 1 },
     ]);
+    expect(
+      await readOverview(store, { judge: figure.judge, app: '', model: '' }, 'week', calendar),
+    ).toMatchObject({
+      thumbs: { count: 1, share_up: 1 },
+      weeks: [{ corrected: { helpfulness: { value: figure.corrected } } }],
+    });
   });
 
   it('waits for every busy day, by the clock of WEEK_TIMEZONE', async () => {
@@ -176,11 +189,47 @@ describe('the corrected figure', () => {
     expect(await figures()).toMatchObject([{ corrected: 1, low: expect.closeTo(0.9, 1.7), high: 1 }]);
   });
 
+  it("is read from what the aggregator kept, until the week's reviews or replies change", async () => {
+    const nextWeek = days(7, 14);
+    const { store, record, aggregate, rate, figures } = await ratedStore([...WEEK, ...nextWeek]);
+    const first = '2026-03-02';
+    const shown = async () => (await correctedBetween(store, { from: first, to: first }))[0];
+    /** Returns whether the first week is then read from the kept row, which is marked to tell. */
+    async function staysKeptAfter(change) {
+      await keepCorrectedFigures(store);
+      await store.run(`INSERT INTO corrected_weeks
+        SELECT week_start, version, replaceOne(figures, '{', '{"kept":true,') FROM corrected_weeks FINAL`);
+      await change();
+      expect(await shown()).toMatchObject((await figures()).find(({ week_start }) => week_start === first));
+      return 'kept' in (await shown());
+    }
+    const [reviewed] = await rate(30, { week: first });
+    const late = WEEK.slice(0, 50).map((row) => ({
+      ...row,
+      event_id: `late ${row.event_id}`,
+      helpfulness: 0,
+    }));
+
+    expect(await staysKeptAfter(() => give(store, [{ event_id: 'e1', helpfulness: 1 }]))).toBe(true);
+    expect(
+      await staysKeptAfter(() =>
+        give(store, [{ kind: 'review', event_id: nextWeek[0].event_id, helpfulness: 1 }]),
+      ),
+    ).toBe(true);
+    expect(await staysKeptAfter(() => rate(1, { week: first }))).toBe(false);
+    expect(await staysKeptAfter(() => give(store, [{ ...reviewOf(reviewed), helpfulness: 0 }]))).toBe(false);
+    expect(await staysKeptAfter(() => record(late).then(() => aggregate()))).toBe(false);
+  });
+
   it("is shown beside the judge's mean, and for all apps only when nearly all their replies have one", async () => {
     const other = WEEK.slice(0, 96).map((row) => ({ ...row, app: 'docs' }));
     const { store, next, rate, figures } = await ratedStore([...WEEK, ...other]);
     const shown = async (query) =>
-      (await withPeoplesFigures(store, query, await readWeekly(store, query))).rows;
+      withThumbs(
+        store,
+        query,
+        (await withCorrectedFigures(store, query, await readWeekly(store, query))).rows,
+      );
     await rate(30);
     await give(
       store,

@@ -85,6 +85,19 @@ it("records feedback from every source, and a rebuilt store gets back all but a 
   expect(await causes()).toHaveLength(2);
 });
 
+it('keeps the corrected figures of a week with a review, and brings them up to date with its replies', async () => {
+  const site = await deployment();
+  site.run({}, ['--roles', 'reflect,record,aggregate']);
+  await site.send(events(2));
+  await site.send([{ event_id: 'e0', kind: 'review', helpfulness: 1 }], 'feedback');
+  const kept = () =>
+    site.rowsOf(['sql', "SELECT JSONExtractInt(figures, 1, 'units') AS replies FROM corrected_weeks FINAL"]);
+  await site.recorded();
+  await expect.poll(kept, { interval: 500 }).toEqual([{ replies: 2 }]);
+  await site.send([event(2)]);
+  await expect.poll(kept, { interval: 500 }).toEqual([{ replies: 3 }]);
+});
+
 it('rescore says what it will cost, reads the store for what the topic lacks, leaves out a forgotten user, resumes after a stop, and gives the new judge a baseline', async () => {
   const site = await deployment({}, { partitions: 1 });
   const start = Date.parse(new Date().toISOString().slice(0, 10)) - 20 * DAY_MS;

@@ -139,7 +139,7 @@ describe("the dashboard's routes", () => {
     });
     expect(await get('overview', 'app=chat')).toMatchObject({
       unscored: [{ type: 'reflection_skipped', reason: 'tool_call', count: 1 }],
-      weeks: [{ thumbs: 2, thumbs_up_share: 0.5 }],
+      thumbs: { count: 2, share_up: 0.5 },
     });
     expect(await get('top-lessons', 'model=m2')).toMatchObject([{ summary: 'Be kind.' }]);
     expect(await get('top-lessons')).toHaveLength(2);

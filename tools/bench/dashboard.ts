@@ -4,6 +4,7 @@ import { median } from 'simple-statistics';
 import { Calendar, DAY_MS } from '../../src/contract/week.js';
 import { questionRoutes } from '../../src/http/question-routes.js';
 import { viewRoutes } from '../../src/http/view-routes.js';
+import { keepCorrectedFigures } from '../../src/pipeline/feedback/corrected.js';
 import { nextToReview } from '../../src/pipeline/feedback/queue.js';
 import { refreshFigures } from '../../src/pipeline/figures/refresh.js';
 import { parseSettings } from '../../src/platform/settings/settings.js';
@@ -47,6 +48,7 @@ async function fill(store, size) {
       occurred_at: daysAgo(0),
     })),
   );
+  await keepCorrectedFigures(store);
   const slice = { version: '4', language: '2' };
   await store.insert('alert_rows', [
     {
@@ -102,7 +104,7 @@ export function dashboardTimes(size) {
     for (const [name, path] of Object.entries(requests)) {
       const samples = [];
       for (let round = 0; round < ROUNDS; round++) {
-        // As under live traffic, the latest week has changed since the last request.
+        // As under live traffic, the latest week has changes that wait for the aggregator's next pass.
         await store.insert('week_changes', [
           { week_start: calendar.weekOf(Date.now() - DAY_MS), marks: 1, listed: 1 },
         ]);

@@ -2,9 +2,11 @@
 import { RATED_METRICS, type RatedMetric } from '../../contract/feedback.js';
 import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
-import { weekStates } from '../figures/refresh.js';
+import type { StageContext } from '../context.js';
+import type { LeaderJob } from '../figures/stage.js';
 import { breakdownOf, type WeeklyQuery, type WeeklyRow } from '../figures/weekly.js';
 
+const REVIEWED_WEEKS = readQuery('pipeline/feedback/sql/reviewed-weeks');
 const CORRECTED_WEEKS = readQuery('pipeline/feedback/sql/corrected-weeks');
 
 /** Without a figure of their own, apps may hold up to this share of the replies behind a figure for all apps. */
@@ -35,100 +37,122 @@ interface Thumbs {
   up: number;
 }
 
-/** What people said about the replies behind a weekly row. */
-export type PeoplesFigures = Partial<
-  Record<`corrected_${RatedMetric}${'' | '_low' | '_high'}`, number | null>
-> & {
+/** What people's reviews say about the replies behind a weekly row. */
+export type CorrectedFigures = Record<`corrected_${RatedMetric}${'' | '_low' | '_high'}`, number | null> & {
   ratings: number;
-  session_ratings?: number;
-  thumbs: number;
-  thumbs_up_share: number | null;
+  session_ratings: number;
 };
 
+/** `units` is the number of replies or sessions that the figure stands for. */
+type Weighted = Corrected & { units: number };
 type Key = Pick<WeeklyRow, 'week_start' | 'judge' | 'app'>;
+type Range = Record<'from' | 'to', string>;
+
+const coversWholeApps = (query: WeeklyQuery): boolean =>
+  breakdownOf(query).columns.every((column) => column === 'app');
+
+const rangeOf = (rows: readonly Key[]): Range => ({
+  from: rows[0]?.week_start ?? '2000-01-01',
+  to: rows.at(-1)?.week_start ?? '2000-01-01',
+});
+
+const within = (row: Key) => (part: { week_start: string; app: string; judge?: string }) =>
+  part.week_start === row.week_start &&
+  (row.app ?? part.app) === part.app &&
+  (part.judge ?? row.judge) === row.judge;
 
 /**
- * Adds people's figures to rows that cover whole apps. It also returns the rows of `weekly_corrected` that they
+ * Adds corrected figures to rows that cover whole apps. It also returns the rows of `weekly_corrected` that they
  * come from. People's ratings are sampled within an app, so no narrower row has a corrected figure.
  */
-export async function withPeoplesFigures<Row extends Key>(
+export async function withCorrectedFigures<Row extends Key>(
   store: Store,
   query: WeeklyQuery,
   rows: readonly Row[],
-): Promise<{ rows: (Row & Partial<PeoplesFigures>)[]; corrected: Corrected[] }> {
-  if (breakdownOf(query).columns.some((column) => column !== 'app'))
-    return { rows: [...rows], corrected: [] };
-  const range = { from: rows[0]?.week_start ?? '2000-01-01', to: rows.at(-1)?.week_start ?? '2000-01-01' };
-  const inRange = 'week_start BETWEEN {from:Date} AND {to:Date}';
-  const { kinds } = await store.row<{ kinds: string[] }>(
-    "SELECT groupUniqArray(kind) AS kinds FROM (SELECT DISTINCT toString(kind) AS kind FROM feedback_rows UNION ALL SELECT 'review' FROM frozen_corrected WHERE ratings > 0 UNION ALL SELECT 'thumb' FROM frozen_thumbs)",
-  );
-  const corrected = kinds.includes('review') ? await correctedBetween(store, range) : [];
-  const thumbs = kinds.includes('thumb')
-    ? await store.rows<Thumbs>(`SELECT * FROM weekly_thumbs WHERE ${inRange}`, range)
-    : [];
-
-  const within = (row: Key) => (part: { week_start: string; app: string; judge?: string }) =>
-    part.week_start === row.week_start &&
-    (row.app ?? part.app) === part.app &&
-    (part.judge ?? row.judge) === row.judge;
+): Promise<{ rows: (Row & Partial<CorrectedFigures>)[]; corrected: Corrected[] }> {
+  if (!coversWholeApps(query)) return { rows: [...rows], corrected: [] };
+  const corrected = await correctedBetween(store, rangeOf(rows));
   return {
-    rows: rows.map((row) => ({
-      ...row,
-      ...figuresOf(corrected.filter(within(row)), thumbs.filter(within(row))),
-    })),
+    rows: rows.map((row) => ({ ...row, ...figuresOf(corrected.filter(within(row))) })),
     corrected: corrected
       .filter((part) => part.ratings > 0 && rows.some((row) => within(row)(part)))
       .map(({ units: _, ...part }) => part),
   };
 }
 
-type WeekOfCorrected = { version: string; rows: (Corrected & { units: number })[] };
-
-/** Finding each review's place in its day's queue is slow. So a week's rows are kept until it or the reviews change. */
-const keptWeeks = new Map<string, WeekOfCorrected>();
-
-export async function correctedBetween(
+/** Adds the count of thumbs, and the share of them that are up, to rows that cover whole apps. */
+export async function withThumbs<Row extends Key>(
   store: Store,
-  range: { from: string; to: string },
-): Promise<WeekOfCorrected['rows']> {
-  const { reviews } = await store.row<{ reviews: string }>(
-    "SELECT toString((count(), sum(cityHash64(toString(tuple(*)))))) AS reviews FROM feedback_rows WHERE kind = 'review'",
+  query: WeeklyQuery,
+  rows: readonly Row[],
+): Promise<(Row & { thumbs?: number; thumbs_up_share?: number | null })[]> {
+  if (!coversWholeApps(query)) return [...rows];
+  const all = await store.rows<Thumbs>(
+    'SELECT * FROM weekly_thumbs WHERE week_start BETWEEN {from:Date} AND {to:Date}',
+    rangeOf(rows),
   );
-  const weeks = (await weekStates(store))
-    .filter(({ week_start }) => week_start >= range.from && week_start <= range.to)
-    .map((state) => ({
-      week: state.week_start,
-      version: JSON.stringify([reviews, state]),
-      kept: keptWeeks.get(state.week_start),
-    }));
-  const changed = weeks.filter(({ version, kept }) => kept?.version !== version).map(({ week }) => week);
-  const found =
-    changed.length > 0
-      ? await store.rows<WeekOfCorrected['rows'][number]>(CORRECTED_WEEKS, {
-          weeks: JSON.stringify(changed),
-          simulated: SIMULATED,
-        })
-      : [];
-  return weeks.flatMap(({ week, version, kept }) => {
-    const rows =
-      kept?.version === version ? kept.rows : found.filter(({ week_start }) => week_start === week);
-    keptWeeks.set(week, { version, rows });
-    return rows;
+  return rows.map((row) => {
+    const apps = all.filter(within(row));
+    const [thumbs, up] = [sumOf(apps, (app) => app.thumbs), sumOf(apps, (app) => app.up)];
+    return { ...row, thumbs, thumbs_up_share: thumbs === 0 ? null : rounded(up / thumbs) };
   });
 }
 
-function figuresOf(
-  apps: readonly (Corrected & { units: number })[],
-  thumbs: readonly Thumbs[],
-): PeoplesFigures {
-  const [helpfulness = [], clarity = []] = RATED_METRICS.map((name) =>
+interface ReviewedWeek {
+  week_start: string;
+  version: string;
+  /** The week's rows, as JSON. */
+  figures: string;
+}
+
+/** The weeks that have reviews. `computed` are those for which the aggregator has stored no current figures. */
+async function reviewedWeeks(
+  store: Store,
+  range: Range,
+): Promise<Record<'all' | 'computed', ReviewedWeek[]>> {
+  const all = await store.rows<ReviewedWeek>(REVIEWED_WEEKS, { ...range, simulated: SIMULATED });
+  const computed = all.filter(({ figures }) => figures === '');
+  if (computed.length > 0) {
+    const weeks = JSON.stringify(computed.map(({ week_start }) => week_start));
+    const found = await store.rows<Weighted>(CORRECTED_WEEKS, { weeks, simulated: SIMULATED });
+    for (const week of computed)
+      week.figures = JSON.stringify(found.filter(({ week_start }) => week_start === week.week_start));
+  }
+  return { all, computed };
+}
+
+export async function correctedBetween(store: Store, range: Range): Promise<Weighted[]> {
+  return (await reviewedWeeks(store, range)).all.flatMap(({ figures }) => JSON.parse(figures) as Weighted[]);
+}
+
+/** Finding each review's place in its day's queue is slow, so the aggregator does it before anyone asks. */
+export async function keepCorrectedFigures(store: Store): Promise<void> {
+  const { computed } = await reviewedWeeks(store, { from: '2000-01-01', to: '2100-01-01' });
+  await store.insert('corrected_weeks', computed);
+}
+
+export function correctedJob(context: StageContext): LeaderJob {
+  let keptVersion = '';
+  return {
+    name: 'corrected figures',
+    intervals: 0,
+    async run(_, figuresVersion) {
+      const { store } = await context.store();
+      const { reviews } = await store.row<{ reviews: string }>(
+        "SELECT toString((count(), max(occurred_at))) AS reviews FROM feedback_rows WHERE kind = 'review'",
+      );
+      if (figuresVersion + reviews === keptVersion) return;
+      await keepCorrectedFigures(store);
+      keptVersion = figuresVersion + reviews;
+    },
+  };
+}
+
+function figuresOf(apps: readonly Weighted[]): CorrectedFigures {
+  const [helpfulness = [], clarity = [], sessions = []] = [...RATED_METRICS, 'resolution'].map((name) =>
     apps.filter(({ metric }) => metric === name),
   );
-  const [h, c] = [combined(helpfulness), combined(clarity)];
-  const sessions = apps.filter(({ metric }) => metric === 'resolution');
-  const r = combined(sessions);
-  const count = sumOf(thumbs, (app) => app.thumbs);
+  const [h, c, r] = [combined(helpfulness), combined(clarity), combined(sessions)];
   return {
     ratings: Math.max(...[helpfulness, clarity].map((parts) => sumOf(parts, ({ ratings }) => ratings))),
     corrected_helpfulness: h.corrected,
@@ -137,21 +161,15 @@ function figuresOf(
     corrected_clarity: c.corrected,
     corrected_clarity_low: c.low,
     corrected_clarity_high: c.high,
-    ...{
-      session_ratings: sumOf(sessions, ({ ratings }) => ratings),
-      corrected_resolution: r.corrected,
-      corrected_resolution_low: r.low,
-      corrected_resolution_high: r.high,
-    },
-    thumbs: count,
-    thumbs_up_share: count === 0 ? null : rounded(sumOf(thumbs, ({ up }) => up) / count),
+    session_ratings: sumOf(sessions, ({ ratings }) => ratings),
+    corrected_resolution: r.corrected,
+    corrected_resolution_low: r.low,
+    corrected_resolution_high: r.high,
   };
 }
 
 /** A stratified mean: each app is weighted by its replies or sessions. Their samples are independent, so the variances add up. */
-function combined(
-  apps: readonly (Corrected & { units: number })[],
-): Pick<Corrected, 'corrected' | 'low' | 'high'> {
+function combined(apps: readonly Weighted[]): Pick<Corrected, 'corrected' | 'low' | 'high'> {
   const rated = apps.filter(({ corrected }) => corrected !== null);
   const [replies = 0, ratedReplies = 0] = [apps, rated].map((some) => sumOf(some, ({ units }) => units));
   if (rated.length === 0 || ratedReplies < (1 - MAX_UNRATED_SHARE) * replies)

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { addDays, Calendar, DAY_MS } from '../../contract/week.js';
 import { LeaderElection } from '../../platform/kafka/group/leader-election.js';
 import {
@@ -26,7 +27,7 @@ const REBUILD_MS_PER_PASS = 10_000;
 /** A periodic job that runs only on the aggregator's leader. */
 export interface LeaderJob {
   name: string;
-  /** The minimum time between two runs, as a multiple of AGGREGATE_INTERVAL_MS. */
+  /** The minimum time between two runs, as a multiple of AGGREGATE_INTERVAL_MS. With 0, it runs after each refresh of the figures. */
   intervals: number;
   /**
    * `figuresVersion` changes whenever the figures do. It is empty until the first refresh. The panes are complete up to
@@ -71,6 +72,7 @@ export async function startAggregate(
   /** The serialised week states as of the last refresh. */
   let figuresVersion = '';
   let clock: EventClock | undefined;
+  const events = new EventEmitter();
   const subjectWaiter = new SubjectWaiter();
   /** Each week's `refreshed_at` when it was last published. */
   const published = new Map<string, string>();
@@ -101,6 +103,7 @@ export async function startAggregate(
     if (subjects) reached.subjects = await subjectWaiter.wait(store, states, subjects, reached.time);
     figuresVersion = JSON.stringify(states);
     clock = states.some(({ needs_rebuild }) => needs_rebuild) ? undefined : reached;
+    events.emit('refreshed');
 
     const changed = states.filter(
       ({ week_start, refreshed_at }) => published.get(week_start) !== refreshed_at,
@@ -126,6 +129,7 @@ export async function startAggregate(
       for (;;) {
         if (!election.leading) standBy?.();
         await election.elected(signal);
+        if (intervals === 0) await once(events, 'refreshed', { signal });
         const seconds = await retryUntilAvailable(name, runtime, signal, async () => {
           const started = performance.now();
           // An outage that made the last attempt fail may also have ended the leadership.

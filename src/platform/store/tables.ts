@@ -104,6 +104,7 @@ const TABLES = {
   week_states: { writer: 'aggregate', time: 'week_start' },
   weekly_rows: { writer: 'aggregate', user: { column: 'key', where: "scope = 'user'" }, time: 'week_start' },
   daily_rows: { writer: 'aggregate', time: 'day' },
+  corrected_weeks: { writer: 'aggregate', time: 'week_start' },
   frozen_corrected: { writer: 'aggregate', time: 'week_start' },
   frozen_thumbs: { writer: 'aggregate', time: 'week_start' },
 

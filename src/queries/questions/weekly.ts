@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { RATED_METRICS } from '../../contract/feedback.js';
 import { weeklyMetricsSchema } from '../../contract/weekly-metrics.js';
-import { describeBias, withPeoplesFigures } from '../../pipeline/feedback/corrected.js';
+import { describeBias, withCorrectedFigures, withThumbs } from '../../pipeline/feedback/corrected.js';
 import {
   describeLeftOutTags,
   describeTags,
@@ -93,11 +93,12 @@ export default defineQuestion({
       ...narrowed(by === undefined ? {} : await parseBreakdown(store, by), slice),
     };
     const figures = await readPage(page, (part) => readWeekly(store, query, part));
-    const { rows, corrected } = await withPeoplesFigures(
+    const { rows: rated, corrected } = await withCorrectedFigures(
       store,
       query,
       await withSessionFigures(store, query, figures.rows),
     );
+    const rows = await withThumbs(store, query, rated);
     const tag = query.by === SUBJECT ? SUBJECT : query.tag;
     const leftOut = (query.by === 'tag' || tag !== undefined) && (await describeLeftOutTags(store, { tag }));
     // An app's own tag `subject` is still a tag, so where one is in use, its rows keep the columns of a tag.

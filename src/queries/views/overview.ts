@@ -2,7 +2,11 @@ import { DateTime } from 'luxon';
 import { addDays, type Calendar } from '../../contract/week.js';
 import type { StoredAlert } from '../../pipeline/alerts/alerts.js';
 import { MIN_BASELINE } from '../../pipeline/alerts/window.js';
-import { describeBias, withPeoplesFigures, type PeoplesFigures } from '../../pipeline/feedback/corrected.js';
+import {
+  describeBias,
+  withCorrectedFigures,
+  type CorrectedFigures,
+} from '../../pipeline/feedback/corrected.js';
 import { MAX_MARGIN } from '../../pipeline/figures/compare.js';
 import { describeSliceOf } from '../../pipeline/alerts/wording.js';
 import { FAILURE_SHARE, paneMetric, STRUGGLE } from '../../pipeline/figures/metric.js';
@@ -17,6 +21,7 @@ import { alertsIn, type Scope } from './incidents.js';
 import type { Estimate, Figures, LessonExample, Overview, TopLesson, Week } from './responses.js';
 
 const VERSION_STARTS = readQuery('queries/sql/version-starts');
+const THUMBS = readQuery('queries/sql/thumbs-of-week');
 const UNSCORED = readQuery('queries/sql/unscored');
 
 const DAYS_SHOWN = { day: 90, week: 365 };
@@ -36,7 +41,7 @@ export async function readOverview(
   const rows = await rowsUpTo(store, scope, period, today[period]);
   const weekly = period === 'week' ? rows : await rowsUpTo(store, scope, 'week', today.week);
   const [app, model] = [scope.app || undefined, scope.model || undefined];
-  const rated = await withPeoplesFigures(
+  const rated = await withCorrectedFigures(
     store,
     { app, model },
     weekly.filter(({ start }) => addDays(start, 7) > (rows[0]?.start ?? '')).map((row) => ({ ...row, app })),
@@ -64,6 +69,8 @@ export async function readOverview(
       (row) => describeBias(row) ?? [],
     ),
     simulated: rated.corrected.some(({ simulated }) => simulated),
+    thumbs:
+      latest && !model ? await store.row(THUMBS, { ...scope, week: latest }) : { count: 0, share_up: null },
     versions: await store.rows(VERSION_STARTS, { ...scope, zone: calendar.zone }),
     unscored: latest ? await store.rows(UNSCORED, { ...scope, start: calendar.startOf(latest) / 1000 }) : [],
   };
@@ -104,13 +111,13 @@ function withoutGaps(rows: readonly Row[], period: Period, today: string): Overv
   return trend;
 }
 
-function weekOf(row: Row & Partial<PeoplesFigures & SessionFigures>): Week {
+function weekOf(row: Row & Partial<CorrectedFigures & SessionFigures>): Week {
   const corrected = (metric: keyof Week['corrected']): Estimate | null => {
     const value = row[`corrected_${metric}`] ?? null;
     const [low = null, high = null] = [row[`corrected_${metric}_low`], row[`corrected_${metric}_high`]];
     return value === null ? null : { value, low, high };
   };
-  const { start, ratings = 0, thumbs = 0, thumbs_up_share = null } = row;
+  const { start, ratings = 0 } = row;
   return {
     start,
     figures: row,
@@ -121,8 +128,6 @@ function weekOf(row: Row & Partial<PeoplesFigures & SessionFigures>): Week {
     },
     sessions: row.ended_sessions ? (row as SessionFigures) : null,
     ratings,
-    thumbs,
-    thumbs_up_share,
   };
 }
 

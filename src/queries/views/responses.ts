@@ -38,8 +38,6 @@ export interface Week {
   corrected: Record<RatedMetric, Estimate | null>;
   sessions: SessionFigures | null;
   ratings: number;
-  thumbs: number;
-  thumbs_up_share: number | null;
 }
 
 export interface Overview {
@@ -50,6 +48,8 @@ export interface Overview {
   /** What people's latest ratings say of the judge, for each app. */
   bias: string[];
   simulated: boolean;
+  /** In the latest week. */
+  thumbs: { count: number; share_up: number | null };
   /** `at` is the local date and time at which a version's first reply came. */
   versions: { app: string; version: string; at: string }[];
   unscored: { type: Result['type']; reason: string; count: number }[];

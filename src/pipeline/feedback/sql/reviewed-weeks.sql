@@ -1,0 +1,28 @@
+-- Each week that has reviews, with a version that changes when they or the week's figures do. `figures` is what the
+-- aggregator has stored under that version, or else empty.
+WITH reviews AS (
+    SELECT event_id, session_id, cityHash64(toString(tuple(*))) AS hash FROM feedback_rows FINAL WHERE kind = 'review'
+)
+SELECT week_start, version, figures
+FROM (
+    SELECT week_start, toString((sum(hash), max(refreshed_at), (
+        SELECT arraySort(groupUniqArray(app)) FROM feedback_rows WHERE kind = 'review' AND rater = {simulated:String}
+    ))) AS version
+    FROM (
+        SELECT week_start, hash, NULL AS refreshed_at FROM reviews
+        JOIN (SELECT DISTINCT event_id, week_start FROM event_times WHERE event_id IN (SELECT event_id FROM reviews)) AS replies USING event_id
+        UNION ALL
+        SELECT week_start, hash, NULL FROM reviews
+        JOIN (
+            SELECT DISTINCT session_id, week_start FROM session_rows WHERE session_id IN (SELECT session_id FROM reviews WHERE session_id != '')
+        ) AS sessions USING session_id
+        UNION ALL
+        SELECT DISTINCT week_start, 1, NULL FROM frozen_corrected WHERE ratings > 0
+        UNION ALL
+        SELECT week_start, 0, refreshed_at FROM week_states
+    )
+    WHERE week_start BETWEEN {from:Date} AND {to:Date}
+    GROUP BY week_start HAVING max(hash) > 0
+) AS current
+LEFT JOIN (SELECT * FROM corrected_weeks FINAL) AS kept USING (week_start, version)
+ORDER BY week_start

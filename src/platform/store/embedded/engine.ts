@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { createClient, type ClickHouseClient, type ClickHouseSettings } from '@clickhouse/client';
+import type { ClickHouseClient, ClickHouseSettings } from '@clickhouse/client';
 import type { Session } from 'chdb';
 import { bulkhead } from 'cockatiel';
 import { codeOf, FatalError, messageOf } from '../../runtime/errors.js';
-import { QUIET, type Caller, type Connection, type Use } from '../connection.js';
-import { settingsOfOwnQuery } from '../query-settings.js';
+import type { Caller, Connection, Use } from '../connection.js';
 import { quoteName } from '../sql.js';
+import { clientOf } from './client.js';
 
 /** A backup names its snapshot with this and its process id. */
 export const SNAPSHOT = 'backup';
@@ -86,13 +86,7 @@ export async function openEngine(folder: string): Promise<Connection | undefined
     const at = caller === 'recall' ? keptForRecalls.findIndex((one) => one.database === database) : -1;
     const [kept] = at === -1 ? [] : keptForRecalls.splice(at, 1);
     const client =
-      kept?.client ??
-      createClient({
-        // The hook is experimental, and its types come from another copy of the client's.
-        connection: combiningSettings(createChdbConnection({ path: folder }) as never),
-        clickhouse_settings: caller === 'user' ? USER_SQL : {},
-        log: QUIET,
-      });
+      kept?.client ?? clientOf(createChdbConnection({ path: folder }), caller === 'user' ? USER_SQL : {});
     const result = (async () => {
       if (database && !kept) await client.command({ query: `USE ${quoteName(database)}` });
       return work(client);
@@ -150,37 +144,4 @@ function removeAbandonedSnapshots(folder: string): void {
       if (codeOf(error) === 'ESRCH') rmSync(join(shadow, name), { recursive: true, force: true });
     }
   }
-}
-
-// chDB's connection sends a SET statement for each setting, and ours together cost twice as much as a short query.
-
-/** `wait_end_of_query` belongs to the HTTP interface, and cannot be SET. chDB leaves it out. */
-const COMBINED = new Set(Object.keys(settingsOfOwnQuery()).filter((name) => name !== 'wait_end_of_query'));
-
-interface Request {
-  query: string;
-  clickhouse_settings?: ClickHouseSettings;
-}
-type Methods = Record<'query' | 'exec' | 'command' | 'insert', (request: Request) => unknown>;
-
-/** Makes a connection send the settings that our queries always have in one statement. */
-function combiningSettings<Connection extends Methods>(connection: Connection): Connection {
-  for (const method of ['query', 'exec', 'command', 'insert'] as const) {
-    const send = connection[method].bind(connection);
-    Object.assign(connection, { [method]: (request: Request) => send(combined(request)) });
-  }
-  return connection;
-}
-
-function combined(request: Request): Request {
-  const settings = Object.entries(request.clickhouse_settings ?? {});
-  const isPlain = ([name, value]: [string, unknown]): boolean =>
-    COMBINED.has(name) && /^[\w-]+$/.test(String(value));
-  const assignments = settings.filter(isPlain).map(([name, value]) => `${name} = '${String(value)}'`);
-  if (assignments.length === 0) return request;
-  return {
-    ...request,
-    query: `SET ${assignments.join(', ')}; ${request.query}`,
-    clickhouse_settings: Object.fromEntries(settings.filter((setting) => !isPlain(setting))),
-  };
 }

@@ -15,6 +15,8 @@ import type { AssignedPartition, PartitionReader } from './assigned-partition.js
 import { GroupMember, type Membership } from './member.js';
 
 const BATCH_BYTES = 8 * 1024 * 1024;
+/** Much of a delivery's cost is fixed. So after a slow one, the interval is this many times its length, up to as many intervals. */
+const SLOW_FACTOR = 4;
 const STOP_TIMEOUT_MS = 5000;
 
 /** How far the deliveries from one partition have come. */
@@ -148,7 +150,7 @@ export class BatchConsumer implements Stoppable {
         signal,
         due - performance.now(),
       );
-      due = performance.now() + this.options.intervalMs;
+      const started = performance.now();
       last = this.#stopping;
       const [records, positions, maybeRepeated] = [this.#records, this.#positions, this.#maybeRepeated];
       this.#maybeRepeated = false;
@@ -157,6 +159,10 @@ export class BatchConsumer implements Stoppable {
       if (records.length > 0) await this.options.deliver(records, signal, maybeRepeated);
       const owned = [...positions].filter(([assigned]) => !assigned.signal.aborted);
       if (owned.length > 0) await this.#commit(owned);
+      const { intervalMs } = this.options;
+      due =
+        started +
+        Math.min(Math.max(intervalMs, SLOW_FACTOR * (performance.now() - started)), SLOW_FACTOR * intervalMs);
     }
   }
 

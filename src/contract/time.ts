@@ -7,7 +7,8 @@ const EPOCH = /^\d+(\.\d+)?$/;
 const ISO_DATE_FIRST = /^\d{4}-\d\d-\d\d($|[Tt ])/;
 /** Luxon accepts any two digits in a UTC offset, so impossible offsets are rejected here. */
 const IMPOSSIBLE_OFFSET = /[+-](1[5-9]|[2-9]\d|\d\d:?[6-9]\d)/;
-const CANONICAL = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
+/** As `toISOString` writes it. */
+export const CANONICAL_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 
 export function isPlausibleTime(ms: number, now: number): boolean {
   return ms >= EARLIEST && ms <= now + MAX_AHEAD_MS;
@@ -16,12 +17,12 @@ export function isPlausibleTime(ms: number, now: number): boolean {
 /** Parses an ISO 8601 or epoch time into epoch milliseconds, or says what is wrong with it. */
 export function readTime(value: string | number, now: number): number | { problem: string } {
   const ms = toMilliseconds(value);
+  if (isPlausibleTime(ms, now)) return ms;
   const shown = JSON.stringify(String(value).slice(0, 40));
   if (Number.isNaN(ms)) {
     const fault = /^\s*\d\d?[/.-]\d\d?[/.-]\d/.test(String(value)) ? 'ambiguous' : 'not a time that we read';
     return { problem: `${shown} is ${fault}. Write ISO 8601 (2026-03-01T09:30:00Z) or an epoch time.` };
   }
-  if (isPlausibleTime(ms, now)) return ms;
   return { problem: `${shown} is ${ms < EARLIEST ? 'before the year 2000' : 'over a year in the future'}` };
 }
 
@@ -29,10 +30,10 @@ function toMilliseconds(value: string | number): number {
   if (typeof value === 'number') return fromEpoch(value);
   const text = value.trim().replace(/^(\d{4})([/.])(\d\d)\2(\d\d)(?=$|[T ])/, '$1-$3-$4');
   if (EPOCH.test(text)) return fromEpoch(Number(text));
-  if (CANONICAL.test(text)) {
-    // A fast path, ten times cheaper than Luxon. The round trip rejects dates such as 30 February.
+  if (CANONICAL_TIME.test(text)) {
+    // A fast path, ten times cheaper than Luxon. The round trip leaves dates such as 30 February to Luxon.
     const ms = Date.parse(text);
-    return !Number.isNaN(ms) && new Date(ms).toISOString() === text ? ms : NaN;
+    if (!Number.isNaN(ms) && new Date(ms).toISOString() === text) return ms;
   }
   if (text.length < 50 && /^(\d\d?[ -])?[a-z]{3}/i.test(text)) return fromMonthName(text);
   if (!ISO_DATE_FIRST.test(text) || IMPOSSIBLE_OFFSET.test(text.slice(11))) return NaN;

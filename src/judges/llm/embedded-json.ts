@@ -13,16 +13,7 @@ interface FoundObject {
 /** Finds the JSON objects that the model wrote itself: those after its thinking and not copied from `shown`. */
 export function answerObjects(reply: string, shown: string): FoundObject[] {
   const objects = findObjects(reply);
-  const lastOutsideObjects = (tag: string): number => {
-    let at = reply.lastIndexOf(tag);
-    while (objects.some(({ start, end }) => at > start && at < end)) at = reply.lastIndexOf(tag, at - 1);
-    return at;
-  };
-  // Some servers drop the opening tag. An opening tag with no closing tag means that there is no answer yet.
-  const [opened = -1, closed = -1] = [0, 1].map((side) =>
-    Math.max(...THINKING_TAGS.map((tags) => lastOutsideObjects(tags[side] ?? ''))),
-  );
-  const thinkingEnds = opened > closed ? Infinity : closed;
+  const thinkingEnds = endOfThinking(reply, objects);
   // An answer is rarely a quote, and a search for its keys shows that much sooner than stripping the prompt does.
   const isQuoted = ({ value }: FoundObject): boolean => {
     if (!Object.keys(value).every((key) => mayHoldKey(shown, key))) return false;
@@ -34,6 +25,21 @@ export function answerObjects(reply: string, shown: string): FoundObject[] {
   return objects.filter((object) => object.start > thinkingEnds && !isQuoted(object));
 }
 
+/** Where the last closing tag of thinking stands, outside the objects, or -1 if there is none. */
+function endOfThinking(reply: string, objects: readonly FoundObject[]): number {
+  if (objects[0]?.start === 0 && objects[0].end === reply.length) return -1;
+  const lastOutsideObjects = (tag: string): number => {
+    let at = reply.lastIndexOf(tag);
+    while (objects.some(({ start, end }) => at > start && at < end)) at = reply.lastIndexOf(tag, at - 1);
+    return at;
+  };
+  // Some servers drop the opening tag. An opening tag with no closing tag means that there is no answer yet.
+  const [opened = -1, closed = -1] = [0, 1].map((side) =>
+    Math.max(...THINKING_TAGS.map((tags) => lastOutsideObjects(tags[side] ?? ''))),
+  );
+  return opened > closed ? Infinity : closed;
+}
+
 /** Strips spacing, quotes and escapes, so that differently formatted JSON compares as equal. */
 function stripFormatting(text: string): string {
   return text.replace(/\\+[nrt]|\.0+\b|[^\p{L}\p{N}]/gu, '');
@@ -42,13 +48,19 @@ function stripFormatting(text: string): string {
 /** Formatting has no ASCII letter except the one in an escape, such as \n. */
 const MAYBE_FORMATTING = String.raw`[^a-zA-Z]*(?:(?<=\\)[nrt][^a-zA-Z]*)*`;
 
+/** Nearly every search ends at an answer's first key, which is always the same. */
+let lastKey = { key: '', pattern: /$/ };
+
 /** False only if `key` cannot be in `text` once both are stripped of formatting. */
 function mayHoldKey(text: string, key: string): boolean {
   if (!/^[a-z_]{1,32}$/.test(key)) return true;
-  const letters = Array.from(stripFormatting(key), (letter) =>
-    'nrt'.includes(letter) ? String.raw`(?<!\\)${letter}` : letter,
-  );
-  return new RegExp(letters.join(MAYBE_FORMATTING)).test(text);
+  if (lastKey.key !== key) {
+    const letters = Array.from(stripFormatting(key), (letter) =>
+      'nrt'.includes(letter) ? String.raw`(?<!\\)${letter}` : letter,
+    );
+    lastKey = { key, pattern: new RegExp(letters.join(MAYBE_FORMATTING)) };
+  }
+  return lastKey.pattern.test(text);
 }
 
 /** The outermost JSON objects in a text that may also hold prose and fences. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { InvalidEvent, isJsonObject, type JsonObject } from '../../contract/json.js';
 import { canonicalField, valueAt, type FieldMap } from './field-map.js';
-import { isMessage } from './messages/common-form.js';
+import { isMessage, isPlainMessage } from './messages/common-form.js';
 import { readMessages, type Reading } from './messages/read.js';
 import { toolCallsInHistory } from './messages/tool-calls.js';
 import { bedrockLog } from './shapes/bedrock-log.js';
@@ -36,12 +36,11 @@ export function fieldsOf(
 ): { fields: JsonObject; own: unknown; isPlain?: boolean } {
   const { event, stated, shape } = recognise(raw, fieldMap, reading);
   const history = stated.history === undefined ? undefined : readHistory(stated.history, reading);
-  if (!shape)
-    return {
-      fields: coerceValues({ ...stated, ...history }),
-      own: raw,
-      isPlain: !history && Object.keys(fieldMap ?? {}).length === 0,
-    };
+  if (!shape) {
+    const isPlain =
+      [stated.history ?? []].flat().every(isPlainMessage) && Object.keys(fieldMap ?? {}).length === 0;
+    return { fields: coerceValues(Object.assign(stated, history)), own: raw, isPlain };
+  }
 
   const derived = Object.entries({ ...shape.read(event, reading), ...(!reading.literal && gained) }).filter(
     ([field, value]) => isGiven(field, value),

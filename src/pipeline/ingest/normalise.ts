@@ -91,23 +91,34 @@ function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
   const date =
     time !== undefined && isDateAlone(given) ? new Date(time).toISOString().slice(0, 10) : undefined;
   const arrived = isPlausibleTime(arrival.time, now) ? arrival.time : now;
-  const { leftOut: badDimensions, ...dimensions } = readDimensions(own, fields, arrival.fieldMap);
-  const { leftOut: badEvidence, ...evidence } = readEvidence(own, fields, arrival.fieldMap);
+  const dimensions = readDimensions(own, fields, arrival.fieldMap);
+  const evidence = readEvidence(own, fields, arrival.fieldMap);
   const sequence = interactionSchema.shape.sequence.safeParse(member(own, 'sequence')).data ?? undefined;
-  const interaction = {
-    ...content,
-    ...asSeen(content),
+  const { input_text, output_text, history } = asSeen(content);
+  // Spreading these from their sources would take as long as all the checks above.
+  const interaction: Interaction = {
+    input_text,
+    output_text,
+    app: content.app,
+    model: content.model,
+    session_id: content.session_id,
+    task_id: content.task_id,
+    history,
+    context: content.context,
     event_id: event.event_id ?? arrival.id ?? defaultId(raw, arrival, now, read),
     occurred_at: new Date(date ? timeOfDate(date, arrival.timeZone) : (time ?? arrived)).toISOString(),
     occurred_at_defaulted: time === undefined,
-    ...(date && { date }),
-    ...(sequence !== undefined && { sequence }),
     user_id: event.user_id ?? arrival.defaultUserId,
     reflect: (event.reflect ?? true) && !isOwnTraffic(event.input_text, content.history, arrival.signingKey),
-    ...dimensions,
-    ...evidence,
+    version: dimensions.version,
+    tags: dimensions.tags,
+    documents: evidence.documents,
+    tool_calls: evidence.tool_calls,
+    lessons: evidence.lessons,
   };
-  const leftOut = [...badTime, ...badDimensions, ...badEvidence];
+  if (date) interaction.date = date;
+  if (sequence !== undefined) interaction.sequence = sequence;
+  const leftOut = [...badTime, ...dimensions.leftOut, ...evidence.leftOut];
   return {
     kind: 'interaction',
     interaction,

@@ -1,7 +1,7 @@
 // Finds a record's time under the names, and in the spellings, that spreadsheets and databases give it.
 import { DateTime } from 'luxon';
 import { isJsonObject } from '../../contract/json.js';
-import { readTime } from '../../contract/time.js';
+import { CANONICAL_TIME, readTime } from '../../contract/time.js';
 import type { LeftOut } from './dimensions.js';
 import { normaliseName } from './field-map.js';
 import { member, parseIfJson } from './values.js';
@@ -28,6 +28,7 @@ const CLOCK = /(?<=^|[T\s])(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)(?:\s?([ap])\.?m\
 
 /** Rewrites a time that leaves no doubt into a spelling that `readTime` takes. Anything else is returned as it is. */
 export function respelled(given: unknown): unknown {
+  if (typeof given === 'string' && CANONICAL_TIME.test(given)) return given;
   const value = parseIfJson(given);
   if (isJsonObject(value)) {
     // MongoDB's extended JSON, and a Timestamp of Firestore or protobuf.

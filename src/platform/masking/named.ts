@@ -146,8 +146,9 @@ function isPassphrase({ value, groups: { name = '', joint = '' } }: Found): bool
   return (isSetting || /^[a-z]+(?: [a-z]+){3}/.test(value)) && 'doubtful';
 }
 
+/** It starts with the names of SECRET_NAME. Looking back from `key` is quicker than trying each word that may come before it. */
 const NAME_OF_ANY_RULE = new RegExp(
-  String.raw`${SECRET_NAME}|[_?&]key|sharedkey|_pat|[?&](?:appid|code)|(?:auth|sig)(?![a-z])|authorization|signature|credential|sess(?:ion)?id|\.sid|psk|cookie|` +
+  String.raw`${PASSWORD}|key(?<=${KEY}|[_?&]key|sharedkey)|secret|token|_pat|[?&](?:appid|code)|(?:auth|sig)(?![a-z])|authorization|signature|credential|sess(?:ion)?id|\.sid|psk|cookie|` +
     String.raw`(?:bearer|basic) [\w.~+/|-]{20}|:\/\/(?:[^\s:@/]{0,64}:|\w{20})|identified by|(?:ssh|require)pass|securestring|curl|mysql|docker login|redis-cli`,
   'i',
 );

@@ -1,4 +1,5 @@
 // Rewrites the messages of other SDKs as OpenAI and Anthropic write theirs, which is all that read.ts knows.
+import type { Turn } from '../../../contract/interaction.js';
 import { isJsonObject, type JsonObject } from '../../../contract/json.js';
 import { member, objectsIn, textIn, tidyName } from '../values.js';
 import { bedrock } from './bedrock.js';
@@ -27,6 +28,16 @@ export function roleOf({ role }: JsonObject): string {
 
 export function isMessage(value: unknown): value is JsonObject {
   return isJsonObject(value) && (typeof value.role === 'string' || rewritten(value, 'message') !== undefined);
+}
+
+/** Whether it has only a usual role and a text without tags, as most messages do. Every reading takes it as it is. */
+export function isPlainMessage(message: unknown): message is Turn {
+  if (!isJsonObject(message) || Object.keys(message).length !== 2) return false;
+  const { role, content } = message;
+  if (typeof content !== 'string') return false;
+  return role === 'assistant'
+    ? !partsOfTaggedText(content)
+    : (role === 'user' || role === 'system') && !resultsInTaggedText(content);
 }
 
 export function inCommonForm(given: JsonObject): JsonObject[] {

@@ -2,7 +2,7 @@
 import type { Turn } from '../../../contract/interaction.js';
 import { InvalidEvent, isJsonObject, LIMITS, type JsonObject } from '../../../contract/json.js';
 import { member, parseIfJson, textIn } from '../values.js';
-import { inCommonForm, roleOf } from './common-form.js';
+import { inCommonForm, isPlainMessage, roleOf } from './common-form.js';
 import {
   callOf,
   callText,
@@ -43,6 +43,8 @@ export function readMessages(value: unknown, path: string, reading: Reading): Me
 }
 
 export function readMessage(message: unknown, path: string, { literal }: Reading): Message[] {
+  if (isPlainMessage(message))
+    return [{ role: message.role, content: message.content, calls: [], thinks: false }];
   if (!isJsonObject(message)) throw new InvalidEvent(`${path}: expected a message object`);
   if (literal) return turnsOf(message, path).map((turn) => ({ ...turn, thinks: false }));
   return inCommonForm(message).flatMap((one) => turnsOf(one, path));

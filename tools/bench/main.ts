@@ -88,15 +88,15 @@ async function drain(name, size, settings = {}) {
 
 const CASES = {
   async judge() {
-    let ours;
-    for (const partitions of [1, 12]) {
-      ours = await (partitions === 1
-        ? rig.against('service', await rig.input(1, 60_000, true), rig.remote, steadyRateWithSessions)
-        : rig.against('service', await rig.input(partitions, 18_000), rig.remote, steadyRate));
-      report(`slow judge, ${partitions} partitions, against its limit`, ours.rate, ours.limit, 'rows/s', {
-        atLeast: 0.9,
-      });
-    }
+    const one = await rig.against(
+      'service',
+      await rig.input(1, 60_000, true),
+      rig.remote,
+      steadyRateWithSessions,
+    );
+    const ours = await rig.against('service', await rig.input(12, 18_000), rig.remote, steadyRate);
+    for (const [name, { rate, limit }] of Object.entries({ '1 partition': one, '12 partitions': ours }))
+      report(`slow judge, ${name}, against its limit`, rate, limit, 'rows/s', { atLeast: 0.9 });
     const usual = await rig.against('eachMessage', await rig.input(12, 18_000), rig.remote, steadyRate);
     report('slow judge, against eachMessage', ours.rate, usual.rate, 'rows/s', { atLeast: 15 });
   },

@@ -46,6 +46,18 @@ export async function whatGrew(
 ): Promise<Grown> {
   const tags = [...matchedBy, ...except.flatMap((slice) => [...slice.keys()])].filter(isTag).map(tagOf);
 
+  const strata = new Map<string, string | undefined>();
+  /** Undefined for traffic that is left out. */
+  function stratumOf({ app, combination }: Row['groups'][number]): string | undefined {
+    const key = combination + app;
+    if (!strata.has(key)) {
+      const dimensions = parseCombination(combination).set('app', app);
+      const isLeftOut = except.some((slice) => belongsTo(dimensions, slice));
+      strata.set(key, isLeftOut ? undefined : JSON.stringify(matchedBy.map((one) => dimensions.get(one))));
+    }
+    return strata.get(key);
+  }
+
   async function count(selections: Selection[], only: string[]): Promise<Map<string, Counts>> {
     const counted = new Map<string, Counts>();
     for (const [part, selection] of selections.entries()) {
@@ -66,10 +78,10 @@ export async function whatGrew(
           sessions: 0,
         };
         counted.set(key, counts);
-        for (const [at, { app, combination }] of groups.entries()) {
-          const dimensions = parseCombination(combination).set('app', app);
-          if (except.some((slice) => belongsTo(dimensions, slice))) continue;
-          const stratum = JSON.stringify([part, ...matchedBy.map((one) => dimensions.get(one))]);
+        for (const [at, group] of groups.entries()) {
+          const own = stratumOf(group);
+          if (own === undefined) continue;
+          const stratum = `${part} ${own}`;
           counts.byStratum.set(stratum, (counts.byStratum.get(stratum) ?? 0) + (replies[at] ?? 0));
           counts.replies += replies[at] ?? 0;
           counts.sessions += sessions[at] ?? 0;
@@ -89,9 +101,11 @@ export async function whatGrew(
   ]
     .sort((a, b) => +(b.name === '') - +(a.name === '') || b.replies - a.replies)
     .slice(0, MAX_SIGNS);
+  const kinds = new Set(later.flatMap(({ kind, name }) => (name === '' ? [] : kind)));
+  if (kinds.size === 0) return { concerns: [], causes: [] };
   const earlier = await count(
     parts.map(({ before }) => before),
-    later.map(({ key }) => key),
+    later.flatMap(({ kind, key }) => (kinds.has(kind) ? key : [])),
   );
   const grown = later
     .filter(({ name }) => name === '')

@@ -31,9 +31,9 @@ function toMilliseconds(value: string | number): number {
   const text = value.trim().replace(/^(\d{4})([/.])(\d\d)\2(\d\d)(?=$|[T ])/, '$1-$3-$4');
   if (EPOCH.test(text)) return fromEpoch(Number(text));
   if (CANONICAL_TIME.test(text)) {
-    // A fast path, ten times cheaper than Luxon. The round trip leaves dates such as 30 February to Luxon.
+    // A fast path, ten times cheaper than Luxon. The round trip rejects dates such as 30 February.
     const ms = Date.parse(text);
-    if (!Number.isNaN(ms) && new Date(ms).toISOString() === text) return ms;
+    return !Number.isNaN(ms) && new Date(ms).toISOString() === text ? ms : NaN;
   }
   if (text.length < 50 && /^(\d\d?[ -])?[a-z]{3}/i.test(text)) return fromMonthName(text);
   if (!ISO_DATE_FIRST.test(text) || IMPOSSIBLE_OFFSET.test(text.slice(11))) return NaN;

@@ -191,7 +191,7 @@ describe('the corrected figure', () => {
 
   it("is read from what the aggregator kept, until the week's reviews or replies change", async () => {
     const nextWeek = days(7, 14);
-    const { store, record, aggregate, rate, figures } = await ratedStore([...WEEK, ...nextWeek]);
+    const { store, record, aggregate, next, rate, figures } = await ratedStore([...WEEK, ...nextWeek]);
     const first = '2026-03-02';
     const shown = async () => (await correctedBetween(store, { from: first, to: first }))[0];
     /** Returns whether the first week is then read from the kept row, which is marked to tell. */
@@ -219,6 +219,32 @@ describe('the corrected figure', () => {
     expect(await staysKeptAfter(() => rate(1, { week: first }))).toBe(false);
     expect(await staysKeptAfter(() => give(store, [{ ...reviewOf(reviewed), helpfulness: 0 }]))).toBe(false);
     expect(await staysKeptAfter(() => record(late).then(() => aggregate()))).toBe(false);
+
+    // A review that names no app is about the only app that has its event, until another has that id too.
+    const [unnamed] = (await next(1, { week: first })).replies;
+    await give(store, [{ kind: unnamed.kind, event_id: unnamed.event_id, helpfulness: 1 }]);
+    const namesake = { ...nextWeek[0], app: 'docs', event_id: unnamed.event_id };
+    expect(await staysKeptAfter(() => record([namesake]))).toBe(false);
+  });
+
+  it("counts a thumb in its event's first week, on the Overview too", async () => {
+    const [again, fresh] = days(7, 8);
+    const { store, calendar } = await ratedStore([...WEEK, { ...again, event_id: 'e1' }, fresh]);
+    await give(store, [
+      { event_id: 'e1', helpfulness: 1 },
+      { event_id: fresh.event_id, helpfulness: 0 },
+    ]);
+    expect(await store.rows('SELECT up, thumbs FROM weekly_thumbs ORDER BY week_start')).toEqual([
+      { up: 1, thumbs: 1 },
+      { up: 0, thumbs: 1 },
+    ]);
+    const { thumbs } = await readOverview(
+      store,
+      { judge: fresh.judge, app: '', model: '' },
+      'week',
+      calendar,
+    );
+    expect(thumbs).toEqual({ count: 1, share_up: 0 });
   });
 
   it("is shown beside the judge's mean, and for all apps only when nearly all their replies have one", async () => {

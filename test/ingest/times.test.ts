@@ -12,6 +12,8 @@ const read = (fields, options = {}) =>
 describe("an event's time", () => {
   it.each([
     ['2026-03-02 9:30:00', '09:30'],
+    ['2026-03-02T09:30:00.000Z', '09:30'],
+    ['2026-03-01T24:00:00.000Z', '00:00'],
     ['2026/3/2 9:30', '09:30'],
     ['2026-03-02T9:30:00+01:00', '08:30'],
     ['2026-03-02, 2:30:00 p.m.', '14:30'],
@@ -25,6 +27,16 @@ describe("an event's time", () => {
   ])('is read from %j under any name', (time, expected) => {
     for (const name of ['occurred_at', 'createdAt'])
       expect(read({ [name]: time }).interaction.occurred_at).toBe(`2026-03-02T${expected}:00.000Z`);
+  });
+
+  it('stays out of a default id if the release that first read such events could not read it', () => {
+    const idWith = (fields) =>
+      normalise(
+        { question: 'q', answer: 'r', ...fields },
+        { place: 'p', time: Date.now(), defaultUserId: 'u' },
+      ).interaction.event_id;
+    expect(idWith({ timestamp: '2026-03-01T24:00:00.000Z' })).toBe(idWith({}));
+    expect(idWith({ timestamp: '2026-03-02T00:00:00.000Z' })).not.toBe(idWith({}));
   });
 
   it('is read from a date and an unpadded time in two columns', () => {

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { WITH_REPLIES_IN_SLICE, WITH_SUBJECTS } from '../../src/pipeline/figures/selection.js';
+import { WITH_REPLIES_IN_SLICE, withSubjects } from '../../src/pipeline/figures/selection.js';
 import { WITH_USER_SOURCES, WITH_VISIBLE_INSIGHTS } from '../../src/pipeline/learning/visibility.js';
 import { readQuery } from '../../src/platform/store/sql.js';
 import { ROOT } from '../support/cli.js';
@@ -44,7 +44,7 @@ it('ClickHouse accepts every .sql file in src/', async () => {
     let query = readQuery(file.replace(/\.sql$/, ''));
     if (query.includes('FROM sources')) query = `${WITH_USER_SOURCES} SELECT * FROM (${query})`;
     else if (query.includes('FROM visible_insights')) query = WITH_VISIBLE_INSIGHTS + query;
-    if (file.includes('concerns-of-subjects') || file.includes('count-signs')) query = WITH_SUBJECTS + query;
+    if (file.includes('concerns-of-subjects') || file.includes('count-signs')) query = withSubjects(query);
     else if (query.includes('FROM replies_in_slice')) query = WITH_REPLIES_IN_SLICE + query;
     await expect(store.rows(query, sampleParameters(query)), file).resolves.toBeInstanceOf(Array);
   }

@@ -136,6 +136,7 @@ export function correctedJob(context: StageContext): LeaderJob {
   return {
     name: 'corrected figures',
     intervals: 0,
+    followsRefresh: true,
     async run(_, figuresVersion) {
       const { store } = await context.store();
       const { reviews } = await store.row<{ reviews: string }>(

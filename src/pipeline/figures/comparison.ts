@@ -13,7 +13,7 @@ import {
   type Strata,
 } from './like-for-like.js';
 import { FAILURE_SHARE } from './metric.js';
-import { narrowed, type Selection } from './selection.js';
+import { inWeeksOfUse, type Selection } from './selection.js';
 import { indexed, judgesOf, sumsBetween, type SumsRow } from './session-sums.js';
 import { inSharedDays, type Part } from './shared-days.js';
 import { describeSlice, recordOf, SUBJECT, type Slice, type SubjectNames } from './slice.js';
@@ -62,7 +62,10 @@ export async function loadComparison(store: Store, sides: Sides): Promise<Compar
   const names = await readSubjectNames(store, sides.after.slice.get('app'));
   const chosen: SumsRow[][] = [];
   const read = (selection: Selection): Promise<SumsRow[]> => sumsBetween(store, selection, sides.judge);
-  const whole = { before: await narrowed(store, sides.before), after: await narrowed(store, sides.after) };
+  const whole = {
+    before: await inWeeksOfUse(store, sides.before),
+    after: await inWeeksOfUse(store, sides.after),
+  };
   for (const side of ['before', 'after'] as const) {
     const selection = sides[side];
     chosen.push(await read(whole[side]));

@@ -27,7 +27,7 @@ export interface Selection {
 export const ALL_TIME = { from: Date.UTC(2000, 0), until: Date.UTC(2100, 0) };
 
 /** The same traffic, in a period that leaves out the weeks before and after its version or model was in use. */
-export async function narrowed(store: Store, selection: Selection): Promise<Selection> {
+export async function inWeeksOfUse(store: Store, selection: Selection): Promise<Selection> {
   const dimension = ['version', 'model'].find((name) => selection.slice.get(name));
   if (dimension === undefined) return selection;
   // The margins allow for any time zone, and for a session that ends on the day after a reply.

@@ -27,8 +27,10 @@ const REBUILD_MS_PER_PASS = 10_000;
 /** A periodic job that runs only on the aggregator's leader. */
 export interface LeaderJob {
   name: string;
-  /** The minimum time between two runs, as a multiple of AGGREGATE_INTERVAL_MS. With 0, it runs after each refresh of the figures. */
+  /** The minimum time between two runs, as a multiple of AGGREGATE_INTERVAL_MS. */
   intervals: number;
+  /** Each run also waits for the end of the next refresh of the figures. */
+  followsRefresh?: boolean;
   /**
    * `figuresVersion` changes whenever the figures do. It is empty until the first refresh. The panes are complete up to
    * `clock`, which is unset until then, and while some are still to be rebuilt.
@@ -124,12 +126,12 @@ export async function startAggregate(
 
   const stopping = new AbortController();
   const { signal } = stopping;
-  const repeat = ({ name, intervals, run, standBy }: LeaderJob): Promise<void> =>
+  const repeat = ({ name, intervals, followsRefresh, run, standBy }: LeaderJob): Promise<void> =>
     supervise(runtime, signal, async () => {
       for (;;) {
         if (!election.leading) standBy?.();
         await election.elected(signal);
-        if (intervals === 0) await once(events, 'refreshed', { signal });
+        if (followsRefresh) await once(events, 'refreshed', { signal });
         const seconds = await retryUntilAvailable(name, runtime, signal, async () => {
           const started = performance.now();
           // An outage that made the last attempt fail may also have ended the leadership.

@@ -28,7 +28,8 @@ const CLOCK = /(?<=^|[T\s])(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)(?:\s?([ap])\.?m\
 
 /** Rewrites a time that leaves no doubt into a spelling that `readTime` takes. Anything else is returned as it is. */
 export function respelled(given: unknown): unknown {
-  if (typeof given === 'string' && CANONICAL_TIME.test(given)) return given;
+  // `readTime` takes 24:00 only in another spelling.
+  if (typeof given === 'string' && CANONICAL_TIME.test(given) && !given.includes('T24')) return given;
   const value = parseIfJson(given);
   if (isJsonObject(value)) {
     // MongoDB's extended JSON, and a Timestamp of Firestore or protobuf.

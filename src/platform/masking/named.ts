@@ -3,7 +3,8 @@ import type { Found, Rule } from './rule.js';
 
 const PASSWORD = String.raw`pass(?:wor[dt]|wd|phrase|code)|pwd|[_.-](?:pass|pw)|contraseña|mot de passe|пароль|密码|パスワード`;
 const KEY = String.raw`(?:api|access|account|app|auth|client|consumer|encryption|licen[cs]e|master|private|secret|service|session|signing|storage|subscription)[ _-]?key(?:[_-](?:base|data))?`;
-export const SECRET_NAME = `(?:${PASSWORD}|${KEY}|secret|token)`;
+const secretNames = (key: string): string => `(?:${PASSWORD}|${key}|secret|token)`;
+export const SECRET_NAME = secretNames(KEY);
 /** These also name things that are no secret, so their value must look random. */
 const WEAK_NAME = String.raw`(?<![a-z])(?:auth|authorization|credentials?|sig|(?:php|j)?sess(?:ion)?id|connect\.sid|psk)|x-amz-signature|${SECRET_NAME}(?:[_-](?:prod|production|live|staging|dev|test|old|new|value|\d\d?))`;
 /** A bare `key` names too many things. After a vendor's name in a variable, or in a URL's query, it is an API key. */
@@ -146,9 +147,9 @@ function isPassphrase({ value, groups: { name = '', joint = '' } }: Found): bool
   return (isSetting || /^[a-z]+(?: [a-z]+){3}/.test(value)) && 'doubtful';
 }
 
-/** It starts with the names of SECRET_NAME. Looking back from `key` is quicker than trying each word that may come before it. */
+/** Looking back from `key` is quicker than trying each word that may come before it. */
 const NAME_OF_ANY_RULE = new RegExp(
-  String.raw`${PASSWORD}|key(?<=${KEY}|[_?&]key|sharedkey)|secret|token|_pat|[?&](?:appid|code)|(?:auth|sig)(?![a-z])|authorization|signature|credential|sess(?:ion)?id|\.sid|psk|cookie|` +
+  String.raw`${secretNames(`key(?<=${KEY}|[_?&]key|sharedkey)`)}|_pat|[?&](?:appid|code)|(?:auth|sig)(?![a-z])|authorization|signature|credential|sess(?:ion)?id|\.sid|psk|cookie|` +
     String.raw`(?:bearer|basic) [\w.~+/|-]{20}|:\/\/(?:[^\s:@/]{0,64}:|\w{20})|identified by|(?:ssh|require)pass|securestring|curl|mysql|docker login|redis-cli`,
   'i',
 );

@@ -27,18 +27,19 @@ const BOOLEANS = new Map<unknown, boolean>([
 /**
  * Extracts interaction fields from an event of any supported shape. Throws InvalidEvent if it is ambiguous. `own` is
  * the event without the fields that only have one of our names. `gained` is what a step takes from its trace.
- * `isPlain` is set if no reader took part, so that every reading gives the same fields.
+ * `isPlain` tells whether every reading gives the same fields. Only an event without an id needs to know.
  */
 export function fieldsOf(
   raw: unknown,
   { fieldMap, gained }: { fieldMap?: FieldMap; gained?: JsonObject },
   reading: Reading,
-): { fields: JsonObject; own: unknown; isPlain?: boolean } {
+): { fields: JsonObject; own: unknown; isPlain?: () => boolean } {
   const { event, stated, shape } = recognise(raw, fieldMap, reading);
   const history = stated.history === undefined ? undefined : readHistory(stated.history, reading);
   if (!shape) {
-    const isPlain =
-      [stated.history ?? []].flat().every(isPlainMessage) && Object.keys(fieldMap ?? {}).length === 0;
+    const messages = stated.history ?? [];
+    const isPlain = (): boolean =>
+      [messages].flat().every(isPlainMessage) && Object.keys(fieldMap ?? {}).length === 0;
     return { fields: coerceValues(Object.assign(stated, history)), own: raw, isPlain };
   }
 

@@ -128,7 +128,7 @@ function accepted(raw: unknown, arrival: Arrival, now: number): Normalised {
 }
 
 interface ReadEvent {
-  isPlain?: boolean;
+  isPlain?: () => boolean;
   fields: JsonObject;
   own: unknown;
   event: z.infer<typeof requiredShape>;
@@ -171,7 +171,7 @@ function defaultId(raw: unknown, arrival: Arrival, now: number, read: ReadEvent)
   const idOf = ({ content, event, stated }: ReadEvent): string =>
     shortHash([content, event.user_id ?? null, stated ?? arrival.place]);
   try {
-    return idOf(read.isPlain ? read : readEvent(raw, arrival, now, { literal: true }));
+    return idOf(read.isPlain?.() ? read : readEvent(raw, arrival, now, { literal: true }));
   } catch (error) {
     // The first release could not read this event. The second could, but respelled no time.
     if (error instanceof InvalidEvent)

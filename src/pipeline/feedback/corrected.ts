@@ -4,7 +4,7 @@ import { readQuery } from '../../platform/store/sql.js';
 import type { Store } from '../../platform/store/store.js';
 import type { StageContext } from '../context.js';
 import type { LeaderJob } from '../figures/stage.js';
-import { breakdownOf, type WeeklyQuery, type WeeklyRow } from '../figures/weekly.js';
+import { coversWholeApps, type WeeklyQuery, type WeeklyRow } from '../figures/weekly.js';
 
 const REVIEWED_WEEKS = readQuery('pipeline/feedback/sql/reviewed-weeks');
 const CORRECTED_WEEKS = readQuery('pipeline/feedback/sql/corrected-weeks');
@@ -47,9 +47,6 @@ export type CorrectedFigures = Record<`corrected_${RatedMetric}${'' | '_low' | '
 type Weighted = Corrected & { units: number };
 type Key = Pick<WeeklyRow, 'week_start' | 'judge' | 'app'>;
 type Range = Record<'from' | 'to', string>;
-
-const coversWholeApps = (query: WeeklyQuery): boolean =>
-  breakdownOf(query).columns.every((column) => column === 'app');
 
 const rangeOf = (rows: readonly Key[]): Range => ({
   from: rows[0]?.week_start ?? '2000-01-01',

@@ -120,3 +120,8 @@ export async function readPublishable(store: Store, week: string): Promise<Weekl
   );
   return rows.map((row) => ({ schema_version: SCHEMA_VERSION, ...row }));
 }
+
+/** Whether each of the query's rows is about one whole app, or about all apps. */
+export function coversWholeApps(query: WeeklyQuery): boolean {
+  return breakdownOf(query).columns.every((column) => column === 'app');
+}

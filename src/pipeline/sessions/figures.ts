@@ -1,7 +1,7 @@
 // Reads the daily and weekly figures of whole sessions.
 import { z } from 'zod';
 import type { Store } from '../../platform/store/store.js';
-import { breakdownOf, type WeeklyQuery } from '../figures/weekly.js';
+import { breakdownOf, coversWholeApps, type WeeklyQuery } from '../figures/weekly.js';
 
 const figure = z.number().nullable();
 
@@ -49,9 +49,8 @@ export async function withSessionFigures<Row extends Key>(
   query: WeeklyQuery,
   rows: readonly Row[],
 ): Promise<(Row & Partial<SessionFigures>)[]> {
-  const { columns } = breakdownOf(query);
-  if (!rows[0] || columns.some((column) => column !== 'app')) return [...rows];
-  const app = columns.length > 0 ? (query.app ?? '') : undefined;
+  if (!rows[0] || !coversWholeApps(query)) return [...rows];
+  const app = breakdownOf(query).columns.length > 0 ? (query.app ?? '') : undefined;
   const keyOf = (row: Key): string => JSON.stringify([row.week_start, row.judge, row.app ?? null]);
   const found = new Map(
     (await readSessionFigures(store, { period: 'week', app, from: rows[0].week_start })).map((row) => [
